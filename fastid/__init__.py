@@ -1,0 +1,1 @@
+"""Who in this registry is this noisy record, if anyone?"""

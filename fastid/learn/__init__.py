@@ -1,0 +1,1 @@
+"""Learning: the metric, the forest and the probability."""

@@ -1,0 +1,55 @@
+"""Runs chunks of nogil work on threads that last no longer than the job.
+
+Nothing outlives a call, so a forked child inherits no dead pool. The caller's thread only waits,
+so Ctrl-C is answered as soon as the chunks in hand are done.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from fastid.errors import InputError
+
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or every core that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise InputError(f"threads is {threads}. Pass 1 or more, or leave it out to use every core.")
+    return threads
+
+
+def spans(n_items: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `n_items`."""
+    return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]
+
+
+def map_chunks(
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], threads: int | None = None
+) -> Iterator[Result]:
+    """Yield `work(chunk)` in order, drawing only a few chunks ahead. A lone chunk runs inline."""
+    n_threads, rest = thread_count(threads), iter(chunks)
+    first = list(islice(rest, 2))
+    if n_threads == 1 or len(first) < 2:
+        yield from map(work, chain(first, rest))
+        return
+
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="fastid")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for chunk in chain(first, rest):
+            pending.append(pool.submit(work, chunk))
+            if len(pending) > 3 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
