@@ -15,7 +15,7 @@ _MATRIX_RIDGE = 20.0
 _MIXTURE_RIDGE = 2.0
 
 # The loss bends far less along a mixture than along M. Descending on mixtures times this evens that out.
-_MIXTURE_UNIT = 0.15
+_MIXTURE_UNIT = 0.25
 
 
 class FittedMetric(NamedTuple):

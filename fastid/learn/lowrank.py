@@ -1,0 +1,121 @@
+"""The low-rank form M = LᵀL of Mignon & Jurie, for embeddings of high dimension.
+
+M is PSD whatever L is, so nothing is projected. But L has far more entries than there are pairs, so the
+fit begins at a closed form and is drawn toward it. Held-out pairs choose how far that form departs from
+Euclidean distance, and how far the descent may depart from the form.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastid.errors import InputError
+from fastid.learn.descent import descend
+from fastid.learn.losses import Floats, Loss, balanced, with_ridge
+
+# Added to the scatter of one person's differences, in units of its mean variance. The first leaves
+# the principal components, which keep Euclidean distance as well as the rank allows.
+_SHRINKAGES = (1e6, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01)
+_RIDGES = (10.0, 1.0, 0.1, 0.01)
+_MIN_HELD_OUT = 10  # pairs of each class; fewer could not choose anything
+
+
+def fit_projection(
+    differences: Floats,
+    same: NDArray[np.bool_],
+    *,
+    rank: int,
+    k_s: float = 10.0,
+    k_d: float = 10.0,
+    loss: str = "logistic",
+    max_steps: int = 50,
+    seed: int = 0,
+) -> Floats:
+    """L, of shape (rank, d), such that |L(x - x′)| is below 1 for one person and above it for two."""
+    differences, same = np.asarray(differences, dtype=np.float64), np.asarray(same, dtype=bool)
+    if not 1 <= rank <= differences.shape[1]:
+        raise InputError(f"rank is {rank}. Give 1 to {differences.shape[1]}, the length of the vectors.")
+    if same.all() or not same.any():
+        raise InputError("Learning a metric needs pairs of one person and pairs of two people. Give both.")
+    unit = float(np.abs(differences).max()) or 1.0
+    pairs_of = partial(_Pairs, make_loss=partial(Loss, loss, k_s, k_d))
+    everything = pairs_of(differences / unit, same)
+
+    held = np.zeros(len(same), dtype=bool)
+    random = np.random.default_rng(seed)
+    for rows in (np.flatnonzero(same), np.flatnonzero(~same)):
+        if len(rows) // 4 < _MIN_HELD_OUT:
+            return everything.rescale(everything.closed_form(rank, _SHRINKAGES[0])) / unit
+        held[random.permutation(rows)[: len(rows) // 4]] = True
+    train, test = (pairs_of(everything.differences[rows], same[rows]) for rows in (~held, held))
+
+    starts = {shrinkage: train.closed_form(rank, shrinkage) for shrinkage in _SHRINKAGES}
+    shrinkage = _SHRINKAGES[0]
+    for other in _SHRINKAGES[1:]:
+        if test.prefers(starts[other], starts[shrinkage]):
+            shrinkage = other
+    best = start = train.rescale(starts[shrinkage])
+    ridge = None
+    for weaker in _RIDGES:
+        trial = train.refine(start, weaker, max_steps)
+        if test.prefers(trial, best):
+            best, ridge = trial, weaker
+
+    final = everything.rescale(everything.closed_form(rank, shrinkage))
+    if ridge is not None:
+        final = everything.refine(final, ridge, max_steps)
+    # Unseen pairs lie a little differently around D = 1 than fitted ones. Correct by what was measured.
+    return final * (test.best_factor(best) / unit)
+
+
+class _Pairs:
+    """Labelled differences, with the ways to fit a projection to them and to judge one."""
+
+    def __init__(
+        self,
+        differences: Floats,
+        same: NDArray[np.bool_],
+        make_loss: Callable[[NDArray[np.bool_], Floats], Loss],
+    ) -> None:
+        self.differences = differences
+        self._loss = make_loss(same, balanced(same))
+        self._within, self._between = (
+            rows.T @ rows / len(rows) for rows in (differences[same], differences[~same])
+        )
+
+    def closed_form(self, rank: int, shrinkage: float) -> Floats:
+        """Damp the directions in which one person varies, then keep those in which people differ most."""
+        spectrum, axes = np.linalg.eigh(self._within)
+        relative = np.maximum(spectrum, 0.0) / (spectrum.mean() or 1.0)
+        whiten = axes / np.sqrt(1.0 + relative / shrinkage)
+        _, directions = np.linalg.eigh(whiten.T @ self._between @ whiten)
+        return (whiten @ directions[:, ::-1][:, :rank]).T
+
+    def best_factor(self, projection: Floats) -> float:
+        return self._loss.best_scale(self._squared(projection)) ** 0.5
+
+    def rescale(self, projection: Floats) -> Floats:
+        return projection * self.best_factor(projection)
+
+    def evaluate(self, projection: Floats) -> tuple[float, Floats]:
+        images = self.differences @ projection.T
+        value, slopes = self._loss(np.einsum("ir,ir->i", images, images))
+        return value, (images * (2.0 * slopes)[:, None]).T @ self.differences
+
+    def refine(self, start: Floats, ridge: float, max_steps: int) -> Floats:
+        strength = ridge / float(np.square(start).sum())
+
+        def objective(projection: Floats) -> tuple[float, Floats]:
+            return with_ridge(*self.evaluate(projection), projection - start, strength)
+
+        return descend(objective, lambda projection: projection, start, max_steps=max_steps, tolerance=1e-2)
+
+    def prefers(self, challenger: Floats, holder: Floats) -> bool:
+        """Whether `challenger` has the lower loss here, each at its best scale."""
+        new, old = (self._loss(self._squared(self.rescale(each)))[0] for each in (challenger, holder))
+        return new < old - 0.01
+
+    def _squared(self, projection: Floats) -> Floats:
+        return np.square(self.differences @ projection.T).sum(axis=1)
