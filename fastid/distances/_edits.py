@@ -1,0 +1,85 @@
+"""Levenshtein on raw strings, cut into chunks of a few milliseconds for the threads."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from fastid.distances._values import Values, is_missing, not_text
+from fastid.threads import map_chunks, spans
+from fastid_ext.cdist import Columns
+from fastid_ext.codepoints import CodePoints
+from fastid_ext.paired import edits_of_pair, edits_of_pairs
+
+NO_CUTOFF = np.iinfo(np.int32).max - 1
+PAIRS_A_CHUNK = 16_384
+COLUMNS_A_BLOCK = 8_192
+STEPS_A_CHUNK = 4_000_000  # A step moves 64 rows, or one vector of lanes, by one character.
+
+Task = Callable[[], None]
+
+
+def max_edits_for(cutoff: float | None) -> int:
+    return NO_CUTOFF if cutoff is None or cutoff >= NO_CUTOFF else math.floor(cutoff)
+
+
+def distance(a: object, b: object, max_edits: int) -> int:
+    if isinstance(a, str) and isinstance(b, str):
+        return edits_of_pair(a, b, max_edits)
+    for name, value in ("a", a), ("b", b):
+        if not isinstance(value, str) and not is_missing(value):
+            raise not_text(name, value)
+    return max_edits + 1
+
+
+def paired(a: Values, b: Values, max_edits: int, threads: int) -> np.ndarray:
+    out = np.empty(len(a), np.int32)
+
+    def tasks() -> Iterator[Task]:
+        for span in spans(len(a), PAIRS_A_CHUNK):
+            left, right = a.pack(span), b.pack(span)
+            for first, end in _split((left.lengths // 64 + 1) * right.lengths):
+                yield partial(edits_of_pairs, left, right, first, max_edits, out[span][first:end])
+
+    _run(tasks(), threads)
+    return out
+
+
+def cdist(a: Values, b: Values, max_edits: int, threads: int) -> np.ndarray:
+    rows, columns = a.pack(), b.pack()
+    if columns.size < min(rows.size, 32):  # So few columns would leave most lanes idle.
+        return np.ascontiguousarray(_all_pairs(columns, rows, max_edits, threads).T)
+    return _all_pairs(rows, columns, max_edits, threads)
+
+
+def _all_pairs(rows: CodePoints, columns: CodePoints, max_edits: int, threads: int) -> np.ndarray:
+    out = np.empty((rows.size, columns.size), np.int32)
+
+    def tasks() -> Iterator[Task]:
+        # Long strings are compared one by one, so the longest row limits the width of a block.
+        words = np.where(columns.lengths > 64, columns.lengths / 64 + 1, 1 / 16)
+        for start, end in _split(words * rows.lengths.max()):
+            while start < end:
+                block = Columns(rows, columns, start, min(end - start, COLUMNS_A_BLOCK))
+                for first, last in _split((rows.lengths + 8) * words[start : block.stop].sum()):
+                    yield partial(block.compare, first, last, max_edits, out)
+                start = block.stop
+
+    if out.size:
+        _run(tasks(), threads)
+    return out
+
+
+def _split(steps: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of items, each of about STEPS_A_CHUNK steps or else a single item."""
+    if steps.sum() <= STEPS_A_CHUNK:
+        return iter([(0, len(steps))])
+    chunk_of = np.cumsum(steps) // STEPS_A_CHUNK
+    return pairwise([0, *(np.flatnonzero(np.diff(chunk_of)) + 1).tolist(), len(steps)])
+
+
+def _run(tasks: Iterator[Task], threads: int) -> None:
+    for _ in map_chunks(lambda task: task(), tasks, threads):
+        pass

@@ -1,0 +1,39 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from fastid_ext.levenshtein cimport levenshtein_bytes, levenshtein_wide
+
+
+cdef class CodePoints:
+    cdef readonly Py_ssize_t size
+    cdef readonly object lengths
+    cdef object arrays  # Owns the memory behind the pointers below.
+    cdef const int64_t* starts
+    cdef const uint32_t* wide
+    cdef const uint8_t* narrow  # The low byte of each code point.
+    cdef const uint8_t* forms
+    cdef uint32_t highest
+
+
+cdef enum:
+    NARROW = 0  # Every code point is below 256.
+    MISSING = 1
+    WIDE = 2
+
+
+cdef inline Py_ssize_t edits_between(
+    CodePoints a, Py_ssize_t i, CodePoints b, Py_ssize_t j, Py_ssize_t max_edits
+) except -1 nogil:
+    """min(distance, max_edits + 1). A missing string is beyond any cut-off."""
+    cdef int64_t x = a.starts[i], n = a.starts[i + 1] - x, y = b.starts[j], m = b.starts[j + 1] - y
+    cdef uint8_t forms = a.forms[i] | b.forms[j]
+    cdef Py_ssize_t edits
+    if forms == NARROW:
+        edits = levenshtein_bytes(a.narrow + x, n, b.narrow + y, m, max_edits)
+    elif forms & MISSING:
+        edits = max_edits + 1
+    else:
+        edits = levenshtein_wide(a.wide + x, n, b.wide + y, m, max_edits)
+    if edits < 0:
+        with gil:
+            raise MemoryError()
+    return edits

@@ -1,0 +1,6 @@
+import numpy as np
+
+from fastid_ext.codepoints import CodePoints
+
+def edits_of_pairs(a: CodePoints, b: CodePoints, first: int, max_edits: int, out: np.ndarray) -> None: ...
+def edits_of_pair(a: str, b: str, max_edits: int) -> int: ...
