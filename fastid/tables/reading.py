@@ -1,0 +1,107 @@
+"""Reads any source as a table in which every cell is text."""
+
+import io
+import os
+from collections.abc import Iterator
+from typing import IO
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.tables.delimited import read_delimited
+from fastid.tables.options import ReadOptions, Source
+from fastid.tables.streams import open_bytes, utf8_blocks
+
+BATCH_ROWS = 65_536
+
+
+def read_table(source: Source, options: ReadOptions | None = None, *, name: str = "the table") -> pa.Table:
+    """All of `source`, with every column as text. A missing cell is null or empty.
+
+    Messages call a file by its path, and anything else `name`.
+    """
+    tables = list(_read(source, options or ReadOptions(), name))
+    names = tables[-1].column_names
+    return pa.concat_tables([_widen(table, names) for table in tables if table.num_rows] or tables[-1:])
+
+
+def read_batches(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    name: str = "the table",
+    batch_rows: int = BATCH_ROWS,
+) -> Iterator[pa.Table]:
+    """What `read_table` gives, `batch_rows` rows at a time, in at least one table."""
+    if batch_rows < 1:
+        raise InputError(f"batch_rows is {batch_rows}. Pass 1 or more.")
+    held: pa.Table | None = None
+    n_given = 0
+    for table in _read(source, options or ReadOptions(), name):
+        if held is not None and n_given and table.num_columns > held.num_columns:
+            raise InputError(
+                f"The key {table.column_names[held.num_columns]!r} first appears after row {n_given:,} of "
+                f"{name}, too late for a stream. Give the first record every key."
+            )
+        if held is not None and held.num_rows:
+            table = pa.concat_tables([_widen(held, table.column_names), table])
+        while table.num_rows >= batch_rows:
+            yield table.slice(0, batch_rows)
+            table, n_given = table.slice(batch_rows), n_given + batch_rows
+        held = table
+    if held is not None and (held.num_rows or not n_given):
+        yield held
+
+
+def _widen(table: pa.Table, names: list[str]) -> pa.Table:
+    """`table` with the columns that only later records brought."""
+    for name in names[table.num_columns :]:
+        table = table.append_column(name, pa.nulls(table.num_rows, pa.string()))
+    return table
+
+
+def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]:
+    if not isinstance(source, str | os.PathLike):
+        from fastid.tables.typed import read_object
+
+        yield from read_object(source, name)
+        return
+    path = os.path.expanduser(source)
+    name = "standard input" if path == "-" else path
+    with open_bytes(path, name) as (start, stream):
+        if start.startswith(b"PAR1\x15"):
+            yield from _read_parquet(_seekable(stream), name)
+        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            from fastid.tables.excel import read_excel
+
+            yield from read_excel(_seekable(stream), options, name)
+        elif _is_json(start, path):
+            from fastid.tables.jsonlines import read_json
+
+            yield from read_json(utf8_blocks(stream, start, options.encoding, name), name)
+        else:
+            yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
+
+
+def _seekable(stream: IO[bytes]) -> IO[bytes]:
+    return stream if stream.seekable() else io.BytesIO(stream.read())
+
+
+def _is_json(start: bytes, path: str) -> bool:
+    signs = start.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    named = path.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
+    return named or signs.startswith((b'{"', b'[{"'))
+
+
+def _read_parquet(stream: IO[bytes], name: str) -> Iterator[pa.Table]:
+    from pyarrow.parquet import ParquetFile
+
+    from fastid.tables.typed import STEP_ROWS, from_batches
+
+    try:
+        file = ParquetFile(stream, pre_buffer=False)
+        yield from from_batches(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name)
+    except (pa.ArrowException, UnicodeDecodeError):
+        raise InputError(
+            f"Cannot read {name} as Parquet: it is damaged or cut short. Get a fresh copy."
+        ) from None

@@ -1,0 +1,163 @@
+"""Turns data frames, Arrow tables and dicts into tables of text, cell for cell as `cell_text` would."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastid.errors import InputError
+from fastid.events import warn
+from fastid.tables.arrays import cell_sizes, text_column
+from fastid.tables.cells import cell_text
+from fastid.tables.header import distinct_names
+from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
+
+STEP_ROWS = 65_536
+
+
+def read_object(source: Any, name: str) -> Iterator[pa.Table]:
+    """Tables of text from anything but a path. A later one has more columns if dicts bring new keys."""
+    library = type(source).__module__.partition(".")[0]
+    if library == "polars" and hasattr(source, "collect"):
+        source = source.collect()
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return _from_pandas(source, name)
+    if library == "polars" and hasattr(source, "columns"):
+        source = source.to_arrow()
+    if isinstance(source, pa.RecordBatch):
+        source = pa.Table.from_batches([source])
+    if isinstance(source, pa.Table):
+        return from_batches(source.schema, source.to_batches(), name)
+    if isinstance(source, Mapping):
+        return _from_columns(source, name)
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype") and not hasattr(source, "type"):
+        reader = pa.RecordBatchReader.from_stream(source)
+        return from_batches(reader.schema, reader, name)
+    if isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
+        return from_records(source, name)
+    raise InputError(
+        f"Cannot read {name} from a value of type {type(source).__name__}. "
+        "Pass a path, a data frame, an Arrow table, a list of dicts or a dict of lists."
+    )
+
+
+def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str) -> Iterator[pa.Table]:
+    kept = [position for position, title in enumerate(schema.names) if not title.startswith("__index_level_")]
+    names = distinct_names([schema.names[position] for position in kept], name)
+    yield pa.Table.from_arrays([text_column([])] * len(names), names=names)
+    first_row, rounded = 0, set[str]()
+    for batch in batches:
+        for start in range(0, batch.num_rows, STEP_ROWS):
+            part = batch.slice(start, STEP_ROWS)
+            columns = [part.column(position) for position in kept]
+            yield checked_table(names, _texts(names, columns, rounded, name), first_row, name)
+            first_row += part.num_rows
+
+
+def _from_pandas(frame: Any, name: str) -> Iterator[pa.Table]:
+    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(levels)
+    names = distinct_names([cell_text(title) for title in frame.columns], name)
+    rounded = set[str]()
+    for start in range(0, len(frame) or 1, STEP_ROWS):
+        columns = [_from_series(series) for _, series in frame.iloc[start : start + STEP_ROWS].items()]
+        yield checked_table(names, _texts(names, columns, rounded, name), start, name)
+
+
+def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
+    from pandas.api.types import infer_dtype
+
+    # Arrow would make floats of a mix of integers and floats, and lose digits.
+    if infer_dtype(series) == "string" or (series.dtype != object and series.dtype.kind in "iufbM"):
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, UnicodeError, TypeError):
+            pass
+    return _from_values(series.tolist())
+
+
+def _from_columns(columns: Mapping[Any, Any], name: str) -> Iterator[pa.Table]:
+    for title, values in columns.items():
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Sized):
+            raise InputError(
+                f"The entry {title!r} of {name} is not a list. Pass a list for each column, "
+                "or put a single record in a list: [record]."
+            )
+    if len(lengths := {len(values): title for title, values in columns.items()}) > 1:
+        (short, first), *_, (long, last) = sorted(lengths.items())
+        raise InputError(
+            f"In {name}, {first!r} has {short:,} values and {last!r} has {long:,}. Make them equal."
+        )
+    names = distinct_names([cell_text(title) for title in columns], name)
+    yield checked_table(names, [_from_values(values) for values in columns.values()], 0, name)
+
+
+def from_records(records: Iterable[Any], name: str) -> Iterator[pa.Table]:
+    keys: dict[Any, None] = {}
+    rest, first_row = iter(records), 0
+    while (part := list(islice(rest, STEP_ROWS))) or not first_row:
+        for row, record in enumerate(part, first_row + 1):
+            if not isinstance(record, Mapping):
+                raise InputError(
+                    f"Row {row:,} of {name} is of type {type(record).__name__}. Pass a dict a row."
+                )
+            if not record.keys() <= keys.keys():
+                keys.update(dict.fromkeys(record))
+                check_width(len(keys), name)
+        names = distinct_names([cell_text(key) for key in keys], name)
+        columns = [_from_values([record.get(key) for record in part]) for key in keys]
+        yield checked_table(names, columns, first_row, name)
+        first_row += STEP_ROWS
+
+
+def _from_values(values: Iterable[Any]) -> pa.ChunkedArray:
+    return text_column([value if type(value) is str else cell_text(value) for value in values])
+
+
+def checked_table(names: Sequence[str], columns: Sequence[Any], first_row: int, name: str) -> pa.Table:
+    table = pa.Table.from_arrays(columns, names=list(names))
+    for title, column in zip(names, table.columns, strict=True):
+        if column.nbytes > MAX_CELL_BYTES and (too_long := cell_sizes(column) > MAX_CELL_BYTES).any():
+            raise cell_too_long(f"column {title!r}, row {first_row + int(too_long.argmax()) + 1:,} of {name}")
+    return table
+
+
+def _texts(names: Sequence[str], columns: Sequence[Any], rounded: set[str], name: str) -> list[Any]:
+    """Each column as text, with one warning for each whose whole numbers a float cannot have kept."""
+    for title, column in zip(names, columns, strict=True):
+        if title not in rounded and (pa.types.is_float64(column.type) or pa.types.is_float32(column.type)):
+            largest = pc.max(pc.abs(column)).as_py() or 0
+            if 2.0 ** (53 if pa.types.is_float64(column.type) else 24) <= largest < 1e20:
+                rounded.add(title)
+                warn(
+                    f"Column {title!r} of {name} holds floats too large to keep their last digits. "
+                    "If they are ids or codes, load them as text."
+                )
+    return [as_text(column) for column in columns]
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    kind, types = column.type, pa.types
+    if types.is_string(kind):
+        return column
+    if types.is_dictionary(kind) and isinstance(column, pa.Array):
+        return as_text(column.dictionary).take(column.indices)
+    if types.is_large_string(kind) and isinstance(column, pa.Array):
+        # The offsets of a slice may be too large for 32 bits, however small it is.
+        return pa.concat_arrays([column]).cast(pa.string())
+    if types.is_integer(kind) or types.is_boolean(kind) or types.is_date(kind) or types.is_null(kind):
+        return column.cast(pa.string())
+    if types.is_timestamp(kind):
+        local = pc.local_timestamp(column) if kind.tz else column
+        column = local.cast(pa.timestamp("us"), safe=False)
+        days = column.cast(pa.date32(), safe=False)
+        if days.cast(column.type).equals(column):
+            return days.cast(pa.string())
+    elif types.is_float64(kind) or types.is_float32(kind):
+        try:
+            return pc.if_else(pc.is_nan(column), None, column).cast(pa.int64()).cast(pa.string())
+        except pa.ArrowInvalid:
+            pass  # Not all are whole numbers.
+    return _from_values(column.to_pylist())
