@@ -30,7 +30,7 @@ def check_loss(name: str, k_s: float, k_d: float) -> None:
 
 def balanced(same: NDArray[np.bool_]) -> Floats:
     """Weights that give each class a mass of one half."""
-    n_same = np.count_nonzero(same)
+    n_same = int(same.sum())
     return np.where(same, 0.5 / max(n_same, 1), 0.5 / max(len(same) - n_same, 1))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastid.errors import InputError
+from fastid.events import notice
 from fastid.learn.descent import descend
 from fastid.learn.losses import Floats, Loss, balanced, with_ridge
 
@@ -62,6 +63,8 @@ def fit_projection(
         trial = train.refine(start, weaker, max_steps)
         if test.prefers(trial, best):
             best, ridge = trial, weaker
+    if rank < differences.shape[1] and test.prefers(np.eye(differences.shape[1]), best):
+        notice(f"Plain Euclidean distance separates held-out pairs better than rank {rank}. Raise the rank.")
 
     final = everything.rescale(everything.closed_form(rank, shrinkage))
     if ridge is not None:

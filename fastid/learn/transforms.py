@@ -147,10 +147,8 @@ def _fellegi_sunter(
     """The rank-one matrix and the mixtures under which D adds up each field's log-odds against a match."""
     amounts = []
     for column, basis in zip(levels.T, bases, strict=True):
-        masses = [np.bincount(column[c], loss.weights[c], basis.shape[1]) for c in (loss.same, ~loss.same)]
-        amounts.append(
-            _fit_log_odds(basis, *(mass / mass.sum() for mass in masses), min(n_same, n_different))
-        )
+        m, u = (np.bincount(column[c], loss.weights[c], basis.shape[1]) for c in (loss.same, ~loss.same))
+        amounts.append(_fit_log_odds(basis, m / m.sum(), u / u.sum(), min(n_same, n_different)))
     field_weights = np.array([amount.sum() for amount in amounts])
     total = sum(_mix(a, basis)[column] for a, basis, column in zip(amounts, bases, levels.T, strict=True))
     scale = loss.best_scale(np.square(total)) if np.any(total) else 4.0 / field_weights.sum() ** 2
@@ -161,7 +159,7 @@ def _fit_log_odds(basis: Floats, m: Floats, u: Floats, n_pairs: int) -> Floats:
     """Positive amounts of the basis rows whose sum follows log(u / m), up to a constant."""
     seen = (m + u) > 0
     m, u = m + 0.5 / n_pairs, u + 0.5 / n_pairs
-    trust = seen * np.sqrt(m * u)
+    trust = np.where(seen, np.sqrt(m * u), 0.0)
     trust /= trust.sum()
     rows = basis - (basis * trust).sum(axis=1, keepdims=True)
     target = np.log(u / m)
