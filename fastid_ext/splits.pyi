@@ -14,6 +14,8 @@ def split_rows(
     same_scale: float,
     min_leaf: float,
     last: bool,
+    max_cuts: int,
+    seed: int,
     histograms: np.ndarray,
     spare: np.ndarray,
 ) -> tuple[int, int, int, tuple[float, float], tuple[float, float]] | None: ...

@@ -14,6 +14,8 @@ import numpy as np
 
 Rule = TypeVar("Rule")
 
+_SMOOTHING = 0.5  # pairs added to each leaf
+
 
 class Part(NamedTuple):
     """Some training pairs, with the total weight of each kind."""
@@ -75,20 +77,18 @@ def _log_loss(different: float, same: float) -> float:
     return sum(mass * math.log((different + same) / mass) for mass in (different, same) if mass > 0)
 
 
-def score_by_rank(cell: Cell[Rule], score: float = 1.0, width: float = 1.0) -> None:
-    """The paper's score, scaled to at most 1: the k-th cell of depth D gets (2^D − k) / 2^D."""
+def score_by_rank(cell: Cell[Rule], score: float = 0.0, step: float = 0.5) -> None:
+    """The paper's score, the order of the leaves, shifted so that the root's better part is positive."""
     cell.score = score
-    for place, child in enumerate(cell.children):
-        score_by_rank(child, score - place * width / 2, width / 2)
-
-
-SMOOTHING = 1.0
+    for sign, child in zip((1, -1), cell.children, strict=False):
+        score_by_rank(child, score + sign * step, step / 2)
 
 
 def score_by_log_odds(root: Cell[Rule]) -> None:
     """Give each leaf its log likelihood ratio, after adding a little of the root's mixture to it."""
     if not root.children:
         return
-    share = root.same / (root.same + root.different)
+    total = root.same + root.different
     for leaf in root.leaves():
-        leaf.score = math.log((leaf.same / share + SMOOTHING) / (leaf.different / (1 - share) + SMOOTHING))
+        same, different = leaf.same / root.same, leaf.different / root.different
+        leaf.score = math.log((same + _SMOOTHING / total) / (different + _SMOOTHING / total))

@@ -10,6 +10,9 @@ from fastid.learn.leafrank import BinnedPairs, Cut, TreeLeafRank
 from fastid.threads import map_chunks
 from fastid_ext.forest import mean_leaves
 
+MAX_FEATURES = 0.3
+MAX_CUTS = 8
+
 
 class Forest:
     """Trees as one graph of tests. A node's children come after it, and a leaf is its own child."""
@@ -119,10 +122,11 @@ def grow_forest(
     depth: int = 6,
     leaf_depth: int = 3,
     n_trees: int = 40,
-    min_leaf: float = 5,
-    max_features: float = 0.3,
+    min_leaf: float = 2,
+    max_features: float = MAX_FEATURES,
+    max_cuts: int = MAX_CUTS,
     prune: float = 1.0,
-    bag: float = 0.6,
+    bag: float = 0.75,
     by_rank: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -131,7 +135,9 @@ def grow_forest(
 
     Also returns each pair's mean score from the trees that did not see its group, which is NaN only if
     `bag` or `n_trees` is 1. A weight counts as that many pairs, for `min_leaf`, `prune` and the smoothing.
-    `max_features` is the share of features tried at each cut, and `bag` the share of trees that see a group.
+    `bag` is the share of trees that see a group. Each cut is the best of about `max_cuts` random thresholds
+    on each of a random share `max_features` of the features; given every threshold, all the trees would cut
+    a strong feature at one place, and their mean would be a step there.
     """
     features, same = np.ascontiguousarray(features, np.float32), np.ascontiguousarray(same, bool)
     weights = np.ones(len(same)) if weights is None else np.ascontiguousarray(weights, np.float64)
@@ -144,7 +150,7 @@ def grow_forest(
     def grow(job: tuple[np.ndarray, np.random.Generator]) -> tuple[Forest, np.ndarray]:
         in_bag, tree_rng = job
         leafrank = TreeLeafRank(
-            pairs, tree_rng, depth=leaf_depth, min_leaf=min_leaf, max_features=max_features
+            pairs, tree_rng, depth=leaf_depth, min_leaf=min_leaf, max_features=max_features, max_cuts=max_cuts
         )
         root = grow_tree(bagged_pairs(in_bag, same, weights), leafrank, depth=depth, prune=prune)
         (score_by_rank if by_rank else score_by_log_odds)(root)

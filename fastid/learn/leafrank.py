@@ -65,8 +65,10 @@ class TreeLeafRank:
         depth: int,
         min_leaf: float,
         max_features: float,
+        max_cuts: int,
     ) -> None:
         self._pairs, self._rng, self._depth, self._min_leaf = pairs, rng, depth, min_leaf
+        self._max_cuts = max_cuts
         self._usable = np.flatnonzero(pairs.n_bins > 1).astype(np.int32)
         self._n_tried = max(1, round(max_features * len(self._usable)))
         self._histograms = np.empty((self._n_tried, splits.HISTOGRAM_SIZE))
@@ -87,7 +89,8 @@ class TreeLeafRank:
         if levels and part.different and part.same and len(self._usable):
             found = splits.split_rows(
                 pairs.bins, pairs.n_bins, pairs.same, pairs.weights, self._draw_features(), part.rows,
-                *scale, self._min_leaf, levels == 1, self._histograms, self._spare,
+                *scale, self._min_leaf, levels == 1, self._max_cuts, self._rng.bit_generator.random_raw(),
+                self._histograms, self._spare,
             )  # fmt: skip
         if found is not None:
             feature, last_bin, n_low, low_masses, high_masses = found
