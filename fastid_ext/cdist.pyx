@@ -52,6 +52,8 @@ cdef class Columns:
     def __cinit__(self, CodePoints a not None, CodePoints b not None, Py_ssize_t start, int32_t max_columns):
         if not 0 <= start < b.size or max_columns < 1:
             raise ValueError("start must be a position in b, and max_columns must be positive")
+        a.widen()
+        b.widen()
         self.a, self.b, self.start, self.arrays = a, b, start, []
         self.take_columns(min(b.size - start, max_columns))
         for tier in range(LONG):

@@ -6,12 +6,16 @@ from fastid_ext.levenshtein cimport levenshtein_bytes, levenshtein_wide
 cdef class CodePoints:
     cdef readonly Py_ssize_t size
     cdef readonly object lengths
-    cdef object arrays  # Owns the memory behind the pointers below.
+    cdef str text
+    cdef object arrays  # Owns the memory behind the next three.
     cdef const int64_t* starts
-    cdef const uint32_t* wide
-    cdef const uint8_t* narrow  # The low byte of each code point.
-    cdef const uint8_t* forms
-    cdef uint32_t highest
+    cdef const uint8_t* narrow  # A byte a character; right only for the NARROW strings.
+    cdef uint8_t* forms
+    cdef uint32_t* wide  # NULL until widen() is called, as most names never need it.
+    cdef uint32_t highest  # No code point is above it.
+
+    cdef widen(self)
+    cdef mark_wide_strings(self)
 
 
 cdef enum:
@@ -23,7 +27,10 @@ cdef enum:
 cdef inline Py_ssize_t edits_between(
     CodePoints a, Py_ssize_t i, CodePoints b, Py_ssize_t j, Py_ssize_t max_edits
 ) except -1 nogil:
-    """min(distance, max_edits + 1). A missing string is beyond any cut-off."""
+    """min(distance, max_edits + 1). A missing string is beyond any cut-off.
+
+    If either side has a code point above 255, both must have been widened.
+    """
     cdef int64_t x = a.starts[i], n = a.starts[i + 1] - x, y = b.starts[j], m = b.starts[j + 1] - y
     cdef uint8_t forms = a.forms[i] | b.forms[j]
     cdef Py_ssize_t edits

@@ -19,6 +19,9 @@ def edits_of_pairs(
     cdef Py_ssize_t i
     if not (0 <= first <= min(a.size, b.size) - out.shape[0] and 0 <= max_edits < INT32_MAX):
         raise ValueError("out needs a pair for each slot, and max_edits + 1 must be a positive int32")
+    if max(a.highest, b.highest) > 255:
+        a.widen()
+        b.widen()
     with nogil:
         for i in range(out.shape[0]):
             out[i] = <int32_t>edits_between(a, first + i, b, first + i, max_edits)

@@ -40,7 +40,7 @@ def paired(a: Values, b: Values, max_edits: int, threads: int) -> np.ndarray:
     def tasks() -> Iterator[Task]:
         for span in spans(len(a), PAIRS_A_CHUNK):
             left, right = a.pack(span), b.pack(span)
-            for first, end in _split((left.lengths // 64 + 1) * right.lengths):
+            for first, end in _split(((left.lengths >> 6) + 1) * right.lengths):
                 yield partial(edits_of_pairs, left, right, first, max_edits, out[span][first:end])
 
     _run(tasks(), threads)

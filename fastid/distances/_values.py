@@ -100,11 +100,11 @@ def _pack_arrow(strings: Any) -> CodePoints | None:
     starts = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
     utf8 = np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
     starts, missing = starts - starts[0], array.is_null().to_numpy(zero_copy_only=False)
-    if utf8.max(initial=0) < 128:
-        return CodePoints(utf8.astype(np.uint32), starts, missing)
     try:
-        points = np.frombuffer(utf8.tobytes().decode().encode("utf-32"), np.uint32)[1:]  # Less the mark.
+        text = str(utf8.data, "utf-8")
     except UnicodeDecodeError:  # Arrow allows any bytes under a null.
         return None
-    continuations = np.flatnonzero(utf8 & 0xC0 == 0x80)
-    return CodePoints(points, starts - np.searchsorted(continuations, starts), missing)
+    if len(text) < len(utf8):
+        continuations = np.flatnonzero(utf8 & 0xC0 == 0x80)
+        starts -= np.searchsorted(continuations, starts)
+    return CodePoints(text, starts, missing)
