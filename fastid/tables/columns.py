@@ -62,7 +62,7 @@ class Alignment:
         ]  # type: ignore[arg-type]
         for position, columns, parts in self._derived:
             if parts:
-                cells[position] = _join(_split(cell_text(get(columns[0])))[parts])
+                cells[position] = _join(split_name(cell_text(get(columns[0])))[parts])
             else:
                 cells[position] = _join([cell_text(get(column)) for column in columns])
         return cells
@@ -183,10 +183,6 @@ def _derive_names(fields: Sequence[str], sources: dict[str, str], roles: dict[in
         elif role != _FULL and _FULL in roles:
             derived.append(_Derived(position, (roles[_FULL],), slice(role, role + 1)))
     return derived
-
-
-def _split(text: str) -> tuple[str, str, str]:
-    return split_name(text)
 
 
 def _join(parts: Iterable[str | None]) -> str:

@@ -15,6 +15,8 @@ from fastid.tables.header import distinct_names
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
 
 STEP_ROWS = 65_536
+RECORD_STEP = 4096
+_STEP_BYTES = 1 << 23
 
 
 def read_object(source: Any, name: str) -> Iterator[pa.Table]:
@@ -49,8 +51,9 @@ def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str
     yield pa.Table.from_arrays([text_column([])] * len(names), names=names)
     first_row, rounded = 0, set[str]()
     for batch in batches:
-        for start in range(0, batch.num_rows, STEP_ROWS):
-            part = batch.slice(start, STEP_ROWS)
+        step = min(STEP_ROWS, 1 + _STEP_BYTES * batch.num_rows // (batch.nbytes or 1))
+        for start in range(0, batch.num_rows, step):
+            part = batch.slice(start, step)
             columns = [part.column(position) for position in kept]
             yield checked_table(names, _texts(names, columns, rounded, name), first_row, name)
             first_row += part.num_rows
@@ -97,7 +100,7 @@ def _from_columns(columns: Mapping[Any, Any], name: str) -> Iterator[pa.Table]:
 def from_records(records: Iterable[Any], name: str) -> Iterator[pa.Table]:
     keys: dict[Any, None] = {}
     rest, first_row = iter(records), 0
-    while (part := list(islice(rest, STEP_ROWS))) or not first_row:
+    while (part := list(islice(rest, RECORD_STEP))) or not first_row:
         for row, record in enumerate(part, first_row + 1):
             if not isinstance(record, Mapping):
                 raise InputError(
@@ -109,7 +112,7 @@ def from_records(records: Iterable[Any], name: str) -> Iterator[pa.Table]:
         names = distinct_names([cell_text(key) for key in keys], name)
         columns = [_from_values([record.get(key) for record in part]) for key in keys]
         yield checked_table(names, columns, first_row, name)
-        first_row += STEP_ROWS
+        first_row += RECORD_STEP
 
 
 def _from_values(values: Iterable[Any]) -> pa.ChunkedArray:

@@ -1,0 +1,141 @@
+"""Reads and writes Excel workbooks, with the libraries of the extra `excel`."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from itertools import chain, islice
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.events import notice
+from fastid.tables.arrays import text_table
+from fastid.tables.cells import cell_text
+from fastid.tables.columns import listed
+from fastid.tables.header import HEAD_ROWS, Columns, find_header
+from fastid.tables.options import ReadOptions
+from fastid.tables.rows import Row, is_blank
+from fastid.tables.sinks import Sink
+from fastid.tables.typed import RECORD_STEP, checked_table
+
+_MAX_ROWS = 1_048_576
+_MAX_CHARS = 32_767
+_MAX_DIGITS = 15
+
+
+def _require(module: str, name: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{name} is an Excel file, which needs the extra 'excel'. In fastid's folder, run "
+            'pip install ".[excel]"; or use a CSV file.'
+        ) from None
+
+
+def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[pa.Table]:
+    calamine = _require("python_calamine", name)
+    try:
+        sheet = _choose_sheet(calamine.CalamineWorkbook.from_filelike(stream), options.sheet, name)
+    except calamine.CalamineError:
+        raise InputError(
+            f"Cannot read {name} as a workbook. If it is a zip archive, unpack it; if it is damaged or has "
+            "a password, save a plain copy."
+        ) from None
+    values = sheet.to_python(skip_empty_area=False)
+    numbered = (Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(values, 1))
+    rows = (row for row in numbered if not is_blank(row.cells))
+    head = list(islice(rows, HEAD_ROWS + (options.header_row or 0)))
+    header, n_above = find_header(head, options.header_row, name)
+    records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
+    columns = Columns(header, records, name)
+    rows, first_row = chain(records, rows), 0
+    while (part := list(islice(rows, RECORD_STEP))) or not first_row:
+        table = text_table(header, [row.cells for row in part]).select(columns.kept)
+        yield checked_table(columns.names, table.columns, first_row, name)
+        first_row += RECORD_STEP
+
+
+def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
+    titles = book.sheet_names
+    if wanted is None:
+        shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
+        for title in shown or titles:
+            sheet = book.get_sheet_by_name(title)
+            if sheet.height:
+                if len(shown) > 1:
+                    notice(f"Reading sheet {title!r} of {name}. For another, pass sheet= (--sheet).")
+                return sheet
+        raise InputError(f"There is nothing in {name}. It needs at least a row of column names.")
+    choices = {str(number): title for number, title in enumerate(titles, 1)}
+    if isinstance(wanted, str):
+        choices |= {title.casefold(): title for title in titles}
+    if (title := choices.get(str(wanted).casefold())) is None:
+        raise InputError(f"There is no sheet {wanted!r} in {name}. Pass one of {listed(titles)}.")
+    return book.get_sheet_by_name(title)
+
+
+class _Exact(float):
+    """XlsxWriter formats numbers with 16 digits, one too few to give every float back."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
+
+
+class ExcelSink(Sink):
+    """Writes text as text cells, which a spreadsheet neither runs nor strips of leading zeros."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._library = _require("xlsxwriter", name)
+        self._name, self._n_rows = name, 0
+        self._scratch = TemporaryDirectory(prefix="fastid-", ignore_cleanup_errors=True)
+        settings = {"constant_memory": True, "tmpdir": self._scratch.name, "use_zip64": True}
+        self._book = self._library.Workbook(file, settings)
+        self._sheet = self._book.add_worksheet()
+        self._text = self._book.add_format({"num_format": "@"})
+
+    def write(self, table: pa.Table) -> None:
+        if max(self._n_rows, 1) + table.num_rows > _MAX_ROWS:
+            raise InputError(f"{self._name} would pass Excel's {_MAX_ROWS:,} rows. Write .csv or .parquet.")
+        titles = table.column_names
+        if not self._n_rows:
+            self._sheet.freeze_panes(1, 0)
+            for position, title in enumerate(titles):
+                self._sheet.set_column(position, position, min(max(len(title) + 2, 14), 40))
+        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        for row in rows if self._n_rows else chain([titles], rows):
+            for position, value in enumerate(row):
+                self._write_cell(position, value, titles[position])
+            self._n_rows += 1
+
+    def _write_cell(self, position: int, value: Any, title: str) -> None:
+        place = self._n_rows, position
+        if isinstance(value, bool):
+            self._sheet.write_boolean(*place, value)
+        elif isinstance(value, float) and math.isfinite(value):
+            self._sheet.write_number(*place, _Exact(value))
+        elif isinstance(value, int) and abs(value) < 10**_MAX_DIGITS:
+            self._sheet.write_number(*place, value)
+        elif len(text := cell_text(value)) > _MAX_CHARS:
+            raise InputError(
+                f"Column {title!r}, row {self._n_rows:,} of {self._name} is longer than Excel's "
+                f"{_MAX_CHARS:,} characters. Write .csv or .parquet."
+            )
+        elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own markup.
+            self._sheet.write_rich_string(*place, text[0], text[1], text[2:], self._text)
+        elif text:
+            self._sheet.write_string(*place, text, self._text)
+
+    def finish(self) -> None:
+        with self._scratch:
+            try:
+                self._book.close()
+            except self._library.exceptions.FileCreateError as error:
+                raise error.args[0] from None
+
+    def abandon(self) -> None:
+        with self._scratch, suppress(AttributeError):
+            self._sheet.row_data_fh.close()

@@ -1,0 +1,58 @@
+"""Reads JSON Lines, or one JSON list of objects."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.tables.typed import from_records
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        raise _RepeatedKeyError
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_int=str, strict=False)
+
+
+def read_json(blocks: Iterator[bytes], name: str) -> Iterator[pa.Table]:
+    first = next((block for block in blocks if block), b"")
+    blocks = chain([first], blocks)
+    if first.lstrip().startswith(b"["):
+        return from_records(_decode(b"".join(blocks), 1, name), name)
+    return from_records(_records(blocks, name), name)
+
+
+def _records(blocks: Iterator[bytes], name: str) -> Iterator[dict[str, Any]]:
+    found = False
+    for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, blocks)), 1):
+        if line and not line.isspace():
+            record, found = _decode(line, number, name), True
+            if not isinstance(record, dict):
+                raise InputError(f"Line {number:,} of {name} is not a JSON object. Write one object a line.")
+            yield record
+    if not found:
+        raise InputError(f"There is nothing in {name}. It needs one JSON object a line.")
+
+
+def _decode(text: bytes, line: int, name: str) -> Any:
+    try:
+        return _DECODER.decode(text.decode())
+    except json.JSONDecodeError as error:
+        fault = f"is not valid JSON at character {error.colno:,}. Write one object a line"
+        line += error.lineno - 1
+    except _RepeatedKeyError:
+        fault = "starts a value in which an object has the same key twice. Keep one"
+    except RecursionError:
+        fault = "is nested too deeply. Write one flat object a line"
+    raise InputError(f"Line {line:,} of {name} {fault}.")

@@ -1,0 +1,145 @@
+"""Writes tables to a file that appears only when it is whole, or to standard output."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Self, TypeAlias
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.tables.sinks import DelimitedSink, JsonSink, ParquetSink, Sink
+
+Target: TypeAlias = str | os.PathLike[str] | None
+
+_STEP_ROWS = 65_536
+_NOT_WRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".json", ".html", ".zip", ".bz2", ".xz", ".zst", ".feather")
+
+
+class TableWriter:
+    """A context manager that writes tables with the same columns, in the format of `target`'s suffix.
+
+    None or "-" is CSV on standard output. In CSV and TSV, text that a spreadsheet would run as a formula
+    gets a leading apostrophe, which fastid removes when reading, unless `verbatim`.
+    """
+
+    def __init__(self, target: Target, *, verbatim: bool = False) -> None:
+        self._path = None if target in (None, "-") else os.path.expanduser(target or "")
+        self._name = "standard output" if self._path is None else self._path
+        self._verbatim = verbatim
+        self._schema: pa.Schema | None = None
+
+    def __enter__(self) -> Self:
+        lower = self._name.lower()
+        suffix, packed = Path(lower.removesuffix(".gz")).suffix, lower.endswith(".gz")
+        if suffix in _NOT_WRITTEN or (packed and suffix in (".xlsx", ".parquet", ".pq")):
+            raise InputError(
+                f"Cannot write {self._name} in that format. End its name in .csv, .tsv, .jsonl "
+                "(each with or without .gz), .parquet or .xlsx."
+            )
+        with self._explained(), ExitStack() as stack:
+            stream = _standard_output() if self._path is None else _whole_file(self._path)
+            file: Any = stack.enter_context(stream)
+            if packed:
+                import gzip
+
+                file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
+            self._sink = self._open_sink(suffix, file)
+            stack.push(_finisher(self._sink))
+            self._stack = stack.pop_all()
+        return self
+
+    def write(self, table: pa.Table) -> None:
+        if self._schema is None:
+            self._schema = table.schema
+        elif table.column_names != self._schema.names:
+            raise ValueError("Every table written to one target must have the same columns.")
+        with self._explained():
+            for start in range(0, table.num_rows or 1, _STEP_ROWS):
+                self._sink.write(table.slice(start, _STEP_ROWS))
+
+    def __exit__(self, *error: Any) -> None:
+        with self._explained():
+            self._stack.__exit__(*error)
+
+    def _open_sink(self, suffix: str, file: IO[bytes]) -> Sink:
+        if suffix == ".xlsx":
+            from fastid.tables.excel import ExcelSink
+
+            return ExcelSink(file, self._name)
+        if suffix in (".parquet", ".pq"):
+            return ParquetSink(file)
+        if suffix in (".jsonl", ".ndjson"):
+            return JsonSink(file)
+        separator = "\t" if suffix in (".tsv", ".tab") else ","
+        return DelimitedSink(file, separator, verbatim=self._verbatim, name=self._name)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise  # The reader has seen enough, as `head` does: not the user's mistake.
+        except OSError as error:
+            reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
+            raise InputError(f"Cannot write {self._name}: {reason or error}. Choose another place.") from None
+
+
+def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> None:
+    """Write one table as `TableWriter` does."""
+    with TableWriter(target, verbatim=verbatim) as writer:
+        writer.write(table)
+
+
+def _finisher(sink: Sink) -> Callable[..., None]:
+    def finish(error_type: type[BaseException] | None, *_: Any) -> None:
+        if error_type is None:
+            sink.finish()
+        else:
+            with suppress(OSError):
+                sink.abandon()
+
+    return finish
+
+
+class _TextOutput:
+    """Passes bytes to a standard output that takes only text, as in a notebook."""
+
+    def write(self, data: Any) -> None:
+        sys.stdout.write(bytes(data).decode())
+
+
+@contextmanager
+def _standard_output() -> Iterator[Any]:
+    sys.stdout.flush()
+    yield getattr(sys.stdout, "buffer", None) or _TextOutput()
+    sys.stdout.flush()
+
+
+@contextmanager
+def _whole_file(path: str) -> Iterator[IO[bytes]]:
+    """A temporary file beside `path` that replaces it if the block succeeds."""
+    old = os.stat(path) if os.path.exists(path) else None
+    if not os.path.basename(path) or (old and stat.S_ISDIR(old.st_mode)):
+        raise InputError(f"Cannot write {path!r}: it names a folder. Add a file name such as matches.csv.")
+    if old and not stat.S_ISREG(old.st_mode):  # A pipe or a device cannot be replaced.
+        with open(path, "wb") as file:
+            yield file
+        return
+    if old and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+    final = Path(os.path.realpath(path))
+    temporary = final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.tmp")
+    mode = stat.S_IMODE(old.st_mode) if old else 0o666
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if old:
+                temporary.chmod(mode)
+            yield file
+        temporary.replace(final)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
