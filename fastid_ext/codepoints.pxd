@@ -15,7 +15,7 @@ cdef class CodePoints:
     cdef uint32_t highest  # No code point is above it.
 
     cdef widen(self)
-    cdef mark_wide_strings(self)
+    cdef bytes mark_wide_strings(self)
 
 
 cdef enum:

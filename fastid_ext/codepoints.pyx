@@ -30,12 +30,12 @@ cdef class CodePoints:
             or self.lengths.min(initial=0) < 0
         ):
             raise ValueError("starts must rise from 0 to len(text), with one more slot than missing")
-        narrow = text.encode("latin-1", "replace")
-        self.arrays = offsets, narrow, forms
-        self.starts, self.narrow, self.forms = &offsets[0], narrow, &forms[0] if self.size else NULL
-        self.highest = 255
-        if narrow.decode("latin-1") != text:
-            self.mark_wide_strings()
+        self.starts, self.forms, self.highest = &offsets[0], &forms[0] if self.size else NULL, 255
+        try:
+            narrow = text.encode("latin-1")
+        except UnicodeEncodeError:
+            narrow = self.mark_wide_strings()
+        self.narrow, self.arrays = narrow, (offsets, narrow, forms)
 
     def __dealloc__(self):
         PyMem_Free(self.wide)
@@ -45,17 +45,21 @@ cdef class CodePoints:
         if self.wide == NULL:
             self.wide = <uint32_t*>PyUnicode_AsUCS4Copy(self.text)
 
-    cdef mark_wide_strings(self):
+    cdef bytes mark_wide_strings(self):
+        """Also returns the low byte of every code point."""
         cdef Py_ssize_t i, at
         cdef uint32_t highest
+        cdef bytes narrow = bytes(len(self.text) + 2)  # Python shares its shorter bytes objects.
+        cdef uint8_t* low = narrow
         self.widen()
         for i in range(self.size):
             highest = 0
             for at in range(self.starts[i], self.starts[i + 1]):
-                highest = max(highest, self.wide[at])
+                low[at], highest = <uint8_t>self.wide[at], max(highest, self.wide[at])
             if highest > 255:
                 self.forms[i] |= WIDE
                 self.highest = max(self.highest, highest)
+        return narrow
 
 
 def from_list(list values not None, check_missing):

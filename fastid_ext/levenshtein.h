@@ -2,6 +2,9 @@
  *
  * The longer string `a` runs down the table of distances, one bit a row, and `b` runs across it.
  * `width` is the bytes in a character, 1 or 4; it is a constant wherever these functions are inlined.
+ *
+ * Distances never fall along a diagonal. So the loops follow the diagonal that ends in the answer, and
+ * stop once it passes the cut-off: they return the distance, or else some number above `max_edits`.
  */
 #ifndef FASTID_LEVENSHTEIN_H
 #define FASTID_LEVENSHTEIN_H
@@ -15,22 +18,24 @@
 
 #define FASTID_STACK_COLUMNS 8192
 
-/* The rows of a column at which the distance is one more, or one less, than in the row above. */
+/* How a column's distances differ from their neighbours', one bit a row. */
 typedef struct {
-    uint64_t rises, falls;
+    uint64_t rises, falls;  /* One more, or one less, than the cell above. */
+    uint64_t gains, losses; /* One more, or one less, than the cell to the left. */
+    uint64_t same;          /* Equal to the cell above and to the left; otherwise one more. */
 } fastid_column;
 
-/* Moves one column right. Takes the change along the top edge; returns the change along row `last`. */
-FASTID_INLINE int fastid_advance(fastid_column *column, uint64_t matches, int top_change, uint64_t last) {
+#define FASTID_FIRST_COLUMN {~(uint64_t)0, 0, 0, 0, 0}
+
+/* Moves one column right, given how the distance changes along the top edge. */
+FASTID_INLINE void fastid_advance(fastid_column *column, uint64_t matches, int top_change) {
     uint64_t rises = column->rises, x = matches | column->falls | (top_change < 0);
-    uint64_t same = (((x & rises) + rises) ^ rises) | x;
-    uint64_t gains = column->falls | ~(same | rises), losses = same & rises;
-    int change = ((gains & last) != 0) - ((losses & last) != 0);
+    uint64_t same = column->same = (((x & rises) + rises) ^ rises) | x;
+    uint64_t gains = column->gains = column->falls | ~(same | rises), losses = column->losses = same & rises;
     gains = gains << 1 | (top_change > 0);
     losses = losses << 1 | (top_change < 0);
     column->rises = losses | ~(same | gains);
     column->falls = gains & same;
-    return change;
 }
 
 /* rows[p][v] has the rows whose character has v as its byte p. Clearing only the entries that will
@@ -54,15 +59,17 @@ FASTID_INLINE uint64_t fastid_matching_rows(uint64_t (*rows)[256], const uint8_t
     return matches;
 }
 
-/* For 1 <= n <= 64. */
+/* For m <= n <= 64. */
 FASTID_INLINE ptrdiff_t fastid_edits_in_word(uint64_t (*rows)[256], const uint8_t *a, ptrdiff_t n,
-                                             const uint8_t *b, ptrdiff_t m, int width) {
-    fastid_column column = {~(uint64_t)0, 0};
-    uint64_t last = (uint64_t)1 << (n - 1);
+                                             const uint8_t *b, ptrdiff_t m, ptrdiff_t max_edits, int width) {
+    fastid_column column = FASTID_FIRST_COLUMN;
+    ptrdiff_t edits = n - m;
     fastid_mark_rows(rows, a, n, b, m, width);
-    for (ptrdiff_t j = 0; j < m; j++)
-        n += fastid_advance(&column, fastid_matching_rows(rows, b + j * width, width), 1, last);
-    return n;
+    for (ptrdiff_t j = 0; j < m && edits <= max_edits; j++) {
+        fastid_advance(&column, fastid_matching_rows(rows, b + j * width, width), 1);
+        edits += ~column.same >> (n - m + j) & 1;
+    }
+    return edits;
 }
 
 /* For n - m <= band <= n, in stripes of 64 rows. A path of at most `band` edits stays within `band`
@@ -71,50 +78,33 @@ FASTID_INLINE ptrdiff_t fastid_edits_in_stripes(uint64_t (*rows)[256], const uin
                                                 const uint8_t *b, ptrdiff_t m, ptrdiff_t band, int width) {
     int8_t on_stack[FASTID_STACK_COLUMNS];
     int8_t *changes = m <= FASTID_STACK_COLUMNS ? on_stack : (int8_t *)malloc((size_t)m);
-    ptrdiff_t left = 0, corner = 0; /* `corner` is the distance at the stripe's top left. */
+    ptrdiff_t left = 0, corner = 0, edits = n - m; /* `corner` is the distance at the stripe's top left. */
     if (!changes) return -1;
     memset(changes, 1, (size_t)m);
-    for (ptrdiff_t top = 0; top < n; top += 64) {
+    for (ptrdiff_t top = 0; top < n && edits <= band; top += 64) {
         ptrdiff_t height = n - top < 64 ? n - top : 64;
         ptrdiff_t right = top + height + band < m ? top + height + band : m;
-        fastid_column column = {~(uint64_t)0, 0};
+        fastid_column column = FASTID_FIRST_COLUMN;
         uint64_t last = (uint64_t)1 << (height - 1);
         while (left < top - band) corner += changes[left++];
         fastid_mark_rows(rows, a + top * width, height, b + left * width, right - left, width);
         for (ptrdiff_t j = left; j < right; j++) {
-            uint64_t matches = fastid_matching_rows(rows, b + j * width, width);
-            changes[j] = (int8_t)fastid_advance(&column, matches, changes[j], last);
+            fastid_advance(&column, fastid_matching_rows(rows, b + j * width, width), changes[j]);
+            changes[j] = (int8_t)(((column.gains & last) != 0) - ((column.losses & last) != 0));
         }
         corner += height;
+        if (top + height > n - m) {
+            edits = corner;
+            for (ptrdiff_t j = left; j < top + height - (n - m); j++) edits += changes[j];
+        }
     }
-    while (left < m) corner += changes[left++];
     if (changes != on_stack) free(changes);
-    return corner;
-}
-
-/* For m <= n and n - m <= max_edits: the distance, or any number above max_edits if it is above. */
-FASTID_INLINE ptrdiff_t fastid_edits(uint64_t (*rows)[256], const uint8_t *a, ptrdiff_t n, const uint8_t *b,
-                                     ptrdiff_t m, ptrdiff_t max_edits, int width) {
-    while (m && !memcmp(a, b, (size_t)width)) a += width, b += width, n--, m--;
-    while (m && !memcmp(a + (n - 1) * width, b + (m - 1) * width, (size_t)width)) n--, m--;
-    if (!m) return n;
-    if (n <= 64) return fastid_edits_in_word(rows, a, n, b, m, width);
-    return fastid_edits_in_stripes(rows, a, n, b, m, max_edits < n ? max_edits : n, width);
-}
-
-FASTID_OUT_OF_LINE ptrdiff_t fastid_edits_bytes(const uint8_t *a, ptrdiff_t n, const uint8_t *b, ptrdiff_t m,
-                                                ptrdiff_t max_edits) {
-    uint64_t rows[1][256];
-    return fastid_edits(rows, a, n, b, m, max_edits, 1);
-}
-
-FASTID_OUT_OF_LINE ptrdiff_t fastid_edits_wide(const uint8_t *a, ptrdiff_t n, const uint8_t *b, ptrdiff_t m,
-                                               ptrdiff_t max_edits) {
-    uint64_t rows[4][256];
-    return fastid_edits(rows, a, n, b, m, max_edits, 4);
+    return edits;
 }
 
 #if FASTID_X86
+/* Every x86-64 has SSE2, whose comparisons take the place of the table for short strings. */
+
 /* The 1 to 16 bytes of `a`, by overlapping loads that stay inside it. Bytes past n are arbitrary. */
 FASTID_INLINE __m128i fastid_load_short(const uint8_t *a, ptrdiff_t n) {
     uint64_t low, high = 0;
@@ -133,18 +123,60 @@ FASTID_INLINE __m128i fastid_load_short(const uint8_t *a, ptrdiff_t n) {
     return _mm_set_epi64x((long long)high, (long long)low);
 }
 
-/* For 1 <= n <= 16. Every x86-64 has SSE2, and one comparison takes the place of the table. */
-FASTID_INLINE ptrdiff_t fastid_edits_short(const uint8_t *a, ptrdiff_t n, const uint8_t *b, ptrdiff_t m) {
-    __m128i letters = fastid_load_short(a, n);
-    fastid_column column = {~(uint64_t)0, 0};
-    uint64_t last = (uint64_t)1 << (n - 1);
-    for (ptrdiff_t j = 0; j < m; j++) {
-        __m128i letter = _mm_set1_epi32((int)(b[j] * 0x01010101u));
-        n += fastid_advance(&column, (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(letters, letter)), 1, last);
+/* For an `a` that fits in `n_loads` registers. If that is more than one, it must fill at least one. */
+FASTID_INLINE ptrdiff_t fastid_edits_in_registers(const uint8_t *a, ptrdiff_t n, const uint8_t *b,
+                                                  ptrdiff_t m, ptrdiff_t max_edits, int width, int n_loads) {
+    fastid_column column = FASTID_FIRST_COLUMN;
+    ptrdiff_t edits = n - m, lanes = 16 / width, starts[4];
+    __m128i parts[4];
+    for (int k = 0; k < n_loads; k++) {
+        starts[k] = !k || (k + 1) * lanes <= n ? k * lanes : n - lanes;
+        parts[k] = n_loads == 1 ? fastid_load_short(a, n * width)
+                                : _mm_loadu_si128((const __m128i *)(a + starts[k] * width));
     }
-    return n;
+    for (ptrdiff_t j = 0; j < m && edits <= max_edits; j++) {
+        uint64_t matches = 0;
+        uint32_t character = b[j] * 0x01010101u;
+        if (width == 4) memcpy(&character, b + 4 * j, 4);
+        __m128i wanted = _mm_set1_epi32((int)character);
+        for (int k = 0; k < n_loads; k++) {
+            int found = width == 4 ? _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(parts[k], wanted)))
+                                   : _mm_movemask_epi8(_mm_cmpeq_epi8(parts[k], wanted));
+            matches |= (uint64_t)(unsigned)found << starts[k];
+        }
+        fastid_advance(&column, matches, 1);
+        edits += ~column.same >> (n - m + j) & 1;
+    }
+    return edits;
 }
 #endif
+
+/* For 1 <= m <= n and n - m <= max_edits. */
+FASTID_INLINE ptrdiff_t fastid_edits(uint64_t (*rows)[256], const uint8_t *a, ptrdiff_t n, const uint8_t *b,
+                                     ptrdiff_t m, ptrdiff_t max_edits, int width) {
+#if FASTID_X86
+    if (n * width <= 16) return fastid_edits_in_registers(a, n, b, m, max_edits, width, 1);
+    if (n * width <= 32) return fastid_edits_in_registers(a, n, b, m, max_edits, width, 2);
+    if (n * width <= 64) return fastid_edits_in_registers(a, n, b, m, max_edits, width, 4);
+#endif
+    while (m && !memcmp(a, b, (size_t)width)) a += width, b += width, n--, m--;
+    while (m && !memcmp(a + (n - 1) * width, b + (m - 1) * width, (size_t)width)) n--, m--;
+    if (!m) return n;
+    if (n <= 64) return fastid_edits_in_word(rows, a, n, b, m, max_edits, width);
+    return fastid_edits_in_stripes(rows, a, n, b, m, max_edits < n ? max_edits : n, width);
+}
+
+FASTID_OUT_OF_LINE ptrdiff_t fastid_edits_bytes(const uint8_t *a, ptrdiff_t n, const uint8_t *b, ptrdiff_t m,
+                                                ptrdiff_t max_edits) {
+    uint64_t rows[1][256];
+    return fastid_edits(rows, a, n, b, m, max_edits, 1);
+}
+
+FASTID_OUT_OF_LINE ptrdiff_t fastid_edits_wide(const uint8_t *a, ptrdiff_t n, const uint8_t *b, ptrdiff_t m,
+                                               ptrdiff_t max_edits) {
+    uint64_t rows[4][256];
+    return fastid_edits(rows, a, n, b, m, max_edits, 4);
+}
 
 FASTID_INLINE ptrdiff_t fastid_levenshtein(const uint8_t *x, ptrdiff_t x_length, const uint8_t *y,
                                            ptrdiff_t y_length, ptrdiff_t max_edits, int width) {
@@ -156,7 +188,7 @@ FASTID_INLINE ptrdiff_t fastid_levenshtein(const uint8_t *x, ptrdiff_t x_length,
     if (!m) return n;
     if (width == 4) edits = fastid_edits_wide(a, n, b, m, max_edits);
 #if FASTID_X86
-    else if (n <= 16) edits = fastid_edits_short(a, n, b, m);
+    else if (n <= 16) edits = fastid_edits_in_registers(a, n, b, m, max_edits, 1, 1);
 #endif
     else edits = fastid_edits_bytes(a, n, b, m, max_edits);
     return edits > max_edits ? max_edits + 1 : edits;
