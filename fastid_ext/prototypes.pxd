@@ -1,0 +1,9 @@
+from fastid_ext.nearest cimport Query
+from fastid_ext.segment cimport Rows
+
+
+cdef enum:
+    MAX_PROTOTYPES = 1024
+
+
+cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil

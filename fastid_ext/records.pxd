@@ -1,0 +1,66 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
+
+
+cdef struct Text:
+    # One cleaned value. A missing one has size 0.
+    const uint8_t* data
+    Py_ssize_t size
+
+
+cdef inline bint same_text(Text a, Text b) noexcept nogil:
+    cdef Py_ssize_t i
+    if a.size != b.size:
+        return False
+    for i in range(a.size):
+        if a.data[i] != b.data[i]:
+            return False
+    return True
+
+
+cdef inline bint text_before(Text a, Text b) noexcept nogil:
+    cdef int order = memcmp(a.data, b.data, min(a.size, b.size))
+    return order < 0 or (order == 0 and a.size < b.size)
+
+
+# Saved indexes and models hold these hashes: changing them changes the format.
+cdef inline uint64_t hash_step(uint64_t state, uint64_t item) noexcept nogil:
+    state = (state ^ item) * 0x9E3779B97F4A7C15ULL
+    return state ^ (state >> 29)
+
+
+cdef inline uint64_t hash_bytes(uint64_t state, const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint64_t word = 0
+    for i in range(size):
+        word = word << 8 | data[i]
+        if i & 7 == 7:
+            state, word = hash_step(state, word), 0
+    return hash_step(hash_step(state, word), size)
+
+
+cdef struct Cells:
+    # Row after row, each of `width` values: the fields, then the id, then the entity.
+    const int64_t* offsets
+    const uint8_t* data
+    Py_ssize_t n_rows
+    Py_ssize_t width
+
+
+cdef inline Text cell(const Cells* cells, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef const int64_t* at = cells.offsets + row * cells.width + column
+    return Text(cells.data + at[0], at[1] - at[0])
+
+
+cdef class Records:
+    cdef Cells cells
+    cdef readonly object offsets
+    cdef readonly object data
+
+    cdef int adopt(self, offsets, data, Py_ssize_t width) except -1
+
+
+cdef Records records_of(const Text* texts, Py_ssize_t n_rows, Py_ssize_t width)
+cdef int check_rows(const int64_t[::1] rows, Py_ssize_t n_rows) except -1
+cdef int check_pairs(Records a, const int64_t[::1] a_rows, Records b, const int64_t[::1] b_rows,
+                     Py_ssize_t n_fields) except -1

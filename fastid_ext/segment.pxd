@@ -1,0 +1,30 @@
+from libc.stdint cimport uint8_t, uint32_t
+
+from fastid_ext.dictionary cimport Dictionary, value_of
+from fastid_ext.records cimport Text
+
+
+cdef struct Rows:
+    # A segment as the kernels see it.
+    Py_ssize_t n_rows
+    Py_ssize_t width  # the fields, the id and the entity
+    const Dictionary* columns
+    const uint32_t* codes  # by row, then column
+    const uint32_t* sketches
+    const uint8_t* removed  # a flag a row, or NULL
+    const uint32_t** removed_counts  # by column, then code; NULL likewise
+    Py_ssize_t n_prototypes
+    const uint32_t* prototypes  # their rows
+    const uint8_t* prototype_table  # by row, then prototype: the distance in whole steps, rounded down
+    double prototype_step
+
+
+cdef inline Text stored(const Rows* segment, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return value_of(segment.columns + column, segment.codes[row * segment.width + column])
+
+
+cdef class SegmentView:
+    cdef Rows rows
+    cdef list kept_alive
+
+    cdef const void* pin(self, array, dtype, Py_ssize_t size) except? NULL

@@ -1,0 +1,118 @@
+"""Presents the arrays of a segment to the kernels."""
+
+from libc.stdint cimport int64_t
+
+from fastid_ext.dictionary cimport Span, find_code, rows_of, whole_key
+from fastid_ext.levels cimport signature
+from fastid_ext.mahalanobis cimport N_LANES, Mahalanobis
+from fastid_ext.records cimport Records, cell, check_rows, records_of
+
+import numpy as np
+
+
+cdef class SegmentView:
+    """Checks the types and sizes of the arrays. The kernels check the positions inside as they go.
+
+    `removed` is None, or a flag for each row with, for each column, how many removed rows hold each value.
+    `prototypes` is None, or their rows, the table of distances to them and its step.
+    """
+
+    def __init__(self, codes, sketches, dictionaries, removed=None, prototypes=None):
+        cdef Py_ssize_t j, n_rows = len(codes), width = len(dictionaries)
+        self.kept_alive = []
+        self.rows.n_rows, self.rows.width = n_rows, width
+        self.rows.codes = <const uint32_t*>self.pin(codes, np.uint32, n_rows * width)
+        self.rows.sketches = <const uint32_t*>self.pin(sketches, np.uint32, n_rows * N_LANES)
+        cdef Dictionary* columns = <Dictionary*>self.pin(np.zeros(width * sizeof(Dictionary), np.uint8), np.uint8, -1)
+        cdef Dictionary* column
+        for j, (offsets, data, starts, rows, buckets, entries) in enumerate(dictionaries):
+            if offsets.size < 2 or buckets.size < 2:
+                raise ValueError("a dictionary is cut short")
+            column = columns + j
+            column.n_values, column.n_bytes, column.n_rows = offsets.size - 1, data.size, rows.size
+            column.n_buckets, column.n_entries = buckets.size - 1, entries.size
+            column.code_mask = (1 << int(column.n_values).bit_length()) - 1
+            column.offsets = <const uint32_t*>self.pin(offsets, np.uint32, -1)
+            column.data = <const uint8_t*>self.pin(data, np.uint8, -1)
+            column.starts = <const uint32_t*>self.pin(starts, np.uint32, offsets.size)
+            column.rows = <const uint32_t*>self.pin(rows, np.uint32, -1)
+            column.buckets = <const uint32_t*>self.pin(buckets, np.uint32, -1)
+            column.entries = <const uint32_t*>self.pin(entries, np.uint32, -1)
+            if rows.size > n_rows:
+                raise ValueError("a dictionary lists more rows than the segment has")
+        self.rows.columns = columns
+
+        if removed is not None:
+            flags, counts = removed
+            self.rows.removed = <const uint8_t*>self.pin(flags, np.uint8, n_rows)
+            self.rows.removed_counts = <const uint32_t**>self.pin(np.zeros(width, np.uintp), np.uintp, -1)
+            for j in range(width):
+                self.rows.removed_counts[j] = <const uint32_t*>self.pin(counts[j], np.uint32, columns[j].n_values)
+        if prototypes is not None:
+            chosen, table, step = prototypes
+            if not step > 0 or (chosen >= n_rows).any():
+                raise ValueError("the prototypes do not belong to this segment")
+            self.rows.n_prototypes, self.rows.prototype_step = chosen.size, step
+            self.rows.prototypes = <const uint32_t*>self.pin(chosen.copy(), np.uint32, -1)
+            self.rows.prototype_table = <const uint8_t*>self.pin(table, np.uint8, n_rows * chosen.size)
+
+    cdef const void* pin(self, array, dtype, Py_ssize_t size) except? NULL:
+        if array.dtype != dtype or not array.flags.c_contiguous or not array.flags.aligned:
+            raise ValueError("an array has the wrong type")
+        if size >= 0 and array.size != size:
+            raise ValueError("an array has the wrong size")
+        self.kept_alive.append(array)
+        return <const void*><size_t>array.__array_interface__["data"][0]
+
+    def take(self, const int64_t[::1] rows):
+        """The records in the given rows."""
+        check_rows(rows, self.rows.n_rows)
+        cdef Py_ssize_t i, j, width = self.rows.width
+        cdef uint8_t[::1] space = np.empty(rows.shape[0] * width * sizeof(Text) + 1, np.uint8)
+        cdef Text* texts = <Text*>&space[0]
+        with nogil:
+            for i in range(rows.shape[0]):
+                for j in range(width):
+                    texts[i * width + j] = stored(&self.rows, rows[i], j)
+        return records_of(texts, rows.shape[0], width)
+
+    def find(self, Py_ssize_t column, Records values not None):
+        """The rows, removed or not, whose `column` holds one of `values`: which value, and which row."""
+        if not 0 <= column < self.rows.width:
+            raise IndexError("no such column")
+        cdef const Dictionary* dictionary = self.rows.columns + column
+        cdef uint32_t[::1] codes = np.empty(len(values), np.uint32)
+        cdef Py_ssize_t i, j, n = 0
+        cdef Text text
+        cdef Span found
+        with nogil:
+            for i in range(values.cells.n_rows):
+                text = cell(&values.cells, i, 0)
+                codes[i] = find_code(dictionary, text, whole_key(text))
+                n += rows_of(dictionary, codes[i]).size
+        result = np.empty((2, n), np.int64)
+        cdef int64_t[:, ::1] out = result
+        n = 0
+        for i in range(codes.shape[0]):
+            found = rows_of(dictionary, codes[i])
+            for j in range(found.size):
+                if found.items[j] < self.rows.n_rows:
+                    out[0, n], out[1, n] = i, found.items[j]
+                    n += 1
+        return result[0, :n], result[1, :n]
+
+
+def make_sketches(Mahalanobis metric not None, Records records not None):
+    """Each record's signatures, one cache line a record."""
+    cdef Py_ssize_t row, lane, n_rows = len(records), n_lanes = min(metric.form.n_fields, N_LANES)
+    if records.width < n_lanes:
+        raise ValueError("the records lack fields")
+    space = np.zeros((n_rows + 1) * N_LANES, np.uint32)
+    start = -space.__array_interface__["data"][0] % 64 // 4
+    sketches = space[start:start + n_rows * N_LANES].reshape(n_rows, N_LANES)
+    cdef uint32_t[:, ::1] out = sketches
+    with nogil:
+        for row in range(n_rows):
+            for lane in range(n_lanes):
+                out[row, lane] = signature(metric.form.comparisons[lane], cell(&records.cells, row, lane))
+    return sketches
