@@ -79,7 +79,7 @@ class Forest:
 
     @classmethod
     def from_tree(cls, root: Cell[Cut], n_features: int) -> "Forest":
-        """A forest of one tree. Every leaf of a LeafRank leads straight to the first test of the next cell."""
+        """A forest of one tree. Every leaf of a LeafRank leads straight to the next cell's first test."""
         nodes: list[tuple[int, float, int, int, float]] = []  # children first; reversed below
 
         def add_cut(cut: Cut | bool, better: int, worse: int) -> int:
@@ -138,6 +138,9 @@ def grow_forest(
     `bag` is the share of trees that see a group. Each cut is the best of about `max_cuts` random thresholds
     on each of a random share `max_features` of the features; given every threshold, all the trees would cut
     a strong feature at one place, and their mean would be a step there.
+
+    Leaves are scored on the pairs that shaped them, so deep, lightly pruned trees overstate the ratio.
+    Calibrate on the out-of-bag scores before reading it as a probability.
     """
     features, same = np.ascontiguousarray(features, np.float32), np.ascontiguousarray(same, bool)
     weights = np.ones(len(same)) if weights is None else np.ascontiguousarray(weights, np.float64)

@@ -1,7 +1,7 @@
 """A small neural network as LeafRank: the better part of a cell is where its output exceeds a threshold.
 
-An input has the shape (sides, pairs, d). With two sides, one layer encodes both members of a pair and the next
-sees only |h − h′| and h + h′, so the output is symmetric. With one side, the features are symmetric already.
+An input has the shape (sides, pairs, d). With two sides, one layer encodes both members of a pair and the
+next sees only |h − h′| and h + h′, so the output is symmetric. With one side, the features already are.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _HALF_BATCH = 128  # pairs of each kind in a step
 _MIN_STEPS, _MAX_STEPS = 150, 1000
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.1
-# Input noise, in standard deviations. A network that has memorised its cell leaves the children nothing to rank.
+# Input noise, in standard deviations. A network that memorises its cell leaves the children nothing to rank.
 _NOISE = 0.3
 
 

@@ -65,7 +65,7 @@ class SimilarityTreeRank(Estimator):
         self.threads = threads
 
     def fit(self, pairs: ArrayLike, same: ArrayLike) -> Self:
-        """Learn from pairs of vectors, of shape (n, 2, d), or from symmetric pair features, of shape (n, f)."""
+        """Learn from pairs of vectors, of shape (n, 2, d), or symmetric pair features, of shape (n, f)."""
         self._check_params()
         pairs = _check_pairs(pairs)
         is_same, classes = check_labels(same, len(pairs))
