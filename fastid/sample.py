@@ -179,7 +179,8 @@ class _World:
 
     def _home(self) -> _Home:
         rng, city = self.rng, self.cities.draw()
-        street = f"{rng.randint(1, rng.choice((60, 900)))} {rng.choice(self.places)} {rng.choice(list(_STREET_KINDS))}"
+        number = rng.randint(1, rng.choice((60, 900)))
+        street = f"{number} {rng.choice(self.places)} {rng.choice(list(_STREET_KINDS))}"
         return _Home(street, city, f"{self.districts[city]:03}{rng.randrange(12):02}", self._phone())
 
     def _phone(self) -> str:

@@ -42,24 +42,11 @@ _MONTHS = {
     if name[:length] != "jui"  # juin or juillet
 }
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_JOINING_WORDS = "st nd rd th er o of the de del 年 月 日 년 월 일"
 _FILLERS = {
-    "st",
-    "nd",
-    "rd",
-    "th",
-    "er",
-    "o",
-    "of",
-    "the",
-    "de",
-    "del",
-    "年",
-    "月",
-    "日",
-    "년",
-    "월",
-    "일",
-} | {day[:length] for day in _WEEKDAYS.split() for length in range(3, len(day) + 1)}
+    *_JOINING_WORDS.split(),
+    *(day[:length] for day in _WEEKDAYS.split() for length in range(3, len(day) + 1)),
+}
 _LONGEST = 80
 _TIME = re.compile(
     r"(?:(?<=\d)[t:]|\s(?:at\s)?)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]\.?m\b\.?)?"
@@ -224,7 +211,7 @@ def _split_digits(digits: str) -> _Parts | None:
 def _with_named_month(numbers: list[str], month: str) -> _Parts | None:
     if len(numbers) == 1:
         (number,) = numbers
-        is_year = len(number) == 4 or number > "31" and len(number) == 2
+        is_year = len(number) == 4 or (number > "31" and len(number) == 2)
         return _Parts(_year(number), "??", month) if is_year else _Parts("????", _part(number), month)
     if len(numbers) != 2:
         return None

@@ -18,7 +18,7 @@ def text_column(cells: Sequence[str]) -> pa.ChunkedArray:
     if joined.isascii():
         data, sizes = joined.encode(), map(len, cells)
     else:
-        encoded = [_utf8(cell) for cell in cells]
+        encoded = [utf8(cell) for cell in cells]
         data, sizes = b"".join(encoded), map(len, encoded)
     offsets = np.zeros(len(cells) + 1, np.int64)
     np.cumsum(np.fromiter(sizes, np.int64, len(cells)), out=offsets[1:])
@@ -35,7 +35,7 @@ def text_column(cells: Sequence[str]) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, pa.string())
 
 
-def _utf8(cell: str) -> bytes:
+def utf8(cell: str) -> bytes:
     try:
         return cell.encode()
     except UnicodeEncodeError:  # Half of a surrogate pair is no character.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -56,10 +56,10 @@ class Alignment:
 
     def record(self, record: Mapping[str, Any]) -> list[str]:
         """One cell for each field."""
-        get = record.get
+        get: Callable[..., Any] = record.get
         cells = [
             cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self._columns
-        ]  # type: ignore[arg-type]
+        ]
         for position, columns, parts in self._derived:
             if parts:
                 cells[position] = _join(split_name(cell_text(get(columns[0])))[parts])
@@ -141,6 +141,7 @@ def align(
         if role is not None:
             roles[role] = column
         free.remove(column)
+    mapped = set(sources)
     for same in (str, column_key):
         by_name = {same(str(column)): column for column in reversed(free)}
         for field in fields:
@@ -150,7 +151,7 @@ def align(
     for title, column in [*sources.items(), *((str(column), column) for column in free)]:
         if (role := _NAME_ROLES.get(column_key(title))) is not None:
             roles.setdefault(role, column)
-    derived = _derive_names(fields, sources, roles)
+    derived = _derive_names(fields, sources, roles, mapped)
     used = {*sources.values(), *(column for name in derived for column in name.columns)}
     made = {fields[name.position] for name in derived}
     return Alignment(
@@ -163,7 +164,9 @@ def align(
     )
 
 
-def _derive_names(fields: Sequence[str], sources: dict[str, str], roles: dict[int, str]) -> list[_Derived]:
+def _derive_names(
+    fields: Sequence[str], sources: dict[str, str], roles: dict[int, str], mapped: set[str]
+) -> list[_Derived]:
     """Recipes for the name fields that have no column. One that has under a synonym goes into `sources`."""
     wanted = [_NAME_ROLES.get(column_key(field)) for field in fields]
     # Beside a surname, "name" is a first name.
@@ -173,6 +176,9 @@ def _derive_names(fields: Sequence[str], sources: dict[str, str], roles: dict[in
         wanted = [_FIRST if column_key(f) == "name" else role for f, role in zip(fields, wanted, strict=True)]
     derived = []
     for position, (field, role) in enumerate(zip(fields, wanted, strict=True)):
+        # "name" may be the first name in one table and the full name in the other.
+        if field not in mapped and column_key(field) == "name" and role not in roles:
+            sources.pop(field, None)
         if field in sources or role is None:
             continue
         if role in roles:

@@ -12,10 +12,10 @@ from pyarrow import csv
 
 from fastid.errors import InputError
 from fastid.events import notice, warn
-from fastid.tables.arrays import as_arrow, cell_sizes, may_be_blank, text_table
+from fastid.tables.arrays import as_arrow, cell_sizes, may_be_blank, text_column, text_table
 from fastid.tables.formulas import MAY_HOLD_GUARD, unguard
 from fastid.tables.header import HEAD_ROWS, HEADER_OPTION, Columns, count_titles, find_header
-from fastid.tables.options import MAX_CELL_BYTES, MAX_ROW_BYTES, ReadOptions, cell_too_long
+from fastid.tables.options import MAX_CELL_BYTES, MAX_ROW_BYTES, ReadOptions, cell_too_long, not_a_table
 from fastid.tables.rows import OpenQuoteError, Row, is_blank, split_rows
 from fastid.tables.streams import count_lines
 from fastid.threads import map_chunks
@@ -76,9 +76,7 @@ class _Reader:
             head, final = head[:end], False
         text = head.decode()
         if text[:4096].count("\0") > 8 + len(text[:4096]) // 50:
-            raise InputError(
-                f"The content of {name} is not text. Save it as CSV, Excel, Parquet or JSON Lines."
-            )
+            raise not_a_table(name)
         self.separator = options.separator or _detect_separator(text, final, name)
         rows = _head_rows(text, self.separator, final, limit, name)
         if not rows:
@@ -93,9 +91,16 @@ class _Reader:
             header = [*header, ""]
         elif widths == {len(header) - 1} and not header[-1].strip():
             header = header[:-1]
+        if not self.verbatim and any(title.startswith("'") for title in header):
+            header = unguard(text_column(header))[0].to_pylist()
         self.columns = Columns(header, records, name)
-        above = rows[n_above - 1] if n_above else Row(0, [])
-        self.header_line = above.line
+        if n_above:
+            above = rows[n_above - 1]
+        elif _DECLARATION.match(text):
+            above = next(split_rows(text, self.separator, first_line=1, final=final, name=name))
+        else:
+            above = Row(0, [])
+        self.header_line = above.line if n_above else rows[0].line
         self.line = above.line + above.n_lines
         self.body_start = len(text[: above.end].encode())
         self.n_unguarded = 0
@@ -174,7 +179,7 @@ class _Reader:
             )
             raise InputError(
                 f"Line {row.line:,} of {self.name} has {len(cells):,} cell{'s' * (len(cells) > 1)}, but line "
-                f"{self.header_line or 1:,} has {width:,}. {remedy}. If the file was misjudged, pass "
+                f"{self.header_line:,} has {width:,}. {remedy}. If the file was misjudged, pass "
                 f"separator= (--separator) or {HEADER_OPTION}."
             )
         for position in self.columns.empty:

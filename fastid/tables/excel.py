@@ -47,7 +47,7 @@ def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[p
         ) from None
     values = sheet.to_python(skip_empty_area=False)
     numbered = (Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(values, 1))
-    rows = (row for row in numbered if not is_blank(row.cells))
+    rows: Iterator[Row] = (row for row in numbered if not is_blank(row.cells))
     head = list(islice(rows, HEAD_ROWS + (options.header_row or 0)))
     header, n_above = find_header(head, options.header_row, name)
     records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
@@ -63,19 +63,32 @@ def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
     titles = book.sheet_names
     if wanted is None:
         shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-        for title in shown or titles:
-            sheet = book.get_sheet_by_name(title)
-            if sheet.height:
-                if len(shown) > 1:
-                    notice(f"Reading sheet {title!r} of {name}. For another, pass sheet= (--sheet).")
-                return sheet
-        raise InputError(f"There is nothing in {name}. It needs at least a row of column names.")
+        sheet = _first_table(map(book.get_sheet_by_name, shown or titles))
+        if sheet is None:
+            raise InputError(f"There is nothing in {name}. It needs at least a row of column names.")
+        if others := [title for title in shown if title != sheet.name]:
+            notice(
+                f"Reading sheet {sheet.name!r} of {name}, and not {listed(others)}. "
+                "To choose, pass sheet= (--sheet)."
+            )
+        return sheet
     choices = {str(number): title for number, title in enumerate(titles, 1)}
     if isinstance(wanted, str):
         choices |= {title.casefold(): title for title in titles}
     if (title := choices.get(str(wanted).casefold())) is None:
         raise InputError(f"There is no sheet {wanted!r} in {name}. Pass one of {listed(titles)}.")
     return book.get_sheet_by_name(title)
+
+
+def _first_table(sheets: Iterator[Any]) -> Any:
+    """The first sheet that is too wide to be a cover note, or else the largest."""
+    narrow = []
+    for sheet in sheets:
+        if sheet.width > 2:
+            return sheet
+        if sheet.height:
+            narrow.append(sheet)
+    return max(narrow, key=lambda sheet: sheet.height * sheet.width, default=None)
 
 
 class _Exact(float):

@@ -6,6 +6,7 @@ from statistics import median_high
 
 from fastid.errors import InputError
 from fastid.events import notice
+from fastid.tables.arrays import utf8
 from fastid.tables.options import check_width
 from fastid.tables.rows import Row
 
@@ -53,7 +54,9 @@ def count_titles(rows: Sequence[Row]) -> int:
         is_prose = 1 < filled[position] < fullest and _is_prose(cells) and not _is_prose(rows[-1].cells)
         is_dated = filled[position] < fullest and any(_DATE.search(cell) for cell in cells)
         if not (is_sparse or is_comment or is_prose or is_dated):
-            return position
+            # A lone last row that is wider than all above it is a faulty record, not a header.
+            is_lone = position == len(rows) - 1 and filled[0] > 1
+            return 0 if is_lone else position
     return 0
 
 
@@ -96,6 +99,7 @@ def _name_unnamed(position: int, name: str) -> str:
 def distinct_names(titles: Sequence[str], name: str) -> list[str]:
     """`titles`, with a number after each one that repeats an earlier one."""
     check_width(len(titles), name)
+    titles = [utf8(title).decode() for title in titles]
     taken, last_number, names = set(titles), dict[str, int](), []
     for position, title in enumerate(titles):
         title = new = title if title.strip() else _name_unnamed(position, name)

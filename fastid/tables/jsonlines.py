@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.events import warn
 from fastid.tables.typed import from_records
 
 
@@ -34,15 +35,25 @@ def read_json(blocks: Iterator[bytes], name: str) -> Iterator[pa.Table]:
 
 
 def _records(blocks: Iterator[bytes], name: str) -> Iterator[dict[str, Any]]:
-    found = False
+    n_records = 0
     for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, blocks)), 1):
         if line and not line.isspace():
-            record, found = _decode(line, number, name), True
+            record, n_records = _decode(line, number, name), n_records + 1
             if not isinstance(record, dict):
                 raise InputError(f"Line {number:,} of {name} is not a JSON object. Write one object a line.")
             yield record
-    if not found:
+    if not n_records:
         raise InputError(f"There is nothing in {name}. It needs one JSON object a line.")
+    if n_records == 1 and _holds_a_table(record):
+        warn(f"Reading {name} as one record, but it seems to hold a whole table. Write one object a line.")
+
+
+def _holds_a_table(record: dict[str, Any]) -> bool:
+    """Whether the object wraps a list of records, or has a list or an object for each column."""
+    values = record.values()
+    if any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values):
+        return True
+    return len(values) > 1 and all(isinstance(value, list | dict) for value in values)
 
 
 def _decode(text: bytes, line: int, name: str) -> Any:

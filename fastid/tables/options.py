@@ -63,5 +63,11 @@ def check_width(n_columns: int, name: str) -> None:
         )
 
 
+def not_a_table(name: str) -> InputError:
+    return InputError(
+        f"The content of {name} is not text. Unpack it, or save it as CSV, Excel, Parquet or JSON Lines."
+    )
+
+
 def cell_too_long(place: str) -> InputError:
     return InputError(f"A cell in {place} is longer than the limit of {MAX_CELL_BYTES:,} bytes. Shorten it.")

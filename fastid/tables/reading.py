@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.tables.delimited import read_delimited
-from fastid.tables.options import ReadOptions, Source
+from fastid.tables.options import ReadOptions, Source, not_a_table
 from fastid.tables.streams import open_bytes, utf8_blocks
 
 BATCH_ROWS = 65_536
+
+_OTHER_FORMATS = (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a", b"%PDF-", b"ARROW1\0")
 
 
 def read_table(source: Source, options: ReadOptions | None = None, *, name: str = "the table") -> pa.Table:
@@ -41,7 +43,7 @@ def read_batches(
         if held is not None and n_given and table.num_columns > held.num_columns:
             raise InputError(
                 f"The key {table.column_names[held.num_columns]!r} first appears after row {n_given:,} of "
-                f"{name}, too late for a stream. Give the first record every key."
+                f"{_called(source, name)}, too late for a stream. Give the first record every key."
             )
         if held is not None and held.num_rows:
             table = pa.concat_tables([_widen(held, table.column_names), table])
@@ -57,7 +59,14 @@ def _widen(table: pa.Table, names: list[str]) -> pa.Table:
     """`table` with the columns that only later records brought."""
     for name in names[table.num_columns :]:
         table = table.append_column(name, pa.nulls(table.num_rows, pa.string()))
-    return table
+    # A later key can take the name that was made up for an unnamed one.
+    return table if table.column_names == names else table.rename_columns(names)
+
+
+def _called(source: Source, name: str) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return name
+    return "standard input" if source == "-" else os.fspath(source)
 
 
 def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]:
@@ -66,8 +75,7 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
 
         yield from read_object(source, name)
         return
-    path = os.path.expanduser(source)
-    name = "standard input" if path == "-" else path
+    path, name = os.path.expanduser(source), _called(source, name)
     with open_bytes(path, name) as (start, stream):
         if start.startswith(b"PAR1\x15"):
             yield from _read_parquet(_seekable(stream), name)
@@ -75,6 +83,8 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
             from fastid.tables.excel import read_excel
 
             yield from read_excel(_seekable(stream), options, name)
+        elif start.startswith(_OTHER_FORMATS):
+            raise not_a_table(name)
         elif _is_json(start, path):
             from fastid.tables.jsonlines import read_json
 

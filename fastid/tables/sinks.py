@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from fastid.events import warn
 from fastid.tables.arrays import bytes_of, offsets_of, text_column, text_table
 from fastid.tables.cells import cell_text
+from fastid.tables.columns import listed
 from fastid.tables.formulas import guard
 from fastid.tables.typed import as_text
 
@@ -42,7 +43,7 @@ class DelimitedSink(Sink):
     def finish(self) -> None:
         if self._guarded:
             warn(
-                f"In {self._name}, {sum(self._guarded.values()):,} cells of {', '.join(map(repr, self._guarded))} "
+                f"In {self._name}, {sum(self._guarded.values()):,} cells of {listed(list(self._guarded))} "
                 "start like a formula, so each got a leading apostrophe. fastid removes it when reading; for "
                 "other programs, write .xlsx, .parquet or .jsonl, which keep every value as it is."
             )

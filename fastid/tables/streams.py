@@ -92,11 +92,10 @@ def utf8_blocks(stream: IO[bytes], start: bytes, encoding: str | None, name: str
     if encoding is None and (encoding := _evident_encoding(start)):
         notice(f"Reading {name} as {encoding.upper()}.")
     if encoding:
-        blocks = _whole_lines(_transcode(chunks, encoding, name), name)
-    else:
-        blocks = _repair(_whole_lines(chunks, name), name)
-    yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-    yield from blocks
+        chunks = _transcode(chunks, encoding, name)
+    blocks = _whole_lines(chunks, name)
+    blocks = chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
+    yield from blocks if encoding else _repair(blocks, name)
 
 
 def _evident_encoding(start: bytes) -> str | None:

@@ -110,7 +110,14 @@ def from_records(records: Iterable[Any], name: str) -> Iterator[pa.Table]:
                 keys.update(dict.fromkeys(record))
                 check_width(len(keys), name)
         names = distinct_names([cell_text(key) for key in keys], name)
-        columns = [_from_values([record.get(key) for record in part]) for key in keys]
+        try:
+            columns = [_from_values([record.get(key) for record in part]) for key in keys]
+        except RecursionError:
+            raise InputError(
+                f"A value in {name} is nested too deeply. Give each record flat values."
+            ) from None
+        if part and not keys:
+            raise InputError(f"Row 1 of {name} has no keys. Give the first record every key.")
         yield checked_table(names, columns, first_row, name)
         first_row += RECORD_STEP
 
@@ -145,9 +152,14 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     kind, types = column.type, pa.types
     if types.is_string(kind):
         return column
-    if types.is_dictionary(kind) and isinstance(column, pa.Array):
+    if isinstance(column, pa.ChunkedArray):
+        texts = [as_text(chunk) for chunk in column.chunks]
+        return pa.chunked_array(
+            [part for text in texts for part in getattr(text, "chunks", [text])], pa.string()
+        )
+    if types.is_dictionary(kind):
         return as_text(column.dictionary).take(column.indices)
-    if types.is_large_string(kind) and isinstance(column, pa.Array):
+    if types.is_large_string(kind):
         # The offsets of a slice may be too large for 32 bits, however small it is.
         return pa.concat_arrays([column]).cast(pa.string())
     if types.is_integer(kind) or types.is_boolean(kind) or types.is_date(kind) or types.is_null(kind):

@@ -139,6 +139,8 @@ def _whole_file(path: str) -> Iterator[IO[bytes]]:
             if old:
                 temporary.chmod(mode)
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         temporary.replace(final)
     finally:
         with suppress(OSError):
