@@ -131,6 +131,10 @@ def test_quotes_inside_a_cell_are_plain_characters(read):
     assert read('id,name\n1,"Bo" Lee\n2,Al 5\'11"\n')["name"] == ['"Bo" Lee', "Al 5'11\""]
 
 
+def test_a_header_with_gaps_is_no_title(read):
+    assert list(read("id,name,,\nP1,Ann,x,y\nP2,Bo,z,w\n")) == ["id", "name", "column_3", "column_4"]
+
+
 def test_a_header_alone_is_an_empty_table(read):
     assert read("id,name\n") == {"id": [], "name": []}
 
@@ -161,6 +165,9 @@ REFUSED = {
     "empty": ("", "nothing in"),
     "blank": ("\n \n", "nothing in"),
     "no header": ("1,Ann,1984-03-07\n2,Bo,1990-01-01\n", "--header-row"),
+    "records wider than the header": ("id,name\nP1,Ann\nP2,a,b,c\nP3,d,e,f\n", "Line 3 .* 4 cells"),
+    "unquoted names": ("name\nRoe, Ann\nLee, Bo\n", "Line 2 .* quotes"),
+    "record below a title": ("Members\n1,Ann,Roe\n2,Bo,Lee\n", "Line 2 .* looks like a record"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     "xz": (lzma.compress(CLEAN.encode()), "Unpack"),
     "binary": (bytes(500), "not text"),

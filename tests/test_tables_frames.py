@@ -140,6 +140,14 @@ def test_parquet_is_known_by_its_content(tmp_path, monkeypatch):
     assert cells("-") == TEXT
 
 
+def test_parquet_with_damaged_text_is_refused(tmp_path):
+    path = tmp_path / "people.parquet"
+    pq.write_table(pa.table({"name": ["Ingrid"]}), path, compression="none")
+    path.write_bytes(path.read_bytes().replace(b"Ingrid", b"Ing\xffid"))
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path)
+
+
 @pytest.fixture
 def workbook(tmp_path):
     path = tmp_path / "people.xlsx"

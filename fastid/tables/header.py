@@ -7,6 +7,7 @@ from statistics import median_high
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.tables.arrays import utf8
+from fastid.tables.columns import _NAME_ROLES, column_key
 from fastid.tables.options import check_width
 from fastid.tables.rows import Row
 
@@ -29,10 +30,13 @@ def find_header(rows: Sequence[Row], header_row: int | None, name: str) -> tuple
         raise InputError(f"Line {header_row:,} of {name} has no column names. Check {HEADER_OPTION}.")
     position = count_titles(rows)
     header = rows[position]
-    if any(_DATE.match(cell.strip()) for cell in header.cells):
+    cells = [cell.strip() for cell in header.cells]
+    # Numbers may name the columns of a first line, but are no ground for skipping the lines above.
+    if any(_DATE.match(cell) or (position and cell.isdigit()) for cell in cells):
         raise InputError(
-            f"Line {header.line:,} of {name} holds a date, so it looks like a record and not like column "
-            f"names. Add a row of names, or pass {HEADER_OPTION}: the line of the names, or 0 for none."
+            f"Line {header.line:,} of {name} holds a date or a number, so it looks like a record and not "
+            f"like column names. Add a row of names, or pass {HEADER_OPTION}: the line of the names, "
+            "or 0 for none."
         )
     if position:
         notice(
@@ -49,6 +53,8 @@ def count_titles(rows: Sequence[Row]) -> int:
     fullest = min(max(filled), width)
     for position, row in enumerate(rows):
         cells = row.cells
+        if all(_is_usual_title(cell) for cell in cells if cell.strip()):
+            return position
         is_sparse = 2 * filled[position] <= fullest and (len(cells) != 2 or bool(cells[0].strip()))
         is_comment = cells[0].startswith("#") and filled[position] < fullest
         is_prose = 1 < filled[position] < fullest and _is_prose(cells) and not _is_prose(rows[-1].cells)
@@ -58,6 +64,10 @@ def count_titles(rows: Sequence[Row]) -> int:
             is_lone = position == len(rows) - 1 and filled[0] > 1
             return 0 if is_lone else position
     return 0
+
+
+def _is_usual_title(cell: str) -> bool:
+    return len(cell) < 40 and ((key := column_key(cell)) == "id" or key in _NAME_ROLES)
 
 
 def _is_prose(cells: list[str]) -> bool:

@@ -110,7 +110,9 @@ def _read_parquet(stream: IO[bytes], name: str) -> Iterator[pa.Table]:
 
     try:
         file = ParquetFile(stream, pre_buffer=False)
-        yield from from_batches(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name)
+        for table in from_batches(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name):
+            table.validate(full=True)  # Parquet's reader does not check that text is UTF-8.
+            yield table
     except (pa.ArrowException, UnicodeDecodeError):
         raise InputError(
             f"Cannot read {name} as Parquet: it is damaged or cut short. Get a fresh copy."
