@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier
 
@@ -67,7 +68,7 @@ def similarities(
     yield "Neural encoding, class probabilities", np.einsum("ic,ic->i", *classes[test_pairs.T])
 
     for name, template in TREERANKS.items():
-        learner = SimilarityTreeRank(**template.get_params() | {"seed": seed}).fit(train[pairs], same)
+        learner = clone(template).set_params(seed=seed).fit(train[pairs], same)
         yield name, np.concatenate([learner.decision_function(test[block]) for block in blocks])
 
 
