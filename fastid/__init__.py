@@ -1,1 +1,67 @@
-"""Who in this registry is this noisy record, if anyone?"""
+"""Who in this registry is this record, if anyone? Exact, fast identification of people.
+
+Each public name is imported when it is first used, so that `import fastid` costs next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastid import distances
+    from fastid.decide.rates import ErrorRates
+    from fastid.errors import FastidError, InputError, StoreError
+    from fastid.events import Event, listen
+    from fastid.index.index import Index, train
+    from fastid.index.lookup import Candidate, Match, Neighbor
+    from fastid.learn.mahalanobis import MahalanobisLearner
+    from fastid.learn.treerank import SimilarityTreeRank
+    from fastid.model import Model
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Candidate",
+    "ErrorRates",
+    "Event",
+    "FastidError",
+    "Index",
+    "InputError",
+    "MahalanobisLearner",
+    "Match",
+    "Model",
+    "Neighbor",
+    "SimilarityTreeRank",
+    "StoreError",
+    "distances",
+    "listen",
+    "train",
+]
+
+_HOMES = {
+    "Candidate": "index.lookup",
+    "ErrorRates": "decide.rates",
+    "Event": "events",
+    "FastidError": "errors",
+    "Index": "index.index",
+    "InputError": "errors",
+    "MahalanobisLearner": "learn.mahalanobis",
+    "Match": "index.lookup",
+    "Model": "model",
+    "Neighbor": "index.lookup",
+    "SimilarityTreeRank": "learn.treerank",
+    "StoreError": "errors",
+    "listen": "events",
+    "train": "index.index",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "distances":
+        return import_module("fastid.distances")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastid' has no attribute {name!r}")
+    return getattr(import_module(f"fastid.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

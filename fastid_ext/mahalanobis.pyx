@@ -2,12 +2,19 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-from fastid_ext.levels cimport EQUALITY, EUCLID, MISSING, TOP_LEVEL, TRANSPOSED
+from fastid_ext.levels cimport DATE, EDITS, EQUALITY, EUCLID, GAP, MISSING, TOP_LEVEL, TRANSPOSED
 from fastid_ext.records cimport Records, cell, check_pairs
+
+from enum import IntEnum
 
 import numpy as np
 
 FIELD_LIMIT = MAX_FIELDS
+SKETCHED_FIELDS = N_LANES
+Comparison = IntEnum(
+    "Comparison", {"EDITS": EDITS, "DATE": DATE, "EQUALITY": EQUALITY, "GAP": GAP, "EUCLID": EUCLID},
+    module=__name__)
+Level = IntEnum("Level", {"TOP": TOP_LEVEL, "TRANSPOSED": TRANSPOSED, "MISSING": MISSING}, module=__name__)
 
 
 cdef class Mahalanobis:

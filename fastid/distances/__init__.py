@@ -52,5 +52,5 @@ def cdist(
 def _check(kind: str, cutoff: Any) -> None:
     if kind not in KINDS:
         raise InputError(f"kind is {kind!r}. Pass one of: {', '.join(KINDS)}.")
-    if cutoff is not None and (not isinstance(cutoff, int | Real) or not 0 <= cutoff):
+    if cutoff is not None and (not isinstance(cutoff, int | Real) or not cutoff >= 0):
         raise InputError(f"cutoff is {cutoff!r}. Pass a number from 0 up, or leave it out.")

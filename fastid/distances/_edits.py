@@ -14,7 +14,9 @@ from fastid_ext.codepoints import CodePoints
 from fastid_ext.paired import edits_of_pair, edits_of_pairs
 
 NO_CUTOFF = np.iinfo(np.int32).max - 1
-PAIRS_A_CHUNK = 8_000  # Larger scratch arrays come as fresh pages each time, which doubles the cost of packing.
+PAIRS_A_CHUNK = (
+    8_000  # Larger scratch arrays come as fresh pages each time, which doubles the cost of packing.
+)
 COLUMNS_A_BLOCK = 8_192
 STEPS_A_CHUNK = 4_000_000  # A step moves 64 rows, or one vector of lanes, by one character.
 

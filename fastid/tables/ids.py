@@ -45,7 +45,7 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
     return _one_array(ids)
 
 
-def check_unique(ids: pa.Array | pa.ChunkedArray, *, name: str = "the table") -> None:
+def check_unique(ids: pa.Array | pa.ChunkedArray, *, first_row: int = 0, name: str = "the table") -> None:
     """Raise an error that names the rows if two of them share an id."""
     ids = _one_array(ids)
     hashes = np.empty(len(ids), np.uint64)
@@ -59,7 +59,7 @@ def check_unique(ids: pa.Array | pa.ChunkedArray, *, name: str = "the table") ->
     codes = np.asarray(ids.filter(as_arrow(suspects)).dictionary_encode().indices)
     shared = np.flatnonzero(np.bincount(codes) > 1)
     if len(shared):
-        rows = np.flatnonzero(suspects)[codes == shared[0]] + 1
+        rows = np.flatnonzero(suspects)[codes == shared[0]] + first_row + 1
         others = f" {len(shared):,} ids are repeated in all." if len(shared) > 1 else ""
         raise InputError(
             f"The same id is in {_rows(rows.tolist())} of {name}.{others} Give each record an id of its "

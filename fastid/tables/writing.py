@@ -40,7 +40,7 @@ class TableWriter:
                 f"Cannot write {self._name} in that format. End its name in .csv, .tsv, .jsonl "
                 "(each with or without .gz), .parquet or .xlsx."
             )
-        with self._explained(), ExitStack() as stack:
+        with _explained(self._name), ExitStack() as stack:
             stream = _standard_output() if self._path is None else _whole_file(self._path)
             file: Any = stack.enter_context(stream)
             if packed:
@@ -57,12 +57,12 @@ class TableWriter:
             self._schema = table.schema
         elif table.column_names != self._schema.names:
             raise ValueError("Every table written to one target must have the same columns.")
-        with self._explained():
+        with _explained(self._name):
             for start in range(0, table.num_rows or 1, _STEP_ROWS):
                 self._sink.write(table.slice(start, _STEP_ROWS))
 
     def __exit__(self, *error: Any) -> None:
-        with self._explained():
+        with _explained(self._name):
             self._stack.__exit__(*error)
 
     def _open_sink(self, suffix: str, file: IO[bytes]) -> Sink:
@@ -77,21 +77,29 @@ class TableWriter:
         separator = "\t" if suffix in (".tsv", ".tab") else ","
         return DelimitedSink(file, separator, verbatim=self._verbatim, name=self._name)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise  # The reader has seen enough, as `head` does: not the user's mistake.
-        except OSError as error:
-            reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
-            raise InputError(f"Cannot write {self._name}: {reason or error}. Choose another place.") from None
-
 
 def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> None:
     """Write one table as `TableWriter` does."""
     with TableWriter(target, verbatim=verbatim) as writer:
         writer.write(table)
+
+
+def write_bytes(data: bytes, path: str | os.PathLike[str]) -> None:
+    """Write a file that appears only when it is whole."""
+    name = os.path.expanduser(path)
+    with _explained(name), _whole_file(name) as file:
+        file.write(data)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has seen enough, as `head` does: not the user's mistake.
+    except OSError as error:
+        reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
+        raise InputError(f"Cannot write {name}: {reason or error}. Choose another place.") from None
 
 
 def _finisher(sink: Sink) -> Callable[..., None]:

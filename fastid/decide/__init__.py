@@ -1,0 +1,1 @@
+"""From candidates to an answer: the evidence, its score, a probability and a threshold."""

@@ -1,0 +1,45 @@
+"""Weighs a query's candidates against each other and against the chance that it is a stranger."""
+
+from typing import NamedTuple
+
+import numpy as np
+from fastid_ext.rivals import rank_lists
+
+UNKNOWN, AMBIGUOUS, MATCH = range(3)
+STATUSES = ("unknown", "ambiguous", "match")
+
+ALIKE = 1.25  # Two candidates fit alike unless one is this many times as likely.
+_MOST_LOG_ODDS = 200.0
+
+
+class Contest(NamedTuple):
+    """For each query: the odds of its best candidate, of the next, and of all but the best."""
+
+    best: np.ndarray
+    second: np.ndarray
+    others: np.ndarray
+
+    def probability(self, factor: float = 1.0) -> np.ndarray:
+        """That the best candidate is the person, if all the odds are multiplied by `factor`."""
+        return self.best / (1 / factor + self.best + self.others)
+
+    def is_clear(self) -> np.ndarray:
+        return self.best > ALIKE * self.second
+
+    def statuses(self, threshold: float) -> np.ndarray:
+        """Ambiguous is a candidate that would have been accepted, were it not for its rivals."""
+        alone = (self.best > 0) & (self.best / (1 + self.best) >= threshold)
+        accepted = alone & self.is_clear() & (self.probability() >= threshold)
+        contested = alone & (self.others > self.best / 20)
+        return np.where(accepted, MATCH, contested * AMBIGUOUS)
+
+
+def odds_of(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(np.maximum(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS))
+
+
+def hold_contest(odds: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, Contest]:
+    """The position of each query's best candidate, or -1, and the contest. A tie goes to the first."""
+    winners, table = np.empty(len(starts) - 1, np.int64), np.empty((3, len(starts) - 1))
+    rank_lists(odds, starts, winners, table)
+    return winners, Contest(*table)

@@ -1,0 +1,45 @@
+"""Turns the evidence on a pair into the log-odds that it is one person."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from fastid_ext.features import N_MEASURES
+
+from fastid.decide.evidence import Evidence
+from fastid.decide.weights import Weights
+from fastid.learn.forest import Forest
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """The odds are those of a registry of the size learned on, asked as often for strangers as for members.
+
+    `blend` weighs a constant, the distance, the summed weights and the forest's score. With no forest, the
+    distance alone decides, and the weights only explain.
+    """
+
+    weights: Weights
+    forest: Forest | None
+    blend: np.ndarray
+
+    def log_odds(self, evidence: Evidence) -> np.ndarray:
+        log_odds = self.blend[0] + self.blend[1] * evidence.distances
+        if self.forest is None:
+            return log_odds
+        by_field = self.weights.by_field(evidence)
+        total = self.weights.total(evidence, by_field)
+        ranked = self.forest.score(forest_features(evidence, by_field, total))
+        return log_odds + self.blend[2] * total + self.blend[3] * ranked
+
+
+def forest_features(evidence: Evidence, by_field: np.ndarray, total: np.ndarray) -> np.ndarray:
+    n_pairs, n_fields = by_field.shape
+    features = np.empty((n_pairs, n_forest_features(n_fields)), np.float32)
+    features[:, 0], features[:, 1], features[:, 2] = total, evidence.distances, evidence.swapped
+    features[:, 3 : 3 + n_fields] = by_field
+    features[:, 3 + n_fields :] = evidence.measures.reshape(n_pairs, n_fields * N_MEASURES)
+    return features
+
+
+def n_forest_features(n_fields: int) -> int:
+    return 3 + n_fields * (1 + N_MEASURES)

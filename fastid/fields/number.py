@@ -1,0 +1,68 @@
+"""A quantity, such as a year or a height: the nearer, the more alike."""
+
+import math
+import re
+from dataclasses import dataclass
+from random import Random
+from typing import Self
+
+import numpy as np
+from fastid_ext.features import Style
+from fastid_ext.mahalanobis import Comparison
+
+from fastid.fields.base import ParsedField, Sample
+from fastid.fields.cleaning import fold
+
+_QUANTITY_WORDS = frozenset(
+    "year yr yob age height weight income salary amount length latitude longitude lat lon".split()
+)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_STEPS_IN_MIDDLE_HALF = 40
+
+
+def parse_number(text: str) -> float | None:
+    """Reads 1.75, 1,75 and 1,234.5."""
+    text = fold(text).strip()
+    try:
+        number = float(text.replace(",", "" if _THOUSANDS.fullmatch(text) else "."))
+    except ValueError:
+        return None
+    return number + 0.0 if math.isfinite(number) else None
+
+
+@dataclass(frozen=True, eq=False)
+class NumberField(ParsedField):
+    """The metric counts how many bins of width `step` lie between two values."""
+
+    step: float = 1.0
+
+    kind = "number"
+    comparison = Comparison.GAP
+    style = Style.NUMBER
+
+    @classmethod
+    def suits(cls, sample: Sample) -> bool:
+        if sample.share(lambda value: parse_number(value) is not None) < 0.9:
+            return False
+        fractional = sample.share(lambda value: (parse_number(value) or 0.0) % 1) > 0.3
+        return bool(sample.words & _QUANTITY_WORDS) or fractional
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self:
+        numbers = np.array([n for value in sample.values if (n := parse_number(value)) is not None] or [0.0])
+        low, high = np.quantile(numbers, [0.25, 0.75])
+        spread = float(high - low or np.ptp(numbers) or 1.0)
+        step = 2.0 ** math.floor(math.log2(min(max(spread / _STEPS_IN_MIDDLE_HALF, 1e-300), 1e300)))
+        return cls(sample.column, step if (numbers % 1).any() else max(step, 1.0))
+
+    def clean(self, text: str) -> bytes:
+        number = parse_number(text)
+        if number is None:
+            return b""
+        return f"{math.floor(min(max(number / self.step, -1e17), 1e17))}:{number:.15g}".encode()
+
+    def slip(self, value: bytes, rng: Random) -> bytes:
+        return self.clean(repr(float(value.partition(b":")[2]) + rng.choice((-1, 1)) * self.step))
+
+    def invent(self, rng: Random) -> bytes:
+        return self.clean(repr(rng.randrange(2 * _STEPS_IN_MIDDLE_HALF) * self.step))

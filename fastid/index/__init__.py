@@ -1,0 +1,1 @@
+"""The Index: building it, asking it and keeping it."""

@@ -1,0 +1,189 @@
+"""The Index: a registry and the model that searches it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fastid.decide.rates import ErrorRates
+from fastid.errors import InputError
+from fastid.fields.reader import Reading
+from fastid.index import lookup
+from fastid.index.lookup import Match, Neighbor
+from fastid.index.state import State
+from fastid.model import Model
+from fastid.tables import Source
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DEFAULT_TREES = 40
+
+
+class Index:
+    """Answers "who in this registry is this record, if anyone?". Any number of threads may share one."""
+
+    def __init__(self, state: State) -> None:
+        """Not for users: call `Index.build` or `Index.open`."""
+        self._state = state
+
+    @classmethod
+    def build(
+        cls,
+        registry: Source,
+        *,
+        train: Source | None = None,
+        model: Model | str | os.PathLike[str] | None = None,
+        queries: Source | None = None,
+        fields: Mapping[str, str] | None = None,
+        stranger_share: float | None = None,
+        max_far: float | None = None,
+        trees: int = DEFAULT_TREES,
+        seed: int = 0,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Index:
+        """Index `registry` under `model`, or else learn one as `fastid.train` does."""
+        from fastid.index.building import apply_model, learn_model
+        from fastid.learn.recipe import Settings
+
+        settings = Settings(
+            trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
+        )
+        if model is None:
+            return cls(learn_model(registry, train, queries, fields, settings, reading))
+        if train is not None or fields:
+            raise InputError(
+                "A model is already trained, and fixes the fields. Pass a model or train, not both."
+            )
+        learned = (model if isinstance(model, Model) else Model.load(model))._learned
+        learned = replace(
+            learned,
+            stranger_share=stranger_share or learned.stranger_share,
+            max_far=max_far or learned.max_far,
+        )
+        return cls(apply_model(registry, learned, reading, threads))
+
+    def _now(self) -> State:
+        return self._state
+
+    def __len__(self) -> int:
+        """The number of records."""
+        return self._now().registry.n_records
+
+    def __repr__(self) -> str:
+        return f"<fastid.Index of {len(self):,} records>"
+
+    @property
+    def model(self) -> Model:
+        return Model(self._now().learned)
+
+    def error_rates(self, *, max_far: float | None = None, stranger_share: float | None = None) -> ErrorRates:
+        """The threshold in force at the registry's present size, and the errors to expect at it."""
+        return self._now().judge(stranger_share, max_far).rates
+
+    def identify(
+        self,
+        record: Mapping[str, Any],
+        *,
+        max_far: float | None = None,
+        stranger_share: float | None = None,
+        engine: str = "auto",
+        mapping: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+    ) -> Match:
+        """Who `record` is, if anyone. A field that it lacks is missing."""
+        state = self._now()
+        reader = lookup.reader_for(state, record, mapping, date_order)
+        return lookup.identify(state, reader, record, state.judge(stranger_share, max_far), engine)
+
+    def neighbors(
+        self,
+        record: Mapping[str, Any],
+        k: int = 10,
+        radius: float = math.inf,
+        *,
+        engine: str = "auto",
+        mapping: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+    ) -> list[Neighbor]:
+        """The exact search alone: the first `k` people by (distance, id) that are within `radius`."""
+        state = self._now()
+        reader = lookup.reader_for(state, record, mapping, date_order)
+        return lookup.neighbors(state, reader.one(reader.cells(record)), k, radius, engine)
+
+    def match(
+        self,
+        queries: Source,
+        *,
+        max_far: float | None = None,
+        stranger_share: float | None = None,
+        explain: bool = False,
+        side_by_side: bool = False,
+        engine: str = "auto",
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> pa.Table:
+        """One row for each query, in their order."""
+        import pyarrow as pa
+
+        batches = self.match_batches(
+            queries,
+            max_far=max_far,
+            stranger_share=stranger_share,
+            explain=explain,
+            side_by_side=side_by_side,
+            engine=engine,
+            threads=threads,
+            **reading,
+        )
+        return pa.concat_tables(batches)
+
+    def match_batches(
+        self,
+        queries: Source,
+        *,
+        max_far: float | None = None,
+        stranger_share: float | None = None,
+        explain: bool = False,
+        side_by_side: bool = False,
+        engine: str = "auto",
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Iterator[pa.Table]:
+        """What `match` gives, a piece at a time, so that memory does not grow with the queries."""
+        from fastid.index.batch import Matcher
+
+        state = self._now()
+        judge = state.judge(stranger_share, max_far)
+        return Matcher(state, judge, engine, threads, explain, side_by_side).run(queries, reading)
+
+
+def train(
+    labelled: Source,
+    *,
+    registry: Source | None = None,
+    queries: Source | None = None,
+    fields: Mapping[str, str] | None = None,
+    stranger_share: float | None = None,
+    max_far: float | None = None,
+    trees: int = DEFAULT_TREES,
+    seed: int = 0,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Model:
+    """Learn a model from records with an `entity` column, or from pairs marked in a column `same`.
+
+    `registry` supplies look-alikes at the true size, and `queries` the share of strangers. `fields` overrides
+    the kinds detected. With `trees=0` the distance alone decides.
+    """
+    from fastid.index.building import learn_model
+    from fastid.learn.recipe import Settings
+
+    settings = Settings(
+        trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
+    )
+    return Model(learn_model(registry, labelled, queries, fields, settings, reading).learned)

@@ -1,0 +1,137 @@
+"""Reads labels that come as pairs, each marked same or different."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+from fastid_ext.records import Records
+
+from fastid.errors import InputError
+from fastid.fields.base import Field
+from fastid.fields.cleaning import as_records
+from fastid.fields.reader import ENTITY, ID, Reader, Reading
+from fastid.learn.unlabelled import Marks
+from fastid.search.registry import Registry
+from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import find_column, listed
+
+QUERY_PREFIX, REGISTRY_PREFIX = "query_", "registry_"  # of the columns that show both records
+
+_VERDICT_COLUMNS = ("same", "is_same", "is_match", "match", "label")
+_ID_COLUMNS = (("query_id", "candidate_id"), ("query_id", "registry_id"))
+_VERDICTS = dict.fromkeys(["same", "yes", "y", "true", "1", "1.0", "match", "x"], True) | dict.fromkeys(
+    ["different", "no", "n", "false", "0", "0.0", "-1"], False
+)
+_UNDECIDED = ("", "?", "unsure")
+
+
+def verdict_column(columns: Sequence[str]) -> str | None:
+    return next(filter(None, (find_column(columns, name) for name in _VERDICT_COLUMNS)), None)
+
+
+def read_pairs(
+    table: pa.Table,
+    registry: Registry,
+    all_queries: Callable[[], Records | None],
+    reading: Reading,
+    name: str,
+) -> tuple[Registry, Records | None, Marks | None]:
+    """The registry to learn on, with either labelled records or marks.
+
+    Pairs of a query and a registry record are marks. Any others are grouped into people.
+    """
+    table, same, rows = _decided(table, name)
+    left_ids, right_ids = (as_records(table[column]) for column in _id_columns(table.column_names, name))
+    fields = registry.metric.fields
+    right, right_places = _from_registry(registry, right_ids)
+    left, left_places = _shown(table, QUERY_PREFIX, fields, reading, name), None
+    if left is None:
+        left = _from_records(all_queries(), left_ids)
+    if left is not None and right is not None:
+        return registry, None, Marks(left, right, same)
+    if left is None:
+        left, left_places = _from_registry(registry, left_ids)
+    if right is None:
+        right = _shown(table, REGISTRY_PREFIX, fields, reading, name)
+    if left is None or right is None:
+        lost = left_ids if left is None else right_ids
+        searched = [_from_registry(registry, lost.take([row]))[0] for row in range(min(len(lost), 1000))]
+        queries = all_queries() if left is None else None
+        known = set() if queries is None else set(queries.column(ID))
+        at = next((i for i, hit in enumerate(searched) if hit is None and lost.row(i)[0] not in known), 0)
+        raise InputError(
+            f"Row {rows[at] + 1:,} of {name} names a record that was not found. The first id of a pair must be "
+            "a query's and the second a registry record's, or both must be the registry's."
+        )
+    sides = [b"\1" if left_places is None else b"", b""]
+    keys = [
+        side + key for side, ids in zip(sides, (left_ids, right_ids), strict=True) for key in ids.column(0)
+    ]
+    stored = [np.zeros((0, 2), np.int64), *(p for p in (left_places, right_places) if p is not None)]
+    return (
+        registry.without(np.concatenate(stored)),
+        _as_people(Records.concatenate([left, right]), keys, same),
+        None,
+    )
+
+
+def _decided(table: pa.Table, name: str) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    column = verdict_column(table.column_names)
+    verdicts = [(cell or "").strip().lower() for cell in table[column].to_pylist()]
+    for row, verdict in enumerate(verdicts, 1):
+        if verdict not in _VERDICTS and verdict not in _UNDECIDED:
+            raise InputError(
+                f"Row {row:,} of {name} has an unknown mark in the column {column!r}. Write yes or no, or nothing."
+            )
+    rows = np.flatnonzero([verdict in _VERDICTS for verdict in verdicts])
+    return table.take(as_arrow(rows)), np.array([_VERDICTS[verdicts[row]] for row in rows], bool), rows
+
+
+def _id_columns(columns: list[str], name: str) -> list[str]:
+    for names in _ID_COLUMNS:
+        if all(found := [find_column(columns, wanted) for wanted in names]):
+            return [column for column in found if column]
+    others = [column for column in columns if column != verdict_column(columns)]
+    if len(others) != 2:
+        raise InputError(
+            f"Cannot tell which columns of {name} hold each pair's ids; it has {listed(columns)}. "
+            "Call them query_id and registry_id."
+        )
+    return others
+
+
+def _shown(
+    table: pa.Table, prefix: str, fields: Sequence[Field], reading: Reading, name: str
+) -> Records | None:
+    shown = [column for column in table.column_names if column.startswith(prefix) and column != f"{prefix}id"]
+    if not shown:
+        return None
+    side = table.select(shown).rename_columns([column.removeprefix(prefix) for column in shown])
+    return Reader(fields, side.column_names, reading, name, quiet=True).records(side)
+
+
+def _from_registry(registry: Registry, ids: Records) -> tuple[Records | None, np.ndarray | None]:
+    which, places = registry.find(ID, ids)
+    if len(which) < len(ids):
+        return None, None
+    places = places[np.argsort(which)]
+    return registry.take(places), places
+
+
+def _from_records(records: Records | None, ids: Records) -> Records | None:
+    if records is None:
+        return None
+    row_of = {key: row for row, key in enumerate(records.column(ID))}
+    rows = [row_of.get(key, -1) for key in ids.column(0)]
+    return None if -1 in rows else records.take(rows)
+
+
+def _as_people(records: Records, keys: list[bytes], same: np.ndarray) -> Records:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    _, firsts, numbers = np.unique(np.array(keys, object), return_index=True, return_inverse=True)
+    left, right = numbers.reshape(2, -1)[:, same]
+    _, people = connected_components(coo_array((np.ones(len(left)), (left, right)), shape=(len(firsts),) * 2))
+    columns = [records.take(firsts, [column]) for column in range(records.width + ENTITY)]
+    return Records.from_columns([*columns, Records.from_cells([b"%d" % person for person in people], 1)])

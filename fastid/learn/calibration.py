@@ -1,0 +1,147 @@
+"""Fits the scorer to rehearsed lists, and judges it on people that each of its parts never saw."""
+
+import numpy as np
+
+from fastid.decide.evidence import COMMON, Evidence
+from fastid.decide.rates import RIGHT, STRANGER, WRONG, Rehearsal
+from fastid.decide.rivals import hold_contest, odds_of
+from fastid.decide.scorer import Scorer, forest_features
+from fastid.decide.weights import Weights
+from fastid.learn.forest import Forest, grow_forest
+from fastid.learn.listwise import ListLoss, fit_linear
+from fastid.learn.pairs import Lists
+from fastid.learn.weights import WeightFit
+from fastid.threads import map_chunks
+
+_FOLDS = 4
+_HOPELESS = -14.0  # log-odds below which a wrong candidate teaches nothing
+_EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
+_EASY_PAIRS = 10_000
+
+
+def fit_weights(
+    start: Weights,
+    counted: Weights,
+    lists: Lists,
+    rng: np.random.Generator,
+    threads: int | None,
+    *,
+    folds: bool,
+) -> tuple[Weights, np.ndarray]:
+    """The weights, and each pair's sum: with `folds`, under weights that were fitted on other people.
+
+    `start` only has to be good enough to tell which lists are in doubt.
+    """
+    sums = start.log_odds(lists.evidence)
+    hopeful = lists.right | (sums > _HOPELESS)
+    _, truths = ListLoss(lists.prune(hopeful)).probabilities(sums[hopeful])
+    filled = np.diff(lists.prune(hopeful).starts) > 0
+    chances = np.zeros(len(filled))
+    chances[filled] = np.minimum(300 * (1 - truths) + _EASY_LISTS / max(len(truths), 1), 1)
+    drawn = rng.random(len(chances)) < chances
+    fit, counts = WeightFit(counted, lists.prune(hopeful).select(drawn)), 1 / chances[drawn]
+    whole = fit.solve(counts)
+
+    if not folds:
+        return fit.weights(whole), fit.weights(whole).log_odds(lists.evidence)
+    fold_of = lists.people % _FOLDS
+
+    def hold_out(fold: int) -> tuple[np.ndarray, np.ndarray]:
+        pairs = np.flatnonzero(fold_of[lists.list_of] == fold)
+        weights = fit.weights(fit.solve(counts * (fold_of[drawn] != fold), whole))
+        return pairs, weights.log_odds(lists.evidence.take(pairs))
+
+    for pairs, held_out in map_chunks(hold_out, range(_FOLDS), threads):
+        sums[pairs] = held_out
+    return fit.weights(whole), sums
+
+
+def fit_scorer(
+    weights: Weights,
+    sums: np.ndarray,
+    lists: Lists,
+    n_trees: int,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Scorer, np.ndarray]:
+    """The scorer, and each pair's log-odds from the parts that did not see its person."""
+    from scipy.sparse import csr_array
+
+    inputs = np.column_stack([np.ones(len(sums)), lists.evidence.distances, sums, sums])
+    forest = None
+    if n_trees:
+        forest, inputs[:, 3] = _grow(weights, sums, lists, n_trees, rng, threads)
+    used = [0, 2, 3] if n_trees else [0, 1]
+    start = np.array([0, 0, 1.0, 0] if n_trees else [10, -10.0, 0, 0])
+    spreads = np.array([3, 30, 0.5, 0.5] if n_trees else [30, 30, 0, 0])[used]
+    loss, blend = ListLoss(lists), start.copy()
+    blend[used] += fit_linear(
+        csr_array(inputs[:, used]), (inputs * start).sum(axis=1), loss, spreads, 0 * spreads, 100
+    )
+    return Scorer(weights, forest, blend), (inputs * blend).sum(axis=1)
+
+
+def _grow(
+    weights: Weights,
+    sums: np.ndarray,
+    lists: Lists,
+    n_trees: int,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Forest, np.ndarray]:
+    evidence = _blur_counts(lists.evidence, rng)
+    features = forest_features(evidence, weights.by_field(evidence), sums)
+    # Pairs in no doubt are thinned, and those kept count for more.
+    doubt = 1 / (1 + odds_of(np.where(lists.right, sums, -sums)))
+    chances = np.minimum(300 * doubt + _EASY_PAIRS / len(sums), 1)
+    drawn = rng.random(len(sums)) < chances
+    forest, out_of_bag = grow_forest(
+        features[drawn],
+        lists.right[drawn],
+        weights=1 / chances[drawn],
+        groups=lists.people[lists.list_of][drawn],
+        n_trees=max(n_trees, 2),
+        seed=int(rng.integers(2**32)),
+        threads=threads,
+        **FOREST,
+    )
+    scores = np.empty(len(sums))
+    scores[drawn], scores[~drawn] = out_of_bag, forest.score(features[~drawn])
+    return forest, scores
+
+
+FOREST: dict = {}
+
+
+def _blur_counts(evidence: Evidence, rng: np.random.Generator) -> Evidence:
+    """Large counts, as another sample of people might give them.
+
+    Hiding a person lowers their values' counts by one, and trees would learn to spot just that.
+    """
+    measures = evidence.measures.copy()
+    logs, noise = measures[:, :, COMMON:], rng.standard_normal((*evidence.outcomes.shape, 1), np.float32)
+    logs += (logs > np.log(6)) * noise * (1.5 * np.exp(-logs / 2) + 0.01)
+    return evidence._replace(measures=measures)
+
+
+def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Rehearsal:
+    """What the decision needs to remember of the lists."""
+    winners, contest = hold_contest(odds_of(log_odds), lists.starts)
+    kept = contest.best > np.exp(_HOPELESS)
+    best = winners[kept]
+    truths = np.where(lists.known[kept], np.where(lists.right[best], RIGHT, WRONG), STRANGER).astype(np.uint8)
+
+    # Relatives agree on more than anyone in the registry would by chance.
+    evidence = lists.evidence.take(best)
+    related = evidence.log_look_alikes(n_records) < np.log(1e-4)
+    chance = contest.probability()[kept]
+    danger = (truths == STRANGER) * chance
+    return Rehearsal(
+        np.log(np.maximum(np.array(contest)[:, kept], 1e-300)).astype(np.float32),
+        truths,
+        evidence.distances.astype(np.float32),
+        n_queries=int(lists.known.sum()),
+        n_records=n_records,
+        household=float(np.clip(((danger * related).sum() + 0.5) / (danger.sum() + 2), 0.02, 0.9)),
+        recall=float(lists.right.sum() / lists.known.sum()),
+    )

@@ -1,0 +1,153 @@
+"""Rehearses the search on queries whose answers are known, to collect the pairs that it really meets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from fastid_ext.features import Describer
+from fastid_ext.records import Records
+
+from fastid.decide.evidence import Evidence
+from fastid.fields.reader import ENTITY, ID
+from fastid.search.metric import Limits
+from fastid.search.registry import Candidates, Registry
+from fastid.threads import map_chunks, spans
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Queries, each beside the registry's own record of that person, whose id and entity it carries."""
+
+    queries: Records
+    own: Records
+    people: np.ndarray  # a number that the queries of one person share
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def take(self, rows: np.ndarray) -> "Trial":
+        return Trial(self.queries.take(rows), self.own.take(rows), self.people[rows])
+
+    def first(self, count: int) -> "Trial":
+        return self.take(np.arange(min(count, len(self))))
+
+    @classmethod
+    def of(cls, queries: Records, own: Records) -> "Trial":
+        """Gives each query the id and the entity of its own record."""
+        rows = np.arange(len(own))
+        columns = [queries.take(rows, [column]) for column in range(queries.width + ID)]
+        columns += [own.take(rows, [own.width + key]) for key in (ID, ENTITY)]
+        numbers: dict[tuple[bool, bytes], int] = {}
+        people = [numbers.setdefault(key, len(numbers)) for key in _people(own)]
+        return cls(Records.from_columns(columns), own, np.array(people, np.int64))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Trial"]) -> "Trial":
+        queries = Records.concatenate([part.queries for part in parts])
+        return cls.of(queries, Records.concatenate([part.own for part in parts]))
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Lists of candidates. Each query is asked as it is, and again as a stranger, with its person hidden."""
+
+    starts: np.ndarray
+    evidence: Evidence
+    right: np.ndarray  # for each candidate
+    known: np.ndarray  # for each list: whether the person was there to be found
+    people: np.ndarray  # for each list
+
+    @property
+    def list_of(self) -> np.ndarray:
+        """The list of each candidate."""
+        return np.repeat(np.arange(len(self.known)), np.diff(self.starts))
+
+    def select(self, lists: np.ndarray) -> "Lists":
+        """The lists flagged."""
+        kept = lists[self.list_of]
+        starts = np.append(0, np.cumsum(np.diff(self.starts)[lists]))
+        return Lists(
+            starts, self.evidence.take(kept), self.right[kept], self.known[lists], self.people[lists]
+        )
+
+    def with_strangers(self, evidence: Evidence) -> "Lists":
+        """These lists, then one for each of some pairs of two people."""
+        count = np.arange(1, len(evidence.distances) + 1)
+        return Lists(
+            np.append(self.starts, self.starts[-1] + count),
+            Evidence.concatenate([self.evidence, evidence]),
+            np.append(self.right, count < 0),
+            np.append(self.known, count < 0),
+            np.append(self.people, self.people.max() + count),
+        )
+
+    def prune(self, candidates: np.ndarray) -> "Lists":
+        """Every list, with the candidates flagged."""
+        starts = np.append(0, np.cumsum(candidates))[self.starts]
+        return replace(
+            self, starts=starts, evidence=self.evidence.take(candidates), right=self.right[candidates]
+        )
+
+
+def search_all(
+    registry: Registry, queries: Records, limits: Limits, threads: int | None, *, hide_self: bool = False
+) -> Candidates:
+    def search(rows: slice) -> Candidates:
+        return registry.search(queries.span(rows), limits, hide_self=hide_self)
+
+    chunks = spans(len(queries), registry.chunk_rows()) or [slice(0, 0)]
+    return Candidates.concatenate(list(map_chunks(search, chunks, threads)))
+
+
+def describe(
+    registry: Registry,
+    describer: Describer,
+    queries: Records,
+    query_rows: np.ndarray,
+    records: Records,
+    hidden: Records | None = None,
+) -> Evidence:
+    """The evidence on queries[query_rows[i]] and records[i]. `hidden` has a record a query not to count."""
+    rows, kernel = np.arange(len(records)), registry.metric.kernel
+    query_counts, counts = registry.count(queries)[query_rows], registry.count(records)
+    if (
+        hidden is not None
+    ):  # Else a relative's shared telephone would look commoner than it will to a stranger.
+        straight = np.zeros(len(records), np.uint8)
+        query_counts -= kernel.levels(hidden, query_rows, queries, query_rows, straight) == 0
+        counts -= kernel.levels(hidden, query_rows, records, rows, straight) == 0
+    described = describer.describe(queries, query_rows, records, rows, query_counts, counts, 1.0)
+    return Evidence(*described, kernel.distances(queries, query_rows, records, rows))
+
+
+def rehearse(
+    registry: Registry, describer: Describer, trial: Trial, limits: Limits, threads: int | None
+) -> Lists:
+    def ask(job: tuple[bool, slice]) -> tuple[np.ndarray, Evidence, np.ndarray]:
+        hide, rows = job
+        queries, own = trial.queries.span(rows), trial.own.span(rows)
+        found = registry.search(queries, limits, hide_self=hide)
+        asked = found.query_rows
+        evidence = describe(registry, describer, queries, asked, found.records, own if hide else None)
+        right = np.zeros(len(asked), bool)
+        if not hide:
+            wanted = _people(own)
+            right[:] = [
+                wanted[row] == key for row, key in zip(asked.tolist(), _people(found.records), strict=True)
+            ]
+        return np.diff(found.starts), evidence, right
+
+    jobs = [(hide, rows) for hide in (False, True) for rows in spans(len(trial), registry.chunk_rows())]
+    sizes, evidence, right = zip(*map_chunks(ask, jobs, threads), strict=True)
+    return Lists(
+        np.append(0, np.cumsum(np.concatenate(sizes))),
+        Evidence.concatenate(evidence),
+        np.concatenate(right),
+        np.arange(2 * len(trial)) < len(trial),
+        np.tile(trial.people, 2),
+    )
+
+
+def _people(records: Records) -> list[tuple[bool, bytes]]:
+    keys = zip(records.column(ID), records.column(ENTITY), strict=True)
+    return [(bool(entity), entity or record_id) for record_id, entity in keys]

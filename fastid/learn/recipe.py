@@ -1,0 +1,149 @@
+"""Chooses how to learn from whatever there is: labels, queries, or the registry alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from fastid_ext.records import Records
+
+from fastid.decide.decision import Judge, check_decision, estimate_stranger_share
+from fastid.decide.learned import Learned
+from fastid.errors import InputError
+from fastid.events import notice, warn
+from fastid.learn.labels import split_labelled
+from fastid.learn.noise import invent
+from fastid.learn.pairs import Trial, search_all
+from fastid.learn.training import Trainer
+from fastid.learn.unlabelled import Marks, find_copies, learn_unlabelled
+from fastid.search.registry import Registry
+from fastid.search.segment import Segment
+from fastid.threads import thread_count
+
+_LEAST_LABELLED_PAIRS = 150
+_LEAST_RECORDS = 300
+_OVERLAP_SHARE = 0.02
+_SHARE_QUERIES = 3000
+_WEAK_F1 = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    trees: int
+    stranger_share: float | None = None
+    max_far: float | None = None
+    seed: int = 0
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        check_decision(self.stranger_share, self.max_far)
+        thread_count(self.threads)
+        if self.trees < 0 or self.seed < 0:
+            raise InputError(f"trees is {self.trees} and seed is {self.seed}. Pass whole numbers from 0 up.")
+
+
+def learn(
+    registry: Registry,
+    labelled: Records | None,
+    marks: Marks | None,
+    queries: Records | None,
+    settings: Settings,
+) -> Learned:
+    """`labelled` records carry their entity. The registry's metric need only name the fields."""
+    rng, threads = np.random.default_rng(settings.seed), settings.threads
+
+    def trainer_for(*segments: Segment) -> Trainer:
+        metric, n_records = registry.metric, sum(segment.n_records for segment in segments)
+        if n_records < _LEAST_RECORDS:
+            invented = invent(metric.fields, _LEAST_RECORDS - n_records, settings.seed)
+            segments = (*segments, Segment.build(metric, invented))
+        return Trainer(Registry(metric, segments), trees=settings.trees, rng=rng, threads=threads)
+
+    trial, segments = None, registry.segments
+    if labelled is not None:
+        enrolled, trial = split_labelled(labelled, registry, rng)
+        guests = Segment.build(registry.metric, enrolled, threads=threads)
+        segments = (*segments, guests)
+    if sum(segment.n_records for segment in segments) < _LEAST_RECORDS:
+        warn(
+            f"With fewer than {_LEAST_RECORDS} people to learn from, the model rests partly on guesses, and so "
+            "do its error rates. Train again once there are more."
+        )
+    trainer = trainer_for(*segments)
+    enough = trial is not None and len(trial) >= _LEAST_LABELLED_PAIRS
+    if trial is not None and len(enrolled) and registry.n_records:
+        which, places = find_copies(trainer, enrolled.take(rng.permutation(len(enrolled))[:_SHARE_QUERIES]))
+        copied = len(np.unique(which[places[:, 0] < len(registry.segments)]))
+        if copied > _OVERLAP_SHARE * min(len(enrolled), _SHARE_QUERIES):
+            others = _without_guests(
+                registry, enrolled, trial, trainer_for(guests) if enough else trainer, enough
+            )
+            trainer = trainer_for(*others.segments, guests)
+
+    if trial is not None and enough:
+        draft = trainer.draft(trial)
+    else:
+        _declare_unlabelled(trial, marks, queries)
+        draft, trial = learn_unlabelled(trainer, queries, trial, marks)
+    learned = replace(trainer.finish(draft, trial, labelled=enough), max_far=settings.max_far)
+    share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
+    learned = replace(learned, stranger_share=share or learned.stranger_share)
+    _warn_if_weak(learned, registry.n_records)
+    return learned
+
+
+def _without_guests(
+    registry: Registry, enrolled: Records, trial: Trial, trainer: Trainer, enough: bool
+) -> Registry:
+    """The registry less the labelled people, whose own records would pass for strangers."""
+    notice("Some labelled people are in the registry too. Their records there are set aside while learning.")
+    if not enough:
+        _, places = find_copies(trainer, enrolled)
+        return registry.without(places[places[:, 0] < len(registry.segments)])
+    draft = trainer.draft(trial)
+    searched = Registry(draft.registry.metric, registry.segments)
+    found, odds = trainer.judge(
+        replace(draft, registry=searched), Records.concatenate([enrolled, trial.queries])
+    )
+    return registry.without(found.places[odds > 1])
+
+
+def _declare_unlabelled(trial: Trial | None, marks: Marks | None, queries: Records | None) -> None:
+    source = "the registry and the queries" if queries is not None and len(queries) else "simulated noise"
+    if marks is not None:
+        notice(f"Learning from {source}, held to the {len(marks.same):,} marked pairs.")
+    elif trial is not None:
+        warn(
+            f"The labels give {len(trial):,} matching pairs, and {_LEAST_LABELLED_PAIRS} are needed to learn from "
+            f"them alone. Falling back to learning without labels, from {source}, with those pairs added."
+        )
+    else:
+        notice(f"Learning without labels, from {source}. Labelled records (--train) would do better.")
+
+
+def _stranger_share(
+    learned: Learned,
+    registry: Registry,
+    queries: Records | None,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> float | None:
+    if queries is None or not len(queries) or not registry.n_records:
+        return None
+    queries, searched = (
+        queries.take(rng.permutation(len(queries))[:_SHARE_QUERIES]),
+        Registry(learned.metric, registry.segments),
+    )
+    found = search_all(searched, queries, learned.limits, threads)
+    judge = Judge(learned, registry.n_records, 0.5)
+    contest = judge.answer(queries, found, searched.count(queries), searched.count(found.records)).contest
+    share = estimate_stranger_share(contest.best + contest.others, 1 - learned.rehearsal.recall)
+    notice(f"About {share:.0%} of the queries seem to be strangers to the registry.")
+    return share
+
+
+def _warn_if_weak(learned: Learned, n_records: int) -> None:
+    best = Judge(replace(learned, max_far=None), n_records or learned.rehearsal.n_records).rates
+    if best.f1 < _WEAK_F1:
+        warn(
+            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and to "
+            f"accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, would help."
+        )

@@ -1,0 +1,120 @@
+"""The steps that lead from a trial to a model: metric, limits of the search, scorer and error rates."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from fastid_ext.features import Style, nickname_keys
+from fastid_ext.records import Records
+
+from fastid.decide.evidence import Evidence
+from fastid.decide.learned import Learned, make_describer
+from fastid.decide.rivals import odds_of
+from fastid.decide.weights import Weights
+from fastid.events import progress
+from fastid.fields.name import nickname_families
+from fastid.learn.calibration import fit_scorer, fit_weights, sum_up
+from fastid.learn.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for
+from fastid.learn.pairs import Lists, Trial, describe, rehearse, search_all
+from fastid.learn.weights import count_weights
+from fastid.search.metric import Limits
+from fastid.search.registry import Candidates, Registry
+
+MOST_QUERIES = 30_000
+
+_PILOT_QUERIES = 3000
+_DRAWN_PAIRS = 30_000
+_LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A metric and weights, good enough to search and to judge with."""
+
+    registry: Registry
+    limits: Limits
+    counted: Weights
+    weights: Weights
+
+
+class Trainer:
+    """Learns on one registry, from one stream of random numbers.
+
+    `refuted` holds pairs that are known to be of two people, beyond those that the trials turn up.
+    """
+
+    def __init__(
+        self, registry: Registry, *, trees: int, rng: np.random.Generator, threads: int | None
+    ) -> None:
+        self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
+        self.fields = registry.metric.fields
+        named = any(field.style == Style.NAME for field in self.fields)
+        self.nicknames = nickname_keys(nickname_families() if named else {})
+        self.describer = make_describer(self.fields, self.nicknames)
+        self.refuted: Evidence | None = None
+        drawn = registry.sample(_DRAWN_PAIRS, rng)
+        self._strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
+
+    def describe(self, queries: Records, records: Records) -> Evidence:
+        """The evidence on each query and the record in the same row."""
+        return describe(self.registry, self.describer, queries, np.arange(len(queries)), records)
+
+    def count(self, trial: Trial) -> tuple[Weights, Evidence]:
+        """The weights as counted, and the evidence on the trial's own pairs."""
+        same = self.describe(trial.queries, trial.own)
+        rows = np.arange(len(self._strangers)) % len(trial)
+        drawn = describe(self.registry, self.describer, trial.queries, rows, self._strangers)
+        return count_weights(same, drawn, self.registry.n_records), same
+
+    def draft(self, trial: Trial) -> Draft:
+        progress("Learning the metric")
+        trial = trial.first(MOST_QUERIES)
+        counted, same = self.count(trial)
+        matches = _reachable(trial, same, counted)
+        # When the distance alone decides, it has to be accurate rather than cheap to search.
+        metric = learn_metric(
+            self.registry, matches, self._strangers, provable=self.trees > 0, threads=self.threads
+        )
+        registry = Registry(metric, self.registry.segments)
+        wide = Limits(MOST_CANDIDATES, radius_for(metric, matches), np.inf)
+        lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, self.threads)
+        weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
+        limits = limits_for(radius_for(metric, _reachable(trial, same, weights)), lists, sums)
+        return Draft(registry, limits, counted, weights)
+
+    def reweigh(self, draft: Draft, trial: Trial) -> Draft:
+        """The draft with weights that suit another trial."""
+        counted, _ = self.count(trial)
+        lists = self._with_refuted(
+            rehearse(draft.registry, self.describer, trial, draft.limits, self.threads)
+        )
+        weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
+        return replace(draft, counted=counted, weights=weights)
+
+    def judge(self, draft: Draft, queries: Records) -> tuple[Candidates, np.ndarray]:
+        """The candidates of real queries, and the odds of each."""
+        found = search_all(draft.registry, queries, draft.limits, self.threads)
+        evidence = describe(draft.registry, self.describer, queries, found.query_rows, found.records)
+        return found, odds_of(draft.weights.log_odds(evidence))
+
+    def finish(self, draft: Draft, trial: Trial, *, labelled: bool) -> Learned:
+        progress("Rehearsing the search")
+        asked = rehearse(
+            draft.registry, self.describer, trial.first(MOST_QUERIES), draft.limits, self.threads
+        )
+        lists = self._with_refuted(asked)
+        progress("Weighing the fields")
+        weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
+        progress("Growing the forest")
+        scorer, log_odds = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
+        rehearsal = sum_up(asked, log_odds[: len(asked.right)], self.registry.n_records)
+        self.debug = lists, sums, log_odds
+        return Learned(draft.registry.metric, draft.limits, self.nicknames, scorer, rehearsal, labelled)
+
+    def _with_refuted(self, lists: Lists) -> Lists:
+        return lists if self.refuted is None else lists.with_strangers(self.refuted)
+
+
+def _reachable(trial: Trial, same: Evidence, weights: Weights) -> Trial:
+    """The matches that could be accepted, or at least the better half. Wrong labels are not among them."""
+    sums = weights.log_odds(same)
+    return trial.take(np.flatnonzero(sums >= min(_LEAST_LOG_ODDS, np.median(sums))))

@@ -1,0 +1,64 @@
+"""The distance between two records: a table for each field, and the matrix that combines them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from fastid_ext.mahalanobis import Comparison, Level, Mahalanobis
+
+from fastid.fields.base import Field
+from fastid.fields.name import swappable_names
+
+_CAPS = (1, 2, 3, 4, 6, 9, 14)
+
+
+class Limits(NamedTuple):
+    """The candidates are the first `k` people with D ≤ min(radius, the least D + margin)."""
+
+    k: int
+    radius: float
+    margin: float
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """D = sqrt(dᵀ · matrix · d), where d[f] = tables[f, the level at which field f differs]."""
+
+    fields: tuple[Field, ...]
+    tables: np.ndarray
+    matrix: np.ndarray
+
+    @classmethod
+    def untrained(cls, fields: Sequence[Field]) -> "Metric":
+        """Every field counts alike."""
+        tables = np.array([bases(field.comparison).mean(axis=0) for field in fields])
+        return cls(tuple(fields), tables, np.full((len(fields), len(fields)), 1 / len(fields) ** 2))
+
+    @cached_property
+    def kernel(self) -> Mahalanobis:
+        comparisons = [field.comparison for field in self.fields]
+        return Mahalanobis(comparisons, self.tables, self.matrix, swappable_names(self.fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Metric, (self.fields, self.tables, self.matrix)
+
+
+def bases(comparison: Comparison, *, provable: bool = False) -> np.ndarray:
+    """Rows of distances by level, each a metric, so that any mixture of them is one.
+
+    A missing value lies at half of the cap or more: any less would break the triangle inequality.
+    `provable` keeps to what the search can prove from its lists. These show that a record is two slips away
+    or lacks the value, so nothing may be further than two slips, and a missing value is as far.
+    """
+    levels = np.append(np.arange(Level.TOP + 1.0), 2)  # Swapped neighbours are two edits.
+    caps = (1,) if comparison == Comparison.EQUALITY else _CAPS
+    if provable and comparison != Comparison.EUCLID:
+        caps = caps[:2]
+    shapes = [np.minimum(levels, cap) / cap for cap in caps]
+    if comparison == Comparison.EDITS:  # Damerau's distance, capped at two
+        shapes.append(np.where(np.arange(len(levels)) == Level.TRANSPOSED, 0.5, shapes[1]))
+    return np.array(
+        [np.append(shape, missing) for shape in shapes for missing in (0.9 if provable else 0.5, 1)]
+    )

@@ -1,0 +1,96 @@
+"""An immutable part of a registry, as named arrays that can be mapped from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from fastid_ext.dictionary import encode
+from fastid_ext.mahalanobis import Comparison
+from fastid_ext.records import Records
+from fastid_ext.segment import SegmentView, make_sketches
+
+from fastid.search.given import pack_given, unpack_given
+from fastid.search.metric import Metric
+from fastid.threads import map_chunks
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SEGMENT_ROWS = 2**21
+
+_DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries")
+_THREADED_ROWS = 20_000
+
+
+class Segment:
+    """`arrays` hold the records. `removed` lists the rows that no longer count."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], removed: np.ndarray | None = None) -> None:
+        self.arrays = arrays
+        self.removed = np.zeros(0, np.int64) if removed is None else removed
+        codes = arrays["codes"]
+        self.n_rows, width = codes.shape
+        self.n_records = self.n_rows - len(self.removed)
+        dictionaries = [tuple(arrays[f"{column}.{part}"] for part in _DICTIONARY) for column in range(width)]
+        tombstones = prototypes = None
+        if len(self.removed):
+            flags = np.zeros(self.n_rows, np.uint8)
+            flags[self.removed] = 1
+            counts = [np.zeros(len(offsets) - 1, np.uint32) for offsets, *_ in dictionaries]
+            for column, count in enumerate(counts):
+                np.add.at(count, codes[self.removed, column], 1)
+            tombstones = flags, counts
+        if "prototypes.rows" in arrays:
+            prototypes = arrays["prototypes.rows"], arrays["prototypes.table"], arrays["prototypes.step"][0]
+        self.view = SegmentView(codes, arrays["sketches"], dictionaries, tombstones, prototypes)
+
+    @classmethod
+    def build(
+        cls, metric: Metric, records: Records, given: pa.Table | None = None, threads: int | None = None
+    ) -> Segment:
+        """`given` holds the same rows as the user wrote them. Nothing here depends on learned weights."""
+        comparisons = [
+            *(field.comparison for field in metric.fields),
+            Comparison.EQUALITY,
+            Comparison.EQUALITY,
+        ]
+        codes = np.empty((len(records), records.width), np.uint32)
+
+        def part(column: int) -> dict[str, np.ndarray]:
+            if column == -2:
+                return {} if given is None else pack_given(given)
+            if column == -1:
+                return {"sketches": make_sketches(metric.kernel, records)}
+            codes[:, column], dictionary = encode(records, column, comparisons[column])
+            return {f"{column}.{name}": array for name, array in zip(_DICTIONARY, dictionary, strict=True)}
+
+        arrays = {"codes": codes}
+        for made in map_chunks(
+            part, range(-2, records.width), threads if len(records) > _THREADED_ROWS else 1
+        ):
+            arrays.update(made)
+        return cls(arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Segment, (dict(self.arrays), self.removed)
+
+    def without(self, rows: np.ndarray) -> Segment:
+        return Segment(self.arrays, np.union1d(self.removed, rows).astype(np.int64))
+
+    def live_rows(self) -> np.ndarray:
+        return np.delete(np.arange(self.n_rows), self.removed)
+
+    def take(self, rows: np.ndarray) -> Records:
+        return self.view.take(np.ascontiguousarray(rows, np.int64))
+
+    def given(self, rows: np.ndarray) -> pa.Table:
+        """The rows as the user wrote them."""
+        return unpack_given(self.arrays, rows)
+
+    def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
+        """The live rows whose `column` holds one of `values`: which value, and which row."""
+        which, rows = self.view.find(column % self.arrays["codes"].shape[1], values)
+        live = ~np.isin(rows, self.removed)
+        return which[live], rows[live]
