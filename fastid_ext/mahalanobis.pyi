@@ -1,0 +1,36 @@
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from fastid_ext.records import Records
+
+FIELD_LIMIT: int
+SKETCHED_FIELDS: int
+
+class Comparison(IntEnum):
+    EDITS = ...
+    DATE = ...
+    EQUALITY = ...
+    GAP = ...
+    EUCLID = ...
+
+class Level(IntEnum):
+    TOP = ...
+    TRANSPOSED = ...
+    MISSING = ...
+
+class Mahalanobis:
+    def __init__(
+        self,
+        comparisons: Sequence[int],
+        tables: np.ndarray,
+        matrix: np.ndarray,
+        names: tuple[int, int] | None = None,
+    ) -> None: ...
+    def distances(
+        self, a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray, *, variants: bool = True
+    ) -> np.ndarray: ...
+    def levels(
+        self, a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray, swapped: np.ndarray
+    ) -> np.ndarray: ...

@@ -1,0 +1,1 @@
+PROTOTYPE_LIMIT: int

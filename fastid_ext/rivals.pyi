@@ -1,0 +1,3 @@
+import numpy as np
+
+def rank_lists(odds: np.ndarray, starts: np.ndarray, winners: np.ndarray, table: np.ndarray) -> None: ...

@@ -1,0 +1,16 @@
+from collections.abc import Iterable
+
+import numpy as np
+
+from fastid_ext.mahalanobis import Mahalanobis
+from fastid_ext.records import Records
+from fastid_ext.segment import SegmentView
+
+ENGINES: tuple[str, ...]
+
+class Searcher:
+    def __init__(self, metric: Mahalanobis, views: Iterable[SegmentView]) -> None: ...
+    def search(
+        self, queries: Records, k: int, radius: float, margin: float, engine: str, hide_self: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Records, int, int]: ...
+    def count(self, records: Records) -> np.ndarray: ...

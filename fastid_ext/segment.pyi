@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastid_ext.mahalanobis import Mahalanobis
+from fastid_ext.records import Records
+
+class SegmentView:
+    def __init__(
+        self,
+        codes: np.ndarray,
+        sketches: np.ndarray,
+        dictionaries: Sequence[tuple[np.ndarray, ...]],
+        removed: tuple[np.ndarray, Sequence[np.ndarray]] | None = None,
+        prototypes: tuple[np.ndarray, np.ndarray, float] | None = None,
+    ) -> None: ...
+    def take(self, rows: np.ndarray) -> Records: ...
+    def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]: ...
+
+def make_sketches(metric: Mahalanobis, records: Records) -> np.ndarray: ...
