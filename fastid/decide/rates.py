@@ -10,6 +10,7 @@ from fastid.decide.rivals import Contest
 
 RIGHT, WRONG, STRANGER = range(3)  # what a rehearsed query's best candidate was, or that it had no right one
 
+_LUCK = 1.28  # standard deviations: a cap holds nine times in ten
 _SIZE_STEP = 0.02  # The threshold is worked out again when the registry has grown or shrunk by this share.
 
 
@@ -89,12 +90,14 @@ class Rehearsal:
         )
 
     def choose(self, crowding: float, factor: float, max_far: float | None) -> ErrorRates:
-        """The threshold with the best F1, or the lowest whose false-accept rate is at most `max_far`."""
+        """The threshold with the best F1, or the lowest that holds false accepts to `max_far`."""
         counted = self.curves(crowding, factor)
         # Near the threshold there are few queries, and the odds smooth over their luck.
         smoothed = self.curves(crowding, factor, trust=0.7)
         if max_far is None:
             return counted.at(int(f1_of(1 - smoothed.frr, smoothed.far).argmax()))
-        # Beyond what so many queries can show, only the odds are left to go by.
-        far = np.maximum(counted.far, smoothed.far * (smoothed.far * self.n_queries < 5 * crowding))
-        return counted.at(int(np.flatnonzero(np.maximum.accumulate(far) <= max_far)[-1]))
+        # The cap should hold on new queries too, so allow for the rehearsal's luck. Beyond what so many
+        # queries can show, only the odds are left to go by.
+        seen = np.maximum(counted.far, smoothed.far)
+        bound = seen + _LUCK * np.sqrt(counted.far * crowding / self.n_queries)
+        return counted.at(int(np.flatnonzero(np.maximum.accumulate(bound) <= max_far)[-1]))

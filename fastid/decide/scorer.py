@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from fastid_ext.features import N_MEASURES
 
+HOPELESS = -9.0  # No forest rescues a pair whose weights sum to less, so it is not asked.
+
 from fastid.decide.evidence import Evidence
 from fastid.decide.weights import Weights
 from fastid.learn.forest import Forest
@@ -23,13 +25,17 @@ class Scorer:
     blend: np.ndarray
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
-        log_odds = self.blend[0] + self.blend[1] * evidence.distances
+        constant, by_distance, by_total, by_rank = self.blend.tolist()
         if self.forest is None:
-            return log_odds
+            return constant + by_distance * evidence.distances
         by_field = self.weights.by_field(evidence)
-        total = self.weights.total(evidence, by_field)
-        ranked = self.forest.score(forest_features(evidence, by_field, total))
-        return log_odds + self.blend[2] * total + self.blend[3] * ranked
+        log_odds = self.weights.total(evidence, by_field)
+        hopeful = (log_odds > HOPELESS).nonzero()[0]
+        if len(hopeful):
+            total = log_odds[hopeful]
+            ranked = self.forest.score(forest_features(evidence.take(hopeful), by_field[hopeful], total))
+            log_odds[hopeful] = constant + by_total * total + by_rank * ranked
+        return log_odds
 
 
 def forest_features(evidence: Evidence, by_field: np.ndarray, total: np.ndarray) -> np.ndarray:

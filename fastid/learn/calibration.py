@@ -5,7 +5,7 @@ import numpy as np
 from fastid.decide.evidence import COMMON, Evidence
 from fastid.decide.rates import RIGHT, STRANGER, WRONG, Rehearsal
 from fastid.decide.rivals import hold_contest, odds_of
-from fastid.decide.scorer import Scorer, forest_features
+from fastid.decide.scorer import HOPELESS, Scorer, forest_features
 from fastid.decide.weights import Weights
 from fastid.learn.forest import Forest, grow_forest
 from fastid.learn.listwise import ListLoss, fit_linear
@@ -14,9 +14,9 @@ from fastid.learn.weights import WeightFit
 from fastid.threads import map_chunks
 
 _FOLDS = 4
-_HOPELESS = -14.0  # log-odds below which a wrong candidate teaches nothing
+_LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
-_EASY_PAIRS = 10_000
+_EASY_PAIRS = 4000  # likewise, of each kind
 
 
 def fit_weights(
@@ -33,11 +33,11 @@ def fit_weights(
     `start` only has to be good enough to tell which lists are in doubt.
     """
     sums = start.log_odds(lists.evidence)
-    hopeful = lists.right | (sums > _HOPELESS)
+    hopeful = lists.right | (sums > HOPELESS - 2)
     _, truths = ListLoss(lists.prune(hopeful)).probabilities(sums[hopeful])
     filled = np.diff(lists.prune(hopeful).starts) > 0
     chances = np.zeros(len(filled))
-    chances[filled] = np.minimum(300 * (1 - truths) + _EASY_LISTS / max(len(truths), 1), 1)
+    chances[filled] = np.minimum(100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1), 1)
     drawn = rng.random(len(chances)) < chances
     fit, counts = WeightFit(counted, lists.prune(hopeful).select(drawn)), 1 / chances[drawn]
     whole = fit.solve(counts)
@@ -67,18 +67,34 @@ def fit_scorer(
     """The scorer, and each pair's log-odds from the parts that did not see its person."""
     from scipy.sparse import csr_array
 
-    inputs = np.column_stack([np.ones(len(sums)), lists.evidence.distances, sums, sums])
-    forest = None
-    if n_trees:
-        forest, inputs[:, 3] = _grow(weights, sums, lists, n_trees, rng, threads)
-    used = [0, 2, 3] if n_trees else [0, 1]
-    start = np.array([0, 0, 1.0, 0] if n_trees else [10, -10.0, 0, 0])
-    spreads = np.array([3, 30, 0.5, 0.5] if n_trees else [30, 30, 0, 0])[used]
-    loss, blend = ListLoss(lists), start.copy()
-    blend[used] += fit_linear(
-        csr_array(inputs[:, used]), (inputs * start).sum(axis=1), loss, spreads, 0 * spreads, 100
+    if not n_trees:
+        inputs, start = (
+            np.column_stack([np.ones(len(sums)), lists.evidence.distances]),
+            np.array([10.0, -10.0]),
+        )
+        blend = start + fit_linear(
+            csr_array(inputs), (inputs * start).sum(axis=1), ListLoss(lists), np.full(2, 30.0), 0 * start, 100
+        )
+        return Scorer(weights, None, np.append(blend, [0, 0])), (inputs * blend).sum(axis=1)
+
+    # A few of the best pairs of either kind are always taken, so that there is something to tell apart.
+    hopeful = sums > HOPELESS
+    for kind in (np.flatnonzero(lists.right), np.flatnonzero(~lists.right)):
+        hopeful[kind[np.argsort(-sums[kind], kind="stable")[:_LEAST_OF_A_KIND]]] = True
+    kept, total = lists.prune(hopeful), sums[hopeful]
+    forest, ranked = _grow(weights, total, kept, n_trees, rng, threads)
+    inputs, start = np.column_stack([np.ones(len(total)), total, ranked]), np.array([0, 0.7, 0.25])
+    blend = start + fit_linear(
+        csr_array(inputs),
+        (inputs * start).sum(axis=1),
+        ListLoss(kept),
+        np.array([3, 0.3, 0.3]),
+        0 * start,
+        100,
     )
-    return Scorer(weights, forest, blend), (inputs * blend).sum(axis=1)
+    log_odds = sums.copy()
+    log_odds[hopeful] = (inputs * blend).sum(axis=1)
+    return Scorer(weights, forest, np.insert(blend, 1, 0)), log_odds
 
 
 def _grow(
@@ -93,7 +109,8 @@ def _grow(
     features = forest_features(evidence, weights.by_field(evidence), sums)
     # Pairs in no doubt are thinned, and those kept count for more.
     doubt = 1 / (1 + odds_of(np.where(lists.right, sums, -sums)))
-    chances = np.minimum(300 * doubt + _EASY_PAIRS / len(sums), 1)
+    kind_sizes = np.bincount(lists.right, minlength=2)[lists.right.astype(int)]
+    chances = np.minimum(100 * doubt + _EASY_PAIRS / kind_sizes, 1)
     drawn = rng.random(len(sums)) < chances
     forest, out_of_bag = grow_forest(
         features[drawn],
@@ -103,14 +120,11 @@ def _grow(
         n_trees=max(n_trees, 2),
         seed=int(rng.integers(2**32)),
         threads=threads,
-        **FOREST,
+        max_features=0.2,
     )
     scores = np.empty(len(sums))
     scores[drawn], scores[~drawn] = out_of_bag, forest.score(features[~drawn])
     return forest, scores
-
-
-FOREST: dict = {}
 
 
 def _blur_counts(evidence: Evidence, rng: np.random.Generator) -> Evidence:
@@ -127,7 +141,7 @@ def _blur_counts(evidence: Evidence, rng: np.random.Generator) -> Evidence:
 def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Rehearsal:
     """What the decision needs to remember of the lists."""
     winners, contest = hold_contest(odds_of(log_odds), lists.starts)
-    kept = contest.best > np.exp(_HOPELESS)
+    kept = contest.best > np.exp(HOPELESS)
     best = winners[kept]
     truths = np.where(lists.known[kept], np.where(lists.right[best], RIGHT, WRONG), STRANGER).astype(np.uint8)
 

@@ -1,5 +1,7 @@
 """Fits log-odds so that each list's probabilities, the chance of nobody among them, fit what was true."""
 
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from fastid.learn.pairs import Lists
 
 # A list's label is taken to be arbitrary this often, so that a wrong one cannot pull without bound.
 _DOUBT = 1e-4
+_MEMORY = 8
+_LEAST_GAIN = 0.02  # in log-likelihood
 
 
 class ListLoss:
@@ -47,10 +51,8 @@ def fit_linear(
 ) -> np.ndarray:
     """The x for which `offset + design @ x` fits best, under a normal prior of mean 0 and these spreads.
 
-    `design` is a SciPy sparse matrix: its products use one thread, so the result never depends on the machine.
+    `design` is a SciPy sparse matrix.
     """
-    from scipy.optimize import minimize
-
     squared = design.multiply(design).T @ (loss.curvatures(offset + design @ start) + 1e-3)
     units = 1 / np.sqrt(squared + spreads**-2.0)  # in which the loss bends about equally along every axis
 
@@ -59,5 +61,33 @@ def fit_linear(
         value, slopes = loss(offset + design @ x)
         return value + float(np.square(x / spreads).sum()) / 2, (design.T @ slopes + x / spreads**2) * units
 
-    options = {"maxiter": max_steps, "ftol": 1e-5}
-    return minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options).x * units
+    return _minimise(objective, start / units, max_steps) * units
+
+
+def _minimise(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]], point: np.ndarray, max_steps: int
+) -> np.ndarray:
+    """L-BFGS. SciPy's calls BLAS, whose threads make the result depend on their number, and slow it tenfold."""
+    value, gradient = objective(point)
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
+    for _ in range(max_steps):
+        move, shares = -gradient, []
+        for step, change, bend in reversed(history):
+            shares.append((step * move).sum() / bend)
+            move = move - shares[-1] * change
+        move = move * (history[-1][2] / np.square(history[-1][1]).sum() if history else 0.05)
+        for (step, change, bend), share in zip(history, reversed(shares), strict=True):
+            move = move + (share - (change * move).sum() / bend) * step
+        for _ in range(20):
+            new_value, new_gradient = objective(point + move)
+            if new_value <= value + 1e-4 * (gradient * move).sum():
+                break
+            move = move / 3
+        else:
+            break
+        if (bend := float((move * (new_gradient - gradient)).sum())) > 1e-12:
+            history.append((move, new_gradient - gradient, bend))
+        point, gradient, gain, value = point + move, new_gradient, value - new_value, new_value
+        if gain < _LEAST_GAIN and len(history) > 4:
+            break
+    return point

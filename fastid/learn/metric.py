@@ -4,6 +4,7 @@ import numpy as np
 from fastid_ext.records import Records
 
 from fastid.learn.listwise import ListLoss
+from fastid.learn.losses import balanced
 from fastid.learn.pairs import Lists, Trial, search_all
 from fastid.learn.transforms import FittedMetric, fit_metric
 from fastid.search.metric import Limits, Metric, bases
@@ -13,9 +14,12 @@ MOST_CANDIDATES = 32
 
 _LEAST_CANDIDATES = 10
 _ROUNDS = 3
-_ROUND_QUERIES = 1500
+_ROUND_QUERIES = 1000
 _NEIGHBOURS = 10
-_LOST_SHARE = 0.0005  # of the matches that could be accepted, left beyond the radius
+_RELATIVES = 2
+_MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
+# By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
+_LOST_SHARES = (100_000, 1_000_000), (0.0005, 0.0025)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
@@ -37,30 +41,31 @@ def learn_metric(
 
     def fit(different: list[np.ndarray], start: FittedMetric | None) -> tuple[FittedMetric, Metric]:
         levels = np.concatenate([same, *different])
-        fitted = fit_metric(
-            levels, np.arange(len(levels)) < len(same), rungs, start=start, max_steps=30 * bool(start)
-        )
+        is_same = np.arange(len(levels)) < len(same)
+        weights = balanced(is_same) * np.where(is_same & bool(start) & provable, _MATCH_WEIGHT, 1)
+        fitted = fit_metric(levels, is_same, rungs, weights=weights, start=start, max_steps=30 * bool(start))
         return fitted, Metric(metric.fields, np.array(fitted.tables), fitted.matrix)
 
     counted, metric = fit([drawn], None)
     hard = [drawn[:_ROUND_QUERIES]]
     for turn in range(_ROUNDS):
-        asking = matches.take(np.arange(turn * _ROUND_QUERIES, (turn + 1) * _ROUND_QUERIES) % len(matches))
-        asking = asking.first(len(matches))
-        limits = Limits(_NEIGHBOURS, radius_for(metric, matches, 0.002), np.inf)
-        found = search_all(
-            Registry(metric, registry.segments), asking.queries, limits, threads, hide_self=True
-        )
-        hard.append(levels_of(metric, asking.queries, found.query_rows, found.records))
+        asking = matches.take((turn * _ROUND_QUERIES + rows[:_ROUND_QUERIES]) % len(matches))
+        searched = Registry(metric, registry.segments)
+        limits = Limits(_NEIGHBOURS, radius_for(searched, matches), np.inf)
+        found = search_all(searched, asking.queries, limits, threads, hide_self=True)
+        levels = levels_of(metric, asking.queries, found.query_rows, found.records)
+        # The very nearest are often relatives. They cost the search nothing, and the forest rejects them.
+        ranks = np.arange(len(levels)) - found.starts[found.query_rows]
+        hard.append(levels[ranks >= _RELATIVES * provable])
         _, metric = fit(hard, counted)
     return metric
 
 
-def radius_for(metric: Metric, matches: Trial, lost_share: float = _LOST_SHARE) -> float:
-    """A radius that leaves out about this share of matches like these."""
+def radius_for(registry: Registry, matches: Trial) -> float:
+    """A radius that reaches nearly all matches like these. The last few cost most in a large registry."""
     rows = np.arange(len(matches))
-    distances = np.sort(metric.kernel.distances(matches.queries, rows, matches.own, rows))
-    n_lost = lost_share * len(distances)
+    distances = np.sort(registry.metric.kernel.distances(matches.queries, rows, matches.own, rows))
+    n_lost = float(np.interp(registry.n_records, *_LOST_SHARES)) * len(distances)
     # A few pairs cannot show a far tail, so leave room beyond the last.
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
 
@@ -70,6 +75,6 @@ def limits_for(radius: float, lists: Lists, log_odds: np.ndarray) -> Limits:
     chances, _ = ListLoss(lists).probabilities(log_odds)
     counts = np.flatnonzero(chances > 0.05)
     firsts, distances = lists.starts[lists.list_of[counts]], lists.evidence.distances
-    ranks, lags = np.append(counts - firsts, 0), np.append(distances[counts] - distances[firsts], 0)
+    ranks, lags = np.append(lists.ranks[counts], 0), np.append(distances[counts] - distances[firsts], 0)
     k = int(np.clip(1.5 * np.quantile(ranks, 0.9995), _LEAST_CANDIDATES, MOST_CANDIDATES))
     return Limits(k, radius, float(max(1.2 * np.quantile(lags, 0.9995), 0.2 * radius)))

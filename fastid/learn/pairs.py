@@ -7,7 +7,10 @@ import numpy as np
 from fastid_ext.features import Describer
 from fastid_ext.records import Records
 
+_NO_CHANCE = -13.0  # log-odds
+
 from fastid.decide.evidence import Evidence
+from fastid.decide.weights import Weights
 from fastid.fields.reader import ENTITY, ID
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates, Registry
@@ -54,6 +57,7 @@ class Lists:
     starts: np.ndarray
     evidence: Evidence
     right: np.ndarray  # for each candidate
+    ranks: np.ndarray  # for each candidate: how many were nearer
     known: np.ndarray  # for each list: whether the person was there to be found
     people: np.ndarray  # for each list
 
@@ -62,31 +66,36 @@ class Lists:
         """The list of each candidate."""
         return np.repeat(np.arange(len(self.known)), np.diff(self.starts))
 
-    def select(self, lists: np.ndarray) -> "Lists":
-        """The lists flagged."""
-        kept = lists[self.list_of]
-        starts = np.append(0, np.cumsum(np.diff(self.starts)[lists]))
-        return Lists(
-            starts, self.evidence.take(kept), self.right[kept], self.known[lists], self.people[lists]
+    @classmethod
+    def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+        return cls(
+            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            Evidence.concatenate([part.evidence for part in parts]),
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("right", "ranks", "known", "people")
+            ),
         )
 
-    def with_strangers(self, evidence: Evidence) -> "Lists":
-        """These lists, then one for each of some pairs of two people."""
-        count = np.arange(1, len(evidence.distances) + 1)
-        return Lists(
-            np.append(self.starts, self.starts[-1] + count),
-            Evidence.concatenate([self.evidence, evidence]),
-            np.append(self.right, count < 0),
-            np.append(self.known, count < 0),
-            np.append(self.people, self.people.max() + count),
-        )
+    @classmethod
+    def of_strangers(cls, evidence: Evidence) -> "Lists":
+        """A list for each of some pairs of two people."""
+        count = np.arange(len(evidence.distances))
+        return cls(np.arange(len(count) + 1), evidence, count < 0, 0 * count, count < 0, count)
 
     def prune(self, candidates: np.ndarray) -> "Lists":
         """Every list, with the candidates flagged."""
         starts = np.append(0, np.cumsum(candidates))[self.starts]
-        return replace(
-            self, starts=starts, evidence=self.evidence.take(candidates), right=self.right[candidates]
+        evidence = self.evidence.take(candidates)
+        return Lists(
+            starts, evidence, self.right[candidates], self.ranks[candidates], self.known, self.people
         )
+
+    def select(self, lists: np.ndarray) -> "Lists":
+        """The lists flagged."""
+        pruned = self.prune(lists[self.list_of])
+        starts = np.append(0, pruned.starts[1:][lists])
+        return replace(pruned, starts=starts, known=self.known[lists], people=self.people[lists])
 
 
 def search_all(
@@ -121,9 +130,16 @@ def describe(
 
 
 def rehearse(
-    registry: Registry, describer: Describer, trial: Trial, limits: Limits, threads: int | None
+    registry: Registry,
+    describer: Describer,
+    trial: Trial,
+    limits: Limits,
+    weights: Weights,
+    threads: int | None,
 ) -> Lists:
-    def ask(job: tuple[bool, slice]) -> tuple[np.ndarray, Evidence, np.ndarray]:
+    """To save memory, a wrong candidate to whom `weights` give no chance at all is left out."""
+
+    def ask(job: tuple[bool, slice]) -> Lists:
         hide, rows = job
         queries, own = trial.queries.span(rows), trial.own.span(rows)
         found = registry.search(queries, limits, hide_self=hide)
@@ -135,17 +151,12 @@ def rehearse(
             right[:] = [
                 wanted[row] == key for row, key in zip(asked.tolist(), _people(found.records), strict=True)
             ]
-        return np.diff(found.starts), evidence, right
+        ranks = np.arange(len(asked)) - found.starts[asked]
+        lists = Lists(found.starts, evidence, right, ranks, np.full(len(own), not hide), trial.people[rows])
+        return lists.prune(right | (ranks == 0) | (weights.log_odds(evidence) > _NO_CHANCE))
 
     jobs = [(hide, rows) for hide in (False, True) for rows in spans(len(trial), registry.chunk_rows())]
-    sizes, evidence, right = zip(*map_chunks(ask, jobs, threads), strict=True)
-    return Lists(
-        np.append(0, np.cumsum(np.concatenate(sizes))),
-        Evidence.concatenate(evidence),
-        np.concatenate(right),
-        np.arange(2 * len(trial)) < len(trial),
-        np.tile(trial.people, 2),
-    )
+    return Lists.concatenate(list(map_chunks(ask, jobs, threads)))
 
 
 def _people(records: Records) -> list[tuple[bool, bytes]]:

@@ -19,9 +19,9 @@ from fastid.learn.weights import count_weights
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates, Registry
 
-MOST_QUERIES = 30_000
+MOST_QUERIES = 24_000
 
-_PILOT_QUERIES = 3000
+_PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
 
@@ -75,17 +75,18 @@ class Trainer:
             self.registry, matches, self._strangers, provable=self.trees > 0, threads=self.threads
         )
         registry = Registry(metric, self.registry.segments)
-        wide = Limits(MOST_CANDIDATES, radius_for(metric, matches), np.inf)
-        lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, self.threads)
+        radius = radius_for(registry, matches)
+        wide = Limits(MOST_CANDIDATES, radius, 0.6 * radius)
+        lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, counted, self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
-        limits = limits_for(radius_for(metric, _reachable(trial, same, weights)), lists, sums)
+        limits = limits_for(radius_for(registry, _reachable(trial, same, weights)), lists, sums)
         return Draft(registry, limits, counted, weights)
 
     def reweigh(self, draft: Draft, trial: Trial) -> Draft:
         """The draft with weights that suit another trial."""
         counted, _ = self.count(trial)
         lists = self._with_refuted(
-            rehearse(draft.registry, self.describer, trial, draft.limits, self.threads)
+            rehearse(draft.registry, self.describer, trial, draft.limits, draft.weights, self.threads)
         )
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
         return replace(draft, counted=counted, weights=weights)
@@ -99,7 +100,12 @@ class Trainer:
     def finish(self, draft: Draft, trial: Trial, *, labelled: bool) -> Learned:
         progress("Rehearsing the search")
         asked = rehearse(
-            draft.registry, self.describer, trial.first(MOST_QUERIES), draft.limits, self.threads
+            draft.registry,
+            self.describer,
+            trial.first(MOST_QUERIES),
+            draft.limits,
+            draft.weights,
+            self.threads,
         )
         lists = self._with_refuted(asked)
         progress("Weighing the fields")
@@ -107,11 +113,10 @@ class Trainer:
         progress("Growing the forest")
         scorer, log_odds = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
         rehearsal = sum_up(asked, log_odds[: len(asked.right)], self.registry.n_records)
-        self.debug = lists, sums, log_odds
         return Learned(draft.registry.metric, draft.limits, self.nicknames, scorer, rehearsal, labelled)
 
     def _with_refuted(self, lists: Lists) -> Lists:
-        return lists if self.refuted is None else lists.with_strangers(self.refuted)
+        return lists if self.refuted is None else Lists.concatenate([lists, Lists.of_strangers(self.refuted)])
 
 
 def _reachable(trial: Trial, same: Evidence, weights: Weights) -> Trial:

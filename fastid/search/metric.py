@@ -59,6 +59,5 @@ def bases(comparison: Comparison, *, provable: bool = False) -> np.ndarray:
     shapes = [np.minimum(levels, cap) / cap for cap in caps]
     if comparison == Comparison.EDITS:  # Damerau's distance, capped at two
         shapes.append(np.where(np.arange(len(levels)) == Level.TRANSPOSED, 0.5, shapes[1]))
-    return np.array(
-        [np.append(shape, missing) for shape in shapes for missing in (0.9 if provable else 0.5, 1)]
-    )
+    missing_at = (1.0,) if provable and comparison != Comparison.EUCLID else (0.5, 1.0)
+    return np.array([np.append(shape, missing) for shape in shapes for missing in missing_at])
