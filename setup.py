@@ -1,4 +1,7 @@
-"""Builds every kernel in fastid_ext/. FASTID_CHECKED=1 turns Cython's bounds checks back on."""
+"""Builds every kernel in fastid_ext/.
+
+FASTID_CHECKED=1 turns Cython's bounds checks back on. FASTID_ABI3=1 makes one wheel for Python 3.11 and later.
+"""
 
 import os
 import sys
@@ -8,8 +11,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("FASTID_CHECKED") == "1"
+ABI3 = os.environ.get("FASTID_ABI3") == "1"
+SPEED = ["-O1", "-g"] if CHECKED else ["-O3", "-g0"]
 # Contraction into fused multiply-adds would make distances differ between processors.
-FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["/O2"] if sys.platform == "win32" else [*SPEED, "-ffp-contract=off"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
@@ -17,6 +22,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
 }
+JOBS = min(os.cpu_count() or 1, 8)
 
 KERNELS = Path("fastid_ext")
 extensions = [
@@ -26,7 +32,19 @@ extensions = [
         include_dirs=[KERNELS.name],
         depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
         extra_compile_args=FLAGS,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
+        py_limited_api=ABI3,
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]
-setup(ext_modules=cythonize(extensions, compiler_directives=DIRECTIVES, build_dir="build/cython"))
+
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            compiler_directives=DIRECTIVES,
+            build_dir="build/checked" if CHECKED else "build/cython",
+            nthreads=JOBS,
+        ),
+        options={"build_ext": {"parallel": JOBS}, "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {}},
+    )

@@ -1,10 +1,15 @@
-"""Levenshtein distances of aligned pairs."""
+"""Distances of aligned pairs."""
 
-from libc.stdint cimport INT32_MAX, int32_t, uint32_t
+from libc.math cimport sqrt
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 from libc.stdlib cimport free, malloc
 
 from fastid_ext.codepoints cimport CodePoints, edits_between
 from fastid_ext.levenshtein cimport levenshtein_wide
+from fastid_ext.mahalanobis cimport combine
+from fastid_ext.records cimport check_rows
+
+import numpy as np
 
 
 cdef extern from "Python.h":
@@ -44,3 +49,37 @@ def edits_of_pair(a, b, Py_ssize_t max_edits):
     if edits < 0:
         raise MemoryError()
     return edits
+
+
+def euclid_of_pairs(const double[:, ::1] a, const int64_t[::1] a_rows, const double[:, ::1] b,
+                    const int64_t[::1] b_rows):
+    """The Euclidean distance of each pair of rows."""
+    if a.shape[1] != b.shape[1] or a_rows.shape[0] != b_rows.shape[0]:
+        raise ValueError("each pair needs two vectors of one length")
+    check_rows(a_rows, a.shape[0])
+    check_rows(b_rows, b.shape[0])
+    result = np.empty(a_rows.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t pair, i
+    cdef double gap, total
+    with nogil:
+        for pair in range(out.shape[0]):
+            total = 0
+            for i in range(a.shape[1]):
+                gap = a[a_rows[pair], i] - b[b_rows[pair], i]
+                total += gap * gap
+            out[pair] = sqrt(total)
+    return result
+
+
+def combine_pairs(const double[:, ::1] parts, const double[:, ::1] matrix):
+    """sqrt(d'Md) for each row d of `parts`, rounded as the search rounds it."""
+    if not 0 < parts.shape[1] == matrix.shape[0] == matrix.shape[1]:
+        raise ValueError("the matrix needs one row and one column a field")
+    result = np.empty(parts.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t pair
+    with nogil:
+        for pair in range(out.shape[0]):
+            out[pair] = combine(&matrix[0, 0], &parts[pair, 0], <int>parts.shape[1])
+    return result

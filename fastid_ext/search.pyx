@@ -1,7 +1,8 @@
 """Exact search of a set of segments for the nearest people."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
 from fastid_ext.cpu cimport cpu_level
@@ -22,6 +23,14 @@ ENGINES = ("auto", "prototypes", "exhaustive")
 cdef enum:
     AUTO = 0
     PROTOTYPES = 1
+
+
+cdef void start_query(Query* query, const Form* form, Py_ssize_t k, double margin) noexcept nogil:
+    memset(query, 0, sizeof(Query))
+    query.form, query.cpu, query.k, query.margin = form, cpu_level(), k, margin
+    query.probe.n_lanes = min(form.n_fields, N_LANES)
+    memcpy(query.probe.costs, form.lane_costs, sizeof(form.lane_costs))
+    memcpy(query.probe.missing, form.lane_missing, sizeof(form.lane_missing))
 
 
 cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row) noexcept nogil:
@@ -68,7 +77,7 @@ cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, i
 cdef class Searcher:
     """A metric and the segments to search with it. Immutable, so any number of threads may share it."""
 
-    def __init__(self, Mahalanobis metric not None, views):
+    def __cinit__(self, Mahalanobis metric not None, views):
         cdef SegmentView view
         self.metric, self.views = metric, tuple(views)
         self.segments = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
@@ -84,6 +93,20 @@ cdef class Searcher:
     def __dealloc__(self):
         free(self.segments)
 
+    cdef Py_ssize_t search_one(self, const Cells* queries, Py_ssize_t row, Py_ssize_t k, double radius,
+                               Hit* hits) noexcept nogil:
+        # With no margin. Returns how many hits it wrote, or -1 if memory is refused.
+        cdef Query query
+        cdef Progress* progress = <Progress*>malloc((self.n_segments + 1) * sizeof(Progress))
+        if not progress:
+            return -1
+        start_query(&query, &self.metric.form, k, INFINITY)
+        load_query(&query, queries, row)
+        query.hits, query.radius = hits, radius
+        run_query(&query, self.segments, self.n_segments, AUTO, progress)
+        free(progress)
+        return query.n_hits
+
     def search(self, Records queries not None, Py_ssize_t k, double radius, double margin, str engine,
                bint hide_self=False):
         """For each query, the first k people by (distance, id) within the radius and the margin of the best.
@@ -95,13 +118,9 @@ cdef class Searcher:
         cdef Py_ssize_t i, j, n_hits, n_queries = len(queries), width = form.n_fields + 2
         cdef int engine_number = ENGINES.index(engine)
         if queries.width != width or k < 1 or not radius >= 0 or not margin >= 0:
-            raise ValueError("the queries need every field, and k, the radius and the margin must be positive")
+            raise ValueError("the queries need every field, and k, radius and margin must be positive")
         cdef Query query
-        memset(&query, 0, sizeof(Query))
-        query.form, query.cpu, query.k, query.margin = form, cpu_level(), min(k, self.n_rows + 1), margin
-        query.probe.n_lanes = min(form.n_fields, N_LANES)
-        memcpy(query.probe.costs, form.lane_costs, sizeof(form.lane_costs))
-        memcpy(query.probe.missing, form.lane_missing, sizeof(form.lane_missing))
+        start_query(&query, form, min(k, self.n_rows + 1), margin)
 
         cdef Py_ssize_t hit_bytes = n_queries * query.k * sizeof(Hit)
         cdef uint8_t[::1] space = np.empty(hit_bytes + (self.n_segments + 1) * sizeof(Progress), np.uint8)
@@ -156,7 +175,8 @@ cdef class Searcher:
                 for i in range(self.n_segments):
                     segment = self.segments + i
                     for field in range(n_fields):
-                        code = find_code(segment.columns + field, scratch.values[0][field], scratch.keys[0][field])
+                        code = find_code(
+                            segment.columns + field, scratch.values[0][field], scratch.keys[0][field])
                         counts[row, field] += rows_of(segment.columns + field, code).size
                         if code and segment.removed_counts:
                             counts[row, field] -= segment.removed_counts[field][code]

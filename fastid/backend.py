@@ -1,0 +1,30 @@
+"""What another Cython module needs from Python in order to call fastid_ext/api.pxd."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import fastid_ext
+
+if TYPE_CHECKING:
+    from fastid.fields.reader import Reading
+    from fastid.index.index import Index
+    from fastid.tables import Source
+    from fastid_ext.api import Queries
+
+
+def get_include() -> str:
+    """The folder to put in `cythonize`'s `include_path`, so that `cimport fastid_ext.api` works."""
+    return str(Path(fastid_ext.__file__).resolve().parent.parent)
+
+
+def prepare(index: Index, queries: Source, **reading: Unpack[Reading]) -> Queries:
+    """Clean `queries` for searches without the GIL. Later changes to `index` do not reach the result."""
+    from fastid.index.batch import read_queries
+    from fastid_ext.api import _prepare
+    from fastid_ext.records import Records
+
+    state = index._now()
+    parts = [records for _, _, records in read_queries(state, queries, reading, None)]
+    return _prepare(state.registry._searcher, Records.concatenate(parts))
