@@ -1,0 +1,34 @@
+"""The `fastid` command. Commands import the library when they run, so that help comes at once."""
+
+import click
+
+from fastid import __version__
+from fastid.cli import dedupe, demo, evaluate, match, store, train
+
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    "fastid",
+    cls=_InOrder,
+    commands=[
+        demo.demo,
+        match.match,
+        train.train,
+        evaluate.evaluate,
+        dedupe.dedupe,
+        *(store.build, store.add, store.remove, store.check, store.export, store.compact),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="New here? Run 'fastid demo'. For a command's options, run 'fastid COMMAND --help'.",
+)
+@click.version_option(__version__, message="fastid %(version)s")
+def commands() -> None:
+    """Who in this registry is this record, if anyone?"""
+
+
+def main() -> None:
+    commands(prog_name="fastid")

@@ -1,0 +1,162 @@
+"""The options that commands share.
+
+Each is stored under the name of the library's keyword, and is None or empty unless given. So one line in a
+group here is all that a new keyword needs to reach the library.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+ROLES = ("registry", "queries", "train")  # the tables that an option may be limited to
+
+
+class Options:
+    """A decorator that adds several options to a command."""
+
+    def __init__(self, *options: click.Option) -> None:
+        self._options = options
+
+    def __call__(self, function: Function) -> Function:
+        # click's own decorators collect options here, last first.
+        vars(function).setdefault("__click_params__", []).extend(reversed(self._options))
+        return function
+
+    def keywords(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that the user passed, for the library."""
+        values = {str(option.name): given.get(str(option.name)) for option in self._options}
+        return {key: v for key, v in values.items() if v is not None and v is not False and v != {}}
+
+    def flags(self, given: Mapping[str, Any]) -> list[str]:
+        """Those that the user passed, as they wrote them."""
+        return [option.opts[-1] for option in self._options if option.name in self.keywords(given)]
+
+
+def _option(*names: str, **settings: Any) -> click.Option:
+    return click.Option(names, **settings)
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for value in values:
+        left, _sign, right = (part.strip() for part in value.rpartition("="))
+        if not left or not right:
+            raise click.BadParameter(f"write it as {option.metavar}, not {value!r}.")
+        if pairs.setdefault(left, right) != right:
+            raise click.BadParameter(f"{left!r} is given twice.")
+    return pairs
+
+
+def _per_table(flag: str, metavar: str, kind: click.ParamType, help: str) -> click.Option:
+    """Its value is a dict by role, in which None stands for every other table."""
+
+    def parse(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[Any, Any]:
+        by_role = {}
+        for value in values:
+            role, colon, rest = value.partition(":")
+            if role and colon and role not in ROLES:
+                raise click.BadParameter(f"before a colon, write one of {', '.join(ROLES)}; not {role!r}.")
+            scoped = role and colon
+            by_role[role if scoped else None] = kind.convert(rest if scoped else value, option, context)
+        return by_role
+
+    return _option(flag, metavar=metavar, multiple=True, callback=parse, help=help)
+
+
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+PER_TABLE_HELP = (
+    "--date-order, --separator, --encoding, --header-row and --sheet apply to every table. For one table, "
+    "put registry:, queries: or train: first, as in --sheet queries:Visits."
+)
+
+TEACHERS = Options(
+    _option("--train", metavar="LABELLED", help="Learn from labelled records, or from a marked review file."),
+    _option("--model", metavar="MODEL", help="Use a saved model, and learn nothing."),
+)
+FIELDS = Options(
+    _option(
+        "--field",
+        "fields",
+        metavar="NAME=KIND",
+        multiple=True,
+        callback=_pairs,
+        help="Read a column as name, date, code, category, number, text or vector; or ignore it.",
+    ),
+    _option("--seed", metavar="N", type=click.IntRange(0), help="Seed the learning; 0 by default."),
+)
+FOREST = Options(
+    _option("--trees", metavar="N", type=click.IntRange(0), help="Trees to grow; with 0 the metric decides."),
+)
+DECISION = Options(
+    _option(
+        "--max-far", metavar="RATE", type=_SHARE, help="Accept at most this share of strangers, as 0.01."
+    ),
+    _option("--stranger-share", metavar="SHARE", type=_SHARE, help="The share of queries who are strangers."),
+)
+MATCHING = Options(
+    _option("--one-to-one", is_flag=True, help="Give a person to one query at most."),
+    _option(
+        "--engine",
+        type=click.Choice(["auto", "prototypes", "exhaustive"]),
+        help="How to search. All give the same answers.",
+    ),
+)
+THREADS = Options(
+    _option("--threads", metavar="N", type=click.IntRange(1), help="Threads to use; every core by default."),
+)
+COLUMNS = Options(
+    _option("--id", metavar="COLUMN", help="The column of ids; by default 'id', else the row's number."),
+    _option("--entity", metavar="COLUMN", help="The column that is equal for the records of one person."),
+    _option(
+        "--map",
+        "mapping",
+        metavar="THEIRS=OURS",
+        multiple=True,
+        callback=_pairs,
+        help="Pair another table's column with the registry's.",
+    ),
+)
+LAYOUT = Options(
+    _per_table("--date-order", "dmy|mdy", click.Choice(["dmy", "mdy"]), "How to read 07/03/1984."),
+    _per_table("--separator", "CHAR", click.STRING, "What separates cells, such as ';' or tab."),
+    _per_table("--encoding", "NAME", click.STRING, "The text's encoding, such as cp1251."),
+    _per_table("--header-row", "N", click.IntRange(0), "The line of the column names; 0 for none."),
+    _per_table("--sheet", "NAME", click.STRING, "The Excel sheet: a name, or a number from 1."),
+)
+VERBATIM = Options(
+    _option("--verbatim", is_flag=True, help="Neither add nor remove the apostrophe before =A1 in CSV."),
+)
+SAMPLE_QUERIES = Options(
+    _option("--queries", metavar="TABLE", help="Queries like those to come, to learn their slips from."),
+)
+OUTPUT = Options(
+    _option("-o", "--output", metavar="OUT", help="A .csv, .xlsx, .parquet... file; else standard output."),
+)
+REPORT = Options(_option("--report", metavar="OUT.html", help="Write a page that shows how it went."))
+
+
+def reading(given: Mapping[str, Any], role: str) -> dict[str, Any]:
+    """The library's keywords for reading the table in this role."""
+    layout = {key: by_role.get(role, by_role.get(None)) for key, by_role in LAYOUT.keywords(given).items()}
+    chosen = {key: value for key, value in layout.items() if value is not None}
+    return chosen | COLUMNS.keywords(given) | VERBATIM.keywords(given)
+
+
+def learning(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The library's keywords for learning a model, but for the tables."""
+    return (
+        FIELDS.keywords(given) | FOREST.keywords(given) | DECISION.keywords(given) | THREADS.keywords(given)
+    )
+
+
+def refuse_learning(given: Mapping[str, Any], reason: str, *others: Options) -> None:
+    """Stop at an option that would be ignored, as the model is already made."""
+    flags = [flag for group in (*others, FIELDS, FOREST, SAMPLE_QUERIES) for flag in group.flags(given)]
+    if given.get("train") is not None:
+        flags.insert(0, "--train")
+    if flags:
+        raise click.UsageError(f"{flags[0]} cannot be used here: {reason}")

@@ -1,0 +1,70 @@
+"""Checks a command's paths before the long work, so that it neither fails late nor destroys an input."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from pathlib import Path
+
+from fastid.errors import InputError
+
+STANDARD = "-"
+
+
+def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None]) -> None:
+    """`outputs` holds each file to be written, by its flag. Only -o may be standard output."""
+    sources = [path for path in inputs if path is not None]
+    if sources.count(STANDARD) > 1:
+        raise InputError("Only one table can come from standard input. Give the others as files.")
+    sources = [path for path in sources if path != STANDARD]
+    for path in sources:
+        if not os.path.exists(os.path.expanduser(path)):
+            raise InputError(f"There is no file {path}. Check the path.")
+    files = {flag: path for flag, path in outputs.items() if path is not None and (flag, path) != ("-o", "-")}
+    for flag, path in files.items():
+        _check_writable(flag, path)
+        for source in sources:
+            if _same(path, source):
+                raise InputError(f"{flag} would overwrite the input {source}. Choose another name.")
+            if _resolved(source) in _resolved(path).parents:
+                raise InputError(f"{flag} names a file inside {source}. Choose a place outside it.")
+    for (flag, path), (other_flag, other) in combinations(files.items(), 2):
+        if _same(path, other):
+            raise InputError(f"{flag} and {other_flag} both name {path}. Give each a file of its own.")
+
+
+def is_folder(path: str) -> bool:
+    return path != STANDARD and os.path.isdir(os.path.expanduser(path))
+
+
+def is_stream(path: str) -> bool:
+    """Whether it is a pipe or the like, which can be read only once."""
+    return path == STANDARD or (not is_folder(path) and not os.path.isfile(os.path.expanduser(path)))
+
+
+def name_of(path: str | None, standard: str = "standard input") -> str:
+    return standard if path is None or path == STANDARD else path
+
+
+def _check_writable(flag: str, path: str) -> None:
+    if path in ("", STANDARD):
+        raise InputError(f"{flag} needs the name of a file.")
+    target = _resolved(path)
+    if target.is_dir() or not os.path.basename(path):
+        raise InputError(f"Cannot write {path}: it names a folder. Add a file name.")
+    if os.path.exists(os.path.expanduser(path)) and is_stream(path):
+        return
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
+    if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):
+        raise InputError(f"You may not write {path}. Choose another place.")
+
+
+def _resolved(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _same(first: str, second: str) -> bool:
+    one, other = _resolved(first), _resolved(second)
+    if one.exists() and other.exists():
+        return one.is_file() and one.samefile(other)
+    return one == other

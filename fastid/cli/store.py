@@ -1,0 +1,137 @@
+"""The commands that make and keep an index on disk."""
+
+from typing import Any
+
+import click
+
+import fastid
+from fastid.cli import options, summary
+from fastid.cli.paths import STANDARD, check_paths
+from fastid.cli.running import command
+from fastid.cli.screen import Screen
+from fastid.events import progress
+from fastid.report.numbers import counted
+
+_index_argument = click.argument("folder", metavar="INDEX")
+
+
+@command
+@click.argument("registry")
+@click.option("-o", "--output", "folder", metavar="INDEX", required=True, help="The folder to make.")
+@click.option("--overwrite", is_flag=True, help="Replace an index that is already there.")
+@options.TEACHERS
+@options.SAMPLE_QUERIES
+@options.DECISION
+@options.THREADS
+@options.FIELDS
+@options.FOREST
+@options.COLUMNS
+@options.LAYOUT
+@options.VERBATIM
+def build(screen: Screen, registry: str, folder: str, overwrite: bool, **given: Any) -> None:
+    """Make an index on disk, to match against again and again."""
+    if given["model"] is not None:
+        options.refuse_learning(given, "with --model, nothing is learned.")
+    if folder in ("", STANDARD):
+        raise click.UsageError("-o needs the name of a folder.")
+    check_paths([registry, given["train"], given["model"], given["queries"]], {})
+    from fastid.cli.sources import Sources
+
+    with Sources(screen, given) as sources:
+        tables = sources.keywords(given["train"], given["queries"] and sources.rereadable(given["queries"]))
+        index = fastid.Index.build(
+            registry,
+            path=folder,
+            overwrite=overwrite,
+            model=given["model"],
+            **tables,
+            **options.learning(given),
+        )
+    screen.conclude(
+        f"Indexed {counted(len(index), 'record')} in {screen.elapsed_s:.1f} s.",
+        *summary.outlook(index.error_rates(), index.model),
+        *summary.written(folder),
+    )
+
+
+build.epilog = options.PER_TABLE_HELP
+
+
+@command
+@_index_argument
+@click.argument("table")
+@click.option("--replace", is_flag=True, help="Let a record replace the one that has its id.")
+@options.COLUMNS
+@options.LAYOUT
+@options.VERBATIM
+def add(screen: Screen, folder: str, table: str, replace: bool, **given: Any) -> None:
+    """Add a table's records to an index: all of them, or none."""
+    index = fastid.Index.open(folder)
+    before = len(index)
+    index.add(table, replace=replace, **options.reading(given, "registry"))
+    screen.conclude(_size(folder, len(index), before))
+
+
+@command
+@_index_argument
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--person", is_flag=True, help="Remove every record of the people whom the ids name.")
+def remove(screen: Screen, folder: str, ids: tuple[str, ...], person: bool) -> None:
+    """Remove records from an index."""
+    index = fastid.Index.open(folder)
+    before = len(index)
+    index.remove(list(ids), person=person)
+    screen.conclude(
+        _size(folder, len(index), before), "To erase them from its files too, run 'fastid compact'."
+    )
+
+
+@command
+@_index_argument
+def check(screen: Screen, folder: str) -> None:
+    """Verify every file of an index."""
+    progress("Checking")
+    index = fastid.Index.open(folder)
+    index.check()
+    screen.conclude(f"{folder} is sound, and holds {counted(len(index), 'record')}.")
+
+
+@command
+@_index_argument
+@options.OUTPUT
+@options.VERBATIM
+def export(screen: Screen, folder: str, output: str | None, verbatim: bool) -> None:
+    """Write out an index's records as they were given."""
+    index = fastid.Index.open(folder)
+    check_paths([folder], {"-o": output})
+    from fastid.tables import TableWriter
+
+    n_records = 0
+    if output in (None, STANDARD):
+        screen.hold_still()
+    with TableWriter(output, verbatim=verbatim) as writer:
+        for records in index.export_batches():
+            writer.write(records)
+            progress("Exporting", n_records := n_records + len(records), len(index))
+    screen.conclude(f"Exported {counted(n_records, 'record')}.", *summary.written(output))
+
+
+@command
+@_index_argument
+@click.option("--model", metavar="MODEL", help="Rewrite it under this model, which then answers its queries.")
+def compact(screen: Screen, folder: str, model: str | None) -> None:
+    """Rewrite an index, erasing what was removed."""
+    progress("Compacting")
+    index = fastid.Index.open(folder)
+    if model is None:
+        index.compact()
+    else:
+        index.use_model(fastid.Model.load(model))
+    lines = [] if model is None else summary.outlook(index.error_rates(), index.model)
+    screen.conclude(
+        f"Rewrote the {counted(len(index), 'record')} of {folder} in {screen.elapsed_s:.1f} s.", *lines
+    )
+
+
+def _size(folder: str, now: int, before: int) -> str:
+    return f"{folder} now holds {counted(now, 'record')} ({now - before:+,})."

@@ -1,0 +1,37 @@
+"""The sentences that sum a command up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from fastid.report.numbers import counted, percent
+
+if TYPE_CHECKING:
+    from fastid import ErrorRates, Model
+
+
+def tally(counts: Mapping[str, int], seconds: float) -> str:
+    total = sum(counts.values())
+    return (
+        f"{counted(total, 'query', 'queries')} in {seconds:.1f} s: {counts['match']:,} matched, "
+        f"{counts['ambiguous']:,} ambiguous, {counts['unknown']:,} unknown."
+    )
+
+
+def outlook(rates: ErrorRates, model: Model) -> list[str]:
+    """What to expect of the model at this threshold."""
+    basis = "" if model.labelled else ", estimated without labels"
+    return [
+        f"A match needs a probability of {percent(rates.threshold)}."
+        if rates.threshold <= 1
+        else "No probability is high enough for so few false accepts, so nobody is matched.",
+        f"Expected errors{basis}: {percent(rates.frr)} of members missed (FRR), "
+        f"{percent(rates.far)} of strangers accepted (FAR).",
+        f"In training, the right person was among the candidates {percent(model.recall)} of the time.",
+    ]
+
+
+def written(*paths: str | None) -> list[str]:
+    files = [path for path in paths if path not in (None, "-")]
+    return [f"Wrote {', '.join(map(str, files))}."] if files else []

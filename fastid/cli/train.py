@@ -1,0 +1,49 @@
+"""fastid train"""
+
+from typing import Any
+
+import click
+
+import fastid
+from fastid.cli import options, summary
+from fastid.cli.paths import check_paths
+from fastid.cli.running import command
+from fastid.cli.screen import Screen
+
+
+@command
+@click.argument("train", metavar="LABELLED")
+@click.option("-o", "--output", "target", metavar="MODEL", required=True, help="The file to write.")
+@click.option("--registry", metavar="TABLE", help="The registry, to learn from its look-alikes.")
+@options.SAMPLE_QUERIES
+@options.DECISION
+@options.THREADS
+@options.FIELDS
+@options.FOREST
+@options.COLUMNS
+@options.LAYOUT
+@options.VERBATIM
+def train(screen: Screen, target: str, registry: str | None, **given: Any) -> None:
+    """Learn a model from labels, and save it.
+
+    LABELLED has a column 'entity' that is equal for the records of one person, or holds pairs marked yes or
+    no in a column 'same', as a review file does.
+    """
+    check_paths([given["train"], registry, given["queries"]], {"--output": target})
+    from fastid.cli.sources import Sources
+
+    with Sources(screen, given) as sources:
+        tables = sources.keywords(given["train"], given["queries"] and sources.rereadable(given["queries"]))
+        model = fastid.train(tables.pop("train"), registry=registry, **tables, **options.learning(given))
+    model.save(target)
+    from fastid.decide.decision import Judge
+
+    size = model._learned.rehearsal.n_records
+    screen.conclude(
+        f"Learned in {screen.elapsed_s:.1f} s. For a registry of {size:,} records:",
+        *summary.outlook(Judge(model._learned, size).rates, model),
+        *summary.written(target),
+    )
+
+
+train.epilog = options.PER_TABLE_HELP

@@ -1,0 +1,76 @@
+"""Picks, from a stream of results, the doubtful ones that are most worth a clerk's time."""
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
+from fastid.tables.arrays import as_arrow, text_column
+
+MOST_ROWS = 500
+NEAR = 50  # A candidate is near the threshold if its odds are within this factor of the threshold's.
+
+_SURE = 1e-9
+
+
+def threshold_gaps(probability: np.ndarray, threshold: float) -> np.ndarray:
+    """How far each probability is from the threshold, in log-odds."""
+    chances = np.clip(np.append(probability, threshold), _SURE, 1 - _SURE)
+    log_odds = np.log(chances / (1 - chances))
+    return np.abs(log_odds[:-1] - log_odds[-1])
+
+
+def record_columns(columns: list[str]) -> list[str]:
+    """Those of a table of results that show the two records."""
+    shown = [column for column in columns if column.startswith((QUERY_PREFIX, REGISTRY_PREFIX))]
+    return [column for column in shown if column not in ("query_id", "registry_id")]
+
+
+class Closest:
+    """Keeps the `limit` results with the least keys; of equal ones, the first."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._keys = limit, np.zeros(0)
+        self.n_seen = 0
+        self.rows: pa.Table | None = None
+
+    def add(self, results: pa.Table, keys: np.ndarray) -> None:
+        """A row whose key is infinite is passed over."""
+        rows = np.flatnonzero(np.isfinite(keys))
+        self.n_seen += len(rows)
+        new = results.take(as_arrow(rows))
+        both = new if self.rows is None else pa.concat_tables([self.rows, new])
+        keys = np.append(self._keys, keys[rows])
+        kept = np.argsort(keys, kind="stable")[: self._limit]
+        self.rows, self._keys = both.take(as_arrow(kept)), keys[kept]
+
+
+def result_gaps(results: pa.Table, threshold: float) -> np.ndarray:
+    """`threshold_gaps` for each result; infinite where there is no candidate."""
+    gaps = threshold_gaps(np.array(results["probability"].to_pylist(), float), threshold)
+    return np.where([key is None for key in results["candidate_id"].to_pylist()], np.inf, gaps)
+
+
+class Review:
+    """Takes results with explanations and both records. The ambiguous come first, then the nearest misses."""
+
+    def __init__(self, threshold: float, limit: int = MOST_ROWS) -> None:
+        self._threshold, self._closest = threshold, Closest(limit)
+
+    @property
+    def n_doubtful(self) -> int:
+        """How many rows there would be without the limit."""
+        return self._closest.n_seen
+
+    def add(self, results: pa.Table) -> None:
+        gaps = result_gaps(results, self._threshold)
+        ambiguous = [status == "ambiguous" for status in results["status"].to_pylist()]
+        keys = np.where(ambiguous, -1 / (1 + gaps), np.where(gaps <= np.log(NEAR), gaps, np.inf))
+        self._closest.add(results, keys)
+
+    def table(self) -> pa.Table:
+        """The pairs, with an empty column `same`: once it is marked, they are labels."""
+        rows = self._closest.rows
+        assert rows is not None, "results come in at least one table"
+        first = ["query_id", "candidate_id", "probability", "status", "explanation"]
+        shown = rows.select([*first, *record_columns(rows.column_names)])
+        return shown.add_column(2, "same", text_column([""] * len(rows)))

@@ -1,0 +1,80 @@
+"""The section on the model: each field's kind, and how much it counts."""
+
+import numpy as np
+from fastid_ext.features import Outcome
+
+from fastid.decide.evidence import Evidence
+from fastid.decide.explain import reasons
+from fastid.decide.learned import Learned
+from fastid.report.markup import Markup, section, table, tag
+from fastid.search.registry import Registry
+
+_SAMPLE_RECORDS = 1000
+
+
+def fields_section(learned: Learned, registry: Registry | None = None) -> Markup:
+    """A value's weight depends on how common it is, so only a registry can show the weights."""
+    metric = learned.metric
+    alone = np.sqrt(np.diag(metric.matrix)) * metric.tables[:, :-1].max(axis=1)
+    titles, columns = ["Distance"], [_bars(alone, "{:.2f}", "", alone.max())]
+    order = np.argsort(-alone, kind="stable")
+    text = "Distance is how far apart two records are if they differ in that field alone; it picks the candidates."
+    if registry is not None and registry.n_records > 1:
+        same, different = weights = _typical_weights(learned, registry)
+        most = np.nan_to_num(np.abs(weights)).max()
+        titles = ["If the same", "If different", *titles]
+        columns = [
+            _bars(same, "{:+.1f}", "member", most),
+            _bars(different, "{:+.1f}", "stranger", most),
+            *columns,
+        ]
+        order = np.argsort(np.nan_to_num(different) - np.nan_to_num(same), kind="stable")
+        text = (
+            "The first two figures say how strongly a field speaks for or against a candidate, on average over "
+            f"this registry. They are log-odds: 2.3 is a factor of ten. {text}"
+        )
+    if learned.scorer.forest is None:
+        text += " This model has no trees, so the distance alone decides."
+    rows = [
+        [learned.fields[at].name, learned.fields[at].kind, *(bars[at] for bars in columns)] for at in order
+    ]
+    rows = [
+        [Markup(tag("span", name) + tag("div", kind, class_="soft")), *rest] for name, kind, *rest in rows
+    ]
+    return section(
+        "What the model relies on",
+        tag("p", text),
+        table(["Field and kind", *titles], rows, style="table-layout:fixed"),
+    )
+
+
+def _bars(values: np.ndarray, form: str, side: str, most: float) -> list[str]:
+    def bar(value: float) -> Markup:
+        drawn = tag("span", class_=f"bar {side}", style=f"width:{abs(value) / (most or 1):.0%}")
+        return tag("div", form.format(value), drawn)
+
+    return ["not seen" if np.isnan(value) else bar(value) for value in values]
+
+
+def _typical_weights(learned: Learned, registry: Registry) -> np.ndarray:
+    """Each field's mean weight between a record and itself, and between two records that differ in it."""
+    rng, places = np.random.default_rng(0), []
+    for at, segment in enumerate(registry.segments):
+        live = segment.live_rows()
+        size = min(len(live), -(-_SAMPLE_RECORDS * len(live) // registry.n_records))
+        places.append(np.column_stack([np.full(size, at), rng.choice(live, size, replace=False)]))
+    records = registry.take(np.concatenate(places).astype(np.int64))
+    counts, rows = registry.count(records), np.arange(len(records))
+    scale = learned.rehearsal.n_records / registry.n_records
+    means = []
+    for others, passed_over in (
+        (rows, [Outcome.MISSING]),
+        (np.roll(rows, 1), [Outcome.MISSING, Outcome.SAME]),
+    ):
+        described = learned.describer.describe(records, rows, records, others, counts, counts[others], scale)
+        evidence = Evidence(*described, np.zeros(len(rows)))
+        weights = np.array([[reason.weight for reason in pair] for pair in reasons(learned, evidence)])
+        counted = ~np.isin(evidence.outcomes, passed_over)
+        with np.errstate(invalid="ignore"):
+            means.append((weights * counted).sum(axis=0) / counted.sum(axis=0))
+    return np.array(means)

@@ -1,0 +1,95 @@
+"""The report on a match, where the truth is not known and the errors are those expected."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from fastid.decide.rates import RIGHT, STRANGER
+from fastid.events import Event
+from fastid.index.index import Index
+from fastid.index.review import Closest, result_gaps
+from fastid.report import charts
+from fastid.report.examples import N_EXAMPLES, examples_section
+from fastid.report.fields import fields_section
+from fastid.report.markup import Markup, document, section, tag, tiles
+from fastid.report.numbers import counted, percent
+
+
+class MatchReport:
+    """Takes results with explanations and both records, and keeps only a few of them."""
+
+    def __init__(
+        self,
+        index: Index,
+        mapping: Mapping[str, str],
+        *,
+        stranger_share: float | None = None,
+        max_far: float | None = None,
+    ) -> None:
+        self._state, self._mapping = index._now(), mapping
+        self._judge = self._state.judge(stranger_share, max_far)
+        self._closest = Closest(N_EXAMPLES)
+
+    def add(self, results: pa.Table) -> None:
+        self._closest.add(results, result_gaps(results, self._judge.rates.threshold))
+
+    def page(self, registry: str, queries: str, counts: Mapping[str, int], messages: Sequence[Event]) -> str:
+        """`registry` and `queries` are their names, and `counts` is by status."""
+        learned, rates = self._state.learned, self._judge.rates
+        examples = [] if self._closest.rows is None else self._closest.rows.to_pylist()
+        return document(
+            f"{queries} matched against {registry}",
+            tag(
+                "p",
+                f"{counted(sum(counts.values()), 'query', 'queries')} and a registry of "
+                f"{counted(self._state.registry.n_records, 'record')}. A member is a query who is in the "
+                "registry, and a stranger one who is not. Ambiguous means that two people fit alike.",
+            ),
+            tiles(
+                (f"{counts['match']:,}", "matched"),
+                (f"{counts['ambiguous']:,}", "ambiguous"),
+                (f"{counts['unknown']:,}", "unknown"),
+                (percent(min(rates.threshold, 1)), "probability needed for a match"),
+                (percent(rates.frr), "of members missed, as expected (FRR)"),
+                (percent(rates.far), "of strangers accepted, as expected (FAR)"),
+            ),
+            *(
+                tag("p", tag("b", "Warning: ", class_="stranger"), m.text)
+                for m in messages
+                if m.kind == "warning"
+            ),
+            self._reading([message.text for message in messages if message.kind == "notice"]),
+            fields_section(learned, self._state.registry),
+            self._errors(),
+            examples_section(examples, [field.name for field in learned.fields], self._mapping),
+        )
+
+    def _reading(self, notices: list[str]) -> Markup:
+        kinds = ", ".join(f"{field.name} ({field.kind})" for field in self._state.learned.fields)
+        others = [tag("li", text) for text in notices if not text.startswith("Fields: ")]
+        return section("How the columns were read", tag("p", f"Compared: {kinds}."), tag("ul", *others))
+
+    def _errors(self) -> Markup:
+        learned, curves = self._state.learned, self._judge.curves()
+        rehearsal = learned.rehearsal
+        basis = (
+            "labelled people, each looked up once as a member and once as a stranger"
+            if learned.labelled
+            else "pairs that fastid found or simulated by itself, so the real errors may be higher"
+        )
+        members, strangers = (rehearsal.distances[rehearsal.truths == truth] for truth in (RIGHT, STRANGER))
+        return section(
+            "The errors to expect",
+            tag(
+                "p",
+                f"These come from a rehearsal on {basis}. The right person was among the candidates "
+                f"{percent(rehearsal.recall)} of the time. The probabilities assume that "
+                f"{self._judge.stranger_share:.0%} of the queries are strangers.",
+            ),
+            tag(
+                "div",
+                charts.densities(members, strangers, rehearsal.n_queries, rehearsal.n_queries),
+                charts.error_rates(curves.threshold, curves.frr, curves.far, self._judge.rates.threshold),
+                class_="pair",
+            ),
+        )

@@ -1,0 +1,79 @@
+"""The report on an evaluation, where the errors are measured against the truth."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.evaluation import MEANINGS, Evaluation
+from fastid.index.review import threshold_gaps
+from fastid.model import Model
+from fastid.report import charts
+from fastid.report.examples import N_EXAMPLES, examples_section
+from fastid.report.fields import fields_section
+from fastid.report.markup import document, section, table, tag, tiles
+from fastid.report.numbers import counted, figure, percent
+from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import find_column
+
+
+def measured_page(
+    measured: Evaluation, results: pa.Table, model: Model | None, results_name: str, truth_name: str
+) -> str:
+    known, figures, sweep = measured.known, measured.figures(), measured.sweep
+    n_members, n_strangers = int(known.sum()), int((~known).sum())
+    accepted = measured.probability[measured.answered & measured.proposed]
+    threshold = float(accepted.min()) if len(accepted) else None
+    placed = measured.proposed & np.isfinite(measured.distance)
+    members, strangers = (measured.distance[placed & side] for side in (measured.proposed_right, ~known))
+    drawn = [
+        charts.densities(members, strangers, n_members, n_strangers),
+        charts.error_rates(sweep.threshold, 1 - sweep.found, sweep.far, threshold),
+        charts.calibration(measured.calibration),
+    ]
+    rows = [[name, figure(value), MEANINGS[name]] for name, value in figures.items()]
+    drawn.append(
+        tag(
+            "figure",
+            tag("h3", "All the figures"),
+            table(["Name", "Value", "Meaning"], rows, class_="figures"),
+        )
+    )
+
+    def rate(name: str) -> str:
+        value = figures[name]
+        return "n/a" if value is None else percent(value)
+
+    return document(
+        f"{results_name} measured against {truth_name}",
+        tag(
+            "p",
+            f"{counted(len(known), 'query', 'queries')}: {counted(n_members, 'member')} of the registry, and "
+            f"{counted(n_strangers, 'stranger')} to it.",
+        ),
+        tiles(
+            (f"{measured.answered_right.sum():,}", "members found"),
+            (rate("frr"), "of members missed (FRR)"),
+            (rate("fcr"), "of members taken for someone else"),
+            (rate("far"), "of strangers accepted (FAR)"),
+        ),
+        section("The errors measured", tag("div", *drawn, class_="pair")),
+        "" if model is None else fields_section(model._learned),
+        examples_section(_examples(measured, results, 0.5 if threshold is None else threshold)),
+    )
+
+
+def _examples(measured: Evaluation, results: pa.Table, threshold: float) -> list[dict[str, Any]]:
+    rows = np.flatnonzero(measured.proposed)
+    rows = rows[np.argsort(threshold_gaps(measured.probability[rows], threshold), kind="stable")[:N_EXAMPLES]]
+    examples = results.take(as_arrow(rows)).to_pylist()
+    for row, example in zip(rows, examples, strict=True):
+        for name in ("query_id", "registry_id", "candidate_id", "probability"):
+            example[name] = example.pop(find_column(results.column_names, name))
+        if measured.proposed_right[row]:
+            fact = "this is the person"
+        else:
+            fact = "the query is another member" if measured.known[row] else "the query is a stranger"
+        sound = measured.answered[row] == measured.proposed_right[row]
+        example["truth"] = f"{'Right' if sound else 'Wrong'}: {fact}."
+    return examples
