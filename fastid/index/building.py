@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
-from fastid_ext.records import Records
 
 from fastid.decide.learned import Learned
 from fastid.errors import InputError
@@ -12,27 +11,33 @@ from fastid.events import notice, progress
 from fastid.fields.base import Field
 from fastid.fields.reader import Reader, Reading, batches_of, key_columns, name_of, read_options
 from fastid.fields.schema import choose_fields
-from fastid.index.loading import load_segments
+from fastid.index.loading import SegmentMaker, load_segments
+from fastid.index.origins import Naming
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, verdict_column
 from fastid.index.state import State
 from fastid.learn.recipe import Settings, learn
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
-from fastid.search.segment import SEGMENT_ROWS
+from fastid.search.segment import SEGMENT_ROWS, Segment
+from fastid.store.base import Keep, in_memory
 from fastid.tables import Source, align, read_table
 from fastid.tables.columns import listed
+from fastid_ext.records import Records
 
 LEARNING_QUERIES = 65_536  # Only the first so many are learned from.
 
 _ROWS_TO_DETECT = 500
 
 
-def apply_model(source: Source, learned: Learned, reading: Reading, threads: int | None) -> State:
+def apply_model(
+    source: Source, learned: Learned, reading: Reading, threads: int | None, keep: Keep = in_memory
+) -> State:
     columns, batches = _open(source, reading)
     reader = Reader(learned.fields, columns, reading, name_of(source, "the registry"))
-    segments = list(load_segments(reader, learned.metric, batches, threads))
+    naming = Naming.of(reader, columns, reading)
+    segments = list(load_segments(reader, naming, batches, SegmentMaker(learned.metric, keep, threads)))
     learned = replace(learned, metric=replace(learned.metric, fields=tuple(reader.fields)))  # its date order
-    return State(learned, Registry(learned.metric, segments), reader.id_column or "id", reader.entity_column)
+    return _state(learned, segments, naming)
 
 
 def learn_model(
@@ -42,6 +47,7 @@ def learn_model(
     kinds: Mapping[str, str] | None,
     settings: Settings,
     reading: Reading,
+    keep: Keep = in_memory,
 ) -> State:
     """With no `source` the registry is empty, and the labelled records define the fields."""
     progress("Reading")
@@ -72,13 +78,14 @@ def learn_model(
     fields = _fields(first, others, None if in_pairs else labels, kinds, reading)
     if not first.num_columns:  # An empty list names no columns.
         batches = iter([pa.table({field.name: pa.nulls(0, pa.string()) for field in fields})])
-    reader = Reader(
-        fields, first.column_names or [field.name for field in fields], own_reading, name, chosen=True
-    )
+    columns = first.column_names or [field.name for field in fields]
+    reader = Reader(fields, columns, own_reading, name, chosen=True)
     if reading.get("entity") and labels is None and reader.entity_column is None:
         raise _no_entity(first.column_names, reading, name)
     del first
-    segments = list(load_segments(reader, Metric.untrained(fields), batches, settings.threads))
+    naming = Naming.of(reader, columns, own_reading)
+    maker = SegmentMaker(Metric.untrained(fields), keep, settings.threads)
+    segments = list(load_segments(reader, naming, batches, maker))
     registry = Registry(Metric.untrained(reader.fields), segments)
 
     def read(table: pa.Table, title: str, *, quiet: bool, with_ids: bool = False) -> Records:
@@ -100,7 +107,12 @@ def learn_model(
         labelled = read(labels, train_name, quiet=source is None)
     sample = read(asked.slice(0, LEARNING_QUERIES), query_name, quiet=True) if asked else None
     learned = learn(learning_on, labelled, marks, sample, settings)
-    return State(learned, Registry(learned.metric, segments), reader.id_column or "id", reader.entity_column)
+    return _state(learned, segments, naming)
+
+
+def _state(learned: Learned, segments: list[Segment], naming: Naming) -> State:
+    registry = Registry(learned.metric, segments)
+    return State(learned, registry, naming.id_column, naming.entity_column, naming.columns, naming.mapping)
 
 
 def _open(source: Source, reading: Reading) -> tuple[list[str], Iterator[pa.Table]]:
@@ -125,9 +137,9 @@ def _in_pairs(labels: pa.Table, reading: Reading, name: str) -> bool:
 
 def _no_entity(columns: Sequence[str], reading: Reading, name: str) -> InputError:
     return InputError(
-        f"There is no column {reading.get('entity') or 'entity'!r} in {name}; it has {listed(list(columns))}. "
-        "Name the one that is equal for the records of one person with --entity. Labels may also be pairs, "
-        "in the columns query_id, registry_id and same."
+        f"There is no column {reading.get('entity') or 'entity'!r} in {name}; it has "
+        f"{listed(list(columns))}. Name the one that is equal for the records of one person with --entity. "
+        "Labels may also be pairs, in the columns query_id, registry_id and same."
     )
 
 
@@ -169,7 +181,7 @@ def _fields(
         for name, column in zip(names, lined_up.table(table), strict=True):
             if name in columns and len(registry) < _ROWS_TO_DETECT and table is not defining:
                 columns[name] += column.chunks
-            if table is labels:
+            if labels is not None and table is labels:
                 same[name] = _cells_of_one_person(column, table[keys[-1]])
     return choose_fields(
         {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}, kinds, same

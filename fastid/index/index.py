@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from fastid.decide.learned import Learned
 from fastid.decide.rates import ErrorRates
 from fastid.errors import InputError
 from fastid.fields.reader import Reading
@@ -15,6 +17,8 @@ from fastid.index import lookup
 from fastid.index.lookup import Match, Neighbor
 from fastid.index.state import State
 from fastid.model import Model
+from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
+from fastid.store.folder import FolderStore
 from fastid.tables import Source
 
 if TYPE_CHECKING:
@@ -26,9 +30,9 @@ DEFAULT_TREES = 40
 class Index:
     """Answers "who in this registry is this record, if anyone?". Any number of threads may share one."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, store: Store) -> None:
         """Not for users: call `Index.build` or `Index.open`."""
-        self._state = state
+        self._store = store
 
     @classmethod
     def build(
@@ -37,6 +41,8 @@ class Index:
         *,
         train: Source | None = None,
         model: Model | str | os.PathLike[str] | None = None,
+        path: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
         queries: Source | None = None,
         fields: Mapping[str, str] | None = None,
         stranger_share: float | None = None,
@@ -46,35 +52,113 @@ class Index:
         threads: int | None = None,
         **reading: Unpack[Reading],
     ) -> Index:
-        """Index `registry` under `model`, or else learn one as `fastid.train` does."""
+        """Index `registry` under `model`, or else learn one as `fastid.train` does.
+
+        With `path` the index lives in that new folder; `overwrite` lets it replace an index that is there.
+        """
         from fastid.index.building import apply_model, learn_model
         from fastid.learn.recipe import Settings
 
         settings = Settings(
             trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
         )
-        if model is None:
-            return cls(learn_model(registry, train, queries, fields, settings, reading))
-        if train is not None or fields:
+        if model is not None and (train is not None or fields):
             raise InputError(
                 "A model is already trained, and fixes the fields. Pass a model or train, not both."
             )
-        learned = (model if isinstance(model, Model) else Model.load(model))._learned
-        learned = replace(
-            learned,
-            stranger_share=stranger_share or learned.stranger_share,
-            max_far=max_far or learned.max_far,
-        )
-        return cls(apply_model(registry, learned, reading, threads))
+
+        def make(keep: Keep) -> State:
+            if model is None:
+                return learn_model(registry, train, queries, fields, settings, reading, keep)
+            learned = _learned_of(model)
+            learned = replace(
+                learned,
+                stranger_share=stranger_share or learned.stranger_share,
+                max_far=max_far or learned.max_far,
+            )
+            return apply_model(registry, learned, reading, threads, keep)
+
+        if path is None:
+            return cls(MemoryStore(make(in_memory)))
+        store = FolderStore(path)
+        store.create(make, overwrite=overwrite)
+        return cls(store)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Index:
+        """The index built at `path`. Each call on it sees every change that any process has made there."""
+        store = FolderStore(path)
+        store.now()
+        return cls(store)
+
+    def close(self) -> None:
+        """Let go of the files and the memory. Nothing needs saving: each change is saved as it is made."""
+        self._store = ClosedStore()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def add(
+        self, table: Source, *, replace: bool = False, threads: int | None = None, **reading: Unpack[Reading]
+    ) -> int:
+        """Add a table, or one dict, wholly or not at all. Returns the number of records that it had.
+
+        Each record needs an id. One that the index has is an error, unless `replace` is set.
+        """
+        from fastid.store import changes
+
+        return changes.add(self._store, table, reading, replacing=replace, threads=threads)
+
+    def remove(self, ids: str | int | Iterable[str | int], *, person: bool = False) -> int:
+        """Remove one id or several, and with `person` every record of their entities. Returns how many went.
+
+        An unknown id is an error, and nothing is removed. The data stays in the files until `compact`.
+        """
+        from fastid.store import changes
+
+        return changes.remove(self._store, ids, person=person)
+
+    def compact(self) -> None:
+        """Merge the segments, and erase removed and replaced records from every file of the index."""
+        from fastid.store import changes
+
+        changes.compact(self._store)
+
+    def use_model(self, model: Model | str | os.PathLike[str]) -> None:
+        """Clean and index the stored records again under `model`. Until that is done the old one serves."""
+        from fastid.store.rereading import under_model
+
+        self._store.change(partial(under_model, learned=_learned_of(model)))
+
+    def check(self) -> None:
+        """Read every stored byte, and raise a StoreError if anything is damaged."""
+        self._store.check()
+
+    def export(self) -> pa.Table:
+        """Every record as it was given, the oldest first."""
+        import pyarrow as pa
+
+        return pa.concat_tables(self.export_batches())
+
+    def export_batches(self) -> Iterator[pa.Table]:
+        """What `export` gives at this moment, a piece at a time."""
+        from fastid.store.rereading import export_batches
+
+        return export_batches(self._now())
 
     def _now(self) -> State:
-        return self._state
+        return self._store.now()
 
     def __len__(self) -> int:
         """The number of records."""
         return self._now().registry.n_records
 
     def __repr__(self) -> str:
+        if isinstance(self._store, ClosedStore):
+            return "<fastid.Index, closed>"
         return f"<fastid.Index of {len(self):,} records>"
 
     @property
@@ -160,6 +244,10 @@ class Index:
         state = self._now()
         judge = state.judge(stranger_share, max_far)
         return Matcher(state, judge, engine, threads, explain, side_by_side).run(queries, reading)
+
+
+def _learned_of(model: Model | str | os.PathLike[str]) -> Learned:
+    return (model if isinstance(model, Model) else Model.load(model))._learned
 
 
 def train(

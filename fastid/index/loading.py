@@ -1,20 +1,38 @@
 """Reads a table into segments, one batch at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.cleaning import as_records
 from fastid.fields.reader import ID, Reader
+from fastid.index.origins import Naming, Origins
 from fastid.search.metric import Metric
 from fastid.search.segment import Segment
+from fastid.store.base import Keep
 from fastid.tables import check_unique
+from fastid_ext.records import Records
+
+
+@dataclass(frozen=True)
+class SegmentMaker:
+    """Makes every segment of an index, whether for a build, an add, a merge or a new model."""
+
+    metric: Metric
+    keep: Keep
+    threads: int | None = None
+
+    def make(self, records: Records, given: pa.Table, origins: Origins) -> Segment:
+        segment = Segment.build(self.metric, records, given, self.threads)
+        return self.keep(Segment({**segment.arrays, **origins.arrays()}))
 
 
 def load_segments(
-    reader: Reader, metric: Metric, batches: Iterable[pa.Table], threads: int | None
+    reader: Reader, naming: Naming, batches: Iterable[pa.Table], maker: SegmentMaker
 ) -> Iterator[Segment]:
     """A segment for each batch, which also keeps its rows as given. No two rows may share an id."""
     earlier: list[Segment] = []
@@ -23,10 +41,11 @@ def load_segments(
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
         _check_new(ids, earlier, reader.name)
-        if reader.id_column is None:
-            table = table.add_column(0, "id", ids)
-        earlier.append(Segment.build(metric, reader.records(table, ids, threads), table, threads))
-        del table, ids
+        records = reader.records(table, ids, maker.threads)
+        given = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
+        origins = Origins([naming.origin(reader.fields)], np.zeros(len(table), np.uint8))
+        earlier.append(maker.make(records, given, origins))
+        del table, ids, records, given
         yield earlier[-1]
     reader.finish()
 
@@ -37,7 +56,8 @@ def _check_new(ids: pa.Array, earlier: Sequence[Segment], name: str) -> None:
         which, rows = segment.find(ID, keys)
         if len(which):
             raise InputError(
-                f"The same id is in rows {first_row + rows[0]} and {n_earlier + 1 + which[0]} of {name}. Give each "
-                "record an id of its own; records of one person can share a value in the column 'entity'."
+                f"The same id is in rows {first_row + rows[0]} and {n_earlier + 1 + which[0]} of {name}. "
+                "Give each record an id of its own; records of one person can share a value in the column "
+                "'entity'."
             )
         first_row += segment.n_rows

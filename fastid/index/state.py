@@ -1,12 +1,17 @@
 """An index at one moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fastid_ext.records import Records
+import numpy as np
 
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.learned import Learned
+from fastid.fields.base import Field
+from fastid.index.origins import Origin, Origins, Pairs
 from fastid.search.registry import Registry
+from fastid.tables import Alignment
+from fastid_ext.records import Records
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +22,19 @@ class State:
     registry: Registry
     id_column: str  # as the registry's table named them
     entity_column: str | None
+    columns: tuple[str, ...] = ()  # every stored one
+    mapping: Pairs = ()  # that the registry's table was read with
+
+    def alignment(self, fields: Sequence[Field]) -> Alignment:
+        """Where `fields` lie among the stored columns."""
+        columns = tuple(name for name in self.columns if name not in (self.id_column, self.entity_column))
+        return Origin(columns, self.mapping).alignment(fields)
+
+    def stored_cells(self, place: np.ndarray) -> list[str]:
+        """The text, as given, of each field of the record at one (segment, row)."""
+        segment, rows = self.registry.segments[place[0]], place[1:]
+        (origin,) = Origins.of(segment, rows).distinct
+        return origin.alignment(self.learned.fields).record(segment.given(rows).to_pylist()[0])
 
     def judge(self, stranger_share: float | None = None, max_far: float | None = None) -> Judge:
         return Judge(self.learned, self.registry.n_records, stranger_share, max_far)

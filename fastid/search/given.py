@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastid.errors import StoreError
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -45,10 +47,17 @@ def unpack_given(arrays: Mapping[str, np.ndarray], rows: np.ndarray) -> pa.Table
         blocks.tolist() or [0], np.split(rows[order] % BLOCK_ROWS, starts[1:]), strict=True
     ):
         stream = pa.py_buffer(data[offsets[block] : offsets[block + 1]])
-        table = pa.ipc.open_stream(stream, options=options).read_all()
-        table.validate(full=True)
-        parts.append(table.take(as_arrow(inside)))
-    return pa.concat_tables(parts).take(as_arrow(np.argsort(order)))
+        try:
+            table = pa.ipc.open_stream(stream, options=options).read_all()
+            table.validate(full=True)
+            whole = np.array_equal(inside, np.arange(len(table)))
+            parts.append(table if whole else table.take(as_arrow(inside)))
+        except (pa.ArrowException, OSError, ValueError):
+            raise StoreError(
+                "The index's records are damaged. Run `fastid check` to find the file."
+            ) from None
+    table = pa.concat_tables(parts)
+    return table if (rows[:-1] <= rows[1:]).all() else table.take(as_arrow(np.argsort(order)))
 
 
 def stack_given(tables: Sequence[pa.Table]) -> pa.Table:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from fastid_ext.dictionary import encode
-from fastid_ext.mahalanobis import Comparison
-from fastid_ext.records import Records
-from fastid_ext.segment import SegmentView, make_sketches
 
 from fastid.search.given import pack_given, unpack_given
 from fastid.search.metric import Metric
 from fastid.threads import map_chunks
+from fastid_ext.dictionary import encode
+from fastid_ext.mahalanobis import Comparison
+from fastid_ext.records import Records
+from fastid_ext.segment import SegmentView, make_sketches
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,10 +23,11 @@ SEGMENT_ROWS = 2**21
 
 _DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries")
 _THREADED_ROWS = 20_000
+_SPARSE_SIZE = 65_536
 
 
 class Segment:
-    """`arrays` hold the records. `removed` lists the rows that no longer count."""
+    """`arrays` hold the records. `removed` lists, in order, the rows that no longer count."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], removed: np.ndarray | None = None) -> None:
         self.arrays = arrays
@@ -36,11 +38,11 @@ class Segment:
         dictionaries = [tuple(arrays[f"{column}.{part}"] for part in _DICTIONARY) for column in range(width)]
         tombstones = prototypes = None
         if len(self.removed):
-            flags = np.zeros(self.n_rows, np.uint8)
+            flags = _sparse_zeros(self.n_rows, np.uint8)
             flags[self.removed] = 1
-            counts = [np.zeros(len(offsets) - 1, np.uint32) for offsets, *_ in dictionaries]
-            for column, count in enumerate(counts):
-                np.add.at(count, codes[self.removed, column], 1)
+            counts = [_sparse_zeros(len(offsets) - 1, np.uint32) for offsets, *_ in dictionaries]
+            for count, gone in zip(counts, codes[self.removed].T, strict=True):
+                np.add.at(count, gone, np.uint32(1))
             tombstones = flags, counts
         if "prototypes.rows" in arrays:
             prototypes = arrays["prototypes.rows"], arrays["prototypes.table"], arrays["prototypes.step"][0]
@@ -92,5 +94,14 @@ class Segment:
     def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
         """The live rows whose `column` holds one of `values`: which value, and which row."""
         which, rows = self.view.find(column % self.arrays["codes"].shape[1], values)
-        live = ~np.isin(rows, self.removed)
+        if not len(self.removed):
+            return which, rows
+        live = self.removed.take(np.searchsorted(self.removed, rows), mode="clip") != rows
         return which[live], rows[live]
+
+
+def _sparse_zeros(size: int, dtype: type[np.generic]) -> np.ndarray:
+    """Zeros that cost only the pages written to, so a removal takes no longer in a large segment."""
+    if size < _SPARSE_SIZE:
+        return np.zeros(size, dtype)
+    return np.frombuffer(mmap.mmap(-1, size * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)

@@ -1,0 +1,153 @@
+"""Remembers how each stored record was read, since every added table may have names and dates of its own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastid.fields.base import Field
+from fastid.fields.date import DateField
+from fastid.fields.reader import Reader, Reading
+from fastid.search.segment import Segment
+from fastid.tables import Alignment, align, column_key
+from fastid.tables.columns import _NAME_ROLES, find_column
+
+if TYPE_CHECKING:
+    from fastid.index.state import State
+
+Pairs: TypeAlias = tuple[tuple[str, str], ...]
+
+
+class Origin(NamedTuple):
+    """The stored columns that a record's table had, without id and entity, and the options it was read with.
+
+    `orders` holds the order of day and month that was used for each column of dates.
+    """
+
+    columns: tuple[str, ...]
+    mapping: Pairs
+    orders: tuple[tuple[str, str | None], ...] = ()
+    date_order: str | None = None
+
+    def alignment(self, fields: Sequence[Field]) -> Alignment:
+        names = [field.name for field in fields]
+        return align(self.columns, names, mapping=usable(self.mapping, fields), name="the index")
+
+
+class Origins(NamedTuple):
+    """Row i came from distinct[numbers[i]]."""
+
+    distinct: list[Origin]
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, segment: Segment, rows: np.ndarray) -> Origins:
+        stored = json.loads(segment.arrays["origins.json"].tobytes())
+        used, numbers = np.unique(segment.arrays["origins.numbers"][rows], return_inverse=True)
+        return cls([Origin(*_as_tuples(stored[number])) for number in used.tolist()], numbers)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Origins]) -> Origins:
+        seen: dict[Origin, int] = {}
+        numbers = [
+            np.array([seen.setdefault(origin, len(seen)) for origin in part.distinct], np.int64)[part.numbers]
+            for part in parts
+        ]
+        return cls(list(seen), np.concatenate(numbers))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "origins.json": np.frombuffer(json.dumps(self.distinct).encode(), np.uint8),
+            "origins.numbers": self.numbers.astype(np.min_scalar_type(len(self.distinct))),
+        }
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The names under which a table's columns are stored. `sources` has the column of each field, if any."""
+
+    columns: tuple[str, ...]
+    id_column: str
+    entity_column: str | None
+    mapping: Pairs
+    sources: tuple[str | None, ...]
+    date_order: str | None
+
+    @classmethod
+    def of(cls, reader: Reader, columns: Sequence[str], reading: Reading) -> Naming:
+        """The table's own names. A table without ids gains them as its first column."""
+        free = [column for column in columns if column not in (reader.id_column, reader.entity_column)]
+        asked = ((find_column(free, theirs), ours) for theirs, ours in (reading.get("mapping") or {}).items())
+        mapping = {column: ours for column, ours in asked if column is not None}
+        return cls(
+            tuple(columns) if reader.id_column else (_unused("id", columns), *columns),
+            reader.id_column or _unused("id", columns),
+            reader.entity_column,
+            tuple(mapping.items()),
+            sources_of(align(free, [field.name for field in reader.fields], mapping=mapping)),
+            reading.get("date_order"),
+        )
+
+    def within(self, state: State) -> Naming:
+        """With the index's name for every column that it already has in some spelling."""
+        fields = state.learned.fields
+        names = {self.id_column: state.id_column}
+        if self.entity_column:
+            names[self.entity_column] = state.entity_column or _unused(self.entity_column, [state.id_column])
+        mapping = dict(self.mapping)
+        for field, own, stored in zip(fields, self.sources, sources_of(state.alignment(fields)), strict=True):
+            if own and stored and own not in names and stored not in names.values():
+                names[own] = stored
+                if column_key(own) != column_key(stored) or column_key(stored) != column_key(field.name):
+                    mapping[own] = field.name
+        for column in self.columns:
+            if column not in names:
+                wanted = find_column(state.columns, column) or column
+                names[column] = _unused(wanted, [*names.values(), state.entity_column])
+        return replace(
+            self,
+            columns=tuple(names[column] for column in self.columns),
+            id_column=state.id_column,
+            entity_column=self.entity_column and names[self.entity_column],
+            mapping=tuple((names[column], ours) for column, ours in mapping.items()),
+            sources=tuple(column and names[column] for column in self.sources),
+        )
+
+    def origin(self, fields: Sequence[Field]) -> Origin:
+        """`fields` are the reader's, once it has settled the order of the dates."""
+        dated = zip(self.sources, fields, strict=True)
+        return Origin(
+            tuple(column for column in self.columns if column not in (self.id_column, self.entity_column)),
+            self.mapping,
+            tuple((column, f.order) for column, f in dated if column and isinstance(f, DateField)),
+            self.date_order,
+        )
+
+
+def usable(mapping: Pairs, fields: Sequence[Field]) -> dict[str, str]:
+    """The part of a mapping that still applies, as it may have been written for another model's fields."""
+    names = [field.name for field in fields]
+    return {
+        column: ours
+        for column, ours in mapping
+        if find_column(names, ours) or (column_key(ours) in _NAME_ROLES and not find_column(names, column))
+    }
+
+
+def sources_of(alignment: Alignment) -> tuple[str | None, ...]:
+    return alignment._columns
+
+
+def _unused(name: str, taken: Iterable[str | None]) -> str:
+    names = set(taken)
+    while name in names:
+        name += "_"
+    return name
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

@@ -1,0 +1,65 @@
+"""What an Index needs of its store, and the store that lives in memory."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+from fastid.errors import StoreError
+from fastid.index.state import State
+from fastid.search.segment import Segment
+from fastid.store import faults
+
+# Hands a new segment to the store, and gives back the one to use in its place.
+Keep: TypeAlias = Callable[[Segment], Segment]
+Edit: TypeAlias = Callable[[State, Keep], State]
+
+
+class Store(Protocol):
+    def now(self) -> State:
+        """The state with every change committed so far."""
+
+    def change(self, edit: Edit, *, erase: bool = False) -> None:
+        """Commit what `edit` makes of the present state. With `erase`, no trace of an earlier one stays."""
+
+    def check(self) -> None:
+        """Raise a StoreError if anything stored is damaged."""
+
+
+def in_memory(segment: Segment) -> Segment:
+    return segment
+
+
+class MemoryStore:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one while it is held
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MemoryStore, (self._state,)
+
+    def now(self) -> State:
+        return self._state
+
+    def change(self, edit: Edit, *, erase: bool = False) -> None:
+        lock = self._locks.setdefault(os.getpid(), threading.Lock())
+        if not lock.acquire(timeout=faults.WAIT_SECONDS):
+            raise faults.busy("the index")
+        try:
+            self._state = edit(self._state, in_memory)
+        finally:
+            lock.release()
+
+    def check(self) -> None:
+        """Nothing is stored."""
+
+
+class ClosedStore:
+    def now(self) -> State:
+        raise StoreError("This index is closed. Open or build it again.")
+
+    def change(self, edit: Edit, *, erase: bool = False) -> None:
+        self.now()
+
+    def check(self) -> None:
+        self.now()

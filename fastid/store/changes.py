@@ -1,0 +1,143 @@
+"""The changes to a registry. Each makes a new State from the present one, which it leaves as it was."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fastid.errors import InputError
+from fastid.fields.reader import ENTITY, ID, Reader, Reading, batches_of, key_columns, name_of
+from fastid.index.loading import SegmentMaker, load_segments
+from fastid.index.origins import Naming, usable
+from fastid.index.state import State
+from fastid.search.registry import Registry
+from fastid.search.segment import SEGMENT_ROWS, Segment
+from fastid.store import merging
+from fastid.store.base import Keep, Store
+from fastid.tables import Source, cell_text
+from fastid.tables.arrays import utf8
+from fastid.tables.columns import find_column, listed
+from fastid_ext.records import Records
+
+
+def add(store: Store, source: Source, reading: Reading, *, replacing: bool, threads: int | None) -> int:
+    """Returns how many records the table had."""
+    name, n_added = name_of(source, "the table"), 0
+    if isinstance(source, Mapping) and any(map(_is_single, source.values())):  # Else it holds columns.
+        source = [source]
+
+    def edit(state: State, keep: Keep) -> State:
+        nonlocal n_added
+        batches = batches_of(source, reading, name, SEGMENT_ROWS)
+        first = next(batches)
+        if not len(first):
+            return state
+        own_reading = _like_the_registry(state, first.column_names, reading, name)
+        reader = Reader(state.learned.fields, first.column_names, own_reading, name)
+        naming = Naming.of(reader, first.column_names, own_reading).within(state)
+        batches = chain(iter([first]), batches)
+        del first
+        maker, registry, added = SegmentMaker(state.learned.metric, keep, threads), state.registry, []
+        for segment in load_segments(reader, naming, batches, maker):
+            which, places = registry.find(ID, _column(segment.take(segment.live_rows()), ID))
+            if len(which) and not replacing:
+                raise InputError(
+                    f"The id in row {n_added + which.min() + 1:,} of {name} is already in the index, so "
+                    "nothing was added. To put the new record in its place, pass replace=True (--replace)."
+                )
+            registry = registry.without(places)
+            added.append(segment)
+            n_added += segment.n_rows
+        state = replace(
+            state,
+            entity_column=state.entity_column or naming.entity_column,
+            columns=tuple(dict.fromkeys([*state.columns, *naming.columns])),
+        )
+        return _with(state, merging.in_tiers([*registry.segments, *added], maker))
+
+    store.change(edit)
+    return n_added
+
+
+def remove(store: Store, ids: Any, *, person: bool) -> int:
+    """Returns how many records went."""
+    keys, n_removed = Records.from_cells([utf8(cell_text(key)) for key in _several(ids)], 1), 0
+
+    def edit(state: State, keep: Keep) -> State:
+        nonlocal n_removed
+        which, places = state.registry.find(ID, keys)
+        if len(unknown := np.setdiff1d(np.arange(len(keys)), which)):
+            culprit = (
+                f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
+            )
+            more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+            raise InputError(
+                f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
+            )
+        if not len(places):
+            return state
+        if person:
+            entities = sorted(set(state.registry.take(places).column(ENTITY)) - {b""})
+            places = np.concatenate([places, state.registry.find(ENTITY, Records.from_cells(entities, 1))[1]])
+        registry = state.registry.without(places)
+        n_removed = state.registry.n_records - registry.n_records
+        return _with(state, merging.in_tiers(registry.segments, SegmentMaker(state.learned.metric, keep)))
+
+    store.change(edit)
+    return n_removed
+
+
+def compact(store: Store) -> None:
+    def edit(state: State, keep: Keep) -> State:
+        return _with(state, merging.fewest(state.registry.segments, SegmentMaker(state.learned.metric, keep)))
+
+    store.change(edit, erase=True)
+
+
+def _with(state: State, segments: Sequence[Segment]) -> State:
+    return replace(state, registry=Registry(state.learned.metric, segments))
+
+
+def _column(records: Records, column: int) -> Records:
+    return records.take(np.arange(len(records)), [column % records.width])
+
+
+def _several(ids: Any) -> Iterator[Any]:
+    if isinstance(ids, Mapping) or hasattr(ids, "columns"):
+        raise InputError(
+            f"The ids are a {type(ids).__name__}. Pass one id, a list, or one column of a table."
+        )
+    ids = ids.to_pylist() if hasattr(ids, "to_pylist") else ids
+    return iter([ids] if _is_single(ids) else ids)
+
+
+def _is_single(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
+def _like_the_registry(state: State, columns: list[str], reading: Reading, name: str) -> Reading:
+    """Where the caller says nothing, a table is read as the registry was."""
+    theirs = dict(reading.get("mapping") or {})
+    inherited = {
+        column: field
+        for column, field in usable(state.mapping, state.learned.fields).items()
+        if not find_column(list(theirs), column) and not find_column(list(theirs.values()), field)
+    }
+    result: Reading = {
+        **reading,
+        "id": reading.get("id") or find_column(columns, state.id_column),
+        "entity": reading.get("entity") or find_column(columns, state.entity_column or "entity"),
+        "mapping": inherited | theirs,
+    }
+    id_column, entity_column = key_columns(columns, result)
+    if id_column is None or (result["entity"] and entity_column is None):
+        key, wanted = (
+            ("id", result["id"] or state.id_column) if id_column is None else ("entity", result["entity"])
+        )
+        raise InputError(
+            f"There is no column {wanted!r} in {name}; it has {listed(columns)}. "
+            f"Add one, or name the column that holds each record's {key} with {key}= (--{key})."
+        )
+    return result

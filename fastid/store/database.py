@@ -1,0 +1,114 @@
+"""The SQLite file of an index: one manifest, and the blobs that it names."""
+
+import os
+import sqlite3
+import sys
+import threading
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+
+from fastid.store import faults
+from fastid.store.packing import Part
+
+NAME = "index.sqlite"
+FILES = (f"{NAME}-journal", NAME)
+
+_APPLICATION = int.from_bytes(b"fsid")
+_SCHEMA = (
+    f"PRAGMA application_id = {_APPLICATION}",
+    f"PRAGMA user_version = {faults.FORMAT}",
+    "CREATE TABLE IF NOT EXISTS manifest (json BLOB NOT NULL, checksum INTEGER NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS blobs (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+)
+_FOR_WRITING = ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "temp_store = MEMORY")
+_NOT_DAMAGE = (
+    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN),
+    *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOLFS),
+)
+
+# A connection lasts for one transaction, and a fork waits for it: SQLite's locks must not reach a child.
+_connected = threading.RLock()
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_connected.acquire, after_in_parent=_connected.release, after_in_child=_connected.release
+    )
+
+
+class Transaction:
+    def __init__(self, connection: sqlite3.Connection, path: str) -> None:
+        self._run, self.path = connection.execute, path
+
+    def manifest(self) -> bytes:
+        if self._run("PRAGMA application_id").fetchall() != [(_APPLICATION,)]:
+            raise faults.damaged(self.path, "it is not fastid's, or its build never finished")
+        faults.check_format(self._run("PRAGMA user_version").fetchall()[0][0], self.path)
+        match self._run("SELECT json, checksum FROM manifest").fetchall():
+            case [(bytes(text), checksum)] if zlib.crc32(text) == checksum:
+                return text
+        raise faults.damaged(self.path, "its manifest fails its checksum")
+
+    def blob(self, part: Part) -> bytes:
+        match self._run("SELECT content FROM blobs WHERE name = ?", [part.name]).fetchall():
+            case [(bytes(content),)] if zlib.crc32(content) == part.checksum:
+                return content
+        raise faults.damaged(self.path, f"{part.name} is missing or fails its checksum")
+
+    def check(self) -> None:
+        if self._run("PRAGMA integrity_check").fetchall() != [("ok",)]:
+            raise faults.damaged(self.path, "it fails SQLite's integrity check")
+
+    def create(self) -> None:
+        for statement in _SCHEMA:
+            self._run(statement)
+
+    def replace(self, manifest: bytes, new: Mapping[str, bytes], wanted: Collection[str]) -> None:
+        """Store the manifest with its `new` blobs, and drop those that are not `wanted`."""
+        for (name,) in self._run("SELECT name FROM blobs").fetchall():
+            if name not in wanted:
+                self._run("DELETE FROM blobs WHERE name = ?", [name])
+        for row in new.items():
+            self._run("INSERT INTO blobs VALUES (?, ?)", row)
+        self._run("DELETE FROM manifest")
+        self._run("INSERT INTO manifest VALUES (?, ?)", [manifest, zlib.crc32(manifest)])
+
+
+@contextmanager
+def reading(path: str) -> Iterator[Transaction]:
+    """From the first read to the end of the block, nobody can commit."""
+    with _connect(path, "read") as connection:
+        connection.execute("BEGIN")
+        yield Transaction(connection, path)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[Transaction]:
+    """Nobody can read during the block. It commits unless it raises."""
+    with _connect(path, "write to", _FOR_WRITING) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield Transaction(connection, path)
+        connection.execute("COMMIT")
+
+
+def vacuum(path: str) -> None:
+    """Rewrite the file with no page or gap that could hold what was deleted."""
+    with _connect(path, "write to", _FOR_WRITING) as connection:
+        connection.execute("VACUUM")
+
+
+@contextmanager
+def _connect(path: str, action: str, settings: Collection[str] = ()) -> Iterator[sqlite3.Connection]:
+    if not os.path.isfile(path):  # SQLite would create it.
+        raise faults.damaged(os.path.dirname(path), f"{NAME} is missing, or its build has not finished")
+    try:
+        with _connected, closing(sqlite3.connect(path, faults.WAIT_SECONDS, isolation_level=None)) as opened:
+            for setting in settings:
+                opened.execute(f"PRAGMA {setting}")
+            yield opened
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged text.
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise faults.busy(path) from error
+        if code in _NOT_DAMAGE:
+            raise faults.refused(action, path, error) from error
+        raise faults.damaged(path, "SQLite cannot make sense of it") from None

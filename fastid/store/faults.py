@@ -1,0 +1,47 @@
+"""The errors of a store, each with its remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastid.errors import StoreError
+
+FORMAT = 1
+WAIT_SECONDS = 30.0  # for another writer
+
+
+class UnreadableError(StoreError):
+    """Trying again will not help."""
+
+
+def damaged(path: str, finding: str) -> UnreadableError:
+    return UnreadableError(f"{path} is damaged: {finding}. Restore the index from a copy, or build it again.")
+
+
+def check_format(found: int, path: str) -> None:
+    if found > FORMAT:
+        raise UnreadableError(
+            f"{path} has format {found}, and this fastid reads up to {FORMAT}. Upgrade fastid."
+        )
+    if found < 1:
+        raise damaged(path, "it states no format")
+
+
+def busy(name: str) -> StoreError:
+    return StoreError(
+        f"Another writer has held {name} for {WAIT_SECONDS:g} seconds. Try again when it has finished."
+    )
+
+
+def refused(action: str, path: str, reason: object) -> StoreError:
+    return StoreError(
+        f"Cannot {action} {path}: {reason}. Check the path, its permissions and the free space."
+    )
+
+
+@contextmanager
+def trying_to(action: str, path: str) -> Iterator[None]:
+    """Explains whatever the operating system refuses inside the block."""
+    try:
+        yield
+    except OSError as error:
+        raise refused(action, path, error.strerror or error) from error

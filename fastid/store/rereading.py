@@ -1,0 +1,106 @@
+"""Reads the stored records as they were given: to export them, or to clean them under another model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.decide.learned import Learned
+from fastid.errors import InputError
+from fastid.events import notice, progress
+from fastid.fields.base import Field
+from fastid.fields.cleaning import distinct_cells
+from fastid.fields.date import DateField
+from fastid.fields.dates import infer_order
+from fastid.fields.reader import ENTITY, ID
+from fastid.index.loading import SegmentMaker
+from fastid.index.origins import Origin, Origins, sources_of
+from fastid.index.state import State
+from fastid.search.registry import Registry
+from fastid.search.segment import Segment
+from fastid.store.base import Keep
+from fastid.store.packing import verify
+from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import listed
+from fastid.threads import map_chunks, spans
+from fastid_ext.records import Records
+
+EXPORT_ROWS = 65_536
+
+
+def export_batches(state: State) -> Iterator[pa.Table]:
+    """At least one table, all with the same columns."""
+    for segment in state.registry.segments:
+        verify(segment)
+    for segment in state.registry.segments:
+        live = segment.live_rows()
+        for rows in spans(len(live), EXPORT_ROWS) or [slice(0, 0)]:
+            table = segment.given(live[rows])
+            present, nothing = set(table.column_names), pa.nulls(len(table), pa.string())
+            columns = [table[name] if name in present else nothing for name in state.columns]
+            yield pa.Table.from_arrays(columns, list(state.columns))
+
+
+def under_model(state: State, keep: Keep, learned: Learned) -> State:
+    alignment = state.alignment(learned.fields)
+    if len(alignment.absent) == len(learned.fields):
+        raise InputError(
+            f"The model's fields are {listed(alignment.fields)}, and the index has none of them; it has "
+            f"{listed(state.columns)}. Train the model on a table with these names."
+        )
+    if alignment.absent:
+        notice(f"No column of the index gives {listed(alignment.absent)}, which counts as missing.")
+    # A lone record's dates are still read in the registry's order.
+    before = zip(sources_of(state.alignment(state.learned.fields)), state.learned.fields, strict=True)
+    orders = {column: field.order for column, field in before if column and isinstance(field, DateField)}
+    fields = tuple(
+        field.in_order(orders.get(column or "") or field.order) if isinstance(field, DateField) else field
+        for column, field in zip(sources_of(alignment), learned.fields, strict=True)
+    )
+    learned = replace(learned, metric=replace(learned.metric, fields=fields))
+    maker, segments = SegmentMaker(learned.metric, keep), list[Segment]()
+    for segment in state.registry.segments:
+        progress("Indexing the registry", sum(done.n_rows for done in segments), state.registry.n_records)
+        segments.append(_remade(segment, maker))
+    return replace(state, learned=learned, registry=Registry(learned.metric, segments))
+
+
+def _remade(segment: Segment, maker: SegmentMaker) -> Segment:
+    verify(segment)
+    live, fields = segment.live_rows(), maker.metric.fields
+    given, origins = segment.given(live), Origins.of(segment, live)
+    parts = [Records.from_cells([], len(fields) + 2)]
+    for number, origin in enumerate(origins.distinct):
+        rows = np.flatnonzero(origins.numbers == number)
+        table = given if len(rows) == len(given) else given.filter(as_arrow(origins.numbers == number))
+        parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
+    back_in_order = np.argsort(np.argsort(origins.numbers, kind="stable"))
+    return maker.make(Records.concatenate(parts).take(back_in_order), given, origins)
+
+
+def _cleaned(table: pa.Table, origin: Origin, fields: Sequence[Field], before: Records) -> Records:
+    alignment, orders = origin.alignment(fields), dict(origin.orders)
+
+    def clean(job: tuple[Field, str | None, pa.ChunkedArray]) -> Records:
+        field, source, column = job
+        if isinstance(field, DateField) and source in orders:
+            field = field.in_order(orders[source])
+        elif isinstance(field, DateField):  # No earlier model took the column for dates.
+            order = origin.date_order or _shown_order(column, field)
+            field = field.in_order(order)
+        return field.clean_column(column)
+
+    jobs = zip(fields, sources_of(alignment), alignment.table(table), strict=True)
+    keys = [before.take(np.arange(len(before)), [before.width + key]) for key in (ID, ENTITY)]
+    return Records.from_columns([*map_chunks(clean, jobs), *keys])
+
+
+def _shown_order(column: pa.ChunkedArray, field: DateField) -> str | None:
+    try:
+        return infer_order(distinct_cells(column)[0], field.name) or field.order
+    except InputError:
+        if field.order is None:
+            raise
+    notice(f"Some stored dates in {field.name!r} show no order of day and month. Using the model's.")
+    return field.order

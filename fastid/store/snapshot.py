@@ -1,0 +1,115 @@
+"""Turns a State into a manifest and its parts, and back."""
+
+import json
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.index.state import State
+from fastid.model import pack_model, unpack_model
+from fastid.search.registry import Registry
+from fastid.search.segment import Segment
+from fastid.store.database import Transaction
+from fastid.store.faults import damaged
+from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
+
+FILE_KIND = "segment"  # Parts of any other kind are blobs.
+
+
+class Entry(NamedTuple):
+    """Where a segment is stored."""
+
+    arrays: Part
+    removed: Part | None
+
+
+class Snapshot(NamedTuple):
+    """A committed state, with the parts that it was read from."""
+
+    state: State
+    model: Part
+    segments: dict[Entry, Segment]
+
+
+class Draft(NamedTuple):
+    """What a commit writes: the manifest and the new blobs. `names` lists every part in use."""
+
+    manifest: bytes
+    blobs: dict[str, bytes]
+    names: set[str]
+
+
+def draft(state: State, before: Snapshot | None) -> Draft:
+    """Any segment that is not yet stored becomes a blob."""
+    blobs: dict[str, bytes] = {}
+
+    def new_blob(content: bytes, kind: str) -> Part:
+        part = Part.of([content], kind)
+        blobs[part.name] = content
+        return part
+
+    def new_entry(segment: Segment) -> Entry:
+        arrays, rows = segment.arrays, segment.removed
+        return Entry(
+            arrays.part if isinstance(arrays, StoredArrays) else new_blob(b"".join(pack(arrays)), "recent"),
+            new_blob(rows.astype("<u4").tobytes(), "removed") if len(rows) else None,
+        )
+
+    known = {segment: entry for entry, segment in before.segments.items()} if before else {}
+    entries = [known.get(segment) or new_entry(segment) for segment in state.registry.segments]
+    if before and before.state.learned is state.learned:
+        model = before.model
+    else:
+        model = new_blob(pack_model(state.learned), "model")
+    manifest = {
+        "model": model,
+        "segments": [entry._asdict() for entry in entries],
+        "id": state.id_column,
+        "entity": state.entity_column,
+        "columns": state.columns,
+        "mapping": state.mapping,
+    }
+    names = {model.name, *(part.name for entry in entries for part in entry if part)}
+    return Draft(json.dumps(manifest).encode(), blobs, names)
+
+
+def load(transaction: Transaction, before: Snapshot | None) -> Snapshot:
+    """Reads only the parts that `before` lacks."""
+    try:
+        return _load(transaction, before)
+    except (ValueError, IndexError, KeyError, TypeError):
+        raise damaged(os.path.dirname(transaction.path), "its parts do not fit together") from None
+
+
+def _load(transaction: Transaction, before: Snapshot | None) -> Snapshot:
+    manifest, folder = json.loads(transaction.manifest()), os.path.dirname(transaction.path)
+    known = before.segments if before else {}
+    held = {entry.arrays: segment.arrays for entry, segment in known.items()}
+
+    def new_segment(part: Part, removed: Part | None) -> Segment:
+        if part in held:
+            arrays = held[part]
+        elif part.name.endswith(FILE_KIND):
+            arrays = map_file(os.path.join(folder, os.path.basename(part.name)), part)
+        else:
+            arrays = from_blob(transaction.blob(part), part, transaction.path)
+        rows = np.frombuffer(transaction.blob(removed), "<u4").astype(np.int64) if removed else None
+        return Segment(arrays, rows)
+
+    entries = [Entry(Part(*s["arrays"]), s["removed"] and Part(*s["removed"])) for s in manifest["segments"]]
+    segments = {entry: known.get(entry) or new_segment(*entry) for entry in entries}
+    model = Part(*manifest["model"])
+    if before and before.model == model:
+        learned = before.state.learned
+    else:
+        learned = unpack_model(transaction.blob(model), transaction.path)
+    state = State(
+        learned,
+        Registry(learned.metric, list(segments.values())),
+        manifest["id"],
+        manifest["entity"],
+        tuple(manifest["columns"]),
+        tuple(map(tuple, manifest["mapping"])),
+    )
+    return Snapshot(state, model, segments)
