@@ -21,12 +21,15 @@ _PUNCTUATION = str.maketrans("[](){},;", "        ")
 
 
 def parse_vector(text: str) -> np.ndarray | None:
-    """Reads "0.1 0.2" and "[0.1, 0.2]". None if the text is not finite numbers."""
+    """Reads "0.1 0.2" and "[0.1, 0.2]". None unless the text is finite numbers, and not all zeros.
+
+    Zeros are what many programs write where they found no face, and would make all such people one.
+    """
     try:
         vector = np.array(text.translate(_PUNCTUATION).split(), np.float64)
     except ValueError:
         return None
-    return vector if len(vector) and (np.abs(vector) < 1e30).all() else None
+    return vector if vector.any() and (np.abs(vector) < 1e30).all() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +58,16 @@ class VectorField(ParsedField):
         apart = stacked - stacked[np.random.default_rng(0).permutation(len(stacked))]
         apart = apart[apart.any(axis=1)]
         together = _differences(islice(sample.same, _MOST_PAIRS), length)
-        if min(len(together), len(apart)) < _LEAST_PAIRS:
-            projection, projected = np.ones(length), apart
-        else:
-            from fastid.learn.lowrank import fit_projection
+        projection, projected = np.ones(length), apart
+        if min(len(together), len(apart)) >= _LEAST_PAIRS:
+            from fastid.learn.algebra import product
+            from fastid.learn.lowrank import harmless_projection
 
-            same = np.arange(len(together) + len(apart)) < len(together)
-            projection = fit_projection(np.concatenate([together, apart]), same, rank=min(length, MAX_RANK))
-            projected = apart @ projection.T
+            differences = np.concatenate([together, apart])
+            same = np.arange(len(differences)) < len(together)
+            learned = harmless_projection(differences, same, rank=min(length, MAX_RANK))
+            if learned is not None:
+                projection, projected = learned, product(apart, learned.T)
         typical = float(np.median(np.linalg.norm(projected, axis=1))) if len(projected) else 1.0
         return cls(sample.column, projection * (TYPICAL_DISTANCE / (typical or 1.0)))
 
@@ -72,12 +77,12 @@ class VectorField(ParsedField):
             return b""
         if len(vector) != length:
             raise InputError(
-                f"A vector in column {self.name!r} has {len(vector)} numbers, not {length}. "
+                f"The vector has {len(vector)} numbers, not {length}. "
                 "Make every embedding with the same model."
             )
         # Not a matrix product: its rounding would depend on the batch and on the number of threads.
-        terms = self.projection * vector
-        return (terms.sum(axis=1) if terms.ndim == 2 else terms).clip(-1e30, 1e30).astype("<f4").tobytes()
+        image = np.einsum("ij,j->i" if self.projection.ndim == 2 else "j,j->j", self.projection, vector)
+        return image.clip(-1e30, 1e30).astype("<f4").tobytes()
 
     def slip(self, value: bytes, rng: Random) -> bytes:
         vector = np.frombuffer(value, "<f4")

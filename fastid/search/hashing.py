@@ -1,0 +1,215 @@
+"""The approximate search: only the records whose hash codes are nearest to the query's are compared.
+
+As in the kernel hashing of He, Liu & Chang, each bit is the sign of a linear combination of the distances to
+some prototypes. Here the distances are taken field by field, and the combinations are those that differ most
+between people and least between a record and a damaged copy of it.
+"""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from fastid.errors import InputError
+from fastid.events import notice, progress, warn
+from fastid.fields.reader import ENTITY, ID
+from fastid.learn.algebra import eigen, product
+from fastid.learn.noise import damage, guess_outcomes
+from fastid.search.metric import Limits, Metric
+from fastid.search.registry import Candidates, Registry
+from fastid.search.segment import Segment
+from fastid.threads import map_chunks, spans
+from fastid_ext.hashing import CODE_BITS, compare_nearest
+from fastid_ext.mahalanobis import Level
+from fastid_ext.records import Records
+
+DEFAULT_SHORTLIST = 200
+
+_FEATURES = 320  # fields times prototypes
+_MOST_PROTOTYPES = 256
+_LEARNING_ROWS = 3000
+_LEAST_ROWS = 1000  # A smaller segment gets no codes, and is searched exactly.
+_CHUNK_ROWS = 1024
+_STEPS_A_LEVEL = 16
+_SHRINKAGE = 0.05
+_PROBES = 500
+_POOR_RECALL = 0.95
+
+_made: WeakKeyDictionary[Registry, dict[int, "HashedRegistry"]] = WeakKeyDictionary()
+
+
+class Recall(NamedTuple):
+    """Of `n_asked` queries with an exact candidate, for `n_found` the nearest one was found."""
+
+    n_found: int
+    n_asked: int
+
+
+class HashedRegistry(Registry):
+    """Its candidates keep to the limits and have exact distances, but some may be missing."""
+
+    def __init__(self, metric: Metric, segments: Sequence[Segment], shortlist: int) -> None:
+        super().__init__(metric, segments)
+        self.shortlist = shortlist
+        self._exact = Registry(metric, segments)
+        self._plain = np.array([n for n, s in enumerate(segments) if "hashing.codes" not in s.arrays], int)
+        self._unhashed = Registry(metric, [segments[n] for n in self._plain])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HashedRegistry, (self.metric, self.segments, self.shortlist)
+
+    def ready_for(self, engine: str, threads: int | None = None) -> Registry:
+        if engine != "auto":
+            raise InputError(f"The approximate search replaces the engine {engine!r}. Ask for one of the two.")
+        return self
+
+    def search(
+        self, queries: Records, limits: Limits, engine: str = "auto", *, hide_self: bool = False
+    ) -> Candidates:
+        rest = self._unhashed.search(queries, limits, hide_self=hide_self)
+        hits = [(rest.query_rows, rest.distances, self._plain[rest.places[:, 0]], rest.places[:, 1])]
+        n_visited, n_compared = rest.n_visited, rest.n_compared
+        for number, segment in enumerate(self.segments):
+            if "hashing.codes" not in segment.arrays:
+                continue
+            prototypes = segment.take(segment.arrays["hashing.rows"])
+            codes = _encode(self.metric, queries, prototypes, segment.arrays["hashing.weights"])
+            wanted = min(max(self.shortlist, limits.k), segment.n_rows)
+            rows, distances = compare_nearest(
+                self.metric.kernel, segment.view, segment.arrays["hashing.codes"], queries, codes, wanted
+            )
+            within = distances <= limits.radius
+            hits.append((within.nonzero()[0], distances[within], np.full(within.sum(), number), rows[within]))
+            n_visited += len(queries) * segment.n_rows
+            n_compared += len(queries) * len(prototypes) + int((rows >= 0).sum())
+        asked, distances, *columns = map(np.concatenate, zip(*hits, strict=True))
+        places = np.column_stack(columns)
+        records = self.take(places)
+        kept = _first_people(queries, asked, distances, records, limits, hide_self)
+        starts = np.searchsorted(asked[kept], np.arange(len(queries) + 1))
+        return Candidates(starts, distances[kept], places[kept], records.take(kept), n_visited, n_compared)
+
+    def recall(self, queries: Records, limits: Limits) -> Recall:
+        """Measured against the exact search."""
+        nearest = []
+        for registry in (self._exact, self):
+            found = registry.search(queries, limits._replace(k=1))
+            nearest.append(set(zip(found.query_rows.tolist(), found.distances.tolist(), strict=True)))
+        return Recall(len(nearest[0] & nearest[1]), len(nearest[0]))
+
+    def report_recall(self, queries: Records, limits: Limits, name: str = "queries") -> None:
+        """Tell the user the recall on some of the queries, spread evenly."""
+        probes = queries.take(np.arange(0, len(queries), len(queries) // (_PROBES + 1) + 1))
+        n_found, n_asked = self.recall(probes, limits)
+        if not n_asked:
+            return
+        text = (
+            f"The approximate search found the exact search's nearest candidate for {n_found / n_asked:.1%} "
+            f"of {n_asked:,} {name}. The expected error rates leave out its misses."
+        )
+        if n_found >= _POOR_RECALL * n_asked:
+            notice(text)
+        else:
+            warn(f"{text} Compare more than {self.shortlist:,} records a query, or search exactly.")
+
+
+def approximately(
+    registry: Registry, limits: Limits, shortlist: int | bool = True, threads: int | None = None
+) -> HashedRegistry:
+    """The registry, searched by comparing `shortlist` records a segment. Reports its recall when first made."""
+    if not isinstance(shortlist, Integral) or shortlist < 1:
+        raise InputError(f"approximate is {shortlist!r}. Pass True, or how many records to compare a query.")
+    shortlist = DEFAULT_SHORTLIST if shortlist is True else int(shortlist)
+    made = _made.setdefault(registry, {})
+    if shortlist not in made:
+        coded = next(iter(list(made.values())), registry).segments
+        segments = [with_hash_codes(segment, registry.metric, threads) for segment in coded]
+        made[shortlist] = HashedRegistry(registry.metric, segments, shortlist)
+        rng = np.random.default_rng(1)
+        probes = _damaged(registry.sample(_PROBES, rng), registry.metric, rng)
+        made[shortlist].report_recall(probes, limits, "damaged copies of the registry's records")
+    return made[shortlist]
+
+
+def with_hash_codes(segment: Segment, metric: Metric, threads: int | None = None) -> Segment:
+    """The segment with a code for each record. The codes do not depend on the metric's weights."""
+    if "hashing.codes" in segment.arrays or segment.n_rows < _LEAST_ROWS:
+        return segment
+    progress("Learning hash codes")
+    rng = np.random.default_rng(0)
+    drawn = rng.choice(segment.n_rows, min(_LEARNING_ROWS, segment.n_rows), replace=False)
+    records = segment.take(drawn)
+    n_missing = (records.sizes()[:, :ID] == 0).sum(axis=1)
+    count = int(np.clip(_FEATURES // len(metric.fields), 4, _MOST_PROTOTYPES))
+    rows = drawn[np.argsort(n_missing, kind="stable")[:count]]
+    prototypes = segment.take(rows)
+    both = (records, _damaged(records, metric, rng))
+    weights = _learn_weights(*(_features(metric, each, prototypes) for each in both), rng)
+
+    def encode(chunk: slice) -> np.ndarray:
+        return _encode(metric, segment.take(np.arange(chunk.start, chunk.stop)), prototypes, weights)
+
+    codes = np.concatenate(list(map_chunks(encode, spans(segment.n_rows, _CHUNK_ROWS), threads)))
+    arrays = {"hashing.rows": rows, "hashing.weights": weights, "hashing.codes": codes.T.copy()}
+    return Segment({**segment.arrays, **arrays}, segment.removed)
+
+
+def _damaged(records: Records, metric: Metric, rng: np.random.Generator) -> Records:
+    return damage(records, metric.fields, guess_outcomes(metric.fields, len(records), rng), seed=0)
+
+
+def _features(metric: Metric, records: Records, prototypes: Records) -> np.ndarray:
+    """Each field's distance to each prototype in whole steps, or NaN where a value is missing."""
+    row, prototype = np.divmod(np.arange(len(records) * len(prototypes)), len(prototypes))
+    levels = metric.kernel.levels(records, row, prototypes, prototype, np.zeros(len(row), np.uint8))
+    levels = levels.astype(np.float32).reshape(len(records), len(prototypes) * len(metric.fields))
+    levels[levels == Level.TRANSPOSED] = 2
+    levels[levels == Level.MISSING] = np.nan
+    return np.rint(levels * _STEPS_A_LEVEL)
+
+
+def _learn_weights(features: np.ndarray, damaged: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A row for each feature: its mean, then its weight in each bit. All are whole numbers."""
+    means = np.rint(np.nansum(features, axis=0, dtype=float) / np.isfinite(features).sum(axis=0).clip(1))
+    whole, hurt = np.nan_to_num(features - means), np.nan_to_num(damaged - means)
+    between, within = product(whole.T, whole), product((whole - hurt).T, whole - hurt)
+    spectrum, axes = eigen(within, len(within))
+    whiten = axes / np.sqrt(spectrum.clip(0) + _SHRINKAGE * np.median(spectrum.clip(0)) + len(whole) / 12)
+    _, directions = eigen(product(whiten.T, product(between, whiten)), min(len(within), CODE_BITS))
+    # A random rotation shares the signal evenly among the bits.
+    mixed = rng.standard_normal((CODE_BITS, CODE_BITS))
+    rotation = eigen(mixed + mixed.T, directions.shape[1])[1].T
+    weights = product(whiten, product(directions, rotation))
+    # No sum can pass 2²⁴, so float32 adds exactly, and a code is the same in any batch and on any threads.
+    room = 2**24 / (Level.TOP * _STEPS_A_LEVEL) - len(weights)
+    weights = np.rint(weights * room / np.abs(weights).sum(axis=0).clip(1e-300))
+    return np.column_stack([means, weights]).astype(np.float32)
+
+
+def _encode(metric: Metric, records: Records, prototypes: Records, weights: np.ndarray) -> np.ndarray:
+    centred = _features(metric, records, prototypes) - weights[:, 0]
+    centred[np.isnan(centred)] = 0
+    return np.packbits(centred @ weights[:, 1:] > 0, axis=1).view(np.uint64)
+
+
+def _first_people(
+    queries: Records, asked: np.ndarray, distances: np.ndarray, records: Records, limits: Limits, hide: bool
+) -> np.ndarray:
+    """The hits that are candidates, in order of (query, distance, id)."""
+    own_ids, own_entities, entities = queries.column(ID), queries.column(ENTITY), records.column(ENTITY)
+    hits = zip(asked.tolist(), distances.tolist(), records.column(ID), range(len(asked)), strict=True)
+    kept: list[int] = []
+    people: set[bytes | int] = set()
+    current, reach = -1, 0.0
+    for query, distance, key, hit in sorted(hits):
+        entity = entities[hit]
+        if hide and ((key and key == own_ids[query]) or (entity and entity == own_entities[query])):
+            continue
+        if query != current:
+            current, reach, people = query, distance + limits.margin, set()
+        if distance <= reach and len(people) < limits.k and entity not in people:
+            people.add(entity or hit)
+            kept.append(hit)
+    return np.array(kept, np.int64)
