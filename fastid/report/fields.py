@@ -1,13 +1,13 @@
 """The section on the model: each field's kind, and how much it counts."""
 
 import numpy as np
-from fastid_ext.features import Outcome
 
 from fastid.decide.evidence import Evidence
 from fastid.decide.explain import reasons
 from fastid.decide.learned import Learned
 from fastid.report.markup import Markup, section, table, tag
 from fastid.search.registry import Registry
+from fastid_ext.features import Outcome
 
 _SAMPLE_RECORDS = 1000
 

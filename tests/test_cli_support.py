@@ -1,0 +1,77 @@
+"""What the tests of the command share, and the tests of its help and its reference."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import fastid
+from fastid.cli import commands
+from fastid.tables import read_table, write_table
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "fastid"]
+
+
+def run(*words, status=0, stdin=None):
+    result = CliRunner().invoke(commands, list(map(str, words)), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def rows_of(path):
+    return [{name: cell or "" for name, cell in row.items()} for row in read_table(path).to_pylist()]
+
+
+def mark(review, truth):
+    """Fill in a review file as a clerk who knew the truth would."""
+    people = {row["query_id"]: row["registry_id"] for row in rows_of(truth)}
+    marks = ["yes" if people[row["query_id"]] == row["candidate_id"] else "no" for row in rows_of(review)]
+    write_table(read_table(review).set_column(2, "same", [marks]), review)
+    return len(marks)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, sample, model):
+    """A working folder with the sample's tables, and its model as `model`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(fastid.__file__).parent.parent))
+    for name, table in sample.items():
+        write_table(table, f"{name}.csv")
+    model.save("model")
+    return tmp_path
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from fastid.cli import commands; commands(['match', '--help'], standalone_mode=False);"
+        "assert not {'numpy', 'pyarrow', 'rich'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "--max-far" in done.stdout
+
+
+def test_version():
+    assert run("--version").stdout == f"fastid {fastid.__version__}\n"
+
+
+def test_the_reference_has_every_command_and_flag_and_no_other():
+    page = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
+    flags = {"-h", "--help"}
+    for command in [commands, *commands.commands.values()]:
+        assert command is commands or f"fastid {command.name} " in page
+        flags |= {flag for option in command.params for flag in option.opts if flag.startswith("-")}
+        assert all(option.help for option in command.params if option.param_type_name == "option")
+    assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", page)) - {"-m"} == flags
+
+
+def test_the_library_does_not_import_what_a_person_sees():
+    package = Path(fastid.__file__).parent
+    for path in package.rglob("*.py"):
+        if path.relative_to(package).parts[0] not in ("cli", "report", "__main__.py"):
+            assert not re.search(
+                r"import.*fastid\.(cli|report)|from fastid\.(cli|report)", path.read_text("utf-8")
+            )
