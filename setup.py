@@ -1,6 +1,6 @@
 """Builds every kernel in fastid_ext/.
 
-FASTID_CHECKED=1 turns Cython's bounds checks back on. FASTID_ABI3=1 makes one wheel for Python 3.11 and later.
+FASTID_CHECKED=1 turns Cython's bounds checks back on. FASTID_ABI3=1 makes one wheel for every Python.
 """
 
 import os

@@ -21,20 +21,12 @@ from fastid_ext import cpu
 from fastid_ext.cdist import Columns
 from fastid_ext.codepoints import CodePoints
 from fastid_ext.paired import edits_of_pairs
+from tests.reference import edit_distance
 
 FAR = 2**31 - 1
 LENGTHS = [0, 1, 2, 3, 4, 5, *(edge + step for edge in (8, 16, 32, 64, 128) for step in (-1, 0, 1)), 200]
 # The third has letters that differ in a single byte, and surrogates.
 ALPHABETS = ["ab", "abcdeé\0ÿ", "aš\U00010061\U0010ffff\ud83d\ude00😀", "李王张刘ab"]
-
-
-def textbook(a, b):
-    row = list(range(len(b) + 1))
-    for i, x in enumerate(a, 1):
-        above, row = row, [i]
-        for j, y in enumerate(b):
-            row.append(min(above[j] + (x != y), above[j + 1] + 1, row[j] + 1))
-    return row[-1]
 
 
 def damaged(rng, text, alphabet):
@@ -71,7 +63,7 @@ def pairs(draw):
 @given(pairs() | st.tuples(st.text(), st.text()))
 def test_every_call_equals_the_textbook_with_cutoffs_around_the_distance(pair):
     a, b = pair
-    edits = textbook(a, b)
+    edits = edit_distance(a, b)
     for cutoff in None, 0, max(edits - 1, 0), edits, edits + 1:
         expected = edits if cutoff is None else min(edits, cutoff + 1)
         assert distance(a, b, cutoff=cutoff) == expected
@@ -80,11 +72,11 @@ def test_every_call_equals_the_textbook_with_cutoffs_around_the_distance(pair):
 
 
 @pytest.mark.parametrize("alphabet", range(len(ALPHABETS)))
-def test_every_variant_equals_the_textbook(variant, alphabet):
+def test_every_variant_equals_the_edit_distance(variant, alphabet):
     rng = random.Random(alphabet)
     b = ["".join(rng.choices(ALPHABETS[alphabet], k=length)) for length in LENGTHS] * 2
     a = [damaged(rng, text, ALPHABETS[alphabet]) for text in rng.sample(b[:19], 4)]
-    assert cdist(a, b).tolist() == [[textbook(x, y) for y in b[: len(LENGTHS)]] * 2 for x in a]
+    assert cdist(a, b).tolist() == [[edit_distance(x, y) for y in b[: len(LENGTHS)]] * 2 for x in a]
 
 
 @pytest.mark.parametrize("cutoff", [None, 0, 2, 17, 70])
@@ -160,7 +152,7 @@ CONTAINERS = {
 def test_every_container_gives_the_same_answer(container, name, monkeypatch):
     monkeypatch.setattr(_edits, "PAIRS_A_CHUNK", 3)
     values, others = [name, None, "", name + "y", "Jon"], ["Zoe", "Ann", "Al", "Zoey", None]
-    expected = [[FAR if None in (x, y) else textbook(x, y) for y in others] for x in values]
+    expected = [[FAR if None in (x, y) else edit_distance(x, y) for y in others] for x in values]
     assert cdist(container(values), others).tolist() == expected
     assert paired(container(values), container(others)).tolist() == np.diag(expected).tolist()
 

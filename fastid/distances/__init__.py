@@ -1,56 +1,106 @@
 """Distances for one pair, for aligned pairs and for all pairs."""
 
-from numbers import Real
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastid.distances import _edits
+from fastid.distances._combine import mahalanobis
+from fastid.distances._pairs import Measure, check_cutoff
 from fastid.distances._values import Values
 from fastid.errors import InputError
 from fastid.threads import thread_count
 
-__all__ = ["cdist", "distance", "paired"]
+if TYPE_CHECKING:
+    from fastid.model import Model
 
-KINDS = ("levenshtein",)
+__all__ = ["cdist", "distance", "mahalanobis", "paired"]
+
+_KINDS = ("levenshtein", "name", "text", "code", "date", "category", "number", "vector")
 
 
-def distance(a: Any, b: Any, *, kind: str = "levenshtein", cutoff: float | None = None) -> float:
-    """The distance between two values. The options are those of `cdist`."""
-    _check(kind, cutoff)
-    return _edits.distance(a, b, _edits.max_edits_for(cutoff))
+def distance(
+    a: Any,
+    b: Any,
+    *,
+    kind: str = "levenshtein",
+    model: Model | None = None,
+    cutoff: float | None = None,
+    date_order: str | None = None,
+) -> float:
+    """The distance between two values, or two records. The options are those of `cdist`."""
+    if kind == "levenshtein" and model is None:
+        check_cutoff(cutoff)
+        return _edits.distance(a, b, _edits.max_edits_for(cutoff))
+    return paired([a], [b], kind=kind, model=model, cutoff=cutoff, date_order=date_order, threads=1).item()
 
 
 def paired(
-    a: Any, b: Any, *, kind: str = "levenshtein", cutoff: float | None = None, threads: int | None = None
+    a: Any,
+    b: Any,
+    *,
+    kind: str = "levenshtein",
+    model: Model | None = None,
+    cutoff: float | None = None,
+    date_order: str | None = None,
+    threads: int | None = None,
 ) -> np.ndarray:
     """The distance between `a[i]` and `b[i]`, for each i. The options are those of `cdist`."""
-    _check(kind, cutoff)
-    left, right = Values.of("a", a), Values.of("b", b)
-    if len(left) != len(right):
+    check_cutoff(cutoff)
+    n_threads = thread_count(threads)
+    measure = _measure(a, b, kind, model, date_order, n_threads)
+    if len(measure.a) != len(measure.b):
         raise InputError(
-            f"a has {len(left):,} values and b has {len(right):,}. "
+            f"a has {len(measure.a):,} values and b has {len(measure.b):,}. "
             "Pass as many of each, or call cdist() for all pairs."
         )
-    return _edits.paired(left, right, _edits.max_edits_for(cutoff), thread_count(threads))
+    return measure.paired(cutoff, n_threads)
 
 
 def cdist(
-    a: Any, b: Any, *, kind: str = "levenshtein", cutoff: float | None = None, threads: int | None = None
+    a: Any,
+    b: Any,
+    *,
+    kind: str = "levenshtein",
+    model: Model | None = None,
+    cutoff: float | None = None,
+    date_order: str | None = None,
+    threads: int | None = None,
 ) -> np.ndarray:
     """The distance between `a[i]` and `b[j]`, at `[i, j]`.
 
-    `a` and `b` are lists, or NumPy, Arrow, pandas or polars columns. "levenshtein" counts edits between
-    raw strings, as int32. A distance above `cutoff` comes back as `cutoff + 1`, and so does a pair
-    with a missing string; with no cut-off such a pair gets the largest int32.
+    `a` and `b` are lists, or NumPy, Arrow, pandas or polars columns. These kinds give int32:
+
+    - "levenshtein": edits between raw strings.
+    - "name", "text", "code": edits after cleaning as a field of that kind does.
+    - "date": the digits that differ, where swapping day and month costs one.
+    - "category": 0 or 1, after cleaning.
+
+    A distance above `cutoff` comes back as `cutoff + 1`, and so does a pair with a missing value; with no
+    cut-off such a pair gets the largest int32. The others give floats, with infinity in those places:
+
+    - "number": the absolute difference.
+    - "vector": the Euclidean distance.
+
+    With a `model`, `a` and `b` are tables of records, and the result is the distance that its search uses.
     """
-    _check(kind, cutoff)
-    left, right = Values.of("a", a), Values.of("b", b)
-    return _edits.cdist(left, right, _edits.max_edits_for(cutoff), thread_count(threads))
+    check_cutoff(cutoff)
+    n_threads = thread_count(threads)
+    return _measure(a, b, kind, model, date_order, n_threads).cdist(cutoff, n_threads)
 
 
-def _check(kind: str, cutoff: Any) -> None:
-    if kind not in KINDS:
-        raise InputError(f"kind is {kind!r}. Pass one of: {', '.join(KINDS)}.")
-    if cutoff is not None and (not isinstance(cutoff, int | Real) or not cutoff >= 0):
-        raise InputError(f"cutoff is {cutoff!r}. Pass a number from 0 up, or leave it out.")
+def _measure(a: Any, b: Any, kind: str, model: Model | None, date_order: str | None, threads: int) -> Measure:
+    if kind not in _KINDS:
+        raise InputError(f"kind is {kind!r}. Pass one of: {', '.join(_KINDS)}.")
+    if kind == "levenshtein" and model is None:
+        return _edits.Edits(Values.of("a", a), Values.of("b", b))
+
+    from fastid.distances import _fields
+
+    if model is None:
+        return _fields.of_kind(Values.of("a", a), Values.of("b", b), kind, date_order)
+    if kind != "levenshtein":
+        raise InputError("A model fixes the kind of each field. Pass kind or model, not both.")
+    return _fields.of_model(a, b, model, date_order, threads)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -14,9 +15,8 @@ from fastid_ext.codepoints import CodePoints
 from fastid_ext.paired import edits_of_pair, edits_of_pairs
 
 NO_CUTOFF = np.iinfo(np.int32).max - 1
-PAIRS_A_CHUNK = (
-    8_000  # Larger scratch arrays come as fresh pages each time, which doubles the cost of packing.
-)
+# Larger scratch arrays come as fresh pages each time, which doubles the cost of packing.
+PAIRS_A_CHUNK = 8_000
 COLUMNS_A_BLOCK = 8_192
 STEPS_A_CHUNK = 4_000_000  # A step moves 64 rows, or one vector of lanes, by one character.
 
@@ -36,24 +36,28 @@ def distance(a: object, b: object, max_edits: int) -> int:
     return max_edits + 1
 
 
-def paired(a: Values, b: Values, max_edits: int, threads: int) -> np.ndarray:
-    out = np.empty(len(a), np.int32)
+@dataclass(frozen=True)
+class Edits:
+    a: Values
+    b: Values
 
-    def tasks() -> Iterator[Task]:
-        for span in spans(len(a), PAIRS_A_CHUNK):
-            left, right = a.pack(span), b.pack(span)
-            for first, end in _split(((left.lengths >> 6) + 1) * right.lengths):
-                yield partial(edits_of_pairs, left, right, first, max_edits, out[span][first:end])
+    def paired(self, cutoff: float | None, threads: int) -> np.ndarray:
+        out, max_edits = np.empty(len(self.a), np.int32), max_edits_for(cutoff)
 
-    _run(tasks(), threads)
-    return out
+        def tasks() -> Iterator[Task]:
+            for span in spans(len(out), PAIRS_A_CHUNK):
+                left, right = self.a.pack(span), self.b.pack(span)
+                for first, end in _split(((left.lengths >> 6) + 1) * right.lengths):
+                    yield partial(edits_of_pairs, left, right, first, max_edits, out[span][first:end])
 
+        _run(tasks(), threads)
+        return out
 
-def cdist(a: Values, b: Values, max_edits: int, threads: int) -> np.ndarray:
-    rows, columns = a.pack(), b.pack()
-    if columns.size < min(rows.size, 32):  # So few columns would leave most lanes idle.
-        return np.ascontiguousarray(_all_pairs(columns, rows, max_edits, threads).T)
-    return _all_pairs(rows, columns, max_edits, threads)
+    def cdist(self, cutoff: float | None, threads: int) -> np.ndarray:
+        rows, columns, max_edits = self.a.pack(), self.b.pack(), max_edits_for(cutoff)
+        if columns.size < min(rows.size, 32):  # So few columns would leave most lanes idle.
+            return np.ascontiguousarray(_all_pairs(columns, rows, max_edits, threads).T)
+        return _all_pairs(rows, columns, max_edits, threads)
 
 
 def _all_pairs(rows: CodePoints, columns: CodePoints, max_edits: int, threads: int) -> np.ndarray:

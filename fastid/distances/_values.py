@@ -1,7 +1,7 @@
 """Takes a caller's values as they come (lists, NumPy, Arrow, pandas, polars) and packs strings."""
 
 import sys
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class Values:
     def of(cls, name: str, given: Any) -> "Values":
         if type(given) is list:
             return cls(name, given)
-        if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
+        if isinstance(given, str | bytes | Mapping | Set) or not hasattr(given, "__iter__"):
             raise InputError(
                 f"{name} is of type {type(given).__name__}. Pass a list or an array of values, "
                 "or call distance() for one pair."

@@ -1,0 +1,107 @@
+"""The search and its distance in plain Python, written from their definitions. Slow, and plainly right.
+
+A record is a list of cleaned values as bytes: its fields, then its id, then its entity.
+"""
+
+import math
+import struct
+from functools import cache
+
+from fastid_ext.mahalanobis import Comparison, Level
+
+TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
+
+
+def edit_distance(a, b):
+    row = list(range(len(b) + 1))
+    for i, x in enumerate(a, 1):
+        above, row = row, [i]
+        for j, y in enumerate(b):
+            row.append(min(above[j] + (x != y), above[j + 1] + 1, row[j] + 1))
+    return row[-1]
+
+
+def neighbours_swapped(a, b):
+    """Whether swapping two neighbours, and nothing else, makes one of the other."""
+    swaps = (a[:i] + a[i + 1 : i + 2] + a[i : i + 1] + a[i + 2 :] for i in range(len(a) - 1))
+    return len(a) == len(b) and a != b and b in swaps
+
+
+def date_distance(a, b):
+    """Of two dates as YYYYMMDD: the digits that differ, where swapping day and month costs one."""
+
+    def differing(x):
+        return sum(p != q for p, q in zip(x, b, strict=True))
+
+    return min(differing(a), 1 + differing(a[:4] + a[6:] + a[4:6]))
+
+
+def vector(value):
+    return struct.unpack(f"<{len(value) // 4}f", value)
+
+
+@cache
+def level(comparison, a, b):
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return 0
+    if comparison == Comparison.EDITS:
+        return TRANSPOSED if neighbours_swapped(a, b) else min(edit_distance(a, b), TOP)
+    if comparison == Comparison.DATE:
+        return date_distance(a, b)
+    if comparison == Comparison.GAP:
+        return min(max(abs(int(a.split(b":")[0]) - int(b.split(b":")[0])), 1), TOP)
+    if comparison == Comparison.EUCLID:
+        return min(math.dist(vector(a), vector(b)), TOP)
+    return 1
+
+
+def field_distance(table, level):
+    """The table's entry, or a straight line between two of them."""
+    whole = int(level)
+    if level == whole:
+        return table[whole]
+    return table[whole] + (level - whole) * (table[whole + 1] - table[whole])
+
+
+def mahalanobis(parts, matrix):
+    """Adds up in the kernels' order, so that the two agree on which distances are equal."""
+    total = 0.0
+    for part, row in zip(parts, matrix, strict=True):
+        pull = 0.0
+        for weight, other in zip(row, parts, strict=True):
+            pull += weight * other
+        total += part * pull
+    return math.sqrt(total)
+
+
+def distances(metric, names, query, records):
+    """From `query` to each record: the lesser of its two `names` as given and swapped."""
+    comparisons = [field.comparison for field in metric.fields]
+    tables, matrix = metric.tables.tolist(), metric.matrix.tolist()
+
+    def distance(a, b):
+        levels = map(level, comparisons, a, b)
+        return mahalanobis(list(map(field_distance, tables, levels)), matrix)
+
+    variants = [query]
+    if names:
+        first, last = names
+        variants.append(list(query))
+        variants[1][first], variants[1][last] = query[last], query[first]
+    return [min(distance(variant, record) for variant in variants) for record in records]
+
+
+def people_in_order(query, records, distances, *, hide_self=False):
+    """Each person's nearest record, as (distance, id), the nearest first."""
+    people = {}
+    for distance, key, entity in sorted((d, *r[-2:]) for d, r in zip(distances, records, strict=True)):
+        if not (hide_self and (key == query[-2] or (entity and entity == query[-1]))):
+            people.setdefault(entity or (key,), (distance, key))
+    return list(people.values())
+
+
+def candidates(people, k, radius, margin):
+    """The first k people with D ≤ min(radius, the least D + margin)."""
+    return [person for person in people[:k] if person[0] <= min(radius, people[0][0] + margin)]

@@ -1,0 +1,68 @@
+"""What is declared matches the code. .ci/wheels builds and installs the real packages."""
+
+import ast
+import re
+import sys
+import tomllib
+from fnmatch import fnmatch
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
+EXTRAS = SETTINGS["project"]["optional-dependencies"]
+MODULES = {"python-calamine": "python_calamine", "scikit-learn": "sklearn"}
+
+
+def declared(*requirements):
+    names = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
+    return {MODULES.get(name, name) for name in names} | ({"distributed"} if "dask" in names else set())
+
+
+def imported(folder):
+    names = set()
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                names.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                names.add(node.module)
+    tops = {name.partition(".")[0] for name in names}
+    own = {"fastid", "fastid_ext", "tests", "bench", *(path.stem for path in ROOT.glob("tests/*.py"))}
+    return tops - sys.stdlib_module_names - own
+
+
+def test_every_imported_library_is_declared():
+    needed = declared(*SETTINGS["project"]["dependencies"])
+    optional = declared(*EXTRAS["plot"], *EXTRAS["excel"], *EXTRAS["dask"])
+    # These two are imported only for a caller who already has them.
+    assert needed <= imported("fastid") <= needed | optional | {"pandas", "sklearn"}
+    assert imported("tests") <= needed | optional | declared(*EXTRAS["test"])
+
+
+def test_every_file_beside_the_code_is_shipped():
+    patterns = ["*.py", "*.pyc*", ".*", *SETTINGS["tool"]["setuptools"]["package-data"]["*"]]
+    for path in (ROOT / "fastid").rglob("*.*"):
+        assert any(fnmatch(path.name, pattern) for pattern in patterns), path
+        assert path.suffix != ".py" or path.with_name("__init__.py").exists(), path
+
+
+@pytest.mark.parametrize("kernel", sorted(path.stem for path in ROOT.glob("fastid_ext/*.pyx")))
+def test_each_kernel_has_what_its_stub_promises(kernel):
+    def check(nodes, owner):
+        for node in nodes:
+            if isinstance(node, ast.ClassDef):
+                check(node.body, getattr(owner, node.name))
+            elif isinstance(node, ast.FunctionDef):
+                assert callable(getattr(owner, node.name)) or node.decorator_list
+            elif isinstance(node, ast.AnnAssign):
+                assert hasattr(owner, node.target.id)
+            elif isinstance(node, ast.Assign) and isinstance(owner, type):
+                assert hasattr(owner, node.targets[0].id)
+
+    check(
+        ast.parse((ROOT / "fastid_ext" / f"{kernel}.pyi").read_text()).body,
+        import_module(f"fastid_ext.{kernel}"),
+    )
