@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastid import distances
+    from fastid.backend import get_include, prepare
     from fastid.decide.rates import ErrorRates
     from fastid.errors import FastidError, InputError, StoreError
     from fastid.events import Event, listen
@@ -33,7 +34,9 @@ __all__ = [
     "SimilarityTreeRank",
     "StoreError",
     "distances",
+    "get_include",
     "listen",
+    "prepare",
     "train",
 ]
 
@@ -50,7 +53,9 @@ _HOMES = {
     "Neighbor": "index.lookup",
     "SimilarityTreeRank": "learn.treerank",
     "StoreError": "errors",
+    "get_include": "backend",
     "listen": "events",
+    "prepare": "backend",
     "train": "index.index",
 }
 
