@@ -77,7 +77,7 @@ class Evaluation:
         return Calibration(counts[filled], *(total[filled] / counts[filled] for total in sums))
 
     def figures(self) -> dict[str, float | None]:
-        """What `MEANINGS` describes. A figure is None if it needs members or strangers, and there are none."""
+        """What `MEANINGS` describes. A figure that lacks its members or strangers is None."""
         n_known, n_strangers = int(self.known.sum()), int((~self.known).sum())
         found = self.answered_right.sum() / max(n_known, 1)
         far = (self.answered & ~self.known).sum() / max(n_strangers, 1)

@@ -138,6 +138,7 @@ def test_two_sheets_of_one_workbook(sample):
         ("match registry.csv queries.csv --save-model .", 1, "names a folder"),
         ("match registry.csv queries.csv --review -", 1, "--review needs the name"),
         ("match registry.csv queries.csv -o out.csv --review review.ods", 1, "in that format"),
+        ("match registry.csv either.csv --model model", 1, "Pass --date-order dmy or --date-order mdy."),
         ("match - -", 1, "Only one table"),
         ("match registry.csv queries.csv -o out.csv --query-id key", 1, "ids with --query-id."),
         ("match registry.csv queries.csv -o out.csv --id key", 1, "no column 'key' in registry.csv"),
@@ -165,6 +166,7 @@ def test_two_sheets_of_one_workbook(sample):
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(words, status, message, sample):
     write_table(pa.concat_tables([sample["queries"]] * 2), "twice.csv")
+    Path("either.csv").write_text("id,last_name,birth_date\n1,Roe,01/02/1990\n2,Poe,03/04/1990\n")
     Path("out.csv").write_text("older results")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     result = run(*words.split(), status=status)

@@ -4,16 +4,12 @@ import click
 
 from fastid import __version__
 from fastid.cli import dedupe, demo, evaluate, match, store, train
-
-
-class _InOrder(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+from fastid.cli.running import Commands
 
 
 @click.group(
     "fastid",
-    cls=_InOrder,
+    cls=Commands,
     commands=[
         demo.demo,
         match.match,

@@ -39,8 +39,9 @@ def dedupe(screen: Screen, table: str, output: str | None, **given: Any) -> None
         screen.hold_still()
         writer.write(clusters)
     sizes = Counter(clusters["cluster_id"].to_pylist()).values()
+    people = counted(len(sizes), "person", "people")
     screen.conclude(
-        f"{counted(len(clusters), 'record')} in {screen.elapsed_s:.1f} s: {counted(len(sizes), 'person', 'people')}, "
+        f"{counted(len(clusters), 'record')} in {screen.elapsed_s:.1f} s: {people}, "
         f"{sum(size > 1 for size in sizes):,} with more than one record.",
         *summary.written(output),
     )

@@ -73,8 +73,8 @@ def _show(screen: Screen, tables: dict[str, pa.Table]) -> None:
 
     registry, queries = tables["registry"], tables["queries"]
     click.echo(
-        f"A registry of {len(registry):,} invented people, and {len(queries):,} queries with typos, nicknames "
-        f"and gaps.\nA third of the queries are strangers. Learning from {len(tables['train']):,} labelled records."
+        f"A registry of {len(registry):,} invented people, and {len(queries):,} untidy queries.\n"
+        f"A third of the queries are strangers. Learning from {len(tables['train']):,} labelled records."
     )
     index = fastid.Index.build(registry, train=tables["train"], queries=queries)
     results = index.match(queries)

@@ -89,7 +89,7 @@ def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
 
         lines = summary.outlook(rates, index.model)
         if review is not None:
-            review_writer.write(doubtful := review.table())
+            review_writer.write(doubtful := review.table(given["mapping"]))
             lines.append(_review_line(len(doubtful), review.n_doubtful, given["review"]))
         if report is not None:
             page = report.page(name_of(registry), name_of(asked), counts, list(screen.messages))

@@ -18,6 +18,20 @@ from fastid.events import listen
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
+class Commands(click.Group):
+    """Lists its commands in the order given, and ends on Ctrl-C with the status that shells expect."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(_INTERRUPTED)
+
+
 def command(function: Callable[..., None]) -> click.Command:
     """Makes a command of `function`, whose first argument is the Screen."""
 
@@ -29,9 +43,6 @@ def command(function: Callable[..., None]) -> click.Command:
                 function(screen, **given)
         except FastidError as error:
             raise click.ClickException(screen.reworded(str(error))) from None
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             # Python flushes standard output once more on leaving, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

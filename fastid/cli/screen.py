@@ -43,6 +43,8 @@ class Screen:
 
     def reworded(self, text: str) -> str:
         """A message of the library's in the terms of this command line."""
+        text = re.sub(r"\b\w+=\S* \((--[\w-]+)\)", r"\1", text)  # sheet= (--sheet)
+        text = re.sub(r"\w+='(\w+)' or '(\w+)' \((--[\w-]+) on the command line\)", r"\3 \1 or \3 \2", text)
         for path, name in self._names.items():
             text = text.replace(path, name)
         if self.queries and re.match(rf"There is no column .* in {re.escape(self.queries)}[,.] ", text):

@@ -68,8 +68,10 @@ def add(screen: Screen, folder: str, table: str, replace: bool, **given: Any) ->
     """Add a table's records to an index: all of them, or none."""
     index = fastid.Index.open(folder)
     before = len(index)
-    index.add(table, replace=replace, **options.reading(given, "registry"))
-    screen.conclude(_size(folder, len(index), before))
+    n_read = index.add(table, replace=replace, **options.reading(given, "registry"))
+    n_replaced = before + n_read - len(index)
+    replaced = f", {n_replaced:,} in place of older ones" if replace else ""
+    screen.conclude(f"Added {counted(n_read, 'record')}{replaced}. {_size(folder, index)}")
 
 
 @command
@@ -79,10 +81,10 @@ def add(screen: Screen, folder: str, table: str, replace: bool, **given: Any) ->
 def remove(screen: Screen, folder: str, ids: tuple[str, ...], person: bool) -> None:
     """Remove records from an index."""
     index = fastid.Index.open(folder)
-    before = len(index)
-    index.remove(list(ids), person=person)
+    n_removed = index.remove(list(ids), person=person)
     screen.conclude(
-        _size(folder, len(index), before), "To erase them from its files too, run 'fastid compact'."
+        f"Removed {counted(n_removed, 'record')}. {_size(folder, index)}",
+        "To erase them from its files too, run 'fastid compact'.",
     )
 
 
@@ -133,5 +135,5 @@ def compact(screen: Screen, folder: str, model: str | None) -> None:
     )
 
 
-def _size(folder: str, now: int, before: int) -> str:
-    return f"{folder} now holds {counted(now, 'record')} ({now - before:+,})."
+def _size(folder: str, index: "fastid.Index") -> str:
+    return f"{folder} now holds {counted(len(index), 'record')}."

@@ -1,9 +1,14 @@
 """Picks, from a stream of results, the doubtful ones that are most worth a clerk's time."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
+from fastid.errors import InputError
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
+from fastid.tables import align
 from fastid.tables.arrays import as_arrow, text_column
 
 MOST_ROWS = 500
@@ -67,10 +72,22 @@ class Review:
         keys = np.where(ambiguous, -1 / (1 + gaps), np.where(gaps <= np.log(NEAR), gaps, np.inf))
         self._closest.add(results, keys)
 
-    def table(self) -> pa.Table:
+    def table(self, mapping: Mapping[str, str] | None = None) -> pa.Table:
         """The pairs, with an empty column `same`: once it is marked, they are labels."""
         rows = self._closest.rows
         assert rows is not None, "results come in at least one table"
         first = ["query_id", "candidate_id", "probability", "status", "explanation"]
-        shown = rows.select([*first, *record_columns(rows.column_names)])
+        shown = rows.select([*first, *_paired(record_columns(rows.column_names), mapping)])
         return shown.add_column(2, "same", text_column([""] * len(rows)))
+
+
+def _paired(columns: list[str], mapping: Mapping[str, str] | None) -> list[str]:
+    """Each of the query's columns, then the registry's that it is compared with, whatever their names."""
+    held = [column.removeprefix(REGISTRY_PREFIX) for column in columns if column.startswith(REGISTRY_PREFIX)]
+    order = []
+    for column in (column for column in columns if column.startswith(QUERY_PREFIX)):
+        order.append(column)
+        with suppress(InputError):  # The mapping may name a field that the registry calls otherwise.
+            absent = align([column.removeprefix(QUERY_PREFIX)], held, mapping=mapping).absent
+            order += [REGISTRY_PREFIX + name for name in held if name not in absent]
+    return list(dict.fromkeys([*order, *columns]))

@@ -92,9 +92,9 @@ def densities(members: np.ndarray, strangers: np.ndarray, n_members: int, n_stra
         chart.curve(np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1), side, name, filled=True)
     return chart.figure(
         "Distances",
-        f"Each curve sums to 100%. Drawn are the {len(members):,} of {n_members:,} members whose best candidate "
-        f"was right, and the {len(strangers):,} of {n_strangers:,} strangers who had a look-alike. Where the "
-        "curves overlap, distance alone cannot decide.",
+        f"Each curve sums to 100%. Drawn are the {len(members):,} of {n_members:,} members whose best "
+        f"candidate was right, and the {len(strangers):,} of {n_strangers:,} strangers who had a look-alike. "
+        "Where the curves overlap, distance alone cannot decide.",
     )
 
 
@@ -123,6 +123,6 @@ def calibration(bins: Calibration) -> Markup:
         chart.dot(stated, right, 2.5 + 2 * np.log10(count), name)
     return chart.figure(
         "Calibration",
-        "The share of candidates that were right, for each tenth of the stated probability. Honest probabilities "
-        "lie on the dotted line. A small dot stands for few candidates, and strays by chance.",
+        "The share of candidates that were right, for each tenth of the stated probability. Honest "
+        "probabilities lie on the dotted line. A small dot stands for few candidates, and strays by chance.",
     )

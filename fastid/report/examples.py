@@ -10,7 +10,7 @@ from fastid.report.markup import Markup, section, table, tag
 from fastid.report.numbers import percent
 from fastid.tables import align
 
-N_EXAMPLES = 8
+N_EACH_SIDE = 4
 
 _MOST_CHARS = 120
 _SIDES = re.compile(r"(?:^| )(For|Against|Missing): ")
@@ -23,11 +23,13 @@ def examples_section(
 ) -> Markup:
     """A result may carry a sentence under "truth". Without `fields`, the registry's columns are shown."""
     ordered = sorted(results, key=lambda result: -float(result["probability"]))
-    text = "The candidates nearest to the threshold, the likeliest first. Most answers are far clearer than these."
+    text = "The closest on each side of the threshold. Most answers are far clearer than these."
     if not ordered:
         text = "No query had a candidate."
     elif "explanation" not in ordered[0] or not record_columns(list(ordered[0])):
         text += " To see the reasons and the records here, match with --explain and --side-by-side."
+    else:
+        text += " Values that are written differently are in bold."
     cards = [_card(result, fields, mapping) for result in ordered]
     return section("Close calls", tag("p", text), tag("div", *cards, class_="pair"))
 

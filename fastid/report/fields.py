@@ -18,7 +18,7 @@ def fields_section(learned: Learned, registry: Registry | None = None) -> Markup
     alone = np.sqrt(np.diag(metric.matrix)) * metric.tables[:, :-1].max(axis=1)
     titles, columns = ["Distance"], [_bars(alone, "{:.2f}", "", alone.max())]
     order = np.argsort(-alone, kind="stable")
-    text = "Distance is how far apart two records are if they differ in that field alone; it picks the candidates."
+    text = "Distance, which picks the candidates, is that of two records that differ in this field alone."
     if registry is not None and registry.n_records > 1:
         same, different = weights = _typical_weights(learned, registry)
         most = np.nan_to_num(np.abs(weights)).max()
@@ -30,8 +30,8 @@ def fields_section(learned: Learned, registry: Registry | None = None) -> Markup
         ]
         order = np.argsort(np.nan_to_num(different) - np.nan_to_num(same), kind="stable")
         text = (
-            "The first two figures say how strongly a field speaks for or against a candidate, on average over "
-            f"this registry. They are log-odds: 2.3 is a factor of ten. {text}"
+            "The first two figures say how strongly a field speaks for or against a candidate, on average "
+            f"over this registry. They are log-odds: 2.3 is a factor of ten. {text}"
         )
     if learned.scorer.forest is None:
         text += " This model has no trees, so the distance alone decides."

@@ -7,6 +7,7 @@ from html import escape
 from fastid import __version__
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
 :root { color-scheme: light dark; --ink: #1c2128; --soft: #57606a; --line: #d5dae0; --paper: #fff;
   --tint: #f3f5f7; --member: #0b66b2; --stranger: #b8500a }
@@ -38,7 +39,9 @@ td:first-child { min-width: 6.5em }
 .tiles b { display: block; font-size: 1.4rem }
 .pair { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 1.2rem }
 @media (min-width: 45rem) { .pair { grid-template-columns: 1fr 1fr } }
+@media (max-width: 30rem) { table { font-size: .8rem } th, td { padding-right: .4rem } }
 article table { table-layout: fixed }
+article th:first-child { width: 28% }
 article p { font-size: .9rem }
 .member { color: var(--member) }
 .stranger { color: var(--stranger) }
@@ -86,12 +89,12 @@ def section(title: str, *children: str) -> Markup:
 def document(title: str, *children: str) -> str:
     footer = tag(
         "footer",
-        f"Made by fastid {__version__}. The examples show people's ids and records: share with care.",
+        f"Made by fastid {__version__}. It shows people's records: share it with care.",
     )
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         f"{tag('title', title)}<style>{_STYLE}</style></head>\n"
         f"{tag('body', tag('h1', title), *children, footer)}</html>\n"
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from fastid.decide.rates import RIGHT, STRANGER
@@ -9,7 +10,7 @@ from fastid.events import Event
 from fastid.index.index import Index
 from fastid.index.review import Closest, result_gaps
 from fastid.report import charts
-from fastid.report.examples import N_EXAMPLES, examples_section
+from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
 from fastid.report.numbers import counted, percent
@@ -26,17 +27,21 @@ class MatchReport:
         stranger_share: float | None = None,
         max_far: float | None = None,
     ) -> None:
-        self._state, self._mapping = index._now(), mapping
+        self._state = index._now()
+        self._mapping = {**dict(self._state.mapping), **mapping}
         self._judge = self._state.judge(stranger_share, max_far)
-        self._closest = Closest(N_EXAMPLES)
+        self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 
     def add(self, results: pa.Table) -> None:
-        self._closest.add(results, result_gaps(results, self._judge.rates.threshold))
+        gaps = result_gaps(results, self._judge.rates.threshold)
+        matched = np.array([status == "match" for status in results["status"].to_pylist()], bool)
+        for accepted, closest in self._closest.items():
+            closest.add(results, np.where(matched == accepted, gaps, np.inf))
 
     def page(self, registry: str, queries: str, counts: Mapping[str, int], messages: Sequence[Event]) -> str:
         """`registry` and `queries` are their names, and `counts` is by status."""
         learned, rates = self._state.learned, self._judge.rates
-        examples = [] if self._closest.rows is None else self._closest.rows.to_pylist()
+        examples = [row for side in self._closest.values() if side.rows for row in side.rows.to_pylist()]
         return document(
             f"{queries} matched against {registry}",
             tag(
@@ -50,8 +55,8 @@ class MatchReport:
                 (f"{counts['ambiguous']:,}", "ambiguous"),
                 (f"{counts['unknown']:,}", "unknown"),
                 (percent(min(rates.threshold, 1)), "probability needed for a match"),
-                (percent(rates.frr), "of members missed, as expected (FRR)"),
-                (percent(rates.far), "of strangers accepted, as expected (FAR)"),
+                (percent(rates.frr), "of members likely missed (FRR)"),
+                (percent(rates.far), "of strangers likely accepted (FAR)"),
             ),
             *(
                 tag("p", tag("b", "Warning: ", class_="stranger"), m.text)

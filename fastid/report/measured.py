@@ -9,7 +9,7 @@ from fastid.evaluation import MEANINGS, Evaluation
 from fastid.index.review import threshold_gaps
 from fastid.model import Model
 from fastid.report import charts
-from fastid.report.examples import N_EXAMPLES, examples_section
+from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import document, section, table, tag, tiles
 from fastid.report.numbers import counted, figure, percent
@@ -65,7 +65,8 @@ def measured_page(
 
 def _examples(measured: Evaluation, results: pa.Table, threshold: float) -> list[dict[str, Any]]:
     rows = np.flatnonzero(measured.proposed)
-    rows = rows[np.argsort(threshold_gaps(measured.probability[rows], threshold), kind="stable")[:N_EXAMPLES]]
+    rows = rows[np.argsort(threshold_gaps(measured.probability[rows], threshold), kind="stable")]
+    rows = np.concatenate([rows[measured.answered[rows] == side][:N_EACH_SIDE] for side in (True, False)])
     examples = results.take(as_arrow(rows)).to_pylist()
     for row, example in zip(rows, examples, strict=True):
         for name in ("query_id", "registry_id", "candidate_id", "probability"):
