@@ -12,7 +12,8 @@ cdef struct Dictionary:
     uint32_t n_rows
     uint32_t n_buckets
     uint32_t n_entries
-    uint32_t code_mask  # an entry holds a code in these bits, and part of its key in the others
+    int code_bits  # an entry holds a code in its lowest bits, and above them part of its key, or a print
+    uint32_t code_mask
     const uint32_t* offsets
     const uint8_t* data
     const uint32_t* starts

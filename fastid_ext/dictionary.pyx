@@ -2,13 +2,13 @@
 
 A slip is one edit, or two neighbours swapped. Each value is covered by up to four windows that overlap by one
 symbol, so any slip falls inside one of them. The value is filed under what lies outside each window: the
-slip leaves at least one of these keys intact.
+slip leaves at least one of these keys intact. Each such entry carries a print of the inside of its window.
 """
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from fastid_ext.levels cimport DATE, EDITS, GAP, TRANSPOSED, common_prefix, common_suffix, edit_level
-from fastid_ext.levels cimport bins_apart, leading_integer
+from fastid_ext.levels cimport DATE, EDITS, GAP, bins_apart, common_prefix, common_suffix, leading_integer
+from fastid_ext.likeness cimport one_slip
 from fastid_ext.records cimport Records, cell
 from fastid_ext.sketch cimport prefetch
 
@@ -16,6 +16,7 @@ import numpy as np
 
 cdef enum:
     MAX_WINDOWS = 4
+    BATCH = 256
     AHEAD = 16  # how many steps early a random access is announced to the cache
 
 
@@ -56,55 +57,119 @@ cdef inline int first_window(Text text, Text value) noexcept nogil:
     return -1
 
 
+cdef inline uint32_t print_of(const uint8_t* symbols, Py_ssize_t n) noexcept nogil:
+    # Three bits a symbol, the first lowest.
+    cdef uint32_t bits = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        bits |= ((symbols[i] ^ symbols[i] >> 3) & 7) << 3 * i
+    return bits
+
+
+cdef inline Py_ssize_t print_size(Py_ssize_t size, Window window, int code_bits) noexcept nogil:
+    return min(size - window.head - window.tail, (32 - code_bits) // 3, 9)
+
+
+cdef inline uint32_t nonzero_symbols(uint32_t bits) noexcept nogil:
+    return (((bits & 0o3333333333) + 0o3333333333) | bits) & 0o4444444444
+
+
+cdef inline bint may_be_slip(uint32_t longer, uint32_t shorter, bint same_size) noexcept nogil:
+    # True of the prints of any two windows that are one slip apart. No branch depends on them.
+    cdef uint32_t change = longer ^ shorter, wrong = nonzero_symbols(change), first = wrong & (0u - wrong)
+    if same_size:
+        return (wrong == first) | ((wrong == first * 9) & ((change ^ change >> 3) & (first >> 2) * 7 == 0))
+    # What follows the first difference must agree once it has moved up by one.
+    return nonzero_symbols(longer >> 3 ^ shorter) <= first - 1
+
+
+cdef inline Py_ssize_t plausible(const Dictionary* column, Span entries, Text text, Py_ssize_t size, int place,
+                                 uint32_t* codes) noexcept nogil:
+    # The codes of the entries whose print allows a slip. Their values are slow to fetch, and most are spared.
+    cdef Window window = window_at(size, place)
+    cdef uint32_t theirs, ours = print_of(
+        text.data + window.head, print_size(size, window, column.code_bits) + text.size - size)
+    cdef Py_ssize_t i, n = 0
+    for i in range(entries.size):
+        codes[n], theirs = entries.items[i] & column.code_mask, entries.items[i] >> column.code_bits
+        n += may_be_slip(ours, theirs, False) if text.size > size else may_be_slip(theirs, ours, text.size == size)
+    return n
+
+
+cdef inline Py_ssize_t keep_slips(const Dictionary* column, Text text, uint32_t* codes, const uint8_t* places,
+                                  Py_ssize_t n_codes) noexcept nogil:
+    # A value is filed under several windows, and counts under the first that holds its slip.
+    cdef Py_ssize_t i, n = 0
+    cdef Text value
+    for i in range(n_codes):
+        prefetch(column.offsets + codes[i])
+    for i in range(n_codes):
+        prefetch(value_of(column, codes[i]).data)
+    for i in range(n_codes):
+        value = value_of(column, codes[i])
+        if value.size and one_slip(text, value) and first_window(text, value) == places[i]:
+            prefetch(column.starts + codes[i])
+            codes[n] = codes[i]
+            n += 1
+    return n
+
+
+cdef Py_ssize_t near_bins(const Dictionary* column, Text text, uint32_t* codes, Py_ssize_t room) noexcept nogil:
+    cdef Py_ssize_t i, n_found = 0
+    cdef uint64_t key
+    cdef uint32_t code
+    cdef Span bucket
+    cdef int step
+    for step in range(-1, 2):
+        key = bin_key(leading_integer(text) + step)
+        bucket = bucket_of(column, key)
+        for i in range(bucket.size):
+            code = code_under(column, bucket.items[i], key)
+            if code and bins_apart(text, value_of(column, code)) == 1:
+                if n_found == room:
+                    return -1
+                codes[n_found] = code
+                n_found += 1
+    return n_found
+
+
 cdef Py_ssize_t near_codes(const Dictionary* column, int comparison, Text text, uint32_t* codes,
                            Py_ssize_t room) noexcept nogil:
     # Writes the code of every value at level 1 or TRANSPOSED from `text`. -1 if they exceed `room`.
+    if comparison == GAP:
+        return near_bins(column, text, codes, room)
     cdef uint64_t keys[3 * MAX_WINDOWS]
     cdef int places[3 * MAX_WINDOWS]
     cdef Py_ssize_t sizes[3 * MAX_WINDOWS]
     cdef Span buckets[3 * MAX_WINDOWS]
     cdef uint8_t crossed[8]
-    cdef Py_ssize_t size, i, n_found = 0, spread = comparison == EDITS
-    cdef int probe, place, level, n_probes = 0
-    cdef uint32_t code
+    cdef uint8_t kept_places[2 * BATCH]
+    cdef Py_ssize_t size, n, n_kept = 0, n_found = 0, spread = comparison == EDITS
+    cdef int i, probe, place, n_probes = 0
+    cdef Span rest
     cdef Text value
-    if comparison == GAP:
-        for probe in range(3):
-            keys[probe] = bin_key(leading_integer(text) + probe - 1)
-        n_probes = 3
-    else:
-        for size in range(max(text.size - spread, 1), text.size + spread + 1):
-            for place in range(window_count(size)):
-                keys[n_probes], sizes[n_probes], places[n_probes] = window_key(text, size, place), size, place
-                prefetch(bucket_bounds(column, keys[n_probes]))
-                n_probes += 1
+    for size in range(max(text.size - spread, 1), text.size + spread + 1):
+        for place in range(window_count(size)):
+            keys[n_probes], sizes[n_probes], places[n_probes] = window_key(text, size, place), size, place
+            prefetch(bucket_bounds(column, keys[n_probes]))
+            n_probes += 1
     for probe in range(n_probes):
         buckets[probe] = bucket_of(column, keys[probe])
-        prefetch(buckets[probe].items)
+        for i in range((min(buckets[probe].size, BATCH) + 30) // 16):
+            prefetch(buckets[probe].items + 16 * i)
 
     for probe in range(n_probes):
-        for i in range(buckets[probe].size):
-            if i + AHEAD < buckets[probe].size:
-                prefetch(column.offsets + code_under(column, buckets[probe].items[i + AHEAD], keys[probe]))
-                prefetch(column.data + column.offsets[
-                    code_under(column, buckets[probe].items[i + AHEAD // 2], keys[probe])])
-            code = code_under(column, buckets[probe].items[i], keys[probe])
-            if not code:
-                continue
-            value = value_of(column, code)
-            if comparison == GAP:
-                if bins_apart(text, value) != 1:
-                    continue
-            else:
-                level = edit_level(text, value, 2)
-                if (level != 1 and level != TRANSPOSED) or value.size != sizes[probe]:
-                    continue
-                if first_window(text, value) != places[probe]:
-                    continue
-            if n_found == room:
+        rest = buckets[probe]
+        while rest.size:
+            if n_found + 2 * BATCH > room:
                 return -1
-            codes[n_found] = code
-            n_found += 1
+            size = min(rest.size, BATCH)
+            n = plausible(column, Span(rest.items, size), text, sizes[probe], places[probe], codes + n_found + n_kept)
+            memset(kept_places + n_kept, places[probe], n)
+            n_kept, rest = n_kept + n, Span(rest.items + size, rest.size - size)
+            if n_kept >= BATCH:
+                n_found, n_kept = n_found + keep_slips(column, text, codes + n_found, kept_places, n_kept), 0
+    n_found += keep_slips(column, text, codes + n_found, kept_places, n_kept)
 
     if comparison == DATE and text.size == 8:
         if n_found == room:
@@ -164,7 +229,10 @@ def encode(Records records not None, Py_ssize_t column, int comparison):
 
 
 def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, int comparison):
-    cdef uint32_t code, n_values = offsets.shape[0] - 1, code_mask = (1 << int(n_values).bit_length()) - 1
+    cdef uint32_t code, n_values = offsets.shape[0] - 1
+    cdef int code_bits = int(n_values).bit_length()
+    cdef uint32_t marks[1 + MAX_WINDOWS]
+    cdef Window window
     cdef bint windowed = comparison == EDITS or comparison == DATE
     cdef Py_ssize_t n_entries = 0, most = <Py_ssize_t>n_values * (1 + MAX_WINDOWS * windowed + (comparison == GAP))
     cdef uint64_t n_buckets = most // 4 + 1
@@ -176,15 +244,18 @@ def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, int compa
         for code in range(1, n_values):
             text = Text(&data[offsets[code]], offsets[code + 1] - offsets[code])
             keys[0], n_keys = whole_key(text), 1
+            marks[0] = <uint32_t>keys[0] >> code_bits
             if comparison == GAP:
                 keys[1], n_keys = bin_key(leading_integer(text)), 2
+                marks[1] = <uint32_t>keys[1] >> code_bits
             elif windowed:
                 n_keys += window_count(text.size)
                 for place in range(n_keys - 1):
-                    keys[1 + place] = window_key(text, text.size, place)
+                    keys[1 + place], window = window_key(text, text.size, place), window_at(text.size, place)
+                    marks[1 + place] = print_of(text.data + window.head, print_size(text.size, window, code_bits))
             for place in range(n_keys):
                 buckets[n_entries] = (keys[place] >> 32) * n_buckets >> 32
-                entries[n_entries] = <uint32_t>keys[place] & ~code_mask | code
+                entries[n_entries] = marks[place] << code_bits | code
                 n_entries += 1
     return _group(buckets[:n_entries], entries[:n_entries], n_buckets)
 

@@ -31,7 +31,10 @@ cdef class SegmentView:
             column = columns + j
             column.n_values, column.n_bytes, column.n_rows = offsets.size - 1, data.size, rows.size
             column.n_buckets, column.n_entries = buckets.size - 1, entries.size
-            column.code_mask = (1 << int(column.n_values).bit_length()) - 1
+            if column.n_values >= 1 << 29:
+                raise ValueError("a dictionary has too many values")
+            column.code_bits = int(column.n_values).bit_length()
+            column.code_mask = (1u << column.code_bits) - 1
             column.offsets = <const uint32_t*>self.pin(offsets, np.uint32, -1)
             column.data = <const uint8_t*>self.pin(data, np.uint8, -1)
             column.starts = <const uint32_t*>self.pin(starts, np.uint32, offsets.size)
