@@ -47,27 +47,42 @@ cdef extern from *:
         return widest;
     }
 
+    #define squares_portable(a, b) slab_gap(1, a, b, 64)
+    #if FASTID_X86
+    FASTID_AVX2 FASTID_INLINE uint32_t squares_avx2(const uint8_t* a, const uint8_t* b) {
+        __m256i sums = _mm256_setzero_si256();
+        for (int i = 0; i < 64; i += 16) {
+            __m256i gaps = _mm256_cvtepi8_epi16(_mm_sub_epi8(
+                _mm_loadu_si128((const __m128i*)(a + i)), _mm_loadu_si128((const __m128i*)(b + i))));
+            sums = _mm256_add_epi32(sums, _mm256_madd_epi16(gaps, gaps));
+        }
+        __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+        half = _mm_add_epi32(half, _mm_shuffle_epi32(half, 0x4E));
+        return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+    }
+    #else
+    #define squares_avx2 squares_portable
+    #endif
+
     /* Keeps the rows whose gap is at most `limit`. With `squares`, `sums` carries it from slab to slab. */
-    #define SLAB_PASS(name, target) \\
+    #define SLAB_PASS(name, target, full_squares) \\
         target static int name(int squares, const uint8_t* query, const uint8_t* slab, int width, \\
                                uint32_t limit, uint32_t* rows, uint32_t* sums, int n) { \\
             int kept = 0; \\
             for (int i = 0; i < n; i++) { \\
                 uint32_t row = rows[i], gap = squares ? sums[i] : 0; \\
                 const uint8_t* own = slab + (size_t)row * width; \\
-                gap += width == 64 ? slab_gap(squares, query, own, 64) \\
-                                   : slab_gap(squares, query, own, width); \\
+                if (width < 64) gap += slab_gap(squares, query, own, width); \\
+                else gap += squares ? full_squares(query, own) : slab_gap(0, query, own, 64); \\
                 rows[kept] = row; \\
                 sums[kept] = gap; \\
                 kept += gap <= limit; \\
             } \\
             return kept; \\
         }
-    SLAB_PASS(slab_pass_portable, )
-    SLAB_PASS(slab_pass_avx2, FASTID_AVX2)
-    SLAB_PASS(slab_pass_avx512, FASTID_AVX512)
-    #define slab_pass(cpu, ...) \\
-        ((cpu) == 2 ? slab_pass_avx512 : (cpu) == 1 ? slab_pass_avx2 : slab_pass_portable)(__VA_ARGS__)
+    SLAB_PASS(slab_pass_portable, , squares_portable)
+    SLAB_PASS(slab_pass_avx2, FASTID_AVX2, squares_avx2)
+    #define slab_pass(cpu, ...) ((cpu) ? slab_pass_avx2 : slab_pass_portable)(__VA_ARGS__)
     """
     int slab_pass(int cpu, bint squares, const uint8_t* query, const uint8_t* slab, int width, uint32_t limit,
                   uint32_t* rows, uint32_t* sums, int n) nogil

@@ -68,7 +68,11 @@ def run(out: Path, *, n_records: int = 100_000, n_queries: int = 500) -> None:
         ["---"] * 7,
         *(measure(n_records, length, n_queries) for length in (128, 512)),
     ]
-    lines = [f"Milliseconds a query among {n_records:,} vectors.", "", *(f"| {' | '.join(r)} |" for r in rows)]
+    lines = [
+        f"Milliseconds a query among {n_records:,} vectors.",
+        "",
+        *(f"| {' | '.join(r)} |" for r in rows),
+    ]
     out.mkdir(parents=True, exist_ok=True)
     (out / "vectors.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -13,6 +13,8 @@ STANDARD = "-"
 def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None]) -> None:
     """`outputs` holds each file to be written, by its flag. Only -o may be standard output."""
     sources = [path for path in inputs if path is not None]
+    if "" in sources:
+        raise InputError("The name of an input is empty. Pass the path of a file.")
     if sources.count(STANDARD) > 1:
         raise InputError("Only one table can come from standard input. Give the others as files.")
     sources = [path for path in sources if path != STANDARD]

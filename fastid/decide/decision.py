@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid.decide.evidence import Evidence
 from fastid.decide.learned import Learned
@@ -12,6 +11,7 @@ from fastid.decide.rates import Curves, ErrorRates, Rehearsal
 from fastid.decide.rivals import Contest, hold_contest, odds_of
 from fastid.errors import InputError
 from fastid.search.registry import Candidates
+from fastid_ext.records import Records
 
 
 class Answers(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
 from fastid_ext.features import Outcome
 
 N_OUTCOMES = len(Outcome)

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from fastid_ext.features import Outcome, Style
 
 from fastid.decide.evidence import COMMON, GAP, Evidence
 from fastid.decide.learned import Learned
 from fastid.fields.name import swappable_names
 from fastid.fields.vector import TYPICAL_DISTANCE
+from fastid_ext.features import Outcome, Style
 
 _FINDINGS = {
     Outcome.MISSING: "missing",

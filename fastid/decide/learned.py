@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from fastid_ext.features import Describer
 
 from fastid.decide.rates import Rehearsal
 from fastid.decide.scorer import Scorer
 from fastid.fields.base import Field
 from fastid.fields.name import swappable_names
 from fastid.search.metric import Limits, Metric
+from fastid_ext.features import Describer
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+
 from fastid_ext.rivals import rank_lists
 
 UNKNOWN, AMBIGUOUS, MATCH = range(3)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from fastid_ext.features import N_MEASURES
 
 HOPELESS = -9.0  # No forest rescues a pair whose weights sum to less, so it is not asked.

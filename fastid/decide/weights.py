@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from fastid_ext.features import Outcome
 
 from fastid.decide.evidence import COMMON, LIKENESS, N_OUTCOMES, OVERLAP, RARE, Evidence
+from fastid_ext.features import Outcome
 
 SLOPED = [LIKENESS, OVERLAP, COMMON, RARE]  # the measures on which a weight depends
 COUPLED_FIELDS = 16

@@ -9,12 +9,11 @@ from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from fastid.fields.cleaning import distinct_cells, fold, fold_column
 from fastid_ext.features import Style
 from fastid_ext.mahalanobis import Comparison
 from fastid_ext.records import Records
 from fastid_ext.tidy import Tidier
-
-from fastid.fields.cleaning import distinct_cells, fold, fold_column
 
 if TYPE_CHECKING:
     import pyarrow as pa

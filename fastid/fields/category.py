@@ -4,12 +4,11 @@ import string
 from collections import Counter
 from random import Random
 
+from fastid.fields.base import ParsedField, Sample
+from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
 from fastid_ext.features import Style
 from fastid_ext.mahalanobis import Comparison
 from fastid_ext.tidy import Tidier
-
-from fastid.fields.base import ParsedField, Sample
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
 
 _MOST_VALUES = 40
 _SEX_WORDS = frozenset(["sex", "gender"])

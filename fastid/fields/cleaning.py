@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+
 from fastid_ext.dictionary import encode
 from fastid_ext.mahalanobis import Comparison
 from fastid_ext.records import Records

@@ -3,11 +3,10 @@
 import string
 from random import Random
 
-from fastid_ext.features import Style
-from fastid_ext.tidy import Tidier
-
 from fastid.fields.base import Field, Sample
 from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, fold, symbol_table
+from fastid_ext.features import Style
+from fastid_ext.tidy import Tidier
 
 _CODE_WORDS = frozenset(
     "postcode zip zipcode postal plz phone telephone tel mobile fax ssn nhs mrn passport number no code id".split()

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
 
-from fastid_ext.features import Style
-from fastid_ext.mahalanobis import Comparison
-
 from fastid.fields.base import ParsedField, Sample
 from fastid.fields.dates import date_share, parse_date
+from fastid_ext.features import Style
+from fastid_ext.mahalanobis import Comparison
 
 _DATE_WORDS = frozenset("date dob birthdate birthday born geburtsdatum naissance nacimiento nascita".split())
 _NEVER_REAL = ("99991231", "99990101", "99999999", "00010101", "18991230")

@@ -1,11 +1,10 @@
 """A person's name, or a part of it."""
 
-from fastid_ext.features import Style
-from fastid_ext.tidy import Tidier
-
 from fastid.fields.base import Field, Sample
 from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, symbol_table
 from fastid.tables.columns import _NAME_ROLES, column_key
+from fastid_ext.features import Style
+from fastid_ext.tidy import Tidier
 
 _FIRST, _LAST = _NAME_ROLES["firstname"], _NAME_ROLES["lastname"]
 _FIRST_ELSEWHERE = frozenset(["vorname", "prenom", "nombre", "nome", "voornaam", "fornamn", "imie"])

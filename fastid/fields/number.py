@@ -7,11 +7,11 @@ from random import Random
 from typing import Self
 
 import numpy as np
-from fastid_ext.features import Style
-from fastid_ext.mahalanobis import Comparison
 
 from fastid.fields.base import ParsedField, Sample
 from fastid.fields.cleaning import fold
+from fastid_ext.features import Style
+from fastid_ext.mahalanobis import Comparison
 
 _QUANTITY_WORDS = frozenset(
     "year yr yob age height weight income salary amount length latitude longitude lat lon".split()

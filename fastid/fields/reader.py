@@ -9,7 +9,6 @@ from dataclasses import fields as dataclass_fields
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid import tables
 from fastid.errors import InputError
@@ -24,6 +23,7 @@ from fastid.tables import ReadOptions, Source, align
 from fastid.tables.columns import find_column, listed
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long
 from fastid.threads import map_chunks
+from fastid_ext.records import Records
 
 if TYPE_CHECKING:
     import pyarrow as pa

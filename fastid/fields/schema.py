@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
-from fastid_ext.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 from fastid.errors import InputError
 from fastid.events import notice
@@ -21,6 +20,7 @@ from fastid.fields.number import NumberField
 from fastid.fields.text import TextField
 from fastid.fields.vector import VectorField
 from fastid.tables.columns import find_column, listed
+from fastid_ext.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,10 +1,9 @@
 """Any other words: a street, a town, an occupation."""
 
-from fastid_ext.features import Style
-from fastid_ext.tidy import Tidier
-
 from fastid.fields.base import Field
 from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
+from fastid_ext.features import Style
+from fastid_ext.tidy import Tidier
 
 # The usual postal abbreviations, so that writing one out is no difference.
 _SHORT_FORMS = (

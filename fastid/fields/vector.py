@@ -7,15 +7,15 @@ from random import Random
 from typing import Self
 
 import numpy as np
-from fastid_ext.features import Style
-from fastid_ext.mahalanobis import Comparison
 
 from fastid.errors import InputError
 from fastid.fields.base import ParsedField, Sample
+from fastid_ext.features import Style
+from fastid_ext.mahalanobis import Comparison
 
 MAX_RANK = 64
 TYPICAL_DISTANCE = 9.0  # between two people, in levels: the metric's tables end at 14
-_LEAST_PAIRS = 100
+_LEAST_PAIRS = 60
 _MOST_PAIRS = 4000
 _PUNCTUATION = str.maketrans("[](){},;", "        ")
 
@@ -52,12 +52,16 @@ class VectorField(ParsedField):
 
     @classmethod
     def fit(cls, sample: Sample) -> Self:
-        vectors = [v for value in sample.values[:_MOST_PAIRS] if (v := parse_vector(value)) is not None]
+        vectors = [v for value in sample.values[: 2 * _MOST_PAIRS] if (v := parse_vector(value)) is not None]
         length = int(np.bincount([len(vector) for vector in vectors] or [1]).argmax())
         stacked = np.array([v for v in vectors if len(v) == length]).reshape(-1, length)
-        apart = stacked - stacked[np.random.default_rng(0).permutation(len(stacked))]
+        # No vector is in two pairs, or the pairs held out would flatter a projection fitted on the rest.
+        order = np.random.default_rng(0).permutation(len(stacked) // 2 * 2)
+        apart = stacked[order[::2]] - stacked[order[1::2]]
         apart = apart[apart.any(axis=1)]
-        together = _differences(islice(sample.same, _MOST_PAIRS), length)
+        # The search's radius is set on the labelled pairs, so half of them must be new to the projection.
+        labelled = list(islice(sample.same, 2 * _MOST_PAIRS))
+        together = _differences(labelled[: len(labelled) // 2], length)
         projection, projected = np.ones(length), apart
         if min(len(together), len(apart)) >= _LEAST_PAIRS:
             from fastid.learn.algebra import product

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from fastid_ext.records import Records
 
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.explain import in_one_line, reasons
@@ -19,6 +18,7 @@ from fastid.tables import Source, check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.threads import map_chunks, spans
+from fastid_ext.records import Records
 
 BATCH_ROWS = 32_768
 

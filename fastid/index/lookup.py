@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.explain import reasons
@@ -20,6 +19,7 @@ from fastid.index.state import State
 from fastid.search.metric import Limits
 from fastid.tables import align
 from fastid.threads import spans
+from fastid_ext.records import Records
 
 _MOST_KEPT_IN_ORDER = 2048  # The kernel keeps its hits sorted, which is slow for more.
 

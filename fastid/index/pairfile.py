@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
-from fastid_ext.records import Records
 
 from fastid.errors import InputError
 from fastid.fields.base import Field
@@ -14,6 +13,7 @@ from fastid.learn.unlabelled import Marks
 from fastid.search.registry import Registry
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import find_column, listed
+from fastid_ext.records import Records
 
 QUERY_PREFIX, REGISTRY_PREFIX = "query_", "registry_"  # of the columns that show both records
 

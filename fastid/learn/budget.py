@@ -103,7 +103,9 @@ def max_radius(registry: Registry, limits: Limits, budget: float, engine: str = 
     return low
 
 
-def within_budget(learned: Learned, registry: Registry, budget: float | None, engine: str = "auto") -> Learned:
+def within_budget(
+    learned: Learned, registry: Registry, budget: float | None, engine: str = "auto"
+) -> Learned:
     """The model with a radius that keeps within the budget, and the error rates that follow from it."""
     check_budget(budget)
     if budget is None:

@@ -1,11 +1,11 @@
 """Turns labelled records into a trial: one record of each person joins the registry, and the rest ask for it."""
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid.fields.reader import ENTITY, ID
 from fastid.learn.pairs import Trial
 from fastid.search.registry import Registry
+from fastid_ext.records import Records
 
 _MOST_QUERIES_A_PERSON = 20
 

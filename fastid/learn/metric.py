@@ -1,7 +1,6 @@
 """Learns the metric, and how far to search with it, from the pairs that the search itself turns up."""
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid.learn.listwise import ListLoss
 from fastid.learn.losses import balanced
@@ -9,6 +8,7 @@ from fastid.learn.pairs import Lists, Trial, search_all
 from fastid.learn.transforms import FittedMetric, fit_metric
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.registry import Registry
+from fastid_ext.records import Records
 
 MOST_CANDIDATES = 32
 

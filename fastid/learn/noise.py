@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from random import Random
 
 import numpy as np
-from fastid_ext.features import Outcome, Style
-from fastid_ext.records import Records
 
 from fastid.fields.base import Field
 from fastid.fields.name import nickname_families, swappable_names
+from fastid_ext.features import Outcome, Style
+from fastid_ext.records import Records
 
 # A first guess at how one person's records differ. Real pairs replace it as soon as there are any.
 _CHANCES = {

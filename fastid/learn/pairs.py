@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from fastid_ext.features import Describer
 from fastid_ext.records import Records
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from fastid_ext.records import Records
 
 from fastid.decide.decision import Judge, check_decision, estimate_stranger_share
 from fastid.decide.learned import Learned
@@ -17,6 +16,7 @@ from fastid.learn.unlabelled import Marks, find_copies, learn_unlabelled
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.threads import thread_count
+from fastid_ext.records import Records
 
 _LEAST_LABELLED_PAIRS = 150
 _LEAST_RECORDS = 300

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from fastid_ext.features import Style, nickname_keys
-from fastid_ext.records import Records
 
 from fastid.decide.evidence import Evidence
 from fastid.decide.learned import Learned, make_describer
@@ -18,6 +16,8 @@ from fastid.learn.pairs import Lists, Trial, describe, rehearse, search_all
 from fastid.learn.weights import count_weights
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates, Registry
+from fastid_ext.features import Style, nickname_keys
+from fastid_ext.records import Records
 
 MOST_QUERIES = 24_000
 

@@ -8,8 +8,6 @@ relative who is taken for a match also turns up beside true matches, and counts 
 from dataclasses import dataclass
 
 import numpy as np
-from fastid_ext.features import Outcome, Style
-from fastid_ext.records import Records
 
 from fastid.decide.decision import estimate_stranger_share
 from fastid.decide.weights import differs
@@ -20,6 +18,8 @@ from fastid.learn.pairs import Trial, describe, search_all
 from fastid.learn.training import MOST_QUERIES, Draft, Trainer
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates
+from fastid_ext.features import Outcome, Style
+from fastid_ext.records import Records
 
 _PROBES = 6000
 _LONE_PROBES = 15_000  # when no real queries will follow

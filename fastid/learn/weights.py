@@ -1,12 +1,12 @@
 """Learns the fields' weights: counted first, as if fields were independent, then fitted to real lists."""
 
 import numpy as np
-from fastid_ext.features import Outcome
 
 from fastid.decide.evidence import COMMON, N_OUTCOMES, Evidence
 from fastid.decide.weights import N_STATES, SLOPED, Weights, couple_cells, n_couples
 from fastid.learn.listwise import ListLoss, fit_linear
 from fastid.learn.pairs import Lists
+from fastid_ext.features import Outcome
 
 # How far the fit is expected to move from the counts.
 _FIELD_SPREAD = 0.3  # in the factor on all of a field's weights

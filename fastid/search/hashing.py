@@ -62,7 +62,9 @@ class HashedRegistry(Registry):
 
     def ready_for(self, engine: str, threads: int | None = None) -> Registry:
         if engine != "auto":
-            raise InputError(f"The approximate search replaces the engine {engine!r}. Ask for one of the two.")
+            raise InputError(
+                f"The approximate search replaces the engine {engine!r}. Ask for one of the two."
+            )
         return self
 
     def search(

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from fastid_ext.mahalanobis import Comparison, Level, Mahalanobis
 
 from fastid.fields.base import Field
 from fastid.fields.name import swappable_names
+from fastid_ext.mahalanobis import Comparison, Level, Mahalanobis
 
 _CAPS = (1, 2, 3, 4, 6, 9, 14)
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastid.search.metric import Limits, Metric
 from fastid.search.segment import Segment
 from fastid.threads import map_chunks, spans
-from fastid_ext.mahalanobis import Comparison, Level
+from fastid_ext.mahalanobis import Comparison
 from fastid_ext.prototypes import PROTOTYPE_LIMIT, SLAB_PROTOTYPES, distances_to, tabulate_axes
 from fastid_ext.records import Records
 from fastid_ext.search import Searcher
@@ -34,9 +34,9 @@ def with_prototypes(
     """
     if (field := _vector_field(metric)) is not None:
         return _with_axes(segment, field)
-    chosen = _choose(segment, metric, min(n_prototypes, math.isqrt(segment.n_rows), PROTOTYPE_LIMIT))
-    farthest = metric.tables[:, : Level.MISSING + 1].max(axis=1)
-    step = math.sqrt((metric.matrix * np.outer(farthest, farthest)).sum()) / 255 or 1.0
+    count = min(n_prototypes, math.isqrt(segment.n_rows), PROTOTYPE_LIMIT)
+    chosen, farthest = choose_prototypes(segment, metric, count)
+    step = farthest / 255 or 1.0  # Whatever lies further counts as 255 steps, which only narrows a gap.
 
     def tabulate(row: int) -> np.ndarray:
         return np.minimum(distances_to(metric.kernel, segment.view, row) / step, 255).astype(np.uint8)
@@ -86,10 +86,13 @@ def _work(segment: Segment, metric: Metric, probes: Records, limits: Limits, eng
     return np.array(found[-2:]) / len(probes)
 
 
-def _choose(segment: Segment, metric: Metric, count: int) -> np.ndarray:
-    """Rows from an even sample. Each most raises the mean bound on some pairs, as in Bustos et al."""
+def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.ndarray, float]:
+    """Rows from an even sample, and the greatest distance met there.
+
+    Each row is the one that most raises the mean bound on some pairs, as in Bustos, Navarro & Chávez.
+    """
     if not count:
-        return np.zeros(0, np.int64)
+        return np.zeros(0, np.int64), 0.0
     pool = _evenly(segment, max(_POOL_ROWS, count))
     sample, rng = Segment.build(metric, segment.take(pool)), np.random.default_rng(0)
     offered = np.sort(rng.permutation(len(pool))[: 2 * count + 128])
@@ -101,7 +104,7 @@ def _choose(segment: Segment, metric: Metric, count: int) -> np.ndarray:
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
         np.maximum(gaps, gaps[chosen[-1]].copy(), out=gaps)
-    return pool[offered[chosen]]
+    return pool[offered[chosen]], float(distances.max())
 
 
 def _with_axes(segment: Segment, field: int) -> Segment:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from fastid_ext.records import Records
-from fastid_ext.search import ENGINES, Searcher
 
 from fastid.errors import InputError
 from fastid.search.given import stack_given
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes
 from fastid.search.segment import Segment
+from fastid_ext.records import Records
+from fastid_ext.search import ENGINES, Searcher
 
 if TYPE_CHECKING:
     import pyarrow as pa

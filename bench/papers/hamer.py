@@ -1,0 +1,163 @@
+"""The experiments of Hamer & Dupont, and a real search that checks what they extrapolate."""
+
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bench.papers.profiles import Profiles
+from fastid.learn.budget import Tradeoff
+from fastid.learn.mahalanobis import MahalanobisLearner
+from fastid.search.metric import Limits, Metric
+from fastid.search.prototypes import choose_prototypes, with_prototypes
+from fastid.search.registry import Candidates, Registry
+from fastid.search.segment import Segment
+from fastid_ext.prototypes import distances_to
+from fastid_ext.records import Records
+
+K_S = 20
+K_DS = (20, 10, 5, 2.5, 1)
+NAMES = tuple(f"k_d = {k_d}" for k_d in K_DS)
+THETA, FRR_AT_THETA = 1.5, 0.001  # Every metric is scaled so that these go together.
+RADII = np.linspace(0, 4, 1601)
+
+_MOST_HITS = 64
+
+
+class Sizes(NamedTuple):
+    """The paper's, by default."""
+
+    train_people: int = 5000
+    test_people: int = 25_000
+    pairs: int = 250_000  # of each kind
+    prototypes: int = 500
+    budget: int = 7500
+    population: int = 2_000_000
+    filtered: tuple[int, int] = (500, 4000)  # the queries and records on which pruning is measured
+    queries: int = 2000  # members, and as many strangers, in the real search
+
+
+class Measured(NamedTuple):
+    """One metric on the test people. `pruning` is the share unfiltered at THETA, by number of prototypes."""
+
+    metric: Metric
+    same: np.ndarray
+    different: np.ndarray
+    tradeoff: Tradeoff
+    pruning: dict[int, float]
+
+
+class Searched(NamedTuple):
+    """A real search under the metric `name`. The rates are by population size, then by each of RADII."""
+
+    name: str
+    radius: float
+    n_compared: float
+    effective: tuple[float, float]  # FRR and FAR at that radius
+    populations: np.ndarray
+    frr: np.ndarray
+    far: np.ndarray
+    fcr: np.ndarray
+    reach: float  # The rates hold up to this radius.
+
+
+def measure(profiles: Profiles, sizes: Sizes, seed: int = 0) -> dict[str, Measured]:
+    rng, same = np.random.default_rng(seed), np.arange(2 * sizes.pairs) < sizes.pairs
+    train = profiles.pairs(list(profiles.people(sizes.train_people)), sizes.pairs, rng)
+    people = list(profiles.people(sizes.test_people))
+    test = profiles.pairs(people, sizes.pairs, rng)
+    stored, asked = (profiles.records(people, later=later) for later in (False, True))
+
+    learners = {name: MahalanobisLearner(k_s=K_S, k_d=k_d) for name, k_d in zip(NAMES, K_DS, strict=True)}
+    learners["equation 4"] = MahalanobisLearner(k_s=K_S, loss="logistic")
+    matrices = {name: learner.fit(train, same).matrix_ for name, learner in learners.items()}
+    matrices["identity"] = np.eye(train.shape[1]) / train.shape[1]
+    results = {}
+    for name, matrix in matrices.items():
+        distances = np.sqrt(np.einsum("if,if->i", test @ matrix, test))
+        # Ties are common, so the scale keeps the pairs at that quantile just inside.
+        scale = THETA / np.quantile(distances[same], 1 - FRR_AT_THETA) * (1 - 1e-9)
+        metric, distances = profiles.metric(matrix * scale**2), distances * scale
+        near, far = np.sort(distances[same]), np.sort(distances[~same])
+        unfiltered = _unfiltered(metric, stored, asked, sizes)
+        false_matches = _false_matches(metric, stored, asked, far)
+        tradeoff = Tradeoff(
+            RADII, 1 - _share_within(near), false_matches, unfiltered[sizes.prototypes], sizes.prototypes
+        )
+        pruning = {count: float(np.interp(THETA, RADII, shares)) for count, shares in unfiltered.items()}
+        results[name] = Measured(metric, near, far, tradeoff, pruning)
+    return results
+
+
+def best_name(results: dict[str, Measured], population: int, budget: int) -> str:
+    """The k_d with the best effective F1. A tie goes to the higher."""
+    return max(NAMES, key=lambda name: results[name].tradeoff.plan(population, budget).effective_f1)
+
+
+def search(profiles: Profiles, results: dict[str, Measured], sizes: Sizes) -> Searched:
+    """Searches a whole population with the prototype filter, at the best metric and radius for its size."""
+    name = best_name(results, sizes.population, sizes.budget)
+    metric, tradeoff = results[name].metric, results[name].tradeoff
+    plan = tradeoff.plan(sizes.population, sizes.budget)
+    radius = min(plan.best_radius, plan.max_radius)
+
+    members = list(profiles.people(sizes.queries))
+    queries = profiles.records([*members, *profiles.people(sizes.queries)], later=True)
+    everyone = chain(members, profiles.people(sizes.population - len(members)))
+    segment = Segment.build(metric, profiles.records(everyone, later=False))
+
+    # The first rows are a smaller registry, so one search gives the rates at every size.
+    populations = np.unique(np.maximum(sizes.population // np.array([100, 10, 1]), len(members)))
+    reach = float(RADII[tradeoff.far(sizes.population) <= 0.8][-1])
+    found = Registry(metric, [segment]).search(queries, Limits(_MOST_HITS, reach, np.inf))
+    frr, far, fcr = np.stack([_rates(found, population) for population in populations], axis=1)
+
+    filtered = Registry(metric, [with_prototypes(segment, metric, sizes.prototypes)])
+    found = filtered.search(queries, Limits(_MOST_HITS, radius, np.inf), "prototypes")
+    effective = tuple(_rates(found, sizes.population)[:2, -1].tolist())
+    return Searched(
+        name, radius, found.n_compared / len(queries), effective, populations, frr, far, fcr, reach
+    )
+
+
+def _share_within(distances: np.ndarray, total: int | None = None) -> np.ndarray:
+    return np.searchsorted(np.sort(distances), RADII, "right") / (total or len(distances))
+
+
+def _rates(found: Candidates, population: int) -> np.ndarray:
+    """FRR, FAR and FCR. The first half of the queries are members, and query i is the person in row i."""
+    n_members, hits = (len(found.starts) - 1) // 2, np.flatnonzero(found.places[:, 1] < population)
+    asked, firsts = np.unique(found.query_rows[hits], return_index=True)
+    distances, rows, member = found.distances[hits[firsts]], found.places[hits[firsts], 1], asked < n_members
+    accepted, far, fcr = (
+        _share_within(distances[kind], n_members) for kind in (member, ~member, member & (rows != asked))
+    )
+    return np.array([1 - accepted, far, fcr])
+
+
+def _false_matches(metric: Metric, stored: Records, asked: Records, drawn: np.ndarray) -> np.ndarray:
+    """Rare false matches are counted over all pairs of test people, and common ones over those `drawn`."""
+    reach = min(drawn[len(drawn) // len(stored) // 2], RADII[-1])  # about one for every two queries
+    registry = Registry(metric, [Segment.build(metric, stored)])
+    found = registry.search(asked, Limits(4 * _MOST_HITS, reach, np.inf), hide_self=True)
+    rare = _share_within(found.distances, len(stored) * (len(stored) - 1))
+    return np.maximum(rare, _share_within(drawn) * (reach < RADII))
+
+
+def _unfiltered(metric: Metric, stored: Records, asked: Records, sizes: Sizes) -> dict[int, np.ndarray]:
+    """By number of prototypes, the share of other people's records that equation 3 keeps at each radius."""
+    n_queries, n_records = sizes.filtered
+    pool = stored.span(slice(n_queries + n_records, None))
+    chosen, _ = choose_prototypes(Segment.build(metric, pool), metric, sizes.prototypes)
+    parts = [asked.span(slice(n_queries)), stored.span(slice(n_queries, n_queries + n_records))]
+    segment = Segment.build(metric, Records.concatenate([*parts, pool.take(chosen)]))
+    rows = range(n_queries + n_records, segment.n_rows)
+    table = np.column_stack([distances_to(metric.kernel, segment.view, row) for row in rows])
+    counts = [count for count in (0, 5, 10, 20, 50, 100, 200) if count < sizes.prototypes]
+    bounds, shares = np.zeros((n_queries, n_records)), {}
+    for start, stop in pairwise([*counts, sizes.prototypes]):
+        columns = np.ascontiguousarray(table[: n_queries + n_records, start:stop])
+        bounds = np.maximum(bounds, cdist(columns[:n_queries], columns[n_queries:], "chebyshev"))
+        shares[stop] = _share_within(bounds.ravel())
+    return shares

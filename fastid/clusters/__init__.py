@@ -1,0 +1,1 @@
+"""Finds the records of one table that are the same person."""

@@ -1,0 +1,85 @@
+"""Tells one person's records from those of strangers and of relatives, with no labels.
+
+Counted weights take fields to be independent, so a shared surname, address and telephone would outweigh a
+different first name and date of birth. Here such a pair has other explanations to compete with.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastid.decide.evidence import Evidence
+from fastid.decide.weights import Weights
+from fastid.fields.base import Field
+from fastid.fields.name import swappable_names
+from fastid_ext.features import Style
+
+_MOST_LOOK_ALIKES = 0.03  # twins to a record, or parents and children of one name
+_DOUBT = 50  # how many pairs' worth a first guess counts for
+_TINY = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    """A pair is one person, two strangers, or two people with one of a few ties.
+
+    Under a tie, each field either compares as one person's does, or as two strangers' do.
+    """
+
+    weights: Weights
+    duplicates: float  # how many a record has, on average
+    relatives: np.ndarray  # likewise, by tie
+    most_relatives: np.ndarray
+    sharing: np.ndarray  # by tie, then field: the chance that it compares as one person's
+
+    @classmethod
+    def guess(cls, fields: Sequence[Field], weights: Weights) -> "Kinship":
+        """The ties are of a household, of neighbours, of twins, and of a parent and child of one name."""
+        given = np.array([field.style == Style.NAME for field in fields])
+        if names := swappable_names(tuple(fields)):
+            given[names[1]] = False
+        born = np.array([field.style == Style.DATE for field in fields])
+        ties = []  # how many there may be, the fields in which they differ, and how often they share the others
+        if (given | born).any() and not (given | born).all():
+            ties += [(np.inf, given | born, 0.7), (np.inf, given | born, 0.3)]
+        if given.any() and born.any():
+            ties += [(_MOST_LOOK_ALIKES, given, 0.85), (_MOST_LOOK_ALIKES, born, 0.85)]
+        most = np.array([most for most, _, _ in ties])
+        sharing = np.array([~own * share for _, own, share in ties]).reshape(len(ties), len(fields))
+        personal = np.array([field.style in (Style.NAME, Style.DATE) for field in fields])
+        sharing[np.isfinite(most)[:, None] & personal & (sharing > 0)] = 1
+        return cls(weights, 1.0, np.minimum(most, 1), most, sharing)
+
+    def log_odds(self, evidence: Evidence) -> np.ndarray:
+        same, others = self._explanations(evidence, self.weights.by_field(evidence))
+        return same - np.logaddexp.reduce(others)
+
+    def refit(self, evidence: Evidence, same: np.ndarray, n_asked: int) -> "Kinship":
+        """One step of expectation maximisation, on what `n_asked` records found. `same` holds probabilities."""
+        by_field = self.weights.by_field(evidence)
+        _, others = self._explanations(evidence, by_field)
+        tied = (1 - same) * np.exp(others[1:] - np.logaddexp.reduce(others))
+        ratios, sharing = np.exp(np.clip(by_field, -30, 30)), self.sharing.copy()
+        for tie, shares in enumerate(self.sharing):
+            shared = shares * ratios / (shares * ratios + (1 - shares))
+            sharing[tie] = ((tied[tie, :, None] * shared).sum(0) + _DOUBT * shares) / (
+                tied[tie].sum() + _DOUBT
+            )
+        relatives = (tied.sum(axis=1) + _DOUBT * np.minimum(self.most_relatives, 1)) / (n_asked + _DOUBT)
+        return replace(
+            self,
+            duplicates=float((same.sum() + 1) / (n_asked + 1)),
+            relatives=np.minimum(relatives, self.most_relatives * (1 + self.duplicates)),
+            sharing=np.where(self.sharing == 1, 1, np.minimum(sharing, 1 - _TINY)),
+        )
+
+    def _explanations(self, evidence: Evidence, by_field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Against strangers: the log-odds of one person; and those of strangers, then of each tie."""
+        base, ratios = self.weights.constants.take(evidence.swapped), np.exp(np.clip(by_field, -30, 30))
+        others = np.zeros((len(self.relatives) + 1, len(base)))
+        for tie, shares in enumerate(self.sharing):
+            others[tie + 1] = (
+                np.log(shares * ratios + (1 - shares)).sum(1) + base + np.log(self.relatives[tie])
+            )
+        return by_field.sum(axis=1) + base + np.log(self.duplicates), others
