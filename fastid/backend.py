@@ -26,5 +26,5 @@ def prepare(index: Index, queries: Source, **reading: Unpack[Reading]) -> Querie
     from fastid_ext.records import Records
 
     state = index._now()
-    parts = [records for _, _, records in read_queries(state, queries, reading, None)]
+    parts = [batch.records for batch in read_queries(state, queries, reading, None)]
     return _prepare(state.registry._searcher, Records.concatenate(parts))

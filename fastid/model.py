@@ -153,7 +153,7 @@ def _attributes(instance: Any) -> dict[str, Any]:
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
-    def got(prefix: str) -> dict[str, np.ndarray]:
+    def got(prefix: str) -> dict[str, Any]:
         return {
             name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")
         }

@@ -8,7 +8,7 @@ import pytest
 
 from fastid.decide import assignment
 from fastid.decide.assignment import assign
-from fastid.decide.rivals import AMBIGUOUS, MATCH, UNKNOWN, hold_contest
+from fastid.decide.rivals import AMBIGUOUS, MATCH, UNKNOWN, Policy, hold_contest
 
 
 def run(lists, threshold=0.6):
@@ -16,7 +16,7 @@ def run(lists, threshold=0.6):
     starts = np.cumsum([0, *map(len, lists)])
     people = np.array([person for odds in lists for person in odds], np.int64)
     odds = np.array([value for odds in lists for value in odds.values()], float)
-    winners, probabilities, statuses = assign(starts, people, odds, threshold)
+    winners, probabilities, statuses = assign(starts, people, odds, Policy(threshold, 1.25))
     return [None if at < 0 else int(people[at]) for at in winners], probabilities, statuses.tolist()
 
 
@@ -56,10 +56,10 @@ def test_without_competition_the_answers_are_the_usual_ones():
     odds = np.exp(rng.normal(0, 3, starts[-1]))
     usual, contest = hold_contest(odds, starts)
     for threshold in (0.2, 0.5, 0.9):
-        winners, probabilities, statuses = assign(starts, np.arange(len(odds)), odds, threshold)
+        winners, probabilities, statuses = assign(starts, np.arange(len(odds)), odds, Policy(threshold, 1.25))
         assert winners.tolist() == usual.tolist()
         assert probabilities == pytest.approx(contest.probability())
-        assert statuses.tolist() == contest.statuses(threshold).tolist()
+        assert statuses.tolist() == contest.statuses(Policy(threshold, 1.25)).tolist()
 
 
 @pytest.mark.parametrize("n_queries", [2, 3, 5000])

@@ -11,9 +11,10 @@ import pytest
 
 from fastid.fields.name import swappable_names
 from fastid.fields.schema import KINDS
+from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes
-from fastid.search.registry import Candidates, Registry
+from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.threads import map_chunks, spans
 from fastid_ext import cpu

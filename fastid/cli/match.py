@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @options.REPORT
 @options.DECISION
 @options.MATCHING
+@options.BUDGET
 @options.THREADS
 @options.FIELDS
 @options.FOREST
@@ -50,6 +51,7 @@ def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
     Without --train or --model, fastid learns from the two tables alone.
     """
     _check(registry, asked, given)
+    matching = options.matching(given)
     from fastid.cli.sources import Sources
     from fastid.index.review import Review, record_columns
     from fastid.report.matches import MatchReport
@@ -62,17 +64,17 @@ def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
             review_writer = stack.enter_context(TableWriter(given["review"], verbatim=given["verbatim"]))
         index, queries = _index(stack.enter_context(Sources(screen, given)), registry, asked, given)
         decision = options.DECISION.keywords(given)
-        rates = index.error_rates(**decision)
+        outlook = decision | {key: matching[key] for key in ("budget", "engine") if key in matching}
+        rates = index.error_rates(**outlook)
         review = Review(rates.threshold) if given["review"] else None
-        report = MatchReport(index, given["mapping"], **decision) if given["report"] else None
+        report = MatchReport(index, given["mapping"], **outlook) if given["report"] else None
         collectors = [collector for collector in (review, report) if collector is not None]
         batches = index.match_batches(
             queries,
             explain=given["explain"] or bool(collectors),
             side_by_side=given["side_by_side"] or bool(collectors),
             **decision,
-            **options.MATCHING.keywords(given),
-            **options.THREADS.keywords(given),
+            **matching,
             **_query_reading(registry, given),
         )
         counts: Counter[str] = Counter()

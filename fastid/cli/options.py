@@ -97,6 +97,11 @@ DECISION = Options(
     ),
     _option("--stranger-share", metavar="SHARE", type=_SHARE, help="The share of queries who are strangers."),
 )
+BUDGET = Options(
+    _option(
+        "--budget", metavar="N", type=click.IntRange(1), help="Compute about N distances a query at most."
+    ),
+)
 MATCHING = Options(
     _option("--one-to-one", is_flag=True, help="Give a person to one query at most."),
     _option(
@@ -104,6 +109,9 @@ MATCHING = Options(
         type=click.Choice(["auto", "prototypes", "exhaustive"]),
         help="How to search. All give the same answers.",
     ),
+    _option("--approximate", is_flag=True, help="Search by hash codes, which may miss a match."),
+    _option("--shortlist", metavar="N", type=click.IntRange(1), help="Records that --approximate compares."),
+    _option("--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler."),
 )
 THREADS = Options(
     _option("--threads", metavar="N", type=click.IntRange(1), help="Threads to use; every core by default."),
@@ -148,9 +156,18 @@ def reading(given: Mapping[str, Any], role: str) -> dict[str, Any]:
 
 def learning(given: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for learning a model, but for the tables."""
-    return (
-        FIELDS.keywords(given) | FOREST.keywords(given) | DECISION.keywords(given) | THREADS.keywords(given)
-    )
+    groups = (FIELDS, FOREST, DECISION, BUDGET, THREADS)
+    return {key: value for group in groups for key, value in group.keywords(given).items()}
+
+
+def matching(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The library's keywords for how to search."""
+    keywords = MATCHING.keywords(given) | BUDGET.keywords(given) | THREADS.keywords(given)
+    if shortlist := keywords.pop("shortlist", None):
+        if "approximate" not in keywords:
+            raise click.UsageError("--shortlist needs --approximate.")
+        keywords["approximate"] = shortlist
+    return keywords
 
 
 def refuse_learning(given: Mapping[str, Any], reason: str, *others: Options) -> None:

@@ -19,16 +19,18 @@ _index_argument = click.argument("folder", metavar="INDEX")
 @click.argument("registry")
 @click.option("-o", "--output", "folder", metavar="INDEX", required=True, help="The folder to make.")
 @click.option("--overwrite", is_flag=True, help="Replace an index that is already there.")
+@click.option("--shards", metavar="N", type=click.IntRange(1), default=1, help="Split it for Dask workers.")
 @options.TEACHERS
 @options.SAMPLE_QUERIES
 @options.DECISION
+@options.BUDGET
 @options.THREADS
 @options.FIELDS
 @options.FOREST
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def build(screen: Screen, registry: str, folder: str, overwrite: bool, **given: Any) -> None:
+def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: int, **given: Any) -> None:
     """Make an index on disk, to match against again and again."""
     if given["model"] is not None:
         options.refuse_learning(given, "with --model, nothing is learned.")
@@ -43,6 +45,7 @@ def build(screen: Screen, registry: str, folder: str, overwrite: bool, **given: 
             registry,
             path=folder,
             overwrite=overwrite,
+            shards=shards,
             model=given["model"],
             **tables,
             **options.learning(given),

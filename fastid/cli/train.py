@@ -17,6 +17,7 @@ from fastid.cli.screen import Screen
 @click.option("--registry", metavar="TABLE", help="The registry, to learn from its look-alikes.")
 @options.SAMPLE_QUERIES
 @options.DECISION
+@options.BUDGET
 @options.THREADS
 @options.FIELDS
 @options.FOREST

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
-from fastid.decide.rivals import ALIKE, AMBIGUOUS, MATCH, hold_contest
+from fastid.decide.rivals import AMBIGUOUS, MATCH, Policy, hold_contest
 
 _NEGLIGIBLE = 1e-7  # A pair is never likelier than its odds, so one with less takes nothing from the others.
 _EXACT_QUERIES, _EXACT_PEOPLE = 6, 12  # the largest group whose assignments are all summed
@@ -18,14 +18,14 @@ _SOLVED_AT_ONCE = 500  # The solver's time grows with the square of the queries 
 
 
 def assign(
-    starts: np.ndarray, people: np.ndarray, odds: np.ndarray, threshold: float
+    starts: np.ndarray, people: np.ndarray, odds: np.ndarray, policy: Policy
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each query: the position of its candidate or -1, that candidate's probability, and the status.
 
     Query i's candidates lie at starts[i] to starts[i + 1], and name no person twice. The candidate is the one
     in the likeliest assignment, or else the query's likeliest. No two matches share a person.
     """
-    n_queries = len(starts) - 1
+    n_queries, (threshold, lead) = len(starts) - 1, policy
     if not len(odds):
         return np.full(n_queries, -1), np.zeros(n_queries), np.zeros(n_queries, np.int64)
     asked = np.repeat(np.arange(n_queries), np.diff(starts))
@@ -40,7 +40,7 @@ def assign(
     rival = np.maximum(_greatest_other(chances, asked), _greatest_other(chances, people))[best]
     rivals = (_sum_of_others(chances, asked) + _sum_of_others(chances, people))[best]
     alone = found & (odds[best] > 0) & (odds[best] / (1 + odds[best]) >= threshold)
-    accepted = alone & (chance > ALIKE * rival) & (chance >= threshold)
+    accepted = alone & (chance > lead * rival) & (chance >= threshold)
     # A query that has plainly lost its candidate to another is unknown.
     contested = alone & (rivals > chance / 20) & (chance > rival / 20)
     return winners, chance, np.where(accepted, MATCH, contested * AMBIGUOUS)

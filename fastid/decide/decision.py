@@ -8,9 +8,9 @@ import numpy as np
 from fastid.decide.evidence import Evidence
 from fastid.decide.learned import Learned
 from fastid.decide.rates import Curves, ErrorRates, Rehearsal
-from fastid.decide.rivals import Contest, hold_contest, odds_of
+from fastid.decide.rivals import Contest, Policy, hold_contest, odds_of
 from fastid.errors import InputError
-from fastid.search.registry import Candidates
+from fastid.search.candidates import Candidates
 from fastid_ext.records import Records
 
 
@@ -51,6 +51,7 @@ class Judge:
         self._crowding = learned.rehearsal.crowding(n_records)
         self._factor = (1 - self.stranger_share) / self.stranger_share / self._crowding
         self.rates = _choose(learned.rehearsal, self._crowding, self._factor, max_far or learned.max_far)
+        self.policy = Policy(self.rates.threshold, learned.rehearsal.lead)
 
     def curves(self) -> Curves:
         return self.learned.rehearsal.curves(self._crowding, self._factor)
@@ -72,7 +73,7 @@ class Judge:
         evidence = Evidence(*described, found.distances)
         odds = odds_of(self.learned.scorer.log_odds(evidence)) * self._factor
         winners, contest = hold_contest(odds, found.starts)
-        return Answers(found, evidence, odds, winners, contest, contest.statuses(self.rates.threshold))
+        return Answers(found, evidence, odds, winners, contest, contest.statuses(self.policy))
 
 
 @lru_cache(maxsize=16)
@@ -81,8 +82,9 @@ def _choose(rehearsal: Rehearsal, crowding: float, factor: float, max_far: float
 
 
 def estimate_stranger_share(odds: np.ndarray, missed: float) -> float:
-    """The likeliest share of strangers among queries whose candidates' odds, at a share of a half, sum to `odds`.
+    """The likeliest share of strangers among some queries.
 
+    `odds` is the sum of each query's odds at a share of a half.
     `missed` is the share of members who look like strangers, as they are not among their own candidates.
     """
     evidence = missed + (1 + missed) * np.minimum(odds, 1e12)  # how much likelier each query is for a member

@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
         return Evidence(*(array[pairs] for array in self))
 
     def log_look_alikes(self, n_records: int) -> np.ndarray:
-        """The log of how many of `n_records` would share the pair's equal values, if fields were independent."""
+        """The log of how many of `n_records` would share the pair's equal values by chance."""
         shares = (self.outcomes == Outcome.SAME) * (self.measures[:, :, COMMON] - np.log(n_records + 1))
         return shares.sum(axis=1) + np.log(n_records + 1)
 

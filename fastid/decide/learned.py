@@ -18,7 +18,7 @@ from fastid_ext.features import Describer
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """`stranger_share` and `max_far` are the defaults of every decision. `labelled` says if labels taught it."""
+    """`stranger_share` and `max_far` are the defaults of every decision."""
 
     metric: Metric
     limits: Limits

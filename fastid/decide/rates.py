@@ -53,6 +53,7 @@ class Rehearsal:
 
     `household` is the share of the false accepts that are relatives, who do not multiply with the registry.
     `recall` is the share of the members who were among their query's candidates.
+    `lead` is how many times as likely as its rivals a match must be.
     """
 
     log_odds: np.ndarray  # the rows of a Contest, for each query that had candidates
@@ -62,6 +63,7 @@ class Rehearsal:
     n_records: int
     household: float
     recall: float
+    lead: float
 
     def crowding(self, n_records: int) -> float:
         """How many times as often a stranger finds a look-alike among `n_records` as in the rehearsal."""
@@ -69,10 +71,10 @@ class Rehearsal:
         return self.household + (1 - self.household) * math.exp(steps * _SIZE_STEP)
 
     def curves(self, crowding: float, factor: float, *, trust: float = 0.0) -> Curves:
-        """`factor` multiplies the odds. `trust` is how far each query counts as its odds say, not as it went."""
+        """`factor` multiplies the odds. With `trust`, a query counts partly as its odds say it should go."""
         contest = Contest(*np.exp(self.log_odds.astype(float)))
         probability = contest.probability(factor)
-        order = np.flatnonzero(contest.is_clear())
+        order = np.flatnonzero(contest.is_clear(self.lead))
         order = order[np.argsort(-probability[order], kind="stable")]
         stated = np.array([contest.best, contest.others, np.ones(len(probability))])
         counts = (1 - trust) * (self.truths == np.arange(3)[:, None]) + trust * stated / stated.sum(axis=0)

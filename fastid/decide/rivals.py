@@ -9,8 +9,14 @@ from fastid_ext.rivals import rank_lists
 UNKNOWN, AMBIGUOUS, MATCH = range(3)
 STATUSES = ("unknown", "ambiguous", "match")
 
-ALIKE = 1.25  # Two candidates fit alike unless one is this many times as likely.
 _MOST_LOG_ODDS = 200.0
+
+
+class Policy(NamedTuple):
+    """A match needs this probability, and must be more than `lead` times as likely as any rival."""
+
+    threshold: float
+    lead: float
 
 
 class Contest(NamedTuple):
@@ -24,13 +30,14 @@ class Contest(NamedTuple):
         """That the best candidate is the person, if all the odds are multiplied by `factor`."""
         return self.best / (1 / factor + self.best + self.others)
 
-    def is_clear(self) -> np.ndarray:
-        return self.best > ALIKE * self.second
+    def is_clear(self, lead: float) -> np.ndarray:
+        return self.best > lead * self.second
 
-    def statuses(self, threshold: float) -> np.ndarray:
+    def statuses(self, policy: Policy) -> np.ndarray:
         """Ambiguous is a candidate that would have been accepted, were it not for its rivals."""
+        threshold, lead = policy
         alone = (self.best > 0) & (self.best / (1 + self.best) >= threshold)
-        accepted = alone & self.is_clear() & (self.probability() >= threshold)
+        accepted = alone & self.is_clear(lead) & (self.probability() >= threshold)
         contested = alone & (self.others > self.best / 20)
         return np.where(accepted, MATCH, contested * AMBIGUOUS)
 

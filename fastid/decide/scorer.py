@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastid_ext.features import N_MEASURES
-
-HOPELESS = -9.0  # No forest rescues a pair whose weights sum to less, so it is not asked.
-
 from fastid.decide.evidence import Evidence
 from fastid.decide.weights import Weights
 from fastid.learn.forest import Forest
+from fastid_ext.features import N_MEASURES
+
+HOPELESS = -9.0  # No forest rescues a pair whose weights sum to less, so it is not asked.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """Answers a table of queries, as a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,14 @@ import pyarrow as pa
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.explain import in_one_line, reasons
 from fastid.decide.rivals import MATCH, STATUSES
+from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.reader import ID, Reader, Reading, batches_of, name_of
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 from fastid.index.state import State
+from fastid.search.candidates import people_of
+from fastid.search.metric import Limits
+from fastid.search.registry import check_engine
 from fastid.tables import Source, check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
@@ -31,6 +36,11 @@ class Batch(NamedTuple):
     given: pa.Table
     ids: pa.Array
     records: Records
+    n_earlier: int
+
+
+Answerer: TypeAlias = Callable[[Records], Iterator[Answers]]
+Answered: TypeAlias = tuple[Batch, Iterator[Answers]]
 
 
 class Best(NamedTuple):
@@ -53,36 +63,86 @@ class Matcher:
     threads: int | None = None
     explain: bool = False
     side_by_side: bool = False
+    one_to_one: bool = False
+    scheduler: Any = None
 
     def run(self, source: Source, reading: Reading) -> Iterator[pa.Table]:
         """The results, in at least one table."""
-        self.state.registry.ready_for(self.engine, self.threads)
-        n_done = 0
-        for batch in read_queries(self.state, source, reading, self.threads):
-            parts = []
-            for part in self.answer(batch.records):
-                parts.append(part)
-                progress("Matching", n_done := n_done + len(part.found))
-            yield self.tabulate(batch, parts)
+        with self._answerer() as answer:
+            answered = self._answered(read_queries(self.state, source, reading, self.threads), answer)
+            if self.one_to_one:
+                yield from self._assigned(answered)
+                return
+            for batch, parts in answered:
+                picked = [self.pick(p, p.winners, p.contest.probability(), p.statuses) for p in parts]
+                yield self.tabulate(batch, picked)
 
-    def answer(self, queries: Records) -> Iterator[Best]:
-        def work(rows: slice) -> Best:
-            return self.pick(self.state.answer(queries.span(rows), self.judge, self.engine))
+    def _answerer(self) -> AbstractContextManager[Answerer]:
+        registry = self.state.registry
+        if self.scheduler is None:
+            registry.ready_for(self.engine, self.threads)
+            return nullcontext(self._answer_here)
+        from fastid.index.cluster import on_cluster
+
+        check_engine(self.engine)
+        if not registry.is_exact:
+            raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
+        return on_cluster(self.scheduler, self.state, self.judge, self.engine)
+
+    def _answer_here(self, queries: Records) -> Iterator[Answers]:
+        def work(rows: slice) -> Answers:
+            return self.state.answer(queries.span(rows), self.judge, self.engine)
 
         chunks = spans(len(queries), self.state.registry.chunk_rows(self.engine))
         return map_chunks(work, chunks or [slice(0, 0)], self.threads)
 
-    def pick(self, answers: Answers) -> Best:
-        found, candidates = answers.winners >= 0, answers.candidates
-        winners = answers.winners[found]
+    def _answered(self, batches: Iterator[Batch], answer: Answerer) -> Iterator[Answered]:
+        n_done = 0
+
+        def counted(queries: Records) -> Iterator[Answers]:
+            nonlocal n_done
+            for part in answer(queries):
+                progress("Matching", n_done := n_done + len(part.winners))
+                yield part
+
+        for batch in batches:
+            if not batch.n_earlier:
+                self.state.registry.report_recall(batch.records, self.state.learned.limits)
+            yield batch, counted(batch.records)
+
+    def _assigned(self, answered: Iterator[Answered]) -> Iterator[pa.Table]:
+        """Any query may take a person from any other, so all are held until the last is searched."""
+        from fastid.decide.assignment import assign
+
+        held = [(batch, list(parts)) for batch, parts in answered]
+        every = [part for _, parts in held for part in parts]
+        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.candidates.starts) for part in every)]))
+        numbers: dict[tuple[bool, bytes], int] = {}
+        people = [numbers.setdefault(p, len(numbers)) for a in every for p in people_of(a.candidates.records)]
+        odds = np.concatenate([part.odds for part in every])
+        winners, chances, statuses = assign(starts, np.array(people, np.int64), odds, self.judge.policy)
+        first = 0
+        for batch, parts in held:
+            picked = []
+            for part in parts:
+                rows = slice(first, first := first + len(part.winners))
+                picked.append(
+                    self.pick(part, winners[rows] - starts[rows.start], chances[rows], statuses[rows])
+                )
+            yield self.tabulate(batch, picked)
+
+    def pick(self, answers: Answers, winners: np.ndarray, chances: np.ndarray, statuses: np.ndarray) -> Best:
+        """A winner is a position among the answers' candidates, or is negative."""
+        found, candidates = winners >= 0, answers.candidates
+        winners = winners[found]
         explained = reasons(self.state.learned, answers.evidence.take(winners)) if self.explain else []
         return Best(
             found,
             candidates.records.take(winners, [candidates.records.width + ID]),
             candidates.places[winners],
-            answers.contest.probability(),
+            chances,
             candidates.distances[winners],
-            answers.statuses,
+            statuses,
             list(map(in_one_line, explained)),
         )
 
@@ -113,6 +173,18 @@ class Matcher:
         return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
+def candidate_pairs(
+    state: State, source: Source, limits: Limits, reading: Reading, threads: int | None
+) -> pa.Table:
+    tables = []
+    for batch in read_queries(state, source, reading, threads):
+        found = state.registry.search_all(batch.records, limits, threads)
+        ids = found.records.take(np.arange(len(found.records)), [found.records.width + ID])
+        columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
+        tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))
+    return pa.concat_tables(tables)
+
+
 def read_queries(state: State, source: Source, reading: Reading, threads: int | None) -> Iterator[Batch]:
     reader = None
     for table in batches_of(source, reading, "the queries", BATCH_ROWS):
@@ -123,7 +195,7 @@ def read_queries(state: State, source: Source, reading: Reading, threads: int | 
         ids = reader.ids(table)
         check_unique(ids, first_row=reader.n_rows, name=reader.name)
         records = reader.records(table, threads=threads)
-        yield Batch(table.drop_columns(reader.id_column or []), ids, records)
+        yield Batch(table.drop_columns(reader.id_column or []), ids, records, reader.n_rows - len(table))
     if reader is not None:
         reader.finish()
 

@@ -35,7 +35,7 @@ def apply_model(
     columns, batches = _open(source, reading)
     reader = Reader(learned.fields, columns, reading, name_of(source, "the registry"))
     naming = Naming.of(reader, columns, reading)
-    segments = list(load_segments(reader, naming, batches, SegmentMaker(learned.metric, keep, threads)))
+    segments = list(load_segments(reader, naming, batches, SegmentMaker.of(learned, keep, threads)))
     learned = replace(learned, metric=replace(learned.metric, fields=tuple(reader.fields)))  # its date order
     return _state(learned, segments, naming)
 
@@ -107,7 +107,9 @@ def learn_model(
         labelled = read(labels, train_name, quiet=source is None)
     sample = read(asked.slice(0, LEARNING_QUERIES), query_name, quiet=True) if asked else None
     learned = learn(learning_on, labelled, marks, sample, settings)
-    return _state(learned, segments, naming)
+    return _state(
+        learned, list(map(SegmentMaker.of(learned, keep, settings.threads).finish, segments)), naming
+    )
 
 
 def _state(learned: Learned, segments: list[Segment], naming: Naming) -> State:

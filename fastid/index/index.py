@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from fastid.decide.learned import Learned
@@ -23,6 +24,7 @@ from fastid.tables import Source
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from distributed import Client
 
 DEFAULT_TREES = 40
 
@@ -43,10 +45,12 @@ class Index:
         model: Model | str | os.PathLike[str] | None = None,
         path: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
+        shards: int = 1,
         queries: Source | None = None,
         fields: Mapping[str, str] | None = None,
         stranger_share: float | None = None,
         max_far: float | None = None,
+        budget: float | None = None,
         trees: int = DEFAULT_TREES,
         seed: int = 0,
         threads: int | None = None,
@@ -55,19 +59,32 @@ class Index:
         """Index `registry` under `model`, or else learn one as `fastid.train` does.
 
         With `path` the index lives in that new folder; `overwrite` lets it replace an index that is there.
+        `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model
         from fastid.learn.recipe import Settings
+        from fastid.store.changes import compacted
 
         settings = Settings(
-            trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
+            trees=trees,
+            stranger_share=stranger_share,
+            max_far=max_far,
+            budget=budget,
+            seed=seed,
+            threads=threads,
         )
+        if not isinstance(shards, Integral) or shards < 1:
+            raise InputError(f"shards is {shards!r}. Pass a whole number from 1 up.")
         if model is not None and (train is not None or fields):
             raise InputError(
                 "A model is already trained, and fixes the fields. Pass a model or train, not both."
             )
 
         def make(keep: Keep) -> State:
+            state = unsplit(keep)
+            return state if shards == 1 else compacted(replace(state, n_shards=int(shards)), keep, threads)
+
+        def unsplit(keep: Keep) -> State:
             if model is None:
                 return learn_model(registry, train, queries, fields, settings, reading, keep)
             learned = _learned_of(model)
@@ -76,7 +93,7 @@ class Index:
                 stranger_share=stranger_share or learned.stranger_share,
                 max_far=max_far or learned.max_far,
             )
-            return apply_model(registry, learned, reading, threads, keep)
+            return apply_model(registry, learned, reading, threads, keep).tuned("auto", budget, False)
 
         if path is None:
             return cls(MemoryStore(make(in_memory)))
@@ -165,9 +182,16 @@ class Index:
     def model(self) -> Model:
         return Model(self._now().learned)
 
-    def error_rates(self, *, max_far: float | None = None, stranger_share: float | None = None) -> ErrorRates:
+    def error_rates(
+        self,
+        *,
+        max_far: float | None = None,
+        stranger_share: float | None = None,
+        budget: float | None = None,
+        engine: str = "auto",
+    ) -> ErrorRates:
         """The threshold in force at the registry's present size, and the errors to expect at it."""
-        return self._now().judge(stranger_share, max_far).rates
+        return self._now().tuned(engine, budget, False).judge(stranger_share, max_far).rates
 
     def identify(
         self,
@@ -176,11 +200,13 @@ class Index:
         max_far: float | None = None,
         stranger_share: float | None = None,
         engine: str = "auto",
+        budget: float | None = None,
+        approximate: bool | int = False,
         mapping: Mapping[str, str] | None = None,
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        state = self._now()
+        state = self._now().tuned(engine, budget, approximate)
         reader = lookup.reader_for(state, record, mapping, date_order)
         return lookup.identify(state, reader, record, state.judge(stranger_share, max_far), engine)
 
@@ -205,10 +231,14 @@ class Index:
         *,
         max_far: float | None = None,
         stranger_share: float | None = None,
+        one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
         engine: str = "auto",
+        budget: float | None = None,
+        approximate: bool | int = False,
         threads: int | None = None,
+        scheduler: str | Client | None = None,
         **reading: Unpack[Reading],
     ) -> pa.Table:
         """One row for each query, in their order."""
@@ -218,10 +248,14 @@ class Index:
             queries,
             max_far=max_far,
             stranger_share=stranger_share,
+            one_to_one=one_to_one,
             explain=explain,
             side_by_side=side_by_side,
             engine=engine,
+            budget=budget,
+            approximate=approximate,
             threads=threads,
+            scheduler=scheduler,
             **reading,
         )
         return pa.concat_tables(batches)
@@ -232,18 +266,47 @@ class Index:
         *,
         max_far: float | None = None,
         stranger_share: float | None = None,
+        one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
         engine: str = "auto",
+        budget: float | None = None,
+        approximate: bool | int = False,
         threads: int | None = None,
+        scheduler: str | Client | None = None,
         **reading: Unpack[Reading],
     ) -> Iterator[pa.Table]:
         """What `match` gives, a piece at a time, so that memory does not grow with the queries."""
         from fastid.index.batch import Matcher
 
-        state = self._now()
+        state = self._now().tuned(engine, budget, approximate, threads)
         judge = state.judge(stranger_share, max_far)
-        return Matcher(state, judge, engine, threads, explain, side_by_side).run(queries, reading)
+        matcher = Matcher(state, judge, engine, threads, explain, side_by_side, one_to_one, scheduler)
+        return matcher.run(queries, reading)
+
+    def candidate_pairs(
+        self,
+        queries: Source,
+        *,
+        k: int | None = None,
+        radius: float | None = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> pa.Table:
+        """A row of `query_id`, `registry_id` and `distance` for each candidate, to stand in for blocking.
+
+        They are the candidates that `match` weighs. Given `k` or `radius`, they are each query's
+        `neighbors` instead, and the other of the two is the model's.
+        """
+        from fastid.index.batch import candidate_pairs
+
+        state = self._now()
+        limits = state.learned.limits
+        if k is not None or radius is not None:
+            limits = lookup.asked_limits(
+                limits.k if k is None else k, limits.radius if radius is None else radius
+            )
+        return candidate_pairs(state, queries, limits, reading, threads)
 
 
 def _learned_of(model: Model | str | os.PathLike[str]) -> Learned:
@@ -258,6 +321,7 @@ def train(
     fields: Mapping[str, str] | None = None,
     stranger_share: float | None = None,
     max_far: float | None = None,
+    budget: float | None = None,
     trees: int = DEFAULT_TREES,
     seed: int = 0,
     threads: int | None = None,
@@ -272,6 +336,6 @@ def train(
     from fastid.learn.recipe import Settings
 
     settings = Settings(
-        trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
+        trees=trees, stranger_share=stranger_share, max_far=max_far, budget=budget, seed=seed, threads=threads
     )
     return Model(learn_model(registry, labelled, queries, fields, settings, reading).learned)

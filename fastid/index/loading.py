@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.cleaning import as_records
 from fastid.fields.reader import ID, Reader
 from fastid.index.origins import Naming, Origins
-from fastid.search.metric import Metric
+from fastid.search.metric import Limits, Metric
+from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.search.segment import Segment
 from fastid.store.base import Keep
 from fastid.tables import check_unique
@@ -25,10 +28,20 @@ class SegmentMaker:
     metric: Metric
     keep: Keep
     threads: int | None = None
+    limits: Limits | None = None  # None while the metric is still to be learned
+    n_shards: int = 1
 
-    def make(self, records: Records, given: pa.Table, origins: Origins) -> Segment:
+    @classmethod
+    def of(cls, learned: Learned, keep: Keep, threads: int | None = None, n_shards: int = 1) -> Self:
+        return cls(learned.metric, keep, threads, learned.limits, n_shards)
+
+    def make(self, records: Records, given: pa.Table, origins: Origins, shard: int | None = None) -> Segment:
         segment = Segment.build(self.metric, records, given, self.threads)
-        return self.keep(Segment({**segment.arrays, **origins.arrays()}))
+        label = {} if shard is None else {"shard": np.array([shard], np.int64)}
+        return self.finish(Segment({**segment.arrays, **origins.arrays(), **label}))
+
+    def finish(self, segment: Segment) -> Segment:
+        return self.keep(with_prototypes_if_they_pay(segment, self.metric, self.limits, self.threads))
 
 
 def load_segments(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from fastid.fields.base import Field
 from fastid.fields.reader import ENTITY, ID, Reader, Reading, read_options
 from fastid.index.state import State
 from fastid.search.metric import Limits
-from fastid.tables import align
 from fastid.threads import spans
 from fastid_ext.records import Records
 
@@ -75,8 +75,7 @@ class _Grounds(NamedTuple):
         if candidate_id not in ids:
             raise InputError("That id is not among this record's candidates. Choose one of match.candidates.")
         pair = slice(at := ids.index(candidate_id), at + 1)
-        given = self.state.registry.given(found.places[pair]).to_pylist()[0]
-        stored = align(list(given), [field.name for field in learned.fields]).record(given)
+        stored = self.state.stored_cells(found.places[at])
         rows = [("field", "query", "registry", "finding", "speaks")]
         for reason, asked, held in zip(
             reasons(learned, self.answers.evidence.take(pair))[0], self.cells, stored, strict=True
@@ -94,8 +93,10 @@ class _Grounds(NamedTuple):
         if match.status == STATUSES[MATCH]:
             return f"Match: {best.id} is {chance} likely to be this person."
         if match.status == STATUSES[AMBIGUOUS]:
-            return f"Ambiguous: {best.id} is {chance} likely, and {others[0].id} {_percent(others[0].probability)}."
-        return f"Unknown: the best candidate, {best.id}, is {chance} likely; a match needs {_percent(self.threshold)}."
+            rival = f"{others[0].id} {_percent(others[0].probability)}"
+            return f"Ambiguous: {best.id} is {chance} likely, and {rival}."
+        needed = _percent(self.threshold)
+        return f"Unknown: the best candidate, {best.id}, is {chance} likely; a match needs {needed}."
 
 
 def _percent(share: float) -> str:
@@ -150,11 +151,15 @@ def identify(state: State, reader: Reader, record: Mapping[str, Any], judge: Jud
     )
 
 
-def neighbors(state: State, query: Records, k: int, radius: float, engine: str) -> list[Neighbor]:
-    if k < 1 or not radius >= 0:
+def asked_limits(k: int, radius: float) -> Limits:
+    if not isinstance(k, Integral) or k < 1 or not radius >= 0:
         raise InputError(f"k is {k} and radius is {radius}. Pass a k of 1 or more, and a radius from 0 up.")
-    registry = state.registry.ready_for(engine)
-    found = registry.search(query, Limits(min(k, _MOST_KEPT_IN_ORDER), radius, np.inf), engine)
+    return Limits(k, radius, np.inf)
+
+
+def neighbors(state: State, query: Records, k: int, radius: float, engine: str) -> list[Neighbor]:
+    limits = asked_limits(k, radius)._replace(k=min(k, _MOST_KEPT_IN_ORDER))
+    found = state.registry.ready_for(engine).search(query, limits, engine)
     if k > len(found.distances) == _MOST_KEPT_IN_ORDER:
         return _sort_everyone(state, query, radius)[:k]
     return list(map(Neighbor, map(bytes.decode, found.records.column(ID)), found.distances.tolist()))

@@ -1,12 +1,13 @@
 """An index at one moment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.learned import Learned
+from fastid.errors import InputError
 from fastid.fields.base import Field
 from fastid.index.origins import Origin, Origins, Pairs
 from fastid.search.registry import Registry
@@ -24,6 +25,7 @@ class State:
     entity_column: str | None
     columns: tuple[str, ...] = ()  # every stored one
     mapping: Pairs = ()  # that the registry's table was read with
+    n_shards: int = 1
 
     def alignment(self, fields: Sequence[Field]) -> Alignment:
         """Where `fields` lie among the stored columns."""
@@ -38,6 +40,23 @@ class State:
 
     def judge(self, stranger_share: float | None = None, max_far: float | None = None) -> Judge:
         return Judge(self.learned, self.registry.n_records, stranger_share, max_far)
+
+    def tuned(
+        self, engine: str, budget: float | None, approximate: bool | int, threads: int | None = None
+    ) -> "State":
+        """The state to search, once the caller has traded exactness or reach for speed."""
+        if budget is None and approximate is False:
+            return self
+        from fastid.learn.budget import within_budget
+        from fastid.search.hashing import approximately
+
+        if approximate is False:
+            return replace(self, learned=within_budget(self.learned, self.registry, budget, engine))
+        if budget is not None:
+            raise InputError(
+                "A budget and the approximate search each limit the work. Ask for one of the two."
+            )
+        return replace(self, registry=approximately(self.registry, self.learned.limits, approximate, threads))
 
     def answer(self, queries: Records, judge: Judge, engine: str) -> Answers:
         """On this thread."""

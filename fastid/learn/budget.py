@@ -17,7 +17,7 @@ from fastid.decide.learned import Learned
 from fastid.decide.rates import RIGHT, f1_of
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.learn.pairs import Trial, search_all
+from fastid.learn.pairs import Trial
 from fastid.search.metric import Limits, Metric
 from fastid.search.registry import Registry
 from fastid.threads import spans
@@ -146,7 +146,7 @@ def choose_metric(
     check_budget(budget)
     if budget is None:
         return fit(K_DS[0])
-    trial, tried = matches.first(_TRIAL_QUERIES), {}
+    trial, tried = matches.first(_TRIAL_QUERIES), dict[float, tuple[Metric, Plan]]()
     for k_d in K_DS:
         progress("Trying metrics against the budget", len(tried), len(K_DS))
         metric = fit(k_d)
@@ -167,7 +167,7 @@ def _rehearsed_plan(
     """FAR is measured on the trial's queries with their people hidden, so relatives count."""
     rows = np.arange(len(trial))
     own = np.sort(registry.metric.kernel.distances(trial.queries, rows, trial.own, rows))
-    others = search_all(registry, trial.queries, limits._replace(k=1), threads, hide_self=True).distances
+    others = registry.search_all(trial.queries, limits._replace(k=1), threads, hide_self=True).distances
     radii = np.unique(np.append(own[own <= limits.radius], 0.0))
     found, far = (np.searchsorted(each, radii, "right") / len(trial) for each in (own, np.sort(others)))
     return plan(radii, 1 - found, far, radius)

@@ -1,5 +1,7 @@
 """Fits the scorer to rehearsed lists, and judges it on people that each of its parts never saw."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastid.decide.evidence import COMMON, Evidence
@@ -17,6 +19,8 @@ _FOLDS = 4
 _LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
 _EASY_PAIRS = 4000  # likewise, of each kind
+_LEADS = (3.0, 1.5, 1.05)
+_LEAD_COST = 0.002  # in F1
 
 
 def fit_weights(
@@ -67,7 +71,7 @@ def fit_scorer(
     """The scorer, and each pair's log-odds from the parts that did not see its person."""
     from scipy.sparse import csr_array
 
-    if not n_trees:
+    if not n_trees or lists.right.all() or not lists.right.any():  # A forest needs pairs of both kinds.
         inputs, start = (
             np.column_stack([np.ones(len(sums)), lists.evidence.distances]),
             np.array([10.0, -10.0]),
@@ -150,7 +154,7 @@ def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Rehearsal:
     related = evidence.log_look_alikes(n_records) < np.log(1e-4)
     chance = contest.probability()[kept]
     danger = (truths == STRANGER) * chance
-    return Rehearsal(
+    rehearsal = Rehearsal(
         np.log(np.maximum(np.array(contest)[:, kept], 1e-300)).astype(np.float32),
         truths,
         evidence.distances.astype(np.float32),
@@ -158,4 +162,13 @@ def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Rehearsal:
         n_records=n_records,
         household=float(np.clip(((danger * related).sum() + 0.5) / (danger.sum() + 2), 0.02, 0.9)),
         recall=float(lists.right.sum() / lists.known.sum()),
+        lead=_LEADS[-1],
     )
+    return _with_widest_lead(rehearsal)
+
+
+def _with_widest_lead(rehearsal: Rehearsal) -> Rehearsal:
+    """Close calls are ambiguous. Where most calls are close, only the closest are, or few would be found."""
+    options = [replace(rehearsal, lead=lead) for lead in _LEADS]
+    scores = [option.choose(1.0, 1.0, None).f1 for option in options]
+    return next(option for option, f1 in zip(options, scores, strict=True) if f1 >= scores[-1] - _LEAD_COST)

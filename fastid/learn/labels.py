@@ -1,4 +1,4 @@
-"""Turns labelled records into a trial: one record of each person joins the registry, and the rest ask for it."""
+"""Makes a trial of labelled records: one record of each person joins the registry, the rest ask for it."""
 
 import numpy as np
 

@@ -67,7 +67,7 @@ def fit_linear(
 def _minimise(
     objective: Callable[[np.ndarray], tuple[float, np.ndarray]], point: np.ndarray, max_steps: int
 ) -> np.ndarray:
-    """L-BFGS. SciPy's calls BLAS, whose threads make the result depend on their number, and slow it tenfold."""
+    """L-BFGS. SciPy's calls BLAS, whose threads slow it and make the result depend on their number."""
     value, gradient = objective(point)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
     for _ in range(max_steps):

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastid.learn.listwise import ListLoss
 from fastid.learn.losses import balanced
-from fastid.learn.pairs import Lists, Trial, search_all
+from fastid.learn.pairs import Lists, Trial
 from fastid.learn.transforms import FittedMetric, fit_metric
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.registry import Registry
@@ -31,7 +31,7 @@ def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Recor
 
 
 def learn_metric(
-    registry: Registry, matches: Trial, strangers: Records, *, provable: bool, threads: int | None
+    registry: Registry, matches: Trial, strangers: Records, k_d: float, *, provable: bool, threads: int | None
 ) -> Metric:
     """Starts by telling `matches` from `strangers` drawn at random, then from the nearest strangers."""
     metric, rows = registry.metric, np.arange(len(matches))
@@ -43,7 +43,8 @@ def learn_metric(
         levels = np.concatenate([same, *different])
         is_same = np.arange(len(levels)) < len(same)
         weights = balanced(is_same) * np.where(is_same & bool(start) & provable, _MATCH_WEIGHT, 1)
-        fitted = fit_metric(levels, is_same, rungs, weights=weights, start=start, max_steps=30 * bool(start))
+        steps = 30 * bool(start)
+        fitted = fit_metric(levels, is_same, rungs, weights=weights, k_d=k_d, start=start, max_steps=steps)
         return fitted, Metric(metric.fields, np.array(fitted.tables), fitted.matrix)
 
     counted, metric = fit([drawn], None)
@@ -52,7 +53,7 @@ def learn_metric(
         asking = matches.take((turn * _ROUND_QUERIES + rows[:_ROUND_QUERIES]) % len(matches))
         searched = Registry(metric, registry.segments)
         limits = Limits(_NEIGHBOURS, radius_for(searched, matches), np.inf)
-        found = search_all(searched, asking.queries, limits, threads, hide_self=True)
+        found = searched.search_all(asking.queries, limits, threads, hide_self=True)
         levels = levels_of(metric, asking.queries, found.query_rows, found.records)
         # The very nearest are often relatives. They cost the search nothing, and the forest rejects them.
         ranks = np.arange(len(levels)) - found.starts[found.query_rows]

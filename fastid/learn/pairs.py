@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastid.decide.evidence import Evidence
+from fastid.decide.weights import Weights
+from fastid.fields.reader import ENTITY, ID
+from fastid.search.candidates import people_of
+from fastid.search.metric import Limits
+from fastid.search.registry import Registry
+from fastid.threads import map_chunks, spans
 from fastid_ext.features import Describer
 from fastid_ext.records import Records
 
 _NO_CHANCE = -13.0  # log-odds
-
-from fastid.decide.evidence import Evidence
-from fastid.decide.weights import Weights
-from fastid.fields.reader import ENTITY, ID
-from fastid.search.metric import Limits
-from fastid.search.registry import Candidates, Registry
-from fastid.threads import map_chunks, spans
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Trial:
         columns = [queries.take(rows, [column]) for column in range(queries.width + ID)]
         columns += [own.take(rows, [own.width + key]) for key in (ID, ENTITY)]
         numbers: dict[tuple[bool, bytes], int] = {}
-        people = [numbers.setdefault(key, len(numbers)) for key in _people(own)]
+        people = [numbers.setdefault(key, len(numbers)) for key in people_of(own)]
         return cls(Records.from_columns(columns), own, np.array(people, np.int64))
 
     @classmethod
@@ -99,16 +99,6 @@ class Lists:
         return replace(pruned, starts=starts, known=self.known[lists], people=self.people[lists])
 
 
-def search_all(
-    registry: Registry, queries: Records, limits: Limits, threads: int | None, *, hide_self: bool = False
-) -> Candidates:
-    def search(rows: slice) -> Candidates:
-        return registry.search(queries.span(rows), limits, hide_self=hide_self)
-
-    chunks = spans(len(queries), registry.chunk_rows()) or [slice(0, 0)]
-    return Candidates.concatenate(list(map_chunks(search, chunks, threads)))
-
-
 def describe(
     registry: Registry,
     describer: Describer,
@@ -148,9 +138,9 @@ def rehearse(
         evidence = describe(registry, describer, queries, asked, found.records, own if hide else None)
         right = np.zeros(len(asked), bool)
         if not hide:
-            wanted = _people(own)
+            wanted = people_of(own)
             right[:] = [
-                wanted[row] == key for row, key in zip(asked.tolist(), _people(found.records), strict=True)
+                wanted[row] == key for row, key in zip(asked.tolist(), people_of(found.records), strict=True)
             ]
         ranks = np.arange(len(asked)) - found.starts[asked]
         lists = Lists(found.starts, evidence, right, ranks, np.full(len(own), not hide), trial.people[rows])
@@ -158,8 +148,3 @@ def rehearse(
 
     jobs = [(hide, rows) for hide in (False, True) for rows in spans(len(trial), registry.chunk_rows())]
     return Lists.concatenate(list(map_chunks(ask, jobs, threads)))
-
-
-def _people(records: Records) -> list[tuple[bool, bytes]]:
-    keys = zip(records.column(ID), records.column(ENTITY), strict=True)
-    return [(bool(entity), entity or record_id) for record_id, entity in keys]

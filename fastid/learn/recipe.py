@@ -8,11 +8,13 @@ from fastid.decide.decision import Judge, check_decision, estimate_stranger_shar
 from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, warn
+from fastid.learn.budget import check_budget, within_budget
 from fastid.learn.labels import split_labelled
 from fastid.learn.noise import invent
-from fastid.learn.pairs import Trial, search_all
+from fastid.learn.pairs import Trial
 from fastid.learn.training import Trainer
 from fastid.learn.unlabelled import Marks, find_copies, learn_unlabelled
+from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.threads import thread_count
@@ -30,11 +32,13 @@ class Settings:
     trees: int
     stranger_share: float | None = None
     max_far: float | None = None
+    budget: float | None = None
     seed: int = 0
     threads: int | None = None
 
     def __post_init__(self) -> None:
         check_decision(self.stranger_share, self.max_far)
+        check_budget(self.budget)
         thread_count(self.threads)
         if self.trees < 0 or self.seed < 0:
             raise InputError(f"trees is {self.trees} and seed is {self.seed}. Pass whole numbers from 0 up.")
@@ -55,7 +59,8 @@ def learn(
         if n_records < _LEAST_RECORDS:
             invented = invent(metric.fields, _LEAST_RECORDS - n_records, settings.seed)
             segments = (*segments, Segment.build(metric, invented))
-        return Trainer(Registry(metric, segments), trees=settings.trees, rng=rng, threads=threads)
+        searched = Registry(metric, [with_prototypes_if_they_pay(part, metric) for part in segments])
+        return Trainer(searched, trees=settings.trees, rng=rng, threads=threads, budget=settings.budget)
 
     trial, segments = None, registry.segments
     if labelled is not None:
@@ -64,8 +69,8 @@ def learn(
         segments = (*segments, guests)
     if sum(segment.n_records for segment in segments) < _LEAST_RECORDS:
         warn(
-            f"With fewer than {_LEAST_RECORDS} people to learn from, the model rests partly on guesses, and so "
-            "do its error rates. Train again once there are more."
+            f"With fewer than {_LEAST_RECORDS} people to learn from, the model rests partly on guesses, "
+            "and so do its error rates. Train again once there are more."
         )
     trainer = trainer_for(*segments)
     enough = trial is not None and len(trial) >= _LEAST_LABELLED_PAIRS
@@ -87,7 +92,11 @@ def learn(
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
     _warn_if_weak(learned, registry.n_records)
-    return learned
+    return within_budget(
+        learned,
+        Registry(learned.metric, registry.segments if registry.n_records else segments),
+        settings.budget,
+    )
 
 
 def _without_guests(
@@ -112,8 +121,9 @@ def _declare_unlabelled(trial: Trial | None, marks: Marks | None, queries: Recor
         notice(f"Learning from {source}, held to the {len(marks.same):,} marked pairs.")
     elif trial is not None:
         warn(
-            f"The labels give {len(trial):,} matching pairs, and {_LEAST_LABELLED_PAIRS} are needed to learn from "
-            f"them alone. Falling back to learning without labels, from {source}, with those pairs added."
+            f"The labels give {len(trial):,} matching pairs, and {_LEAST_LABELLED_PAIRS} are needed to learn "
+            f"from them alone. Falling back to learning without labels, from {source}, with those pairs "
+            "added."
         )
     else:
         notice(f"Learning without labels, from {source}. Labelled records (--train) would do better.")
@@ -132,7 +142,7 @@ def _stranger_share(
         queries.take(rng.permutation(len(queries))[:_SHARE_QUERIES]),
         Registry(learned.metric, registry.segments),
     )
-    found = search_all(searched, queries, learned.limits, threads)
+    found = searched.search_all(queries, learned.limits, threads)
     judge = Judge(learned, registry.n_records, 0.5)
     contest = judge.answer(queries, found, searched.count(queries), searched.count(found.records)).contest
     share = estimate_stranger_share(contest.best + contest.others, 1 - learned.rehearsal.recall)
@@ -144,6 +154,7 @@ def _warn_if_weak(learned: Learned, n_records: int) -> None:
     best = Judge(replace(learned, max_far=None), n_records or learned.rehearsal.n_records).rates
     if best.f1 < _WEAK_F1:
         warn(
-            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and to "
-            f"accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, would help."
+            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
+            f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
+            "would help."
         )

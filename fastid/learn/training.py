@@ -1,6 +1,7 @@
 """The steps that lead from a trial to a model: metric, limits of the search, scorer and error rates."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from fastid.decide.rivals import odds_of
 from fastid.decide.weights import Weights
 from fastid.events import progress
 from fastid.fields.name import nickname_families
+from fastid.learn.budget import choose_metric
 from fastid.learn.calibration import fit_scorer, fit_weights, sum_up
 from fastid.learn.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for
-from fastid.learn.pairs import Lists, Trial, describe, rehearse, search_all
+from fastid.learn.pairs import Lists, Trial, describe, rehearse
 from fastid.learn.weights import count_weights
-from fastid.search.metric import Limits
-from fastid.search.registry import Candidates, Registry
+from fastid.search.candidates import Candidates
+from fastid.search.metric import Limits, Metric
+from fastid.search.registry import Registry
 from fastid_ext.features import Style, nickname_keys
 from fastid_ext.records import Records
 
@@ -43,8 +46,15 @@ class Trainer:
     """
 
     def __init__(
-        self, registry: Registry, *, trees: int, rng: np.random.Generator, threads: int | None
+        self,
+        registry: Registry,
+        *,
+        trees: int,
+        rng: np.random.Generator,
+        threads: int | None,
+        budget: float | None = None,
     ) -> None:
+        self.budget = budget
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.metric.fields
         named = any(field.style == Style.NAME for field in self.fields)
@@ -71,12 +81,21 @@ class Trainer:
         counted, same = self.count(trial)
         matches = _reachable(trial, same, counted)
         # When the distance alone decides, it has to be accurate rather than cheap to search.
-        metric = learn_metric(
-            self.registry, matches, self._strangers, provable=self.trees > 0, threads=self.threads
+        fit = partial(
+            learn_metric,
+            self.registry,
+            matches,
+            self._strangers,
+            provable=self.trees > 0,
+            threads=self.threads,
         )
-        registry = Registry(metric, self.registry.segments)
-        radius = radius_for(registry, matches)
-        wide = Limits(MOST_CANDIDATES, radius, 0.6 * radius)
+
+        def widest(metric: Metric) -> Limits:
+            radius = radius_for(Registry(metric, self.registry.segments), matches)
+            return Limits(MOST_CANDIDATES, radius, 0.6 * radius)
+
+        metric = choose_metric(fit, widest, self.registry, matches, self.budget, self.threads)
+        registry, wide = Registry(metric, self.registry.segments), widest(metric)
         lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, counted, self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
         limits = limits_for(radius_for(registry, _reachable(trial, same, weights)), lists, sums)
@@ -93,7 +112,7 @@ class Trainer:
 
     def judge(self, draft: Draft, queries: Records) -> tuple[Candidates, np.ndarray]:
         """The candidates of real queries, and the odds of each."""
-        found = search_all(draft.registry, queries, draft.limits, self.threads)
+        found = draft.registry.search_all(queries, draft.limits, self.threads)
         evidence = describe(draft.registry, self.describer, queries, found.query_rows, found.records)
         return found, odds_of(draft.weights.log_odds(evidence))
 

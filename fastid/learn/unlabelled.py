@@ -14,10 +14,10 @@ from fastid.decide.weights import differs
 from fastid.events import notice, progress
 from fastid.fields.reader import ID
 from fastid.learn.noise import damage, guess_outcomes
-from fastid.learn.pairs import Trial, describe, search_all
+from fastid.learn.pairs import Trial, describe
 from fastid.learn.training import MOST_QUERIES, Draft, Trainer
+from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
-from fastid.search.registry import Candidates
 from fastid_ext.features import Outcome, Style
 from fastid_ext.records import Records
 
@@ -93,12 +93,12 @@ def _without_duplicates(trainer: Trainer, probes: Records) -> Records:
 
 
 def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarray]:
-    """The probes that another person's record repeats, on more than chance explains; and those records' places."""
+    """The probes that another record repeats beyond what chance explains, and those records' places."""
     registry, rows = trainer.registry, np.arange(len(probes))
     # Just beyond a record's distance from itself, which its missing values make more than zero.
     reach = np.quantile(registry.metric.kernel.distances(probes, rows, probes, rows), 0.9)
     limits = Limits(2, float(reach) + 0.5 / len(trainer.fields), np.inf)
-    found = search_all(registry, probes, limits, trainer.threads, hide_self=True)
+    found = registry.search_all(probes, limits, trainer.threads, hide_self=True)
     evidence = describe(registry, trainer.describer, probes, found.query_rows, found.records)
     telling = [field.style in (Style.NAME, Style.DATE) for field in trainer.fields]
     unsure = differs(evidence.outcomes).any(axis=1) | (

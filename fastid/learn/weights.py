@@ -63,7 +63,8 @@ class WeightFit:
             [_cell_sums(evidence, evidence.measures[:, :, m]) / counts for m in SLOPED], 2
         )
         centred = evidence.measures[:, :, SLOPED] - self._centres.reshape(n_cells, -1)[cells]
-        blocks = [  # the columns that each pair touches, its values there, and the spread of each column
+        # The columns that each pair touches, its values there, and the spread of each column.
+        blocks: list[tuple[np.ndarray, np.ndarray | float, np.ndarray]] = [
             (np.tile(np.arange(n_fields), (n_pairs, 1)), by_field, np.full(n_fields, _FIELD_SPREAD)),
             (cells, 1.0, np.full(n_cells, _LEVEL_SPREAD)),
             (

@@ -26,8 +26,10 @@ class MatchReport:
         *,
         stranger_share: float | None = None,
         max_far: float | None = None,
+        budget: float | None = None,
+        engine: str = "auto",
     ) -> None:
-        self._state = index._now()
+        self._state = index._now().tuned(engine, budget, False)
         self._mapping = {**dict(self._state.mapping), **mapping}
         self._judge = self._state.judge(stranger_share, max_far)
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}

@@ -6,6 +6,7 @@ between people and least between a record and a damaged copy of it.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,11 +15,12 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.fields.reader import ENTITY, ID
+from fastid.fields.reader import ID
 from fastid.learn.algebra import eigen, product
 from fastid.learn.noise import damage, guess_outcomes
+from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
-from fastid.search.registry import Candidates, Registry
+from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.threads import map_chunks, spans
 from fastid_ext.hashing import CODE_BITS, compare_nearest
@@ -49,6 +51,8 @@ class Recall(NamedTuple):
 
 class HashedRegistry(Registry):
     """Its candidates keep to the limits and have exact distances, but some may be missing."""
+
+    is_exact = False
 
     def __init__(self, metric: Metric, segments: Sequence[Segment], shortlist: int) -> None:
         super().__init__(metric, segments)
@@ -89,9 +93,9 @@ class HashedRegistry(Registry):
         asked, distances, *columns = map(np.concatenate, zip(*hits, strict=True))
         places = np.column_stack(columns)
         records = self.take(places)
-        kept = _first_people(queries, asked, distances, records, limits, hide_self)
-        starts = np.searchsorted(asked[kept], np.arange(len(queries) + 1))
-        return Candidates(starts, distances[kept], places[kept], records.take(kept), n_visited, n_compared)
+        hidden = queries if hide_self else None
+        found = Candidates.among(len(queries), asked, distances, places, records, limits, hidden)
+        return replace(found, n_visited=n_visited, n_compared=n_compared)
 
     def recall(self, queries: Records, limits: Limits) -> Recall:
         """Measured against the exact search."""
@@ -120,7 +124,7 @@ class HashedRegistry(Registry):
 def approximately(
     registry: Registry, limits: Limits, shortlist: int | bool = True, threads: int | None = None
 ) -> HashedRegistry:
-    """The registry, searched by comparing `shortlist` records a segment. Reports its recall when first made."""
+    """The registry, searched by comparing `shortlist` records a segment. A new one reports its recall."""
     if not isinstance(shortlist, Integral) or shortlist < 1:
         raise InputError(f"approximate is {shortlist!r}. Pass True, or how many records to compare a query.")
     shortlist = DEFAULT_SHORTLIST if shortlist is True else int(shortlist)
@@ -147,8 +151,8 @@ def with_hash_codes(segment: Segment, metric: Metric, threads: int | None = None
     count = int(np.clip(_FEATURES // len(metric.fields), 4, _MOST_PROTOTYPES))
     rows = drawn[np.argsort(n_missing, kind="stable")[:count]]
     prototypes = segment.take(rows)
-    both = (records, _damaged(records, metric, rng))
-    weights = _learn_weights(*(_features(metric, each, prototypes) for each in both), rng)
+    whole, hurt = (_features(metric, each, prototypes) for each in (records, _damaged(records, metric, rng)))
+    weights = _learn_weights(whole, hurt, rng)
 
     def encode(chunk: slice) -> np.ndarray:
         return _encode(metric, segment.take(np.arange(chunk.start, chunk.stop)), prototypes, weights)
@@ -194,24 +198,3 @@ def _encode(metric: Metric, records: Records, prototypes: Records, weights: np.n
     centred = _features(metric, records, prototypes) - weights[:, 0]
     centred[np.isnan(centred)] = 0
     return np.packbits(centred @ weights[:, 1:] > 0, axis=1).view(np.uint64)
-
-
-def _first_people(
-    queries: Records, asked: np.ndarray, distances: np.ndarray, records: Records, limits: Limits, hide: bool
-) -> np.ndarray:
-    """The hits that are candidates, in order of (query, distance, id)."""
-    own_ids, own_entities, entities = queries.column(ID), queries.column(ENTITY), records.column(ENTITY)
-    hits = zip(asked.tolist(), distances.tolist(), records.column(ID), range(len(asked)), strict=True)
-    kept: list[int] = []
-    people: set[bytes | int] = set()
-    current, reach = -1, 0.0
-    for query, distance, key, hit in sorted(hits):
-        entity = entities[hit]
-        if hide and ((key and key == own_ids[query]) or (entity and entity == own_entities[query])):
-            continue
-        if query != current:
-            current, reach, people = query, distance + limits.margin, set()
-        if distance <= reach and len(people) < limits.k and entity not in people:
-            people.add(entity or hit)
-            kept.append(hit)
-    return np.array(kept, np.int64)

@@ -53,7 +53,7 @@ def bases(comparison: Comparison, *, provable: bool = False) -> np.ndarray:
     or lacks the value, so nothing may be further than two slips, and a missing value is as far.
     """
     levels = np.append(np.arange(Level.TOP + 1.0), 2)  # Swapped neighbours are two edits.
-    caps = (1,) if comparison == Comparison.EQUALITY else _CAPS
+    caps: tuple[int, ...] = (1,) if comparison == Comparison.EQUALITY else _CAPS
     if provable and comparison != Comparison.EUCLID:
         caps = caps[:2]
     shapes = [np.minimum(levels, cap) / cap for cap in caps]

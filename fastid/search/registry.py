@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastid.errors import InputError
+from fastid.search.candidates import Candidates
 from fastid.search.given import stack_given
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes
 from fastid.search.segment import Segment
+from fastid.threads import map_chunks, spans
 from fastid_ext.records import Records
 from fastid_ext.search import ENGINES, Searcher
 
@@ -20,37 +21,15 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """The candidates of query i lie at starts[i] to starts[i + 1], in order of (distance, id)."""
-
-    starts: np.ndarray
-    distances: np.ndarray
-    places: np.ndarray  # (segment, row)
-    records: Records
-    n_visited: int = 0  # rows that a filter looked at
-    n_compared: int = 0  # distances computed
-
-    @property
-    def query_rows(self) -> np.ndarray:
-        """The query of each candidate."""
-        return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
-
-    @classmethod
-    def concatenate(cls, parts: Sequence[Candidates]) -> Candidates:
-        """The candidates of several batches of queries, in order."""
-        return cls(
-            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
-            np.concatenate([part.distances for part in parts]),
-            np.concatenate([part.places for part in parts]),
-            Records.concatenate([part.records for part in parts]),
-            sum(part.n_visited for part in parts),
-            sum(part.n_compared for part in parts),
-        )
+def check_engine(engine: str) -> None:
+    if engine not in ENGINES:
+        raise InputError(f"The engine {engine!r} is unknown. Choose from {', '.join(ENGINES)}.")
 
 
 class Registry:
     """Never changes, so any number of threads may search it."""
+
+    is_exact = True
 
     def __init__(self, metric: Metric, segments: Sequence[Segment]) -> None:
         self.metric, self.segments = metric, tuple(segments)
@@ -63,8 +42,7 @@ class Registry:
 
     def ready_for(self, engine: str, threads: int | None = None) -> Registry:
         """The registry to search with `engine`. The prototype filter first needs its tables."""
-        if engine not in ENGINES:
-            raise InputError(f"The engine {engine!r} is unknown. Choose from {', '.join(ENGINES)}.")
+        check_engine(engine)
         if engine != "prototypes":
             return self
         if self._tabulated is None:
@@ -82,6 +60,20 @@ class Registry:
     ) -> Candidates:
         """On this thread. `hide_self` leaves out the record with a query's id, and its whole entity."""
         return Candidates(*self._searcher.search(queries, *limits, engine, hide_self))
+
+    def search_all(
+        self, queries: Records, limits: Limits, threads: int | None, *, hide_self: bool = False
+    ) -> Candidates:
+        """Like `search`, on several threads."""
+
+        def search(rows: slice) -> Candidates:
+            return self.search(queries.span(rows), limits, hide_self=hide_self)
+
+        chunks = spans(len(queries), self.chunk_rows()) or [slice(0, 0)]
+        return Candidates.concatenate(list(map_chunks(search, chunks, threads)))
+
+    def report_recall(self, queries: Records, limits: Limits) -> None:
+        """An exact search misses nothing, so it has nothing to report."""
 
     def count(self, records: Records) -> np.ndarray:
         """How many of the registry's records hold each value of each record's fields."""

@@ -35,6 +35,7 @@ class Segment:
         codes = arrays["codes"]
         self.n_rows, width = codes.shape
         self.n_records = self.n_rows - len(self.removed)
+        self.shard = int(arrays["shard"][0]) if "shard" in arrays else None
         dictionaries = [tuple(arrays[f"{column}.{part}"] for part in _DICTIONARY) for column in range(width)]
         tombstones = prototypes = None
         if len(self.removed):

@@ -39,7 +39,7 @@ def add(store: Store, source: Source, reading: Reading, *, replacing: bool, thre
         naming = Naming.of(reader, first.column_names, own_reading).within(state)
         batches = chain(iter([first]), batches)
         del first
-        maker, registry, added = SegmentMaker(state.learned.metric, keep, threads), state.registry, []
+        maker, registry, added = _maker(state, keep, threads), state.registry, []
         for segment in load_segments(reader, naming, batches, maker):
             which, places = registry.find(ID, _column(segment.take(segment.live_rows()), ID))
             if len(which) and not replacing:
@@ -83,17 +83,22 @@ def remove(store: Store, ids: Any, *, person: bool) -> int:
             places = np.concatenate([places, state.registry.find(ENTITY, Records.from_cells(entities, 1))[1]])
         registry = state.registry.without(places)
         n_removed = state.registry.n_records - registry.n_records
-        return _with(state, merging.in_tiers(registry.segments, SegmentMaker(state.learned.metric, keep)))
+        return _with(state, merging.in_tiers(registry.segments, _maker(state, keep)))
 
     store.change(edit)
     return n_removed
 
 
 def compact(store: Store) -> None:
-    def edit(state: State, keep: Keep) -> State:
-        return _with(state, merging.fewest(state.registry.segments, SegmentMaker(state.learned.metric, keep)))
+    store.change(compacted, erase=True)
 
-    store.change(edit, erase=True)
+
+def compacted(state: State, keep: Keep, threads: int | None = None) -> State:
+    return _with(state, merging.fewest(state.registry.segments, _maker(state, keep, threads)))
+
+
+def _maker(state: State, keep: Keep, threads: int | None = None) -> SegmentMaker:
+    return SegmentMaker.of(state.learned, keep, threads, state.n_shards)
 
 
 def _with(state: State, segments: Sequence[Segment]) -> State:

@@ -1,14 +1,20 @@
-"""Merges neighbouring segments, so that a search has few to visit and removed rows do not pile up."""
+"""Merges neighbouring segments, so that a search has few to visit and removed rows do not pile up.
 
-from collections.abc import Sequence
+In an index with shards, each segment belongs to one, and only those of one shard are merged.
+"""
+
+import zlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastid.fields.reader import ENTITY, ID
 from fastid.index.loading import SegmentMaker
 from fastid.index.origins import Origins
 from fastid.search.given import stack_given
 from fastid.search.segment import SEGMENT_ROWS, Segment
 from fastid.store.packing import verify
+from fastid.tables.arrays import as_arrow
 from fastid_ext.records import Records
 
 TIER_RATIO = 8  # A segment stays apart from those after it while it is this many times their size.
@@ -18,9 +24,9 @@ LEAST_ROWS = 128  # Rewriting so few costs no more than starting a segment.
 def in_tiers(segments: Sequence[Segment], maker: SegmentMaker) -> list[Segment]:
     """After any change. A segment is also rewritten once a quarter of it has been removed."""
     groups: list[list[Segment]] = []
-    for segment in _filled(segments):
+    for segment in _arranged(segments, maker):
         groups.append([segment])
-        while len(groups) > 1:
+        while len(groups) > 1 and groups[-2][0].shard == segment.shard:
             older, newer = map(_size, groups[-2:])
             if older > max(LEAST_ROWS, TIER_RATIO * newer) or older + newer > SEGMENT_ROWS:
                 break
@@ -31,16 +37,36 @@ def in_tiers(segments: Sequence[Segment], maker: SegmentMaker) -> list[Segment]:
 def fewest(segments: Sequence[Segment], maker: SegmentMaker) -> list[Segment]:
     """With no removed row left in any."""
     groups: list[list[Segment]] = []
-    for segment in _filled(segments):
-        if not groups or _size(groups[-1]) + segment.n_records > SEGMENT_ROWS:
+    for segment in _arranged(segments, maker):
+        last = groups[-1] if groups else None
+        if not last or last[0].shard != segment.shard or _size(last) + segment.n_records > SEGMENT_ROWS:
             groups.append([])
         groups[-1].append(segment)
     return [_merged(group, maker, tolerated=0) for group in groups]
 
 
-def _filled(segments: Sequence[Segment]) -> Sequence[Segment]:
-    """A registry keeps one segment even when it has no record."""
-    return [segment for segment in segments if segment.n_records] or segments[:1]
+def _arranged(segments: Sequence[Segment], maker: SegmentMaker) -> Sequence[Segment]:
+    """Shard by shard. A registry keeps one segment even when it has no record."""
+    pieces = [piece for segment in segments if segment.n_records for piece in _in_shards(segment, maker)]
+    return sorted(pieces, key=lambda piece: piece.shard or 0) or segments[:1]
+
+
+def _in_shards(segment: Segment, maker: SegmentMaker) -> Iterator[Segment]:
+    """All the records of one person go to one shard, whenever they are added."""
+    if maker.n_shards == 1 or segment.shard is not None:
+        yield segment
+        return
+    verify(segment)
+    live = segment.live_rows()
+    records = segment.take(live)
+    keys = zip(records.column(ENTITY), records.column(ID), strict=True)
+    shards = np.fromiter((zlib.crc32(entity or key) for entity, key in keys), np.int64) % maker.n_shards
+    given = segment.given(live)
+    for shard in np.unique(shards).tolist():
+        rows = np.flatnonzero(shards == shard)
+        yield maker.make(
+            records.take(rows), given.take(as_arrow(rows)), Origins.of(segment, live[rows]), shard
+        )
 
 
 def _size(group: list[Segment]) -> int:
@@ -57,4 +83,5 @@ def _merged(group: list[Segment], maker: SegmentMaker, tolerated: float) -> Segm
         Records.concatenate([segment.take(rows) for segment, rows in live]),
         stack_given([segment.given(rows) for segment, rows in live]),
         Origins.concatenate([Origins.of(segment, rows) for segment, rows in live]),
+        group[0].shard,
     )

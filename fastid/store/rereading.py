@@ -15,7 +15,7 @@ from fastid.fields.date import DateField
 from fastid.fields.dates import infer_order
 from fastid.fields.reader import ENTITY, ID
 from fastid.index.loading import SegmentMaker
-from fastid.index.origins import Origin, Origins, sources_of
+from fastid.index.origins import Origin, Origins
 from fastid.index.state import State
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
@@ -51,19 +51,33 @@ def under_model(state: State, keep: Keep, learned: Learned) -> State:
         )
     if alignment.absent:
         notice(f"No column of the index gives {listed(alignment.absent)}, which counts as missing.")
-    # A lone record's dates are still read in the registry's order.
-    before = zip(sources_of(state.alignment(state.learned.fields)), state.learned.fields, strict=True)
-    orders = {column: field.order for column, field in before if column and isinstance(field, DateField)}
     fields = tuple(
-        field.in_order(orders.get(column or "") or field.order) if isinstance(field, DateField) else field
-        for column, field in zip(sources_of(alignment), learned.fields, strict=True)
+        field.in_order(_registry_order(state, column, field) or field.order)
+        if column and isinstance(field, DateField)
+        else field
+        for column, field in zip(alignment.sources, learned.fields, strict=True)
     )
     learned = replace(learned, metric=replace(learned.metric, fields=fields))
-    maker, segments = SegmentMaker(learned.metric, keep), list[Segment]()
+    maker, segments = SegmentMaker.of(learned, keep), list[Segment]()
     for segment in state.registry.segments:
         progress("Indexing the registry", sum(done.n_rows for done in segments), state.registry.n_records)
         segments.append(_remade(segment, maker))
     return replace(state, learned=learned, registry=Registry(learned.metric, segments))
+
+
+def _registry_order(state: State, column: str, field: DateField) -> str | None:
+    """The order for a lone record's dates: the one in use, or else that of the oldest table with `column`."""
+    for source, old in zip(state.alignment(state.learned.fields).sources, state.learned.fields, strict=True):
+        if source == column and isinstance(old, DateField):
+            return old.order
+    for segment in state.registry.segments:
+        live = segment.live_rows()
+        origins = Origins.of(segment, live)
+        for number, origin in enumerate(origins.distinct):
+            if column in origin.columns:
+                cells = segment.given(live[origins.numbers == number])[column]
+                return _order_in(origin, column, cells, field)
+    return None
 
 
 def _remade(segment: Segment, maker: SegmentMaker) -> Segment:
@@ -76,29 +90,28 @@ def _remade(segment: Segment, maker: SegmentMaker) -> Segment:
         table = given if len(rows) == len(given) else given.filter(as_arrow(origins.numbers == number))
         parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
     back_in_order = np.argsort(np.argsort(origins.numbers, kind="stable"))
-    return maker.make(Records.concatenate(parts).take(back_in_order), given, origins)
+    return maker.make(Records.concatenate(parts).take(back_in_order), given, origins, segment.shard)
 
 
 def _cleaned(table: pa.Table, origin: Origin, fields: Sequence[Field], before: Records) -> Records:
-    alignment, orders = origin.alignment(fields), dict(origin.orders)
+    alignment = origin.alignment(fields)
 
     def clean(job: tuple[Field, str | None, pa.ChunkedArray]) -> Records:
         field, source, column = job
-        if isinstance(field, DateField) and source in orders:
-            field = field.in_order(orders[source])
-        elif isinstance(field, DateField):  # No earlier model took the column for dates.
-            order = origin.date_order or _shown_order(column, field)
-            field = field.in_order(order)
+        if source and isinstance(field, DateField):
+            field = field.in_order(_order_in(origin, source, column, field))
         return field.clean_column(column)
 
-    jobs = zip(fields, sources_of(alignment), alignment.table(table), strict=True)
+    jobs = zip(fields, alignment.sources, alignment.table(table), strict=True)
     keys = [before.take(np.arange(len(before)), [before.width + key]) for key in (ID, ENTITY)]
     return Records.from_columns([*map_chunks(clean, jobs), *keys])
 
 
-def _shown_order(column: pa.ChunkedArray, field: DateField) -> str | None:
-    try:
-        return infer_order(distinct_cells(column)[0], field.name) or field.order
+def _order_in(origin: Origin, column: str, cells: pa.ChunkedArray, field: DateField) -> str | None:
+    if column in (orders := dict(origin.orders)):
+        return orders[column]
+    try:  # The model of its day did not take the column for dates.
+        return origin.date_order or infer_order(distinct_cells(cells)[0], field.name) or field.order
     except InputError:
         if field.order is None:
             raise

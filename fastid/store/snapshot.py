@@ -69,6 +69,7 @@ def draft(state: State, before: Snapshot | None) -> Draft:
         "entity": state.entity_column,
         "columns": state.columns,
         "mapping": state.mapping,
+        "shards": state.n_shards,
     }
     names = {model.name, *(part.name for entry in entries for part in entry if part)}
     return Draft(json.dumps(manifest).encode(), blobs, names)
@@ -111,5 +112,6 @@ def _load(transaction: Transaction, before: Snapshot | None) -> Snapshot:
         manifest["entity"],
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
+        manifest["shards"],
     )
     return Snapshot(state, model, segments)
