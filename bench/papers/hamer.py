@@ -1,12 +1,13 @@
 """The experiments of Hamer & Dupont, and a real search that checks what they extrapolate."""
 
-from itertools import chain, pairwise
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bench.papers.profiles import Profiles
+from bench.papers.profiles import Profiles, raw_metric
 from fastid.learn.budget import Tradeoff
 from fastid.learn.mahalanobis import MahalanobisLearner
 from fastid.search.metric import Limits, Metric
@@ -28,14 +29,12 @@ _MOST_HITS = 64
 class Sizes(NamedTuple):
     """The paper's, by default."""
 
-    train_people: int = 5000
-    test_people: int = 25_000
+    test_people: int = 25_000  # Rare false matches are counted over all their pairs.
     pairs: int = 250_000  # of each kind
     prototypes: int = 500
     budget: int = 7500
-    population: int = 2_000_000
     filtered: tuple[int, int] = (500, 4000)  # the queries and records on which pruning is measured
-    queries: int = 2000  # members, and as many strangers, in the real search
+    queries: int = 1000  # members, and as many strangers, in the real search
 
 
 class Measured(NamedTuple):
@@ -62,12 +61,16 @@ class Searched(NamedTuple):
     reach: float  # The rates hold up to this radius.
 
 
-def measure(profiles: Profiles, sizes: Sizes, seed: int = 0) -> dict[str, Measured]:
-    rng, same = np.random.default_rng(seed), np.arange(2 * sizes.pairs) < sizes.pairs
-    train = profiles.pairs(list(profiles.people(sizes.train_people)), sizes.pairs, rng)
-    people = list(profiles.people(sizes.test_people))
-    test = profiles.pairs(people, sizes.pairs, rng)
-    stored, asked = (profiles.records(people, later=later) for later in (False, True))
+def measure(profiles: Profiles, sizes: Sizes) -> dict[str, Measured]:
+    if len(profiles.strangers) < sizes.queries:
+        raise SystemExit(
+            f"The real search needs {sizes.queries:,} strangers. Make a folder with more queries."
+        )
+    same = np.arange(2 * sizes.pairs) < sizes.pairs
+    train, test = profiles.training_pairs(sizes.pairs), profiles.test_pairs(sizes.pairs)
+    # The last members, so that the real search, which asks for the first, is an independent check.
+    people = slice(len(profiles.members) - sizes.test_people, len(profiles.members))
+    stored, asked = profiles.stored.span(people), profiles.members.span(people)
 
     learners = {name: MahalanobisLearner(k_s=K_S, k_d=k_d) for name, k_d in zip(NAMES, K_DS, strict=True)}
     learners["equation 4"] = MahalanobisLearner(k_s=K_S, loss="logistic")
@@ -78,7 +81,7 @@ def measure(profiles: Profiles, sizes: Sizes, seed: int = 0) -> dict[str, Measur
         distances = np.sqrt(np.einsum("if,if->i", test @ matrix, test))
         # Ties are common, so the scale keeps the pairs at that quantile just inside.
         scale = THETA / np.quantile(distances[same], 1 - FRR_AT_THETA) * (1 - 1e-9)
-        metric, distances = profiles.metric(matrix * scale**2), distances * scale
+        metric, distances = raw_metric(matrix * scale**2), distances * scale
         near, far = np.sort(distances[same]), np.sort(distances[~same])
         unfiltered = _unfiltered(metric, stored, asked, sizes)
         false_matches = _false_matches(metric, stored, asked, far)
@@ -90,32 +93,39 @@ def measure(profiles: Profiles, sizes: Sizes, seed: int = 0) -> dict[str, Measur
     return results
 
 
-def best_name(results: dict[str, Measured], population: int, budget: int) -> str:
+def populations_up_to(largest: int) -> np.ndarray:
+    return np.unique(np.rint(np.geomspace(max(largest // 200, 1), largest, 100))).astype(int)
+
+
+def plans(measured: Measured, populations: np.ndarray, budget: int) -> np.ndarray:
+    """The fields of a Plan, for each population."""
+    return np.array([measured.tradeoff.plan(population, budget) for population in populations])
+
+
+def best_name(results: Mapping[str, Measured], population: int, budget: int) -> str:
     """The k_d with the best effective F1. A tie goes to the higher."""
     return max(NAMES, key=lambda name: results[name].tradeoff.plan(population, budget).effective_f1)
 
 
 def search(profiles: Profiles, results: dict[str, Measured], sizes: Sizes) -> Searched:
     """Searches a whole population with the prototype filter, at the best metric and radius for its size."""
-    name = best_name(results, sizes.population, sizes.budget)
+    population, first = len(profiles.stored), slice(sizes.queries)
+    name = best_name(results, population, sizes.budget)
     metric, tradeoff = results[name].metric, results[name].tradeoff
-    plan = tradeoff.plan(sizes.population, sizes.budget)
+    plan = tradeoff.plan(population, sizes.budget)
     radius = min(plan.best_radius, plan.max_radius)
-
-    members = list(profiles.people(sizes.queries))
-    queries = profiles.records([*members, *profiles.people(sizes.queries)], later=True)
-    everyone = chain(members, profiles.people(sizes.population - len(members)))
-    segment = Segment.build(metric, profiles.records(everyone, later=False))
+    queries = Records.concatenate([profiles.members.span(first), profiles.strangers.span(first)])
+    segment = Segment.build(metric, profiles.stored, threads=1)
 
     # The first rows are a smaller registry, so one search gives the rates at every size.
-    populations = np.unique(np.maximum(sizes.population // np.array([100, 10, 1]), len(members)))
-    reach = float(RADII[tradeoff.far(sizes.population) <= 0.8][-1])
+    populations = np.unique(np.maximum(population // np.array([100, 10, 1]), sizes.queries))
+    reach = float(RADII[tradeoff.far(population) <= 0.6][-1])
     found = Registry(metric, [segment]).search(queries, Limits(_MOST_HITS, reach, np.inf))
     frr, far, fcr = np.stack([_rates(found, population) for population in populations], axis=1)
 
-    filtered = Registry(metric, [with_prototypes(segment, metric, sizes.prototypes)])
+    filtered = Registry(metric, [with_prototypes(segment, metric, sizes.prototypes, threads=1)])
     found = filtered.search(queries, Limits(_MOST_HITS, radius, np.inf), "prototypes")
-    effective = tuple(_rates(found, sizes.population)[:2, -1].tolist())
+    effective = tuple(_rates(found, population)[:2, -1].tolist())
     return Searched(
         name, radius, found.n_compared / len(queries), effective, populations, frr, far, fcr, reach
     )

@@ -1,94 +1,126 @@
-"""The people of Hamer & Dupont's experiment, and their metric on raw field distances."""
+"""A profile15 folder as the people of Hamer & Dupont's experiment, with their raw field distances."""
 
-import importlib.util
+import csv
+import string
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import combinations, islice
 from pathlib import Path
 from random import Random
-from typing import Protocol
 
 import numpy as np
 
 from fastid.fields.category import CategoryField
 from fastid.fields.number import NumberField
+from fastid.fields.reader import ENTITY
 from fastid.fields.text import TextField
 from fastid.search.metric import Metric
 from fastid_ext.mahalanobis import Level
 from fastid_ext.records import Records
 
-Person = dict[str, str]
+STRINGS = ("first_name", "middle_name", "last_name", "institute", "department", "phone")
+NUMBERS = ("birth_day", "birth_month", "birth_year")
+CATEGORIES = ("sex", "marital_status", "country", "race", "work_class", "education")
+COLUMNS = (*STRINGS, *NUMBERS, *CATEGORIES)
+
+_FIELDS = (*map(TextField, STRINGS), *map(NumberField, NUMBERS), *map(CategoryField, CATEGORIES))
+_LEVELS = np.append(np.arange(Level.TOP + 1.0), [2, Level.TOP])  # then swapped neighbours, and missing
+_TABLES = np.array([_LEVELS.clip(0, 1) if name in CATEGORIES else _LEVELS for name in COLUMNS])
+
+Row = list[str]  # the COLUMNS, an id and an entity
 
 
-class World(Protocol):
-    """Invents people. `phone` is a string like the `texts`, `birth_…` a number, and the rest categories."""
-
-    columns: tuple[str, ...]
-    texts: tuple[str, ...]
-    rng: Random
-
-    def people(self) -> Iterator[Person]: ...
-    def observe(self, person: Person, *, later: bool) -> Person: ...
-    def mistype(self, text: str) -> str: ...
+def raw_metric(matrix: np.ndarray) -> Metric:
+    """Over Levenshtein distances, gaps between numbers, and 0 or 1 for categories."""
+    return Metric(_FIELDS, _TABLES, matrix)
 
 
-def load_world(script: Path, seed: int) -> World:
-    """The class Profile15 of the generator make_people.py."""
-    spec = importlib.util.spec_from_file_location("make_people", script)
-    if spec is None or spec.loader is None:
-        raise SystemExit(f"{script} is not a Python script. Pass the path of make_people.py.")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.Profile15(Random(seed))
+def read_rows(path: Path, *columns: str) -> Iterator[Row]:
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = csv.reader(file)
+        header = next(rows, [])
+        if lacking := [name for name in columns if name not in header]:
+            raise SystemExit(f"{path} has no column {lacking[0]!r}. docs/papers.md describes the folders.")
+        places = [header.index(name) for name in columns]
+        yield from ([row[place] for place in places] for row in rows)
 
 
 class Profiles:
-    """Records with the world's own noise, or with one typing error each if `light`."""
+    """The query `members[i]` is the person `stored[i]`, and no one in `stored` is among the `strangers`.
 
-    def __init__(self, world: World, *, light: bool) -> None:
-        self.world, self.light, self._stream = world, light, world.people()
-        strings = (*world.texts, "phone")
-        self.fields = tuple(
-            (TextField if name in strings else NumberField if "birth_" in name else CategoryField)(name)
-            for name in world.columns
+    With `light`, each record of the folder is taken as a person's true data, and is seen with one error.
+    """
+
+    def __init__(self, folder: Path, *, light: bool, seed: int = 0) -> None:
+        self._folder, self._light, self._rng = folder, light, Random(seed)
+        self._donors = list(islice(self._read("registry.csv"), 1000))
+        answers = {query: key for query, key in read_rows(folder / "truth.csv", "query_id", "registry_id")}
+        self.strangers = self._seen(row for row in self._read("queries.csv") if not answers[row[-2]])
+        stored = self._seen(self._read("registry.csv"))
+        asked = ([*row[:-2], answers[row[-2]], ""] for row in self._read("queries.csv") if answers[row[-2]])
+        if light:
+            known = set(answers.values())
+            asked = (row for row in self._read("registry.csv") if row[-2] in known)
+        self.members = self._seen(asked)
+        row_of = {key: row for row, key in enumerate(stored.column(len(COLUMNS)))}
+        first = np.array([row_of[key] for key in self.members.column(len(COLUMNS))])
+        self.stored = stored.take(np.append(first, np.setdiff1d(np.arange(len(stored)), first)))
+
+    def training_pairs(self, count: int) -> np.ndarray:
+        """The field distances of `count` pairs of one person in train.csv, then of as many pairs of two."""
+        people: dict[str, list[int]] = {}
+        for row, (entity,) in enumerate(read_rows(self._folder / "train.csv", "entity")):
+            people.setdefault(entity, []).append(row)
+        pairs = np.array([pair for rows in people.values() for pair in combinations(rows, 2)], int)
+        left, right = pairs.reshape(-1, 2)[:, [0, 0] if self._light else [0, 1]].T
+        first, second = (
+            self._seen(read_rows(self._folder / "train.csv", *COLUMNS, "id", "entity")) for _ in "ab"
         )
-        levels = np.append(np.arange(Level.TOP + 1.0), [2, Level.TOP])  # then swapped neighbours, and missing
-        self._tables = np.array([levels.clip(0, 1) if f.kind == "category" else levels for f in self.fields])
+        return self._distances(first.take(left), second.take(right), count, "train.csv")
 
-    def people(self, count: int) -> Iterator[Person]:
-        """People never given before."""
-        return islice(self._stream, count)
+    def test_pairs(self, count: int) -> np.ndarray:
+        """The same, for the members and their records in the registry."""
+        return self._distances(self.members, self.stored, count, "queries.csv")
 
-    def records(self, people: Iterable[Person], *, later: bool, first_id: int = 0) -> Records:
-        """A fresh observation of each person, with ids that count up."""
-        numbered, columns = enumerate(people, first_id), self.world.columns
-        numbers = [field.name for field in self.fields if field.kind == "number"]
-        parts = []
-        while chunk := list(islice(numbered, 20_000)):
-            cells: list[bytes] = []
-            for key, person in chunk:
-                seen = self._mistyped(person) if self.light else self.world.observe(person, later=later)
-                for name in numbers:
-                    seen[name] += ":"  # as NumberField writes a bin
-                cells += [seen[name].encode() for name in columns]
-                cells += b"%d" % key, b""
-            parts.append(Records.from_cells(cells, len(columns) + 2))
+    def _distances(self, left: Records, right: Records, count: int, source: str) -> np.ndarray:
+        if len(left) < count:
+            raise SystemExit(
+                f"{self._folder / source} gives {len(left):,} pairs of one person, and {count:,} are needed. "
+                "Make a larger folder, or pass --small."
+            )
+        rng, rows = np.random.default_rng(self._rng.getrandbits(32)), np.arange(count)
+        entities = left.span(slice(count)).column(left.width + ENTITY)
+        people = np.unique(entities, return_inverse=True)[1] if any(entities) else rows
+        others = rng.integers(count, size=count)
+        while (alike := people[others] == people).any():
+            others[alike] = rng.integers(count, size=alike.sum())
+        kernel, straight = raw_metric(np.eye(len(COLUMNS))).kernel, np.zeros(2 * count, np.uint8)
+        levels = kernel.levels(left, np.tile(rows, 2), right, np.append(rows, others), straight)
+        return _TABLES[np.arange(len(COLUMNS)), levels.astype(np.uint8)]
+
+    def _read(self, name: str) -> Iterator[Row]:
+        return ([*row, ""] for row in read_rows(self._folder / name, *COLUMNS, "id"))
+
+    def _seen(self, rows: Iterable[Row]) -> Records:
+        rows, parts = iter(rows), [Records.from_cells([], len(COLUMNS) + 2)]
+        while chunk := list(islice(rows, 20_000)):
+            for row in chunk:
+                if self._light:
+                    self._spoil(row)
+                for place in range(len(STRINGS), len(STRINGS) + len(NUMBERS)):
+                    row[place] += ":"  # as NumberField writes a bin
+            parts.append(Records.from_cells([c.encode() for row in chunk for c in row], len(COLUMNS) + 2))
         return Records.concatenate(parts)
 
-    def pairs(self, people: list[Person], count: int, rng: np.random.Generator) -> np.ndarray:
-        """The field distances of `count` pairs of one person, and then of as many pairs of two."""
-        rows = np.arange(count)
-        visits = [people[row % len(people)] for row in range(count)]
-        stored, asked = (self.records(visits, later=later) for later in (False, True))
-        others = rng.integers(count, size=count)
-        while (alike := others % len(people) == rows % len(people)).any():
-            others[alike] = rng.integers(count, size=alike.sum())
-        kernel, straight = self.metric(np.eye(len(self.fields))).kernel, np.zeros(2 * count, np.uint8)
-        levels = kernel.levels(asked, np.tile(rows, 2), stored, np.append(rows, others), straight)
-        return self._tables[np.arange(len(self.fields)), levels.astype(np.uint8)]
-
-    def metric(self, matrix: np.ndarray) -> Metric:
-        return Metric(self.fields, self._tables, matrix)
-
-    def _mistyped(self, person: Person) -> Person:
-        name = self.world.rng.choice(self.world.texts)
-        return {**person, name: self.world.mistype(person[name])}
+    def _spoil(self, row: Row) -> None:
+        """In one field: an edit, a number off by one, or somebody else's category."""
+        rng = self._rng
+        place = rng.randrange(len(COLUMNS))
+        value = row[place]
+        if COLUMNS[place] in STRINGS:
+            at, letter = rng.randrange(len(value) or 1), rng.choice(string.ascii_lowercase)
+            new, end = rng.choice(((letter, at), (letter, at + 1), ("", at + 1)))
+            row[place] = value[:at] + new + value[end:] or letter
+        elif COLUMNS[place] in NUMBERS:
+            row[place] = str(int(value) + rng.choice((-1, 1)))
+        else:
+            row[place] = rng.choice(self._donors)[place]

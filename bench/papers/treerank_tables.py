@@ -1,6 +1,5 @@
-"""The two synthetic tables of Clémençon & Vogel: python -m bench.papers.treerank_tables OUT"""
+"""The two synthetic tables of Clémençon & Vogel."""
 
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,11 +113,3 @@ def run(
     out.mkdir(parents=True, exist_ok=True)
     (out / "treerank_tables.md").write_text("\n".join(lines), encoding="utf-8")
     return {row: runs.mean(axis=0) for row, runs in results.items()}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path, help="the folder to write to")
-    parser.add_argument("--runs", type=int, default=400)
-    arguments = parser.parse_args()
-    run(arguments.out, n_runs=arguments.runs)
