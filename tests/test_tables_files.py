@@ -63,6 +63,8 @@ FORMS = {
         "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
         "row numbers",
     ),
+    "header again": (CLEAN.replace("\n7,", "\nid,name,born,postcode\n7,"), "repeats the column names"),
+    "joined files": (CLEAN + '\ufeff"id","name","born","postcode"\n' * 2, "2 rows of"),
     "clean": (CLEAN, None),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), None),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
@@ -133,6 +135,17 @@ def test_quotes_inside_a_cell_are_plain_characters(read):
 
 def test_a_header_with_gaps_is_no_title(read):
     assert list(read("id,name,,\nP1,Ann,x,y\nP2,Bo,z,w\n")) == ["id", "name", "column_3", "column_4"]
+
+
+@pytest.mark.parametrize("end", ["Total,,,3", "Printed by the clerk,,,\nConfidential,,,", "3 rows,,,"])
+def test_a_closing_note_is_kept_with_a_warning(read, said, end):
+    assert read(CLEAN + end)["id"][:4] == [*TABLE["id"], end.split(",")[0]]
+    assert len(said) == 1 and said[0].startswith("Row 4 of") and "a total or a note" in said[0]
+
+
+@pytest.mark.parametrize("end", ["8,,,", ",Ann Roe,,", "id,name,born,12345678", "id,,,"])
+def test_a_thin_or_odd_last_record_is_no_note_and_no_header(read, said, end):
+    assert len(read(CLEAN + end)["id"]) == 4 and not said
 
 
 def test_a_header_alone_is_an_empty_table(read):

@@ -162,6 +162,17 @@ def workbook(tmp_path):
     return path
 
 
+def test_excel_skips_a_repeated_header_and_warns_of_a_footer(tmp_path):
+    header, events = ["id", "name", "fee"], []
+    with xlsxwriter.Workbook(tmp_path / "people.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([header, [1, "Ann", 5], header, [2, "Bea", 6], [], ["Total", "", 11]]):
+            sheet.write_row(number, 0, row)
+    with listen(events.append):
+        assert cells(tmp_path / "people.xlsx")["id"] == ["1", "2", "Total"]
+    assert [event.kind for event in events] == ["notice", "warning"] and "Row 3 " in events[1].text
+
+
 def test_excel_gives_the_first_table_below_its_title(workbook):
     events = []
     with listen(events.append):

@@ -22,7 +22,7 @@ class CategoryField(ParsedField):
     # Signs are kept: the blood groups A+ and A- differ.
     tidier = Tidier(
         symbol_table(kept=string.punctuation),
-        absent=[*MISSING_WORDS, *MISSING_UNLESS_NAME, "?", "-", "."],
+        absent=[*MISSING_WORDS, *MISSING_UNLESS_NAME, "n.a.", "?", "-", "--", "."],
         absent_as_given=MISSING_MARKS,
         numerals=True,
     )

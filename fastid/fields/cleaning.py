@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import string
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,15 @@ MISSING_MARKS = ("NULL", "null", "NaN", "NaT", "None", "N/A", "n/a", "#N/A", "<N
 # How clerks spell it, once tidied.
 MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not available", "missing", "xxx", "xxxx")
 # These are no surname, so a field that is not a name reads them as missing in any case.
-MISSING_UNLESS_NAME = ("null", "nan", "unk")
+MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
+
+_NO_VALUE = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
+
+
+def says_nothing(cell: str) -> bool:
+    """Whether a cell, of whatever kind, is a usual way to write no value, such as UNKNOWN or 0000-00-00."""
+    text = cell.strip().lower()
+    return text in _NO_VALUE or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
 
 
 def symbol_table(*, dropped: str = "", kept: str = "") -> bytes:
@@ -45,6 +54,8 @@ def _latin(char: str) -> str:
 
     if char.isdecimal():
         return str(int(char))
+    if char == "\ufffd":  # It stands for one lost letter, and parts no words.
+        return ""
     latin = anyascii(char)
     # Many Chinese characters share a sound. One more letter keeps most of them a slip apart.
     if unicodedata.name(char, "").startswith("CJK UNIFIED") or (
@@ -85,9 +96,16 @@ def fold_column(column: pa.ChunkedArray) -> Records:
     cells = as_records(column)
     if cells.data.max(initial=0) < 128:
         return cells
-    rows = np.unique(np.searchsorted(cells.offsets, np.flatnonzero(cells.data >= 128), side="right") - 1)
+    return rewritten(cells, np.flatnonzero(cells.data >= 128), fold)
+
+
+def rewritten(cells: Records, bytes_at: np.ndarray, rewrite: Callable[[str], str]) -> Records:
+    """`cells`, with `rewrite` applied to those that hold any of the positions `bytes_at` of their data."""
+    if not len(bytes_at):
+        return cells
+    rows = np.unique(np.searchsorted(cells.offsets, bytes_at, side="right") - 1)
     texts, positions = _distinct(cells.take(rows))
     order = np.arange(len(cells))
     order[rows] = len(cells) + positions.astype(np.int64)
-    folded = Records.from_cells([fold(text).encode() for text in texts], 1)
-    return Records.concatenate([cells, folded]).take(order)
+    new = Records.from_cells([rewrite(text).encode() for text in texts], 1)
+    return Records.concatenate([cells, new]).take(order)

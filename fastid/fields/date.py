@@ -11,7 +11,7 @@ from fastid_ext.features import Style
 from fastid_ext.mahalanobis import Comparison
 
 _DATE_WORDS = frozenset("date dob birthdate birthday born geburtsdatum naissance nacimiento nascita".split())
-_NEVER_REAL = ("99991231", "99990101", "99999999", "00010101", "18991230")
+_NEVER_REAL = ("99991231", "99990101", "99999999", "00010101", "18991230", "19000101")
 _ROUND_DAYS = ("0101", "1231", "1111")
 
 
@@ -37,7 +37,8 @@ class DateField(ParsedField):
         # Only a round day can be a placeholder, so the model never holds one person's date.
         dates: Counter[str] = Counter()
         for value, count in Counter(sample.values).most_common(50):
-            dates[parse_date(value, "dmy")] += count
+            for date in {parse_date(value, "dmy"), parse_date(value, "mdy")}:
+                dates[date] += count
         counts = sorted(dates.values(), reverse=True)
         least = max(5, len(sample.values) / 500, 5 * counts[5] if len(counts) > 5 else 0)
         found = [date for date, count in dates.items() if count >= least and date[4:] in _ROUND_DAYS]

@@ -1,14 +1,16 @@
 """A person's name, or a part of it."""
 
 from fastid.fields.base import Field, Sample
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, symbol_table
+from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, fold, symbol_table
 from fastid.tables.columns import _NAME_ROLES, column_key
 from fastid_ext.features import Style
 from fastid_ext.tidy import Tidier
 
 _FIRST, _LAST = _NAME_ROLES["firstname"], _NAME_ROLES["lastname"]
-_FIRST_ELSEWHERE = frozenset(["vorname", "prenom", "nombre", "nome", "voornaam", "fornamn", "imie"])
-_LAST_ELSEWHERE = frozenset(["nachname", "nom", "apellido", "apellidos", "cognome", "achternaam", "nazwisko"])
+_FIRST_ELSEWHERE = frozenset("vorname prenom nombre nome voornaam fornamn imie imya".split())
+_LAST_ELSEWHERE = frozenset(
+    "nachname nom apellido apellidos cognome achternaam efternamn nazwisko familiya".split()
+)
 _NAME_WORDS = frozenset(["name", "names", "surname", "forename", "nickname", "alias", "maiden"])
 _THING_WORDS = frozenset(
     "street road city town place county country state region district company employer school hospital "
@@ -27,15 +29,19 @@ class NameField(Field):
 
     @classmethod
     def suits(cls, sample: Sample) -> bool:
-        named = column_key(sample.column) in _NAME_ROLES or sample.words & (
-            _NAME_WORDS | _FIRST_ELSEWHERE | _LAST_ELSEWHERE
-        )
-        return bool(named) and not sample.words & _THING_WORDS
+        words = set(sample.words)
+        for word in sample.words:  # as in "mothersname" and "streetname"
+            if word.endswith("name"):
+                words |= {"name", word.removesuffix("name")}
+        named = words & (_NAME_WORDS | _FIRST_ELSEWHERE | _LAST_ELSEWHERE)
+        return bool(named or column_key(sample.column) in _NAME_ROLES) and not words & _THING_WORDS
 
 
 def swappable_names(fields: tuple[Field, ...]) -> tuple[int, int] | None:
     """The positions of the first and the last name, which clerks sometimes swap."""
-    keys = {position: column_key(f.name) for position, f in enumerate(fields) if isinstance(f, NameField)}
+    keys = {
+        position: column_key(fold(f.name)) for position, f in enumerate(fields) if isinstance(f, NameField)
+    }
     first, last = (
         next((at for at, key in keys.items() if _NAME_ROLES.get(key) == role or key in elsewhere), None)
         for role, elsewhere in ((_FIRST, _FIRST_ELSEWHERE), (_LAST, _LAST_ELSEWHERE))

@@ -17,14 +17,19 @@ _QUANTITY_WORDS = frozenset(
     "year yr yob age height weight income salary amount length latitude longitude lat lon".split()
 )
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_OTHER_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(([ ']\d{3})+([.,]\d*)?|(\.\d{3})+,\d*|(\.\d{3}){2,})")
 _STEPS_IN_MIDDLE_HALF = 40
 
 
 def parse_number(text: str) -> float | None:
-    """Reads 1.75, 1,75 and 1,234.5."""
+    """Reads 1.75, 1,75, 1,234.5, 1.234,5 and 1 234."""
     text = fold(text).strip()
+    if _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    elif grouped := _OTHER_THOUSANDS.fullmatch(text):
+        text = re.sub(r"[ ']" if grouped[2] else r"\.", "", text)
     try:
-        number = float(text.replace(",", "" if _THOUSANDS.fullmatch(text) else "."))
+        number = float(text.replace(",", "."))
     except ValueError:
         return None
     return number + 0.0 if math.isfinite(number) else None

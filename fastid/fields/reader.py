@@ -14,7 +14,8 @@ from fastid import tables
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.base import Field
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, as_records, distinct_cells
+from fastid.fields.cleaning import MISSING_MARKS, as_records, distinct_cells, says_nothing
+from fastid.fields.code import CodeField
 from fastid.fields.date import DateField
 from fastid.fields.dates import infer_order, is_whole
 from fastid.fields.number import NumberField
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 ID, ENTITY = -2, -1  # the columns of Records that follow the fields
 
 _THREADED_ROWS = 5000
-_NO_VALUE = frozenset(["", "na", *(text.lower() for text in MISSING_MARKS + MISSING_WORDS)])
+_NO_ENTITY = frozenset(mark.encode() for mark in ("", "NA", "nan", *MISSING_MARKS))
 
 
 class Reading(TypedDict, total=False):
@@ -90,7 +91,7 @@ class Reader:
         quiet: bool = False,
         chosen: bool = False,
     ) -> None:
-        """`quiet` gives no notices. `chosen` says that the fields were just chosen from these very columns."""
+        """`quiet` gives no notices. `chosen` says that the fields were just chosen from these columns."""
         self.fields, self.name, self.n_rows = list(fields), name, 0
         self._asked_id = reading.get("id")
         self.id_column, self.entity_column = key_columns(columns, reading)
@@ -192,18 +193,17 @@ class Reader:
                 self._set_order(at, order)
                 self._open_orders.remove(at)
                 if not self._quiet:
-                    notice(
-                        f"Reading {name!r} in {self.name} as {'day/month' if order == 'dmy' else 'month/day'}."
-                    )
+                    shown = "day/month" if order == "dmy" else "month/day"
+                    notice(f"Reading {name!r} in {self.name} as {shown}.")
 
     def _count_doubts(self, field: Field, column: pa.ChunkedArray, values: Records) -> None:
-        if not isinstance(field, DateField | NumberField | VectorField):
+        if not isinstance(field, CodeField | DateField | NumberField | VectorField):
             return
         place = f"Column {field.name!r} of {self.name}".replace("{", "{{").replace("}", "}}")
         given, sizes = as_records(column), values.sizes()[:, 0]
         lost = Counter(given.take(np.flatnonzero((sizes == 0) & (given.sizes()[:, 0] > 0))).column(0))
         self._doubts[f"{place}: {{}} cells hold a placeholder or no {field.kind}, and count as missing."] += (
-            sum(count for cell, count in lost.items() if cell.decode().strip().lower() not in _NO_VALUE)
+            sum(count for cell, count in lost.items() if not says_nothing(cell.decode()))
         )
         if isinstance(field, DateField):
             dates, counts = np.unique(values.data[: sizes.sum()].view(np.uint64), return_counts=True)
@@ -220,7 +220,6 @@ def _entities(column: pa.ChunkedArray) -> Records:
         return cells
     firsts = cells.data.take(cells.offsets[:-1], mode="clip")
     suspects = np.flatnonzero((sizes > 0) & np.isin(firsts, list(b" \t\\#<Nn")))
-    marks = {mark.encode() for mark in ("", *MISSING_MARKS)}
-    blank[suspects] = [cell.strip() in marks for cell in cells.take(suspects).column(0)]
+    blank[suspects] = [cell.strip() in _NO_ENTITY for cell in cells.take(suspects).column(0)]
     both = Records.concatenate([cells, Records.from_cells([b""], 1)])
     return both.take(np.where(blank, len(cells), np.arange(len(cells))))

@@ -12,7 +12,7 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.base import Field, Sample
 from fastid.fields.category import CategoryField
-from fastid.fields.cleaning import MISSING_MARKS, as_records
+from fastid.fields.cleaning import as_records, says_nothing
 from fastid.fields.code import CodeField
 from fastid.fields.date import DateField
 from fastid.fields.name import NameField
@@ -50,7 +50,7 @@ def choose_fields(
         if asked.get(name) == IGNORE:
             continue
         cells = _some_cells(column)
-        values = [cell for cell in cells if cell and cell not in MISSING_MARKS] or _some_filled(column)
+        values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
         if name not in asked and (flaw := _flaw(column, cells, values, seen)):
             notice(f"Not using the column {name!r}: {flaw}. To use it, pass --field {name}=KIND.")
             continue
@@ -89,14 +89,14 @@ def _some_filled(column: pa.ChunkedArray) -> list[str]:
     """For a column so sparse that the sample met nothing."""
     cells = as_records(column)
     filled = cells.take(np.flatnonzero(cells.sizes())[:_SAMPLE_ROWS]).column(0)
-    return [text for cell in filled if (text := cell.decode().strip()) and text not in MISSING_MARKS]
+    return [text for cell in filled if not says_nothing(text := cell.decode().strip())]
 
 
 def _flaw(
     column: pa.ChunkedArray, cells: tuple[str, ...], values: list[str], seen: dict[tuple[str, ...], str]
 ) -> str | None:
     if cells and not values:
-        return "it is empty"
+        return "it holds only placeholders" if any(cells) else "it is empty"
     if len(cells) < _ENOUGH_ROWS:
         return None
     if len(set(cells)) == 1 and len(column.unique()) == 1:

@@ -20,7 +20,7 @@ class TextField(Field):
     tidier = Tidier(
         symbol_table(dropped="'`"),
         words=[pair.split(":") for pair in _SHORT_FORMS.split()],
-        absent=MISSING_WORDS + MISSING_UNLESS_NAME,
+        absent=[*MISSING_WORDS, *MISSING_UNLESS_NAME, "n a"],
         absent_as_given=MISSING_MARKS,
         numerals=True,
     )

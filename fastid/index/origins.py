@@ -88,7 +88,7 @@ class Naming:
             reader.id_column or _unused("id", columns),
             reader.entity_column,
             tuple(mapping.items()),
-            sources_of(align(free, [field.name for field in reader.fields], mapping=mapping)),
+            align(free, [field.name for field in reader.fields], mapping=mapping).sources,
             reading.get("date_order"),
         )
 
@@ -99,7 +99,7 @@ class Naming:
         if self.entity_column:
             names[self.entity_column] = state.entity_column or _unused(self.entity_column, [state.id_column])
         mapping = dict(self.mapping)
-        for field, own, stored in zip(fields, self.sources, sources_of(state.alignment(fields)), strict=True):
+        for field, own, stored in zip(fields, self.sources, state.alignment(fields).sources, strict=True):
             if own and stored and own not in names and stored not in names.values():
                 names[own] = stored
                 if column_key(own) != column_key(stored) or column_key(stored) != column_key(field.name):
@@ -136,10 +136,6 @@ def usable(mapping: Pairs, fields: Sequence[Field]) -> dict[str, str]:
         for column, ours in mapping
         if find_column(names, ours) or (column_key(ours) in _NAME_ROLES and not find_column(names, column))
     }
-
-
-def sources_of(alignment: Alignment) -> tuple[str | None, ...]:
-    return alignment._columns
 
 
 def _unused(name: str, taken: Iterable[str | None]) -> str:

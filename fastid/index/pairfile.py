@@ -60,8 +60,8 @@ def read_pairs(
         known = set() if queries is None else set(queries.column(ID))
         at = next((i for i, hit in enumerate(searched) if hit is None and lost.row(i)[0] not in known), 0)
         raise InputError(
-            f"Row {rows[at] + 1:,} of {name} names a record that was not found. The first id of a pair must be "
-            "a query's and the second a registry record's, or both must be the registry's."
+            f"Row {rows[at] + 1:,} of {name} names a record that was not found. The first id of a pair must "
+            "be a query's and the second a registry record's, or both must be the registry's."
         )
     sides = [b"\1" if left_places is None else b"", b""]
     keys = [
@@ -81,7 +81,8 @@ def _decided(table: pa.Table, name: str) -> tuple[pa.Table, np.ndarray, np.ndarr
     for row, verdict in enumerate(verdicts, 1):
         if verdict not in _VERDICTS and verdict not in _UNDECIDED:
             raise InputError(
-                f"Row {row:,} of {name} has an unknown mark in the column {column!r}. Write yes or no, or nothing."
+                f"Row {row:,} of {name} has an unknown mark in the column {column!r}. "
+                "Write yes or no, or nothing."
             )
     rows = np.flatnonzero([verdict in _VERDICTS for verdict in verdicts])
     return table.take(as_arrow(rows)), np.array([_VERDICTS[verdicts[row]] for row in rows], bool), rows

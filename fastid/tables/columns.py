@@ -50,16 +50,14 @@ class Alignment:
     fields: tuple[str, ...]
     absent: tuple[str, ...]
     unused: tuple[str, ...]
-    _columns: tuple[str | None, ...]
+    sources: tuple[str | None, ...]  # each field's column, unless it is absent or derived
     _derived: tuple[_Derived, ...]
     _name: str
 
     def record(self, record: Mapping[str, Any]) -> list[str]:
         """One cell for each field."""
         get: Callable[..., Any] = record.get
-        cells = [
-            cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self._columns
-        ]
+        cells = [cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self.sources]
         for position, columns, parts in self._derived:
             if parts:
                 cells[position] = _join(split_name(cell_text(get(columns[0])))[parts])
@@ -74,7 +72,7 @@ class Alignment:
         from fastid.tables.arrays import text_column
 
         missing = pa.chunked_array([pa.nulls(table.num_rows, pa.string())])
-        result = [missing if column is None else table[column] for column in self._columns]
+        result = [missing if column is None else table[column] for column in self.sources]
         names: list[tuple[str, str, str]] = []
         for position, columns, parts in self._derived:
             if parts:
@@ -91,7 +89,7 @@ class Alignment:
         made: dict[tuple[str, ...], list[str]] = {}
         for position, columns, _ in self._derived:
             made.setdefault(columns, []).append(self.fields[position])
-        for field, column in zip(self.fields, self._columns, strict=True):
+        for field, column in zip(self.fields, self.sources, strict=True):
             if column is not None and column_key(column) != column_key(field):
                 made.setdefault((column,), []).append(field)
         for columns, fields in made.items():

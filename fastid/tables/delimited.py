@@ -17,6 +17,7 @@ from fastid.tables.formulas import MAY_HOLD_GUARD, unguard
 from fastid.tables.header import HEAD_ROWS, HEADER_OPTION, Columns, count_titles, find_header
 from fastid.tables.options import MAX_CELL_BYTES, MAX_ROW_BYTES, ReadOptions, cell_too_long, not_a_table
 from fastid.tables.rows import OpenQuoteError, Row, is_blank, split_rows
+from fastid.tables.strays import without_strays
 from fastid.tables.streams import count_lines
 from fastid.threads import map_chunks
 
@@ -35,7 +36,8 @@ def read_delimited(blocks: Iterator[bytes], options: ReadOptions, name: str) -> 
             break
     reader = _Reader(head, final, options, name)
     yield text_table(reader.columns.names, [])
-    yield from reader.tables(chain([head[reader.body_start :]], blocks))
+    tables = reader.tables(chain([head[reader.body_start :]], blocks))
+    yield from without_strays(tables, reader.columns.titles, name)
 
 
 def _head_rows(text: str, separator: str, final: bool, limit: int, name: str) -> list[Row]:

@@ -19,6 +19,7 @@ from fastid.tables.header import HEAD_ROWS, Columns, find_header
 from fastid.tables.options import ReadOptions
 from fastid.tables.rows import Row, is_blank
 from fastid.tables.sinks import Sink
+from fastid.tables.strays import without_strays
 from fastid.tables.typed import RECORD_STEP, checked_table
 
 _MAX_ROWS = 1_048_576
@@ -52,7 +53,11 @@ def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[p
     header, n_above = find_header(head, options.header_row, name)
     records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
     columns = Columns(header, records, name)
-    rows, first_row = chain(records, rows), 0
+    yield from without_strays(_tables(chain(records, rows), header, columns, name), columns.titles, name)
+
+
+def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str) -> Iterator[pa.Table]:
+    first_row = 0
     while (part := list(islice(rows, RECORD_STEP))) or not first_row:
         table = text_table(header, [row.cells for row in part]).select(columns.kept)
         yield checked_table(columns.names, table.columns, first_row, name)

@@ -97,6 +97,7 @@ class Columns:
                     notice(f"Leaving out the unnamed row numbers that start {name}. Name them to keep them.")
                     continue
             self.kept.append(position)
+        self.titles = [header[position] for position in self.kept]  # as written
         names = [header[position].strip() or _name_unnamed(position, name) for position in self.kept]
         self.names = distinct_names(names, name)
 
