@@ -55,10 +55,7 @@ def read_pairs(
         right = _shown(table, REGISTRY_PREFIX, fields, reading, name)
     if left is None or right is None:
         lost = left_ids if left is None else right_ids
-        searched = [_from_registry(registry, lost.take([row]))[0] for row in range(min(len(lost), 1000))]
-        queries = all_queries() if left is None else None
-        known = set() if queries is None else set(queries.column(ID))
-        at = next((i for i, hit in enumerate(searched) if hit is None and lost.row(i)[0] not in known), 0)
+        at = _first_lost(lost, registry, all_queries() if left is None else None)
         raise InputError(
             f"Row {rows[at] + 1:,} of {name} names a record that was not found. The first id of a pair must "
             "be a query's and the second a registry record's, or both must be the registry's."
@@ -125,6 +122,14 @@ def _from_records(records: Records | None, ids: Records) -> Records | None:
     row_of = {key: row for row, key in enumerate(records.column(ID))}
     rows = [row_of.get(key, -1) for key in ids.column(0)]
     return None if -1 in rows else records.take(rows)
+
+
+def _first_lost(ids: Records, registry: Registry, queries: Records | None) -> int:
+    """The position of the first id that is not in the table which holds the most of them."""
+    asked = set(queries.column(ID)) if queries is not None else set()
+    in_queries = np.array([key in asked for key in ids.column(0)], bool)
+    in_registry = np.isin(np.arange(len(ids)), registry.find(ID, ids)[0])
+    return int(np.argmin(max(in_queries, in_registry, key=np.count_nonzero)))
 
 
 def _as_people(records: Records, keys: list[bytes], same: np.ndarray) -> Records:
