@@ -19,6 +19,7 @@ _FOLDS = 4
 _LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
 _EASY_PAIRS = 4000  # likewise, of each kind
+_MOST_PAIRS = 100_000  # that the weights are fitted on
 _LEADS = (3.0, 1.5, 1.05)
 _LEAD_COST = 0.002  # in F1
 
@@ -37,13 +38,17 @@ def fit_weights(
     `start` only has to be good enough to tell which lists are in doubt.
     """
     sums = start.log_odds(lists.evidence)
-    hopeful = lists.right | (sums > HOPELESS - 2)
-    _, truths = ListLoss(lists.prune(hopeful)).probabilities(sums[hopeful])
-    filled = np.diff(lists.prune(hopeful).starts) > 0
-    chances = np.zeros(len(filled))
-    chances[filled] = np.minimum(100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1), 1)
+    hopeful = lists.right | (ListLoss(lists).probabilities(sums)[0] > np.exp(HOPELESS - 2))
+    contested = lists.prune(hopeful)
+    _, truths = ListLoss(contested).probabilities(sums[hopeful])
+    sizes = np.diff(contested.starts)
+    chances, doubts = np.zeros(len(sizes)), 100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1)
+    chances[sizes > 0] = np.minimum(doubts, 1)
+    while (chances * sizes).sum() > _MOST_PAIRS:
+        chances[sizes > 0] = np.minimum(doubts := doubts / 1.5, 1)
     drawn = rng.random(len(chances)) < chances
-    fit, counts = WeightFit(counted, lists.prune(hopeful).select(drawn)), 1 / chances[drawn]
+    fit, counts = WeightFit(counted, contested.select(drawn)), 1 / chances[drawn]
+    del contested
     whole = fit.solve(counts)
 
     if not folds:

@@ -26,6 +26,7 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
+_SLACKS = (20_000, 200_000), (1.1, 1.0)  # By the registry's size: a small one can afford a wider search.
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
 
 
@@ -75,7 +76,8 @@ class Trainer:
         drawn = describe(self.registry, self.describer, trial.queries, rows, self._strangers)
         return count_weights(same, drawn, self.registry.n_records), same
 
-    def draft(self, trial: Trial) -> Draft:
+    def draft(self, trial: Trial, *, guessed: bool = False) -> Draft:
+        """A `guessed` trial was simulated or found by a search, so real matches lie further out."""
         progress("Learning the metric")
         trial = trial.first(MOST_QUERIES)
         counted, same = self.count(trial)
@@ -99,6 +101,8 @@ class Trainer:
         lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, counted, self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
         limits = limits_for(radius_for(registry, _reachable(trial, same, weights)), lists, sums)
+        if guessed:
+            limits = limits._replace(radius=limits.radius * float(np.interp(registry.n_records, *_SLACKS)))
         return Draft(registry, limits, counted, weights)
 
     def reweigh(self, draft: Draft, trial: Trial) -> Draft:

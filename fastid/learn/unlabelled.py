@@ -60,7 +60,7 @@ def learn_unlabelled(
     trial = (
         trial_of(known) if sum(map(len, known)) > _GUESSED_PAIRS else Trial.concatenate([*known, simulated])
     )
-    draft = trainer.draft(trial)
+    draft = trainer.draft(trial, guessed=True)
     if queries is None or not has_queries:
         return draft, trial
     queries = _unsettled(queries.take(trainer.rng.permutation(len(queries))), marks)
@@ -68,7 +68,7 @@ def learn_unlabelled(
         progress("Learning from the queries", turn, _ROUNDS)
         rows = np.arange(turn * _ROUND_QUERIES, turn * _ROUND_QUERIES + min(_ROUND_QUERIES, len(queries)))
         trial = trial_of([*known, _draw(trainer, draft, queries.take(rows % max(len(queries), 1)), marks)])
-        draft = trainer.draft(trial) if turn in _REDRAFT_AT else trainer.reweigh(draft, trial)
+        draft = trainer.draft(trial, guessed=True) if turn in _REDRAFT_AT else trainer.reweigh(draft, trial)
     trial = trial_of([*known, _draw(trainer, draft, queries.span(slice(MOST_QUERIES)), marks)])
     return draft, trial
 
