@@ -1,29 +1,30 @@
-"""What an index on disk costs: to build, to open, to add to, and to search after many single adds.
+"""What an index on disk costs beside Splink: to build, to open, to add to, and to search after many adds.
 
-    python bench/store.py TASK SMALLER_TASK MODEL [--adds N]
+    python -m bench.store TASK SMALLER_TASK [--adds N]
 
-A task is a folder with registry.csv and queries.csv. Each figure is taken in a new process, with the files
-in the page cache. The indexes go under TMPDIR, whose disk sets the cost of an add. Prints JSON.
+Both are clinic tasks. Each figure is taken in a new process, with the files in the page cache. The indexes
+go under TMPDIR, whose disk sets the cost of an add. In the last line of the output, lower is better.
 """
 
-import argparse
-import csv
 import json
-import resource
 import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import fastid
+from bench.running import (
+    in_new_process,
+    parser_for,
+    peak_mb,
+    records_of,
+    run_fastid,
+    run_splink,
+    seconds_of,
+    show,
+)
 
 N_LOOKUPS = 4000
 N_OPENINGS = 5
@@ -31,32 +32,11 @@ N_OPENINGS = 5
 _FIRST_LOOKUP = "import fastid, json, sys; fastid.Index.open(sys.argv[1]).identify(json.loads(sys.argv[2]))"
 
 
-def records_of(path: Path, count: int) -> list[dict[str, str]]:
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(islice(csv.DictReader(file), count))
-
-
-def seconds_of(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def build(task: Path, model: Path, path: Path) -> dict[str, float]:
     """From the CSV to a synced folder, imports included."""
     seconds = seconds_of(lambda: fastid.Index.build(task / "registry.csv", model=model, path=path))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     size = sum(file.stat().st_size for file in path.iterdir())
-    return {
-        "build_s": seconds,
-        "build_peak_mb": peak / 1e6,
-        "size_over_csv": size / (task / "registry.csv").stat().st_size,
-    }
+    return {"build_s": seconds, "build_peak_mb": peak_mb(), "size_mb": size / 1e6}
 
 
 def first_lookup(task: Path, path: Path) -> float:
@@ -87,33 +67,42 @@ def compare_lookups(task: Path, before: Path, after: Path) -> list[float]:
     return [median(seconds[len(queries) // 2 :]) for seconds in times]  # The first half brings in the pages.
 
 
-def measure(task: Path, smaller: Path, model: Path, n_adds: int = 10_000) -> dict[str, float]:
+def measure(task: Path, smaller: Path, n_adds: int, scratch: Path) -> dict[str, float]:
+    model, grown, built, small = (scratch / name for name in ("model", "grown", "built", "small"))
+    run_fastid("train", task / "train.csv", "--registry", task / "registry.csv", "-o", model)
+    figures = in_new_process(build, task, model, grown)
+    figures["open_and_first_lookup_s"] = first_lookup(task, grown)
+    # Both are copies, which the system caches alike.
+    shutil.copytree(grown, built)
+    shutil.rmtree(grown)
+    shutil.copytree(built, grown)
+    in_new_process(build, smaller, model, small)
+    figures["add_ms"] = 1e3 * in_new_process(add_singly, task, grown, n_adds)
+    figures["smaller_add_ms"] = 1e3 * in_new_process(add_singly, smaller, small, n_adds)
+    before, after = in_new_process(compare_lookups, task, built, grown)
+    return figures | {"n_adds": n_adds, "lookup_ms": 1e3 * before, "lookup_after_adds_ms": 1e3 * after}
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("task", type=Path)
+    parser.add_argument("smaller", type=Path)
+    parser.add_argument("--adds", type=int, default=10_000)
+    given = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        grown, built, small = (Path(scratch, name) for name in ("grown", "built", "small"))
-        figures = in_new_process(build, task, model, grown)
-        figures["open_and_first_lookup_s"] = first_lookup(task, grown)
-        # Both are copies, which the system caches alike.
-        shutil.copytree(grown, built)
-        shutil.rmtree(grown)
-        shutil.copytree(built, grown)
-        in_new_process(build, smaller, model, small)
-        figures["add_ms"] = 1e3 * in_new_process(add_singly, task, grown, n_adds)
-        figures["smaller_add_ms"] = 1e3 * in_new_process(add_singly, smaller, small, n_adds)
-        before, after = in_new_process(compare_lookups, task, built, grown)
-    return figures | {
-        "add_ratio": figures["add_ms"] / figures["smaller_add_ms"],
-        "n_adds": n_adds,
-        "lookup_us": 1e6 * before,
-        "lookup_after_adds_us": 1e6 * after,
-        "lookup_slowdown": after / before,
+        splink = run_splink(given.peer, "clinic", given.task, Path(scratch, "out.csv"), "--lookups", "10")
+        show({"splink": splink})
+        ours = measure(given.task, given.smaller, given.adds, Path(scratch))
+    show({"fastid": ours})
+    ratios = {
+        "first_lookup_over_splink": ours["open_and_first_lookup_s"] / (splink["load_s"] + splink["lookup_s"]),
+        "build_over_splink_load": ours["build_s"] / splink["load_s"],
+        "size_over_csv": 1e6 * ours["size_mb"] / (given.task / "registry.csv").stat().st_size,
+        "lookup_after_adds_over_before": ours["lookup_after_adds_ms"] / ours["lookup_ms"],
+        "add_over_smaller_add": ours["add_ms"] / ours["smaller_add_ms"],
     }
+    show({"ratios": ratios})
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("task", "smaller", "model"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--adds", type=int, default=10_000)
-    given = parser.parse_args()
-    measured = measure(given.task, given.smaller, given.model, given.adds)
-    print(json.dumps({name: round(value, 3) for name, value in measured.items()}, indent=1))
+    main()

@@ -29,7 +29,8 @@ def queries():
 @cache
 def small_model(*without):
     """Quick to load, as these tests open thousands of indexes."""
-    return fastid.train(_sample()["train"].drop_columns(list(without)), trees=0)
+    with fastid.listen(lambda event: None):  # Without some fields it warns that it is weak.
+        return fastid.train(_sample()["train"].drop_columns(list(without)), trees=0)
 
 
 def build(records, path=None, **options):

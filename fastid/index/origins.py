@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastid.errors import StoreError
 from fastid.fields.base import Field
 from fastid.fields.date import DateField
 from fastid.fields.reader import Reader, Reading
@@ -46,8 +48,12 @@ class Origins(NamedTuple):
 
     @classmethod
     def of(cls, segment: Segment, rows: np.ndarray) -> Origins:
-        stored = json.loads(segment.arrays["origins.json"].tobytes())
+        text = segment.arrays["origins.json"].tobytes()
+        # A lookup gets here without verifying the whole segment.
+        stored = json.loads(text) if zlib.crc32(text) == segment.arrays["origins.checksum"][0] else []
         used, numbers = np.unique(segment.arrays["origins.numbers"][rows], return_inverse=True)
+        if len(used) and used[-1] >= len(stored):
+            raise StoreError("The index's records are damaged. Run `fastid check` to find the file.")
         return cls([Origin(*_as_tuples(stored[number])) for number in used.tolist()], numbers)
 
     @classmethod
@@ -60,8 +66,10 @@ class Origins(NamedTuple):
         return cls(list(seen), np.concatenate(numbers))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        text = json.dumps(self.distinct).encode()
         return {
-            "origins.json": np.frombuffer(json.dumps(self.distinct).encode(), np.uint8),
+            "origins.json": np.frombuffer(text, np.uint8),
+            "origins.checksum": np.array([zlib.crc32(text)], np.uint32),
             "origins.numbers": self.numbers.astype(np.min_scalar_type(len(self.distinct))),
         }
 
