@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastid import distances
     from fastid.backend import get_include, prepare
+    from fastid.clusters.dedupe import dedupe
     from fastid.decide.rates import ErrorRates
     from fastid.errors import FastidError, InputError, StoreError
     from fastid.events import Event, listen
@@ -33,6 +34,7 @@ __all__ = [
     "Neighbor",
     "SimilarityTreeRank",
     "StoreError",
+    "dedupe",
     "distances",
     "get_include",
     "listen",
@@ -53,6 +55,7 @@ _HOMES = {
     "Neighbor": "index.lookup",
     "SimilarityTreeRank": "learn.treerank",
     "StoreError": "errors",
+    "dedupe": "clusters.dedupe",
     "get_include": "backend",
     "listen": "events",
     "prepare": "backend",

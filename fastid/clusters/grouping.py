@@ -1,0 +1,140 @@
+"""From cleaned records to clusters: what is known already, then the search and the merges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.clusters.links import Grouped, Pairs, Witness
+from fastid.clusters.merging import NO_LINKS, Links, confidence, distinct_pairs, merge, named_by_first
+from fastid.clusters.teaching import Method, Teacher
+from fastid.decide.learned import Learned
+from fastid.events import progress, warn
+from fastid.fields.base import Field
+from fastid.fields.reader import ENTITY, ID
+from fastid.learn.noise import invent
+from fastid.learn.unlabelled import Marks
+from fastid.search.metric import Limits, Metric
+from fastid_ext.records import Records
+
+_LEAST_RECORDS = 300  # A shorter table is filled up with invented people, so that a value can be rare in it.
+_NEIGHBOURS = 5
+_SHORT_REACH = 0.6  # of the radius
+_MOST_SEARCHES = 5
+_WEAK_CONFIDENCE = 0.9
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the user has settled: pairs of rows that are one person or two, and pairs to learn from."""
+
+    together: Links
+    apart: Links
+    marks: Marks | None = None
+
+
+def group(
+    fields: tuple[Field, ...],
+    records: Records,
+    known: Known,
+    learned: Learned | None,
+    seed: int,
+    threads: int | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each record, the first row of its cluster, and the probability that it belongs there."""
+    rows = np.arange(len(records))
+    given = _given(records, known.together)
+    settled = np.bincount(given, minlength=len(rows))[given] > 1
+    named = settled.copy()
+    named[np.concatenate(known.apart)] = True
+
+    # Many copies of a record would each find all the others. Two are searched, and the rest go as they do.
+    firsts = _first_equal(records.take(rows, range(records.width + ID)), unique=named)
+    stand_ins = np.where(firsts == rows, rows, named_by_first(np.where(firsts == rows, len(rows), firsts)))
+    kept = np.flatnonzero(stand_ins == rows)
+    place = np.searchsorted(kept, stand_ins)
+
+    searched = records.take(kept)
+    if len(kept) < _LEAST_RECORDS:
+        searched = Records.concatenate([searched, invent(fields, _LEAST_RECORDS - len(kept), seed)])
+    grouped = Grouped(Metric.untrained(fields), searched, np.arange(len(searched)), threads)
+    del searched
+    method = _apply(learned, grouped) if learned else Teacher(grouped, len(kept), known.marks, seed).learn()
+    apart = place[known.apart[0]], place[known.apart[1]]
+    clusters, probabilities = _cluster(grouped, method, place[given[kept]], apart)
+
+    follows = (stand_ins == rows) | (clusters[place] == clusters[place[firsts]])
+    probabilities = np.where(settled, 1.0, probabilities[place])
+    if probabilities.mean() < _WEAK_CONFIDENCE:
+        warn(
+            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as a "
+            "name or a date of birth, would help."
+        )
+    return np.where(follows, kept[clusters[place]], rows), probabilities
+
+
+def _apply(learned: Learned, grouped: Grouped) -> Method:
+    n_records, rehearsal = len(grouped.records), learned.rehearsal
+    witness = Witness(grouped, learned.describer, rehearsal.n_records / n_records)
+    crowding = np.log(rehearsal.crowding(n_records))
+    return Method(
+        learned.metric,
+        learned.limits.radius,
+        lambda left, right: learned.scorer.log_odds(witness(left, right, learned.metric)) - crowding,
+    )
+
+
+def _cluster(
+    grouped: Grouped, method: Method, clusters: np.ndarray, apart: Links
+) -> tuple[np.ndarray, np.ndarray]:
+    """`clusters` covers the real records, which come before any invented ones."""
+    scores, rows = Pairs(method.log_odds, grouped.threads), np.arange(len(clusters))
+    invented, links = np.arange(len(rows), len(grouped.records)), NO_LINKS
+    # A short reach is cheap and finds most duplicates. Then one record of each cluster looks further.
+    asking, limits = rows, Limits(_NEIGHBOURS, _SHORT_REACH * method.radius, np.inf)
+    for turn in range(_MOST_SEARCHES):
+        if turn:
+            grouped = Grouped(method.metric, grouped.records, np.append(clusters, invented), grouped.threads)
+        left, right = grouped.links(method.metric, limits, asking)
+        left, right = left[right < len(rows)], right[right < len(rows)]
+        progress("Merging the duplicates")
+        links = distinct_pairs(np.append(links[0], left), np.append(links[1], right))
+        clusters = merge(clusters, links, scores, apart)
+        if turn:  # Whoever found only more of themselves may have more still.
+            asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) == limits.k)
+        else:
+            asking, limits = _fullest(grouped.records, clusters), limits._replace(radius=method.radius)
+        if not len(asking):
+            break
+    return clusters, confidence(clusters, links, scores)
+
+
+def _fullest(records: Records, clusters: np.ndarray) -> np.ndarray:
+    """The row of each cluster that has most values."""
+    n_missing = (records.sizes()[: len(clusters), :ID] == 0).sum(axis=1)
+    order = np.lexsort((n_missing, clusters))
+    return order[np.diff(clusters[order], prepend=-1) > 0]
+
+
+def _given(records: Records, together: Links) -> np.ndarray:
+    """The clusters that the column of entities and the pairs marked the same make."""
+    rows, entities = np.arange(len(records)), records.take(np.arange(len(records)), [records.width + ENTITY])
+    clusters = _first_equal(entities, unique=entities.sizes()[:, 0] == 0)
+    if not len(together[0]):
+        return clusters
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.append(rows, together[0]), np.append(clusters, together[1])
+    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(rows),) * 2)
+    return named_by_first(connected_components(graph, directed=False)[1])
+
+
+def _first_equal(records: Records, *, unique: np.ndarray) -> np.ndarray:
+    """For each row, the first with the same cells. Rows flagged `unique` equal no other."""
+    rows, starts = np.arange(len(records)), np.ascontiguousarray(records.offsets[:: records.width])
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(records.data)]
+    codes = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).dictionary_encode().indices
+    numbers = np.frombuffer(codes.buffers()[1], np.int32, len(rows))
+    firsts, sizes = named_by_first(np.where(unique, len(rows) + rows, numbers)), records.sizes()
+    return np.where((sizes == sizes[firsts]).all(axis=1), firsts, rows)  # Cells may join to the same text.

@@ -1,0 +1,152 @@
+"""Learns from a table alone how one person's records differ.
+
+Simulated noise gives a first metric and weights. Expectation maximisation on the neighbours of a sample then
+replaces them. Last, the clusters label the pairs: two records that say little to each other are shown to be
+one person, or two, by the company that they keep.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.clusters.kinship import Kinship
+from fastid.clusters.links import Grouped, Pairs, Witness
+from fastid.clusters.merging import Links, PairScores, distinct_pairs, merge
+from fastid.decide.evidence import Evidence
+from fastid.decide.rivals import odds_of
+from fastid.decide.weights import Weights
+from fastid.events import progress
+from fastid.learn.budget import K_DS
+from fastid.learn.calibration import fit_weights
+from fastid.learn.metric import learn_metric, radius_for
+from fastid.learn.noise import damage, guess_outcomes
+from fastid.learn.pairs import Lists, Trial
+from fastid.learn.training import Trainer
+from fastid.learn.unlabelled import Marks
+from fastid.learn.weights import count_weights
+from fastid.search.metric import Limits, Metric
+from fastid.search.registry import Registry
+
+_NEIGHBOURS = 10
+
+_PROBES = 8000
+_PILOTS = 4000  # of the probes, those searched under the first metric
+_SIMULATED_PAIRS = 1500
+_GUESSED_PAIRS = 150  # simulated pairs that always count, so that a few real ones cannot mislead
+_DRAWN_PAIRS = 30_000
+_COUNTING_ROUNDS = 6
+_FITTING_ROUNDS = 3
+_FITTED_SHARE = 0.7
+_FAR_PAIRS = 3000
+
+
+class Method(NamedTuple):
+    """How to find a record's possible duplicates, and how to score them."""
+
+    metric: Metric
+    radius: float
+    log_odds: PairScores
+
+
+class Teacher:
+    """The first `n_real` records are the table's, and the rest are invented."""
+
+    def __init__(self, grouped: Grouped, n_real: int, marks: Marks | None, seed: int) -> None:
+        self.grouped, self.threads, self.rng = grouped, grouped.threads, np.random.default_rng(seed)
+        self.rows, self.n_real = np.arange(len(grouped.records)), n_real
+        self.trainer = Trainer(grouped.registry, trees=1, rng=self.rng, threads=self.threads)
+        self.witness = Witness(grouped, self.trainer.describer)
+        self.probes = self.rng.permutation(n_real)[:_PROBES]
+        self.drawn = self.rng.integers(len(self.rows), size=(2, _DRAWN_PAIRS))
+        self.strangers = self.witness(*distinct_pairs(*self.drawn))
+        nobody = grouped.records.span(slice(0))
+        marks = marks or Marks(nobody, nobody, np.zeros(0, bool))
+        self.marked, self.verdicts = self.trainer.describe(marks.queries, marks.records), marks.same
+
+    def learn(self) -> Method:
+        progress("Learning the metric")
+        own, fields = self.rng.integers(len(self.rows), size=_SIMULATED_PAIRS), self.trainer.fields
+        records = self.grouped.records.take(own)
+        outcomes = guess_outcomes(fields, len(own), self.rng)
+        damaged = damage(records, fields, outcomes, int(self.rng.integers(2**32)))
+        simulated = Trial.of(damaged, records)
+        counted, guessed = self.trainer.count(simulated)
+        sure = Evidence.concatenate([guessed.take(slice(_GUESSED_PAIRS)), self.marked.take(self.verdicts)])
+
+        pilots = self.probes[:_PILOTS]
+        links = self._links(self.grouped, *self._reach(self.grouped, simulated), pilots)
+        kinship, same = self._count(Kinship.guess(fields, counted), self.witness(*links), sure, len(pilots))
+
+        # Once duplicates are grouped, they no longer pass for the strangers that the metric must keep away.
+        clusters = merge(
+            self.rows, links, Pairs(lambda *pairs: kinship.log_odds(self.witness(*pairs)), self.threads)
+        )
+        grouped = Grouped(self.grouped.registry.metric, self.grouped.records, clusters, self.threads)
+        same = self.rng.permutation(same[clusters[links[0][same]] == clusters[links[1][same]]])
+        n_guessed = max(_SIMULATED_PAIRS - len(same), 0)
+        trial = Trial.concatenate(
+            [
+                Trial.of(*(grouped.records.take(side[same]) for side in links)),
+                Trial.of(damaged.span(slice(n_guessed)), grouped.records.take(own[:n_guessed])),
+            ]
+        )
+        metric, limits = self._reach(grouped, trial.take(self.rng.permutation(len(trial))))
+        links = self._links(self.grouped, metric, limits, self.probes)
+        kinship, _ = self._count(kinship, self.witness(*links), sure, len(self.probes))
+
+        # A record with many duplicates meets nobody else among its nearest, so look past them too.
+        crowded = np.flatnonzero(
+            np.bincount(links[0][clusters[links[0]] == clusters[links[1]]]) > _NEIGHBOURS / 2
+        )
+        beyond = self._links(grouped, metric, limits._replace(k=_NEIGHBOURS // 2), crowded)
+        links = distinct_pairs(*map(np.append, links, beyond))
+        return Method(metric, limits.radius, self._fit(kinship, links))
+
+    def _reach(self, grouped: Grouped, matches: Trial) -> tuple[Metric, Limits]:
+        strangers = grouped.records.take(self.drawn[0])
+        metric = learn_metric(
+            grouped.registry, matches, strangers, K_DS[0], provable=True, threads=self.threads
+        )
+        radius = radius_for(Registry(metric, grouped.registry.segments), matches)
+        return metric, Limits(_NEIGHBOURS, radius, np.inf)
+
+    def _links(self, grouped: Grouped, metric: Metric, limits: Limits, rows: np.ndarray) -> Links:
+        left, right = grouped.links(metric, limits, rows)
+        return left[right < self.n_real], right[right < self.n_real]
+
+    def _count(
+        self, kinship: Kinship, evidence: Evidence, sure: Evidence, n_asked: int
+    ) -> tuple[Kinship, np.ndarray]:
+        """Kinship as these pairs show it, and a draw of those that are one person."""
+        for _ in range(_COUNTING_ROUNDS):
+            log_odds = kinship.log_odds(evidence)
+            same = np.flatnonzero(self.rng.logistic(size=len(log_odds)) < log_odds)
+            kinship = kinship.refit(evidence, 1 / (1 + odds_of(-log_odds)), n_asked)
+            matches = Evidence.concatenate([evidence.take(same), sure])
+            kinship = replace(kinship, weights=count_weights(matches, self.strangers, len(self.rows)))
+        return kinship, same
+
+    def _fit(self, kinship: Kinship, links: Links) -> PairScores:
+        """Scores that are fitted to the clusters which they make, but held to the counted ones."""
+        witness, counted = self.witness, kinship.weights
+        strangers = self.strangers.take(slice(_FAR_PAIRS))
+        pairs = Lists.of_strangers(Evidence.concatenate([witness(*links), self.marked, strangers]))
+        fitted: Weights | None = None
+
+        def log_odds(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            evidence = witness(left, right)
+            if fitted is None:
+                return kinship.log_odds(evidence)
+            return _FITTED_SHARE * fitted.log_odds(evidence) + (1 - _FITTED_SHARE) * kinship.log_odds(
+                evidence
+            )
+
+        for turn in range(_FITTING_ROUNDS):
+            progress("Weighing the fields", turn, _FITTING_ROUNDS)
+            clusters = merge(self.rows, links, Pairs(log_odds, self.threads))
+            far = np.zeros(len(strangers.distances), bool)
+            same = np.concatenate([clusters[links[0]] == clusters[links[1]], self.verdicts, far])
+            lists = replace(pairs, right=same)
+            fitted, _ = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
+        return log_odds
