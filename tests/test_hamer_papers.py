@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
 
-from bench.papers import hamer, households
+from bench.papers import hamer, hamer_tables, households
 from bench.papers.__main__ import main
 from bench.papers.profiles import CATEGORIES, COLUMNS, NUMBERS, STRINGS, Profiles
 from fastid.sample import write_sample
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 4000, 2000, 300
-SIZES = hamer.Sizes(test_people=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300)
+SIZES = hamer.Sizes(
+    test_people=1000, crowd=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -82,6 +84,19 @@ def test_a_lower_k_d_prunes_better_and_learning_beats_the_identity(results):
         assert np.mean(each.same > hamer.THETA) == pytest.approx(hamer.FRR_AT_THETA, abs=1e-3)
 
 
+def test_rare_false_matches_are_counted_over_more_pairs(profiles, results):
+    metric, asked = results["k_d = 5"].metric, profiles.members.span(slice(1900, 2000))
+    query, row = np.divmod(np.arange(100 * N_PEOPLE), N_PEOPLE)
+    distances = metric.kernel.distances(asked, query, profiles.stored, row)[row != query + 1900]
+    edge = np.sort(distances)[200]
+    rough = 0.01 * (edge < hamer.RADII)
+    expected = np.searchsorted(np.sort(distances), hamer.RADII[rough == 0], "right") / len(row)
+    counted = hamer._recounted(rough, metric, profiles.stored, asked, np.inf)
+    assert expected[-1] > 0
+    assert counted[rough == 0] == pytest.approx(expected)
+    assert counted[rough > 0] == pytest.approx(expected[-1] + 0.01)
+
+
 def test_the_real_search_equals_a_plain_one_and_bears_out_the_pairs(profiles, results):
     searched = hamer.search(profiles, results, SIZES)
     metric, tradeoff = results[searched.name].metric, results[searched.name].tradeoff
@@ -97,8 +112,10 @@ def test_the_real_search_equals_a_plain_one_and_bears_out_the_pairs(profiles, re
     assert searched.far[1, shown] == pytest.approx(fooled.mean(axis=0))
     assert searched.fcr[1, shown] == pytest.approx((accepted & wrong[:, None]).mean(axis=0))
 
-    assert searched.far[-1, shown].max() > 0.3
-    assert searched.far[-1, shown] == pytest.approx(tradeoff.far(N_PEOPLE)[shown], abs=0.12)
+    # The formula takes all strangers to be alike, so it overshoots once false accepts are common.
+    predicted = tradeoff.far(N_PEOPLE)
+    assert searched.far[-1, predicted < 0.25].max() > 0.1
+    assert searched.far[-1, predicted < 0.25] == pytest.approx(predicted[predicted < 0.25], abs=0.08)
     assert searched.n_compared == pytest.approx(SIZES.budget, rel=0.5)
 
 
@@ -112,6 +129,7 @@ def test_the_household_form_predicts_a_larger_registry_better(tmp_path):
     )
     assert household.mean() < paper.mean() / 2
     assert (clinic.recalls[:, -1] > 0.97).all()
+    assert f"| 12,000 | {clinic.recalls[1, 0]:.4f} |" in hamer_tables.clinic(clinic)
 
 
 def test_one_command_writes_the_parts_asked_for(folder, tmp_path):

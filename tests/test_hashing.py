@@ -1,14 +1,13 @@
 """The approximate search: what it returns is exact, and what it misses is measured."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.index.batch import Matcher, read_queries
+from fastid.index.batch import read_queries
 from fastid.search.hashing import HashedRegistry, approximately, with_hash_codes
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates, Registry
@@ -78,7 +77,10 @@ def test_a_short_list_finds_nearly_everyone_and_the_judge_takes_it(state, hashed
     n_found, n_asked = hashed.recall(queries, state.learned.limits)
     assert n_found > 0.9 * n_asked > 100
     assert hashed.search(queries, state.learned.limits).n_compared < 150 * len(queries)
-    answers = next(Matcher(replace(state, registry=hashed), state.judge()).run(sample["queries"], {}))
+    events = []
+    with listen(events.append):
+        answers = index.match(sample["queries"], approximate=40)
+    assert any("of 400 queries" in event.text for event in events)
     expected = index.match(sample["queries"])["registry_id"].to_pylist()
     assert np.mean(np.array(answers["registry_id"].to_pylist()) == np.array(expected)) > 0.97
 
@@ -93,10 +95,8 @@ def test_an_answer_is_the_same_alone_in_a_batch_and_in_another_process(state, ha
 
 def test_the_recall_reported_is_the_one_measured(state, hashed, queries):
     assert approximately(state.registry, state.learned.limits, 40) is hashed
-    limits, events = (
-        Limits(1, np.inf, np.inf),
-        [],
-    )  # Even a stranger has a nearest record, and it is hard to find.
+    # Even a stranger has a nearest record, and it is hard to find.
+    limits, events = Limits(1, np.inf, np.inf), []
     with listen(events.append):
         poor = approximately(state.registry, state.learned.limits, 1)
         poor.report_recall(queries, limits)

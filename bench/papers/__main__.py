@@ -17,7 +17,9 @@ from bench.papers.profiles import Profiles
 PARTS = ("profile15", "clinic", "treerank", "mnist")
 
 _TASK_FILES = ("train.csv", "registry.csv", "queries.csv", "truth.csv")
-_SMALL = hamer.Sizes(test_people=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300)
+_SMALL = hamer.Sizes(
+    test_people=1000, crowd=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300
+)
 
 
 def run_profile15(out: Path, folder: Path, sizes: hamer.Sizes) -> None:

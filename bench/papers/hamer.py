@@ -24,12 +24,14 @@ THETA, FRR_AT_THETA = 1.5, 0.001  # Every metric is scaled so that these go toge
 RADII = np.linspace(0, 4, 1601)
 
 _MOST_HITS = 64
+_FEW_PAIRS = 16
 
 
 class Sizes(NamedTuple):
     """The paper's, by default."""
 
-    test_people: int = 25_000  # Rare false matches are counted over all their pairs.
+    test_people: int = 25_000  # Rare false matches are counted over all their pairs,
+    crowd: int = 160_000  # and the rarest over their pairs with so many others.
     pairs: int = 250_000  # of each kind
     prototypes: int = 500
     budget: int = 7500
@@ -85,6 +87,9 @@ def measure(profiles: Profiles, sizes: Sizes) -> dict[str, Measured]:
         near, far = np.sort(distances[same]), np.sort(distances[~same])
         unfiltered = _unfiltered(metric, stored, asked, sizes)
         false_matches = _false_matches(metric, stored, asked, far)
+        if name != "identity":  # It errs so often that the rarest matches do not matter.
+            crowd = profiles.stored.span(slice(sizes.crowd))
+            false_matches = _recounted(false_matches, metric, crowd, asked, near[-1])
         tradeoff = Tradeoff(
             RADII, 1 - _share_within(near), false_matches, unfiltered[sizes.prototypes], sizes.prototypes
         )
@@ -153,6 +158,15 @@ def _false_matches(metric: Metric, stored: Records, asked: Records, drawn: np.nd
     found = registry.search(asked, Limits(4 * _MOST_HITS, reach, np.inf), hide_self=True)
     rare = _share_within(found.distances, len(stored) * (len(stored) - 1))
     return np.maximum(rare, _share_within(drawn) * (reach < RADII))
+
+
+def _recounted(rough: np.ndarray, metric: Metric, crowd: Records, asked: Records, most: float) -> np.ndarray:
+    """Among millions, θ* hangs on a handful of the test people's pairs. So that far, count among more."""
+    end = max(int(np.sum((rough * len(asked) ** 2 < _FEW_PAIRS) & (most >= RADII))) - 1, 0)
+    registry = Registry(metric, [Segment.build(metric, crowd, threads=1)])
+    found = registry.search(asked, Limits(4 * _MOST_HITS, RADII[end], np.inf), hide_self=True)
+    counted = _share_within(found.distances, len(asked) * len(crowd))
+    return np.minimum(counted + (rough - rough[end]).clip(0), 1)
 
 
 def _unfiltered(metric: Metric, stored: Records, asked: Records, sizes: Sizes) -> dict[int, np.ndarray]:
