@@ -7,6 +7,7 @@ go under TMPDIR, whose disk sets the cost of an add. In the last line of the out
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -40,9 +41,11 @@ def build(task: Path, model: Path, path: Path) -> dict[str, float]:
 
 
 def first_lookup(task: Path, path: Path) -> float:
-    """From starting Python to its exit."""
+    """From starting Python to its exit, with the bytecode that an installation has."""
+    settings = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(path.with_name("pyc"))}
     command = [sys.executable, "-c", _FIRST_LOOKUP, path, json.dumps(records_of(task / "queries.csv", 1)[0])]
-    return median(seconds_of(subprocess.run, command, check=True) for _ in range(N_OPENINGS))
+    subprocess.run(command, check=True, env=settings)
+    return median(seconds_of(subprocess.run, command, check=True, env=settings) for _ in range(N_OPENINGS))
 
 
 def add_singly(task: Path, path: Path, n_adds: int) -> float:
