@@ -5,6 +5,8 @@
 The file has the columns `id` and `entity`. Neither side sees `entity`. Each has a process of its own and
 every core, and is timed from the file to the clusters, training included and imports left out. Splink is
 given the threshold at which its F1 is best, and the search for it is not timed. Prints JSON.
+
+For a million records, use the train.csv of `make_people.py OUT --people 10 --queries 1 --train 417000`.
 """
 
 import argparse
@@ -46,16 +48,18 @@ def pairwise(clusters: np.ndarray, entities: np.ndarray) -> dict[str, float]:
 def run_fastid(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> dict[str, float]:
     from fastid import dedupe
 
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     result = dedupe(path)
-    seconds = time.perf_counter() - start
-    return {**pairwise(result["cluster_id"].to_numpy(), entities), "seconds": seconds, "peak_mb": peak_mb()}
+    times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu_start}
+    return {**pairwise(result["cluster_id"].to_numpy(), entities), **times, "peak_mb": peak_mb()}
 
 
 def run_splink(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> dict[str, float]:
     from splink_dedupe import LEAST_WEIGHT, Run
 
+    cpu_start = time.process_time()
     run = Run(path, setup)
+    cpu_seconds = time.process_time() - cpu_start
     left, right, weights = run.pairs(ids)
 
     def f1_at(weight: float) -> float:
@@ -63,9 +67,13 @@ def run_splink(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> d
         links = coo_array((np.ones(kept.sum(), bool), (left[kept], right[kept])), (len(ids),) * 2)
         return pairwise(connected_components(links, directed=False)[1], entities)["f1"]
 
-    best = float(max(np.arange(LEAST_WEIGHT, 30, 0.5), key=f1_at))
+    rough = max(np.arange(LEAST_WEIGHT + 2, 30, 2), key=f1_at)
+    best = float(max(rough + np.arange(-2, 2, 0.5), key=f1_at))
+    cpu_start = time.process_time()
+    clusters = run.clusters(ids, best)
     return {
-        **pairwise(run.clusters(ids, best), entities),
+        "cpu_seconds": cpu_seconds + time.process_time() - cpu_start,
+        **pairwise(clusters, entities),
         "seconds": run.seconds,
         "train_seconds": run.train_seconds,
         "peak_mb": peak_mb(),
@@ -98,6 +106,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 figures = pool.submit(sides[name], path, args.setup, table.index, entities).result()
             result[name] = {key: round(value, 4) for key, value in figures.items()}
+            print(f"{name}: {result[name]}", file=sys.stderr)
     print(json.dumps(result, indent=2))
 
 

@@ -18,8 +18,9 @@ from fastid.search.metric import Limits, Metric
 from fastid_ext.records import Records
 
 _LEAST_RECORDS = 300  # A shorter table is filled up with invented people, so that a value can be rare in it.
-_NEIGHBOURS = 5
-_SHORT_REACH = 0.6  # of the radius
+_NEIGHBOURS = 4
+_MARGIN = 0.12  # of the radius
+_LATER_REACH = (100_000, 1_000_000), (1.0, 0.65)  # by the table's size, as a share of the radius
 _MOST_SEARCHES = 5
 _WEAK_CONFIDENCE = 0.9
 
@@ -90,8 +91,9 @@ def _cluster(
     """`clusters` covers the real records, which come before any invented ones."""
     scores, rows = Pairs(method.log_odds, grouped.threads), np.arange(len(clusters))
     invented, links = np.arange(len(rows), len(grouped.records)), NO_LINKS
-    # A short reach is cheap and finds most duplicates. Then one record of each cluster looks further.
-    asking, limits = rows, Limits(_NEIGHBOURS, _SHORT_REACH * method.radius, np.inf)
+    # A search that stops just past the nearest is cheap, and joins most duplicates. The later ones look
+    # for the other pieces of a cluster, from one record of each.
+    asking, limits = rows, Limits(_NEIGHBOURS, method.radius, _MARGIN * method.radius)
     for turn in range(_MOST_SEARCHES):
         if turn:
             grouped = Grouped(method.metric, grouped.records, np.append(clusters, invented), grouped.threads)
@@ -103,7 +105,8 @@ def _cluster(
         if turn:  # Whoever found only more of themselves may have more still.
             asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) == limits.k)
         else:
-            asking, limits = _fullest(grouped.records, clusters), limits._replace(radius=method.radius)
+            asking = np.intersect1d(_fullest(grouped.records, clusters), left)
+            limits = Limits(_NEIGHBOURS, float(np.interp(len(rows), *_LATER_REACH)) * method.radius, np.inf)
         if not len(asking):
             break
     return clusters, confidence(clusters, links, scores)

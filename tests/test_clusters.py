@@ -1,0 +1,102 @@
+"""Merging and its confidence, beside slow twins, on made-up scores."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from fastid.clusters import merging
+from fastid.clusters.links import Pairs
+from fastid.clusters.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, SPEAKERS, confidence, merge
+
+
+def scores_of(matrix):
+    return lambda left, right: matrix[left, right]
+
+
+def every_pair(n_rows):
+    return np.triu_indices(n_rows, 1)
+
+
+def random_scores(seed, n_rows=30):
+    rng = np.random.default_rng(seed)
+    people = rng.integers(n_rows // 3, size=n_rows)
+    noise = np.triu(rng.normal(0, 4, (n_rows, n_rows)))
+    return np.where(people[:, None] == people, 5.0, -8.0) + noise + noise.T
+
+
+def pooled(matrix, ours, theirs):
+    values = np.clip(matrix[np.ix_(ours, theirs)], -MOST_LOG_ODDS, MOST_LOG_ODDS)
+    return (1 - BEST_SHARE) * values.mean() + BEST_SHARE * values.max()
+
+
+def groups_of(clusters):
+    return [np.flatnonzero(clusters == name).tolist() for name in np.unique(clusters)]
+
+
+def slow_merge(matrix):
+    """In each round, every two clusters that are each other's best are merged."""
+    groups = [[row] for row in range(len(matrix))]
+    while True:
+        likely = [(pooled(matrix, a, b), a, b) for a, b in combinations(groups, 2)]
+        likely = sorted((entry for entry in likely if entry[0] > 0), key=lambda entry: -entry[0])
+        if not likely:
+            return groups
+        seen = []
+        for _, a, b in likely:
+            if a not in seen and b not in seen:
+                groups = sorted([sorted(a + b), *(group for group in groups if group not in (a, b))])
+            seen += [a, b]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_merging_and_confidence_equal_their_slow_twins(seed, monkeypatch):
+    monkeypatch.setattr(merging, "_PAIRS_AT_ONCE", 7)
+    matrix = random_scores(seed)
+    links, scores = every_pair(len(matrix)), Pairs(scores_of(matrix), 1)
+    clusters = merge(np.arange(len(matrix)), links, scores)
+    groups = slow_merge(matrix)
+    assert groups_of(clusters) == groups
+
+    found = confidence(clusters, links, scores)
+    for own in groups:
+        for row in own:
+            mates = [other for other in own if other != row]
+            rivals = [g for g in groups if g != own and matrix[row, g].max() >= LEAST_LINK]
+            odds = [np.exp(pooled(matrix, [row], group)) for group in [mates] * bool(mates) + rivals]
+            assert found[row] == pytest.approx((odds[0] if mates else 1) / (1 + sum(odds)))
+
+
+def test_a_chain_of_weak_links_does_not_fuse_its_ends():
+    matrix = np.full((9, 9), -10.0)
+    for row in range(8):
+        matrix[row, row + 1] = matrix[row + 1, row] = 2.0
+    assert max(map(len, groups_of(merge(np.arange(9), every_pair(9), scores_of(matrix))))) == 2
+
+
+def test_a_record_that_fits_two_people_joins_one_and_says_so():
+    people = np.array([0, 0, 0, 1, 1, 1, 2])
+    matrix = np.where(people[:, None] == people, 12.0, -9.0)
+    matrix[6], matrix[:, 6] = 8.0, 8.0
+    clusters = merge(np.arange(7), every_pair(7), scores_of(matrix))
+    assert groups_of(clusters) == [[0, 1, 2, 6], [3, 4, 5]]
+    assert confidence(clusters, every_pair(7), scores_of(matrix))[6] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("n_rows", [3, 3 * SPEAKERS])
+def test_records_marked_apart_never_meet(n_rows):
+    apart = np.array([n_rows - 2]), np.array([n_rows - 1])
+    clusters = merge(np.arange(n_rows), every_pair(n_rows), scores_of(np.full((n_rows,) * 2, 9.0)), apart)
+    assert len(set(clusters)) == 2 and clusters[-1] != clusters[-2]
+
+
+def test_a_huge_cluster_costs_a_bounded_number_of_pairs_a_record():
+    n_rows, asked = 5000, []
+
+    def scores(left, right):
+        asked.append(len(left))
+        return np.full(len(left), 9.0)
+
+    star = np.zeros(n_rows - 1, np.int64), np.arange(1, n_rows)
+    assert not merge(np.arange(n_rows), star, scores).any()
+    assert sum(asked) < n_rows * SPEAKERS**2
