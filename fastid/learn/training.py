@@ -8,13 +8,14 @@ import numpy as np
 from fastid.decide.evidence import Evidence
 from fastid.decide.learned import Learned, make_describer
 from fastid.decide.rivals import odds_of
-from fastid.decide.weights import Weights
+from fastid.decide.weights import Weights, differs
 from fastid.events import progress
 from fastid.fields.name import nickname_families
 from fastid.learn.budget import choose_metric
 from fastid.learn.calibration import fit_scorer, fit_weights, sum_up
 from fastid.learn.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for
 from fastid.learn.pairs import Lists, Trial, describe, rehearse
+from fastid.learn.relatives import juniors_of, twins_of
 from fastid.learn.weights import count_weights
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
@@ -26,7 +27,10 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
-_SLACKS = (20_000, 200_000), (1.1, 1.0)  # By the registry's size: a small one can afford a wider search.
+# Twins, and as many juniors, to each query: of a real trial, and of a simulated one.
+_RELATIVE_SHARES = 0.01, 0.06
+# By the registry's size: a small one can afford a wider search.
+_SLACKS = (20_000, 200_000), (1.1, 1.0)
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
 
 
@@ -44,6 +48,7 @@ class Trainer:
     """Learns on one registry, from one stream of random numbers.
 
     `refuted` holds pairs that are known to be of two people, beyond those that the trials turn up.
+    `simulated_share` is how much of the trial at hand is simulated.
     """
 
     def __init__(
@@ -62,6 +67,7 @@ class Trainer:
         self.nicknames = nickname_keys(nickname_families() if named else {})
         self.describer = make_describer(self.fields, self.nicknames)
         self.refuted: Evidence | None = None
+        self.simulated_share = 0.0
         drawn = registry.sample(_DRAWN_PAIRS, rng)
         self._strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
 
@@ -108,9 +114,8 @@ class Trainer:
     def reweigh(self, draft: Draft, trial: Trial) -> Draft:
         """The draft with weights that suit another trial."""
         counted, _ = self.count(trial)
-        lists = self._with_refuted(
-            rehearse(draft.registry, self.describer, trial, draft.limits, draft.weights, self.threads)
-        )
+        asked = rehearse(draft.registry, self.describer, trial, draft.limits, draft.weights, self.threads)
+        lists = self._with_strangers(asked, trial)
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
         return replace(draft, counted=counted, weights=weights)
 
@@ -130,7 +135,7 @@ class Trainer:
             draft.weights,
             self.threads,
         )
-        lists = self._with_refuted(asked)
+        lists = self._with_strangers(asked, trial.first(MOST_QUERIES))
         progress("Weighing the fields")
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
         progress("Growing the forest")
@@ -138,8 +143,25 @@ class Trainer:
         rehearsal = sum_up(asked, log_odds[: len(asked.right)], self.registry.n_records)
         return Learned(draft.registry.metric, draft.limits, self.nicknames, scorer, rehearsal, labelled)
 
-    def _with_refuted(self, lists: Lists) -> Lists:
-        return lists if self.refuted is None else Lists.concatenate([lists, Lists.of_strangers(self.refuted)])
+    def _with_strangers(self, lists: Lists, trial: Trial) -> Lists:
+        known = self._relatives(trial) + ([] if self.refuted is None else [self.refuted])
+        return Lists.concatenate([lists, *map(Lists.of_strangers, known)])
+
+    def _relatives(self, trial: Trial) -> list[Evidence]:
+        """The evidence on invented twins and juniors of the trial's people."""
+        styles = [field.style for field in self.fields]
+        if Style.NAME not in styles:
+            return []
+        count = round(len(trial) * float(np.interp(self.simulated_share, (0, 1), _RELATIVE_SHARES)))
+        found = []
+        for invent, style in ((twins_of, Style.NAME), (juniors_of, Style.DATE)):
+            kin = trial.take(self.rng.integers(len(trial), size=count))
+            donors = self._strangers.take(self.rng.integers(len(self._strangers), size=count))
+            evidence = self.describe(invent(kin.queries, donors, self.fields, self.rng), kin.own)
+            # Where the telling field is missing, the relative is just the person again.
+            newly = differs(evidence.outcomes) & ~differs(self.describe(kin.queries, kin.own).outcomes)
+            found.append(evidence.take(newly[:, np.array(styles) == style].any(axis=1)))
+        return found
 
 
 def _reachable(trial: Trial, same: Evidence, weights: Weights) -> Trial:

@@ -46,7 +46,7 @@ def learn_unlabelled(
     """`sure` and `marks` are whatever labels there are."""
     has_queries = queries is not None and len(queries) > 0
     simulated = _simulate(trainer, _PROBES if has_queries else _LONE_PROBES)
-    known = [] if sure is None else [sure]
+    known, trainer.simulated_share = [] if sure is None else [sure], 1.0
     if marks is not None:
         same, different = np.flatnonzero(marks.same), np.flatnonzero(~marks.same)
         known.append(Trial.of(marks.queries.take(same), marks.records.take(same)))
@@ -55,6 +55,7 @@ def learn_unlabelled(
     def trial_of(parts: list[Trial]) -> Trial:
         n_real = sum(map(len, parts))
         trial = Trial.concatenate([*parts, simulated.first(max(_GUESSED_PAIRS, _LEAST_PAIRS - 4 * n_real))])
+        trainer.simulated_share = 1 - n_real / len(trial)
         return trial.take(trainer.rng.permutation(len(trial)))
 
     trial = (
