@@ -80,7 +80,7 @@ def test_any_bytes_give_a_table_or_an_input_error(path, content, block_bytes, he
 def test_well_formed_files_read_as_the_csv_module_reads_them(path, rows, separator, quoting, block_bytes):
     text = io.StringIO(newline="")
     # Plain rows first, so that the rest falls beyond the head and is cut into blocks.
-    padding = [titles(rows)] * (110 if block_bytes == 32 else 1)
+    padding = [titles(rows)] + [["x"] * len(rows[0])] * (109 if block_bytes == 32 else 0)
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(padding + rows)
     expected = list(csv.reader(io.StringIO(text.getvalue(), newline=""), delimiter=separator))[1:]
     if text.getvalue().count("\0") <= 8:  # More may be taken for a binary file.

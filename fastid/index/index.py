@@ -148,14 +148,14 @@ class Index:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
         from fastid.store.rereading import under_model
 
-        self._store.change(partial(under_model, learned=_learned_of(model)))
+        self._store.change(partial(under_model, learned=_learned_of(model)), erase=True)
 
     def check(self) -> None:
         """Read every stored byte, and raise a StoreError if anything is damaged."""
         self._store.check()
 
     def export(self) -> pa.Table:
-        """Every record as it was given, the oldest first."""
+        """Every record as it was given: the oldest first, shard by shard."""
         import pyarrow as pa
 
         return pa.concat_tables(self.export_batches())
