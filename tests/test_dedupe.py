@@ -101,6 +101,14 @@ def test_vague_records_do_not_fuse_a_family(table, model, with_model):
     assert len(set(found[:6])) == 3
 
 
+def test_columns_that_repeat_the_town_do_not_fuse_its_people(truth):
+    towns = [int(entity[1:]) % 40 for entity in truth["entity"].to_pylist()]
+    table = truth.select(["id", "first_name", "last_name", "birth_date"])
+    for column, factor in (("postcode", 7919), ("ward_code", 104_729), ("clinic_code", 1_299_709)):
+        table = table.append_column(column, [[f"{(town + 1) * factor % 99_991:05}" for town in towns]])
+    assert pairwise_f1(fastid.dedupe(table), truth["entity"]) > 0.9
+
+
 def test_a_table_without_duplicates_is_left_nearly_alone(sample):
     assert len(set(clusters_of(sample["registry"]))) > 0.99 * len(sample["registry"])
 
@@ -139,5 +147,5 @@ def test_bad_input_is_refused(table, model):
         fastid.dedupe(table, model=model, train=table)
     with pytest.raises(fastid.InputError, match="no column 'entity'"):
         fastid.dedupe(table, train=table)
-    with pytest.raises(fastid.InputError, match="Row 1 .* not found"):
+    with pytest.raises(fastid.InputError, match=r"Row 1 .* not found"):
         fastid.dedupe(table, train=[{"left": "t0", "right": "nobody", "same": "yes"}])

@@ -68,8 +68,8 @@ def group(
     probabilities = np.where(settled, 1.0, probabilities[place])
     if probabilities.mean() < _WEAK_CONFIDENCE:
         warn(
-            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as a "
-            "name or a date of birth, would help."
+            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
+            "a name or a date of birth, would help."
         )
     return np.where(follows, kept[clusters[place]], rows), probabilities
 

@@ -79,9 +79,7 @@ class Teacher:
         kinship, same = self._count(Kinship.guess(fields, counted), self.witness(*links), sure, len(pilots))
 
         # Once duplicates are grouped, they no longer pass for the strangers that the metric must keep away.
-        clusters = merge(
-            self.rows, links, Pairs(lambda *pairs: kinship.log_odds(self.witness(*pairs)), self.threads)
-        )
+        clusters = merge(self.rows, links, Pairs(self._scores(kinship), self.threads))
         grouped = Grouped(self.grouped.registry.metric, self.grouped.records, clusters, self.threads)
         same = self.rng.permutation(same[clusters[links[0][same]] == clusters[links[1][same]]])
         n_guessed = max(_SIMULATED_PAIRS - len(same), 0)
@@ -96,11 +94,10 @@ class Teacher:
         kinship, _ = self._count(kinship, self.witness(*links), sure, len(self.probes))
 
         # A record with many duplicates meets nobody else among its nearest, so look past them too.
-        crowded = np.flatnonzero(
-            np.bincount(links[0][clusters[links[0]] == clusters[links[1]]]) > _NEIGHBOURS / 2
-        )
-        beyond = self._links(grouped, metric, limits._replace(k=_NEIGHBOURS // 2), crowded)
-        links = distinct_pairs(*map(np.append, links, beyond))
+        # Without pairs drawn at random, nothing would tell the fit that most people are strangers.
+        crowded = np.bincount(links[0][clusters[links[0]] == clusters[links[1]]]) > _NEIGHBOURS / 2
+        beyond = self._links(grouped, metric, limits._replace(k=_NEIGHBOURS // 2), np.flatnonzero(crowded))
+        links = distinct_pairs(*np.hstack([links, beyond, self.drawn[:, :_FAR_PAIRS]]))
         return Method(metric, limits.radius, self._fit(kinship, links))
 
     def _reach(self, grouped: Grouped, matches: Trial) -> tuple[Metric, Limits]:
@@ -119,6 +116,7 @@ class Teacher:
         self, kinship: Kinship, evidence: Evidence, sure: Evidence, n_asked: int
     ) -> tuple[Kinship, np.ndarray]:
         """Kinship as these pairs show it, and a draw of those that are one person."""
+        kinship = kinship.with_locals(self.strangers)
         for _ in range(_COUNTING_ROUNDS):
             log_odds = kinship.log_odds(evidence)
             same = np.flatnonzero(self.rng.logistic(size=len(log_odds)) < log_odds)
@@ -128,25 +126,24 @@ class Teacher:
         return kinship, same
 
     def _fit(self, kinship: Kinship, links: Links) -> PairScores:
-        """Scores that are fitted to the clusters which they make, but held to the counted ones."""
-        witness, counted = self.witness, kinship.weights
-        strangers = self.strangers.take(slice(_FAR_PAIRS))
-        pairs = Lists.of_strangers(Evidence.concatenate([witness(*links), self.marked, strangers]))
-        fitted: Weights | None = None
+        """Scores that are fitted to the clusters which they make."""
+        pairs = Lists.of_strangers(Evidence.concatenate([self.witness(*links), self.marked]))
+        counted, scores = kinship.weights, self._scores(kinship)
+        for turn in range(_FITTING_ROUNDS):
+            progress("Weighing the fields", turn, _FITTING_ROUNDS)
+            clusters = merge(self.rows, links, Pairs(scores, self.threads))
+            lists = replace(pairs, right=np.append(clusters[links[0]] == clusters[links[1]], self.verdicts))
+            fitted, _ = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
+            scores = self._scores(kinship, fitted)
+        return scores
+
+    def _scores(self, kinship: Kinship, fitted: Weights | None = None) -> PairScores:
+        """Kinship keeps a share of the say, or the fit would drift by confirming its own mistakes."""
+        witness = self.witness
 
         def log_odds(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             evidence = witness(left, right)
-            if fitted is None:
-                return kinship.log_odds(evidence)
-            return _FITTED_SHARE * fitted.log_odds(evidence) + (1 - _FITTED_SHARE) * kinship.log_odds(
-                evidence
-            )
+            counted = kinship.log_odds(evidence)
+            return counted + _FITTED_SHARE * (fitted.log_odds(evidence) - counted) if fitted else counted
 
-        for turn in range(_FITTING_ROUNDS):
-            progress("Weighing the fields", turn, _FITTING_ROUNDS)
-            clusters = merge(self.rows, links, Pairs(log_odds, self.threads))
-            far = np.zeros(len(strangers.distances), bool)
-            same = np.concatenate([clusters[links[0]] == clusters[links[1]], self.verdicts, far])
-            lists = replace(pairs, right=same)
-            fitted, _ = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
         return log_odds
