@@ -15,6 +15,7 @@ from fastid.fields.reader import ENTITY, ID
 from fastid.learn.noise import invent
 from fastid.learn.unlabelled import Marks
 from fastid.search.metric import Limits, Metric
+from fastid_ext.features import Style
 from fastid_ext.records import Records
 
 _LEAST_RECORDS = 300  # A shorter table is filled up with invented people, so that a value can be rare in it.
@@ -66,10 +67,12 @@ def group(
 
     follows = (stand_ins == rows) | (clusters[place] == clusters[place[firsts]])
     probabilities = np.where(settled, 1.0, probabilities[place])
-    if probabilities.mean() < _WEAK_CONFIDENCE:
+    # Without names or other words, learning from the table alone can be confidently wrong.
+    blind = not learned and not any(field.style in (Style.NAME, Style.TEXT) for field in fields)
+    if blind or probabilities.mean() < _WEAK_CONFIDENCE:
         warn(
             "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
-            "a name or a date of birth, would help."
+            "a name or a date of birth, would help, and so would labels (--train)."
         )
     return np.where(follows, kept[clusters[place]], rows), probabilities
 
