@@ -88,7 +88,7 @@ def dedupe(
             known, learned = _taught(labelled, others, settings)
         del registry, others
     elif not learned:
-        notice(f"Learning without labels, from {name} alone. Labelled records (--train) would do better.")
+        notice(f"Learning without labels, from {name} alone. Labelled records (--train) often do better.")
     return _result(ids, *group(tuple(reader.fields), records, known, learned, seed, threads))
 
 
