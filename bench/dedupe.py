@@ -1,23 +1,16 @@
 """Pairwise F1 and time of `fastid.dedupe` and of Splink, on one table and with no labels.
 
-    python bench/dedupe.py SETUP LABELLED.csv [--only fastid|splink]
+    python -m bench.dedupe SETUP LABELLED.csv [--only fastid|splink]
 
 The file has the columns `id` and `entity`. Neither side sees `entity`. Each has a process of its own and
 every core, and is timed from the file to the clusters, training included and imports left out. Splink is
 given the threshold at which its F1 is best, and the search for it is not timed. Prints JSON.
 
-For a million records, use the train.csv of `make_people.py OUT --people 10 --queries 1 --train 417000`.
+For a million records, use the train.csv of bench.make_people with --people 10 --queries 1 --train 417000.
 """
 
 import argparse
-import json
-import os
-import platform
-import resource
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +18,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
+from bench.running import in_new_process, peak_mb, show
 
 SETUPS = ("clinic", "historical", "febrl", "households")
 
@@ -55,7 +50,7 @@ def run_fastid(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> d
 
 
 def run_splink(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> dict[str, float]:
-    from splink_dedupe import LEAST_WEIGHT, Run
+    from bench.splink_dedupe import LEAST_WEIGHT, Run
 
     cpu_start = time.process_time()
     run = Run(path, setup)
@@ -81,10 +76,6 @@ def run_splink(path: Path, setup: str, ids: pd.Index, entities: np.ndarray) -> d
     }
 
 
-def peak_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def main() -> None:
     sides = {"fastid": run_fastid, "splink": run_splink}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -98,16 +89,12 @@ def main() -> None:
     if not {"id", "entity"} <= set(table):
         parser.error("the file needs the columns id and entity")
     entities, table = pd.factorize(table.pop("entity"))[0], table.set_index("id")
-    result = {"machine": platform.machine(), "cores": os.cpu_count(), "records": len(table)}
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         table.to_csv(path)
         for name in [args.only] if args.only else sides:
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                figures = pool.submit(sides[name], path, args.setup, table.index, entities).result()
-            result[name] = {key: round(value, 4) for key, value in figures.items()}
-            print(f"{name}: {result[name]}", file=sys.stderr)
-    print(json.dumps(result, indent=2))
+            figures = in_new_process(sides[name], path, args.setup, table.index, entities)
+            show({"records": len(table), name: figures})
 
 
 if __name__ == "__main__":

@@ -93,6 +93,10 @@ class Model:
         return f"<fastid.Model of {', '.join(self.fields)}>"
 
 
+def learned_of(model: Model | str | os.PathLike[str]) -> Learned:
+    return (model if isinstance(model, Model) else Model.load(model))._learned
+
+
 def pack_model(learned: Learned) -> bytes:
     """The same model always gives the same bytes."""
     arrays: dict[str, np.ndarray] = {}

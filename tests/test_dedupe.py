@@ -136,8 +136,8 @@ def test_records_that_say_nothing_are_not_one_person(table, model):
 
 def test_many_variants_of_one_person_make_one_cluster(table, model):
     own = table.to_pylist()[0]
-    variants = [own | {"id": f"v{row}", "phone": f"555{row // 8:04}{row % 8}00"} for row in range(30)]
-    assert len(set(clusters_of(variants + table.to_pylist()[1:], model=model)[:30])) == 1
+    variants = [own | {"id": f"v{row}", "phone": f"555{row // 8:04}{row % 8}00"} for row in range(200)]
+    assert len(set(clusters_of(variants + table.to_pylist()[1:], model=model)[:200])) == 1
 
 
 def test_fields_that_identify_nobody_bring_a_warning():

@@ -14,13 +14,13 @@ from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.base import Field
 from fastid.fields.reader import ID, Reader, Reading, key_columns, name_of, read_options
-from fastid.index.building import _fields, _in_pairs
-from fastid.index.index import DEFAULT_TREES, _learned_of
+from fastid.index.building import holds_pairs, shared_fields
+from fastid.index.index import DEFAULT_TREES
 from fastid.index.pairfile import read_pairs
 from fastid.learn.labels import split_labelled
 from fastid.learn.recipe import Settings, learn
 from fastid.learn.unlabelled import Marks
-from fastid.model import Model
+from fastid.model import Model, learned_of
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
@@ -51,7 +51,7 @@ def dedupe(
     settings = Settings(trees=DEFAULT_TREES, seed=seed, threads=threads)
     if model is not None and (train is not None or fields):
         raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
-    learned = None if model is None else _learned_of(model)
+    learned = None if model is None else learned_of(model)
     progress("Reading")
     name, train_name = name_of(table, "the table"), name_of(train, "the labelled records")
     rows = read_table(table, read_options(reading), name=name)
@@ -59,11 +59,11 @@ def dedupe(
     if not len(rows):
         return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
 
-    people = None if labels is None or _in_pairs(labels, reading, train_name) else labels
+    people = None if labels is None or holds_pairs(labels, reading, train_name) else labels
     if learned:
         reader = Reader(learned.fields, rows.column_names, reading, name)
     else:
-        chosen = _fields(
+        chosen = shared_fields(
             _telling(rows, reading), [(people, train_name)] if people else [], people, fields, reading
         )
         reader = Reader(chosen, rows.column_names, {**reading, "mapping": None}, name, chosen=True)

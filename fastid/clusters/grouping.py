@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from fastid.clusters.links import Grouped, Pairs, Witness
-from fastid.clusters.merging import NO_LINKS, Links, confidence, distinct_pairs, merge, named_by_first
+from fastid.clusters.links import Grouped, Pairs, Witness, first_equal
+from fastid.clusters.merging import (
+    NO_LINKS,
+    Links,
+    PairScores,
+    confidence,
+    distinct_pairs,
+    merge,
+    named_by_first,
+)
 from fastid.clusters.teaching import Method, Teacher
 from fastid.decide.learned import Learned
 from fastid.events import progress, warn
@@ -23,6 +30,7 @@ _NEIGHBOURS = 4
 _MARGIN = 0.12  # of the radius
 _LATER_REACH = (100_000, 1_000_000), (1.0, 0.65)  # by the table's size, as a share of the radius
 _MOST_SEARCHES = 5
+_RECOUNTS = 2
 _WEAK_CONFIDENCE = 0.9
 
 
@@ -51,7 +59,7 @@ def group(
     named[np.concatenate(known.apart)] = True
 
     # Many copies of a record would each find all the others. Two are searched, and the rest go as they do.
-    firsts = _first_equal(records.take(rows, range(records.width + ID)), unique=named)
+    firsts = first_equal(records.take(rows, range(records.width + ID)), unique=named)
     stand_ins = np.where(firsts == rows, rows, named_by_first(np.where(firsts == rows, len(rows), firsts)))
     kept = np.flatnonzero(stand_ins == rows)
     place = np.searchsorted(kept, stand_ins)
@@ -78,14 +86,16 @@ def group(
 
 
 def _apply(learned: Learned, grouped: Grouped) -> Method:
-    n_records, rehearsal = len(grouped.records), learned.rehearsal
-    witness = Witness(grouped, learned.describer, rehearsal.n_records / n_records)
-    crowding = np.log(rehearsal.crowding(n_records))
-    return Method(
-        learned.metric,
-        learned.limits.radius,
-        lambda left, right: learned.scorer.log_odds(witness(left, right, learned.metric)) - crowding,
-    )
+    """A model expects one record a person, so values are counted again by cluster as the clusters grow."""
+    rows, rehearsal = np.arange(len(grouped.records)), learned.rehearsal
+
+    def recount(clusters: np.ndarray) -> PairScores:
+        n_people = int((clusters == rows).sum())
+        witness = Witness(grouped, learned.describer, clusters, rehearsal.n_records / n_people)
+        crowding = np.log(rehearsal.crowding(n_people))
+        return lambda left, right: learned.scorer.log_odds(witness(left, right, learned.metric)) - crowding
+
+    return Method(learned.metric, learned.limits.radius, recount(rows), recount)
 
 
 def _cluster(
@@ -105,6 +115,9 @@ def _cluster(
         progress("Merging the duplicates")
         links = distinct_pairs(np.append(links[0], left), np.append(links[1], right))
         clusters = merge(clusters, links, scores, apart)
+        if method.recount and turn < _RECOUNTS:
+            scores = Pairs(method.recount(np.append(clusters, invented)), grouped.threads)
+            clusters = merge(clusters, links, scores, apart)
         if turn:  # Whoever found only more of themselves may have more still.
             asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) == limits.k)
         else:
@@ -125,7 +138,7 @@ def _fullest(records: Records, clusters: np.ndarray) -> np.ndarray:
 def _given(records: Records, together: Links) -> np.ndarray:
     """The clusters that the column of entities and the pairs marked the same make."""
     rows, entities = np.arange(len(records)), records.take(np.arange(len(records)), [records.width + ENTITY])
-    clusters = _first_equal(entities, unique=entities.sizes()[:, 0] == 0)
+    clusters = first_equal(entities, unique=entities.sizes()[:, 0] == 0)
     if not len(together[0]):
         return clusters
     from scipy.sparse import coo_array
@@ -134,13 +147,3 @@ def _given(records: Records, together: Links) -> np.ndarray:
     ends = np.append(rows, together[0]), np.append(clusters, together[1])
     graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(rows),) * 2)
     return named_by_first(connected_components(graph, directed=False)[1])
-
-
-def _first_equal(records: Records, *, unique: np.ndarray) -> np.ndarray:
-    """For each row, the first with the same cells. Rows flagged `unique` equal no other."""
-    rows, starts = np.arange(len(records)), np.ascontiguousarray(records.offsets[:: records.width])
-    buffers = [None, pa.py_buffer(starts), pa.py_buffer(records.data)]
-    codes = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).dictionary_encode().indices
-    numbers = np.frombuffer(codes.buffers()[1], np.int32, len(rows))
-    firsts, sizes = named_by_first(np.where(unique, len(rows) + rows, numbers)), records.sizes()
-    return np.where((sizes == sizes[firsts]).all(axis=1), firsts, rows)  # Cells may join to the same text.

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 
-from fastid.clusters.merging import pair_keys
+from fastid.clusters.merging import named_by_first, pair_keys
 from fastid.decide.evidence import COMMON, Evidence
 from fastid.events import progress
 from fastid.fields.reader import ID
@@ -50,16 +51,22 @@ class Grouped:
 
 
 class Witness:
-    """Gives the evidence on pairs of rows. `scale` multiplies the counts of values."""
+    """Gives the evidence on pairs of rows. A value's count is the clusters that hold it, times `scale`."""
 
-    def __init__(self, grouped: Grouped, describer: Describer, scale: float = 1.0) -> None:
-        self._records, self._describer, self._scale = grouped.records, describer, scale
+    def __init__(
+        self, grouped: Grouped, describer: Describer, clusters: np.ndarray, scale: float = 1.0
+    ) -> None:
+        records, rows = grouped.records, np.arange(len(clusters))
+        self._records, self._describer, self._scale = records, describer, scale
 
-        def count(span: slice) -> np.ndarray:
-            return grouped.registry.count(grouped.records.span(span)).astype(np.int32)
+        def count(field: int) -> np.ndarray:
+            column = records.take(rows, [field])
+            values = first_equal(column)
+            held = np.sort(values << 32 | clusters)
+            counts = np.bincount(held[np.diff(held, prepend=-1) > 0] >> 32)[values]
+            return (counts * (column.sizes()[:, 0] > 0)).astype(np.int32)
 
-        chunks = spans(len(grouped.records), _PAIRS_AT_ONCE)
-        self._counts = np.concatenate(list(map_chunks(count, chunks, grouped.threads)))
+        self._counts = np.column_stack(list(map_chunks(count, range(records.width + ID), grouped.threads)))
 
     def __call__(self, left: np.ndarray, right: np.ndarray, metric: Metric | None = None) -> Evidence:
         """With no `metric`, the distances are left at zero."""
@@ -100,3 +107,13 @@ def _numbered(numbers: np.ndarray) -> Records:
     """A column of keys that sort as the numbers do."""
     data = numbers.astype(">u4").view(np.uint8)
     return Records(np.arange(0, len(data) + 1, 4, dtype=np.int64), data, 1)
+
+
+def first_equal(records: Records, *, unique: np.ndarray | bool = False) -> np.ndarray:
+    """For each row, the first with the same cells. Rows flagged `unique` equal no other."""
+    rows, starts = np.arange(len(records)), np.ascontiguousarray(records.offsets[:: records.width])
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(records.data)]
+    codes = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).dictionary_encode().indices
+    numbers = np.frombuffer(codes.buffers()[1], np.int32, len(rows))
+    firsts, sizes = named_by_first(np.where(unique, len(rows) + rows, numbers)), records.sizes()
+    return np.where((sizes == sizes[firsts]).all(axis=1), firsts, rows)  # Cells may join to the same text.

@@ -5,6 +5,7 @@ replaces them. Last, the clusters label the pairs: two records that say little t
 one person, or two, by the company that they keep.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Method(NamedTuple):
     metric: Metric
     radius: float
     log_odds: PairScores
+    recount: Callable[[np.ndarray], PairScores] | None = None  # the scores once these clusters are known
 
 
 class Teacher:
@@ -56,7 +58,7 @@ class Teacher:
         self.grouped, self.threads, self.rng = grouped, grouped.threads, np.random.default_rng(seed)
         self.rows, self.n_real = np.arange(len(grouped.records)), n_real
         self.trainer = Trainer(grouped.registry, trees=1, rng=self.rng, threads=self.threads)
-        self.witness = Witness(grouped, self.trainer.describer)
+        self.witness = Witness(grouped, self.trainer.describer, self.rows)
         self.probes = self.rng.permutation(n_real)[:_PROBES]
         self.drawn = self.rng.integers(len(self.rows), size=(2, _DRAWN_PAIRS))
         self.strangers = self.witness(*distinct_pairs(*self.drawn))

@@ -15,7 +15,7 @@ from fastid.index.loading import SegmentMaker, load_segments
 from fastid.index.origins import Naming
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, verdict_column
 from fastid.index.state import State
-from fastid.learn.recipe import Settings, learn
+from fastid.learn.recipe import Settings, learn, warn_if_weak
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
@@ -53,7 +53,7 @@ def learn_model(
     progress("Reading")
     train_name, query_name = name_of(train, "the labelled records"), name_of(queries, "the queries")
     labels = None if train is None else read_table(train, read_options(reading), name=train_name)
-    in_pairs = labels is not None and _in_pairs(labels, reading, train_name)
+    in_pairs = labels is not None and holds_pairs(labels, reading, train_name)
     asked = None
     if queries is not None:
         batches = batches_of(queries, reading, query_name, LEARNING_QUERIES)
@@ -75,7 +75,7 @@ def learn_model(
         for table, title in ((None if in_pairs else labels, train_name), (asked, query_name))
         if table
     ]
-    fields = _fields(first, others, None if in_pairs else labels, kinds, reading)
+    fields = shared_fields(first, others, None if in_pairs else labels, kinds, reading)
     if not first.num_columns:  # An empty list names no columns.
         batches = iter([pa.table({field.name: pa.nulls(0, pa.string()) for field in fields})])
     columns = first.column_names or [field.name for field in fields]
@@ -107,6 +107,7 @@ def learn_model(
         labelled = read(labels, train_name, quiet=source is None)
     sample = read(asked.slice(0, LEARNING_QUERIES), query_name, quiet=True) if asked else None
     learned = learn(learning_on, labelled, marks, sample, settings)
+    warn_if_weak(learned, registry.n_records)
     return _state(
         learned, list(map(SegmentMaker.of(learned, keep, settings.threads).finish, segments)), naming
     )
@@ -129,7 +130,7 @@ def _chain(held: list[pa.Table], rest: Iterator[pa.Table]) -> Iterator[pa.Table]
     yield from rest
 
 
-def _in_pairs(labels: pa.Table, reading: Reading, name: str) -> bool:
+def holds_pairs(labels: pa.Table, reading: Reading, name: str) -> bool:
     if key_columns(labels.column_names, reading)[1] is not None:
         return False
     if verdict_column(labels.column_names) is None:
@@ -154,7 +155,7 @@ def _registry_side(pairs: pa.Table) -> pa.Table:
     )
 
 
-def _fields(
+def shared_fields(
     registry: pa.Table,
     others: list[tuple[pa.Table, str]],
     labels: pa.Table | None,

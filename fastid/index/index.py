@@ -10,14 +10,13 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from fastid.decide.learned import Learned
 from fastid.decide.rates import ErrorRates
 from fastid.errors import InputError
 from fastid.fields.reader import Reading
 from fastid.index import lookup
 from fastid.index.lookup import Match, Neighbor
 from fastid.index.state import State
-from fastid.model import Model
+from fastid.model import Model, learned_of
 from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
 from fastid.store.folder import FolderStore
 from fastid.tables import Source
@@ -87,7 +86,7 @@ class Index:
         def unsplit(keep: Keep) -> State:
             if model is None:
                 return learn_model(registry, train, queries, fields, settings, reading, keep)
-            learned = _learned_of(model)
+            learned = learned_of(model)
             learned = replace(
                 learned,
                 stranger_share=stranger_share or learned.stranger_share,
@@ -148,7 +147,7 @@ class Index:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
         from fastid.store.rereading import under_model
 
-        self._store.change(partial(under_model, learned=_learned_of(model)), erase=True)
+        self._store.change(partial(under_model, learned=learned_of(model)), erase=True)
 
     def check(self) -> None:
         """Read every stored byte, and raise a StoreError if anything is damaged."""
@@ -307,10 +306,6 @@ class Index:
                 limits.k if k is None else k, limits.radius if radius is None else radius
             )
         return candidate_pairs(state, queries, limits, reading, threads)
-
-
-def _learned_of(model: Model | str | os.PathLike[str]) -> Learned:
-    return (model if isinstance(model, Model) else Model.load(model))._learned
 
 
 def train(

@@ -57,8 +57,8 @@ def read_pairs(
         lost = left_ids if left is None else right_ids
         at = _first_lost(lost, registry, all_queries() if left is None else None)
         raise InputError(
-            f"Row {rows[at] + 1:,} of {name} names a record that was not found. The first id of a pair must "
-            "be a query's and the second a registry record's, or both must be the registry's."
+            f"Row {rows[at] + 1:,} of {name} names a record that was not found. Give ids exactly as in the "
+            "tables. Where there are queries, a query's id comes first."
         )
     sides = [b"\1" if left_places is None else b"", b""]
     keys = [

@@ -91,7 +91,6 @@ def learn(
     learned = replace(trainer.finish(draft, trial, labelled=enough), max_far=settings.max_far)
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
-    _warn_if_weak(learned, registry.n_records)
     return within_budget(
         learned,
         Registry(learned.metric, registry.segments if registry.n_records else segments),
@@ -150,7 +149,7 @@ def _stranger_share(
     return share
 
 
-def _warn_if_weak(learned: Learned, n_records: int) -> None:
+def warn_if_weak(learned: Learned, n_records: int) -> None:
     best = Judge(replace(learned, max_far=None), n_records or learned.rehearsal.n_records).rates
     if best.f1 < _WEAK_F1:
         warn(
