@@ -99,7 +99,7 @@ def measure(profiles: Profiles, sizes: Sizes) -> dict[str, Measured]:
 
 
 def populations_up_to(largest: int) -> np.ndarray:
-    return np.unique(np.rint(np.geomspace(max(largest // 200, 1), largest, 100))).astype(int)
+    return np.unique(np.rint(np.geomspace(max(largest // 40, 1), largest, 150))).astype(int)
 
 
 def plans(measured: Measured, populations: np.ndarray, budget: int) -> np.ndarray:

@@ -20,7 +20,6 @@ _COLOURS = dict(
     )
 )
 _SIZE_COLOURS = ("tab:blue", "tab:orange", "tab:purple", "tab:green", "tab:red")
-_LEAST_ERROR = 1e-6  # where a logarithmic axis puts no error at all
 
 
 def draw_paper(results: Results, populations: np.ndarray, budget: int, out: Path) -> None:
@@ -42,18 +41,23 @@ def draw_paper(results: Results, populations: np.ndarray, budget: int, out: Path
     for (a, b, c), d, (noise, measured) in zip(grid, effective[0], results.items(), strict=True):
         for name, each in measured.items():
             best_radius, best_f1, max_radius, effective_f1 = plans(each, populations, budget).T
-            colour, errors = _COLOURS[name], np.maximum(1 - effective_f1, _LEAST_ERROR)
-            a.plot(populations, np.maximum(1 - best_f1, _LEAST_ERROR), color=colour, label=name)
+            colour, errors = _COLOURS[name], 1 - effective_f1
+            a.plot(populations, 1 - best_f1, color=colour, label=name)
             b.plot(list(each.pruning), list(each.pruning.values()), color=colour)
             c.plot(populations, max_radius, color=colour)
             c.plot(populations, best_radius, "--", color=colour)
             d.plot(populations, errors, "--", color=colour)
             d.plot(populations, np.where(max_radius >= best_radius, errors, np.nan), color=colour, label=name)
         by_size = {"xscale": "log", "xlabel": "Population"}
-        a.set(title=f"(a) {noise}", ylabel="1 − F1 at θ*", yscale="log", **by_size)
-        b.set(title=f"(b) θ = {THETA}", xlabel="Prototypes", ylabel="Share unfiltered", yscale="log")
+        a.set(title=f"(a) {noise}", ylabel="1 − F1 at θ*", **by_size)
+        b.set(title=f"(b) θ = {THETA}", xlabel="Prototypes", ylabel="Share unfiltered")
+        b.set(xscale="log", yscale="log")
         c.set(title="(c) θ_max (solid) and θ* (dashed)", ylabel="Threshold", **by_size)
-        d.set(title=f"{noise}; dashed where θ_max < θ*", ylabel="1 − effective F1", yscale="log", **by_size)
+        if c.dataLim.y1 == RADII[-1]:
+            c.text(0.03, 0.86, f"Measured up to {RADII[-1]:g}", transform=c.transAxes)
+        d.set(title=f"{noise}; dashed where θ_max < θ*", ylabel="1 − effective F1", **by_size)
+        for axes in (a, d):
+            _scale_errors(axes)
     for figure, axes, name in ((third, grid[0, 0], "hamer_3.png"), (fourth, effective[0, 0], "hamer_4.png")):
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False)
         _save(figure, out / name)
@@ -95,8 +99,17 @@ def _rates(
             row[1].plot(radii, predicted[size], dashes, color=colour)
     for name, (dashes, _) in forms.items():
         row[1].plot([], [], dashes, color="0.3", label=name)
+    _scale_errors(row[2])
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
     _save(figure, path)
+
+
+def _scale_errors(axes: Axes) -> None:
+    if axes.dataLim.y1 > 0:
+        axes.set(yscale="log")
+    else:
+        axes.text(0.5, 0.7, "No error was measured", ha="center", transform=axes.transAxes)
+        axes.set(ylim=(None, None) if axes.get_yscale() == "log" else (-0.001, 0.01))
 
 
 def _densities(axes: Axes, measured: Measured, title: str) -> None:

@@ -12,14 +12,25 @@ _FAR_LEVELS = (0.01, 0.03, 0.1, 0.3)
 
 
 def metrics(noise: str, measured: Mapping[str, Measured], populations: np.ndarray, sizes: Sizes) -> str:
-    largest, rows = int(populations[-1]), []
+    largest, counts, rows = int(populations[-1]), (5, sizes.prototypes), []
     for name, each in measured.items():
-        plan, pruning = each.tradeoff.plan(largest, sizes.budget), each.pruning[sizes.prototypes]
+        plan = each.tradeoff.plan(largest, sizes.budget)
+        pruning = (f"{each.pruning[count]:.5f}" for count in counts)
         spread = f"{each.different.mean():.2f} ± {each.different.std():.2f}"
-        radii = f"{plan.best_radius:.2f}", f"{plan.max_radius:.2f}"
+        radii = (
+            f"{plan.best_radius:.2f}",
+            "≥ " * (plan.max_radius == RADII[-1].item()) + f"{plan.max_radius:.2f}",
+        )
         errors = f"{1 - plan.best_f1:.5f}", f"{1 - plan.effective_f1:.5f}"
-        rows.append([name, spread, f"{pruning:.5f}", *radii, *errors])
-    heading = ["Metric", "Two people's D", f"Unfiltered at θ = {THETA}", "θ*", "θ_max", "1 − F1*"]
+        rows.append([name, spread, *pruning, *radii, *errors])
+    heading = [
+        "Metric",
+        "Two people's D",
+        *(f"Left by {n} at θ = {THETA}" for n in counts),
+        "θ*",
+        "θ_max",
+        "1 − F1*",
+    ]
     title = f"{noise}: {largest:,} people, {sizes.prototypes} prototypes, a budget of {sizes.budget:,}"
     runs = groupby(populations.tolist(), lambda population: best_name(measured, population, sizes.budget))
     winners = [[name, f"{(run := list(group))[0]:,} to {run[-1]:,}"] for name, group in runs]
