@@ -83,8 +83,8 @@ cdef inline bint may_be_slip(uint32_t longer, uint32_t shorter, bint same_size) 
     return nonzero_symbols(longer >> 3 ^ shorter) <= first - 1
 
 
-cdef inline Py_ssize_t plausible(const Dictionary* column, Span entries, Text text, Py_ssize_t size, int place,
-                                 uint32_t* codes) noexcept nogil:
+cdef inline Py_ssize_t plausible(const Dictionary* column, Span entries, Text text, Py_ssize_t size,
+                                 int place, uint32_t* codes) noexcept nogil:
     # The codes of the entries whose print allows a slip. Their values are slow to fetch, and most are spared.
     cdef Window window = window_at(size, place)
     cdef uint32_t theirs, ours = print_of(
@@ -92,7 +92,8 @@ cdef inline Py_ssize_t plausible(const Dictionary* column, Span entries, Text te
     cdef Py_ssize_t i, n = 0
     for i in range(entries.size):
         codes[n], theirs = entries.items[i] & column.code_mask, entries.items[i] >> column.code_bits
-        n += may_be_slip(ours, theirs, False) if text.size > size else may_be_slip(theirs, ours, text.size == size)
+        n += (may_be_slip(ours, theirs, False) if text.size > size
+              else may_be_slip(theirs, ours, text.size == size))
     return n
 
 
@@ -114,7 +115,8 @@ cdef inline Py_ssize_t keep_slips(const Dictionary* column, Text text, uint32_t*
     return n
 
 
-cdef Py_ssize_t near_bins(const Dictionary* column, Text text, uint32_t* codes, Py_ssize_t room) noexcept nogil:
+cdef Py_ssize_t near_bins(const Dictionary* column, Text text, uint32_t* codes,
+                          Py_ssize_t room) noexcept nogil:
     cdef Py_ssize_t i, n_found = 0
     cdef uint64_t key
     cdef uint32_t code
@@ -164,7 +166,8 @@ cdef Py_ssize_t near_codes(const Dictionary* column, int comparison, Text text, 
             if n_found + 2 * BATCH > room:
                 return -1
             size = min(rest.size, BATCH)
-            n = plausible(column, Span(rest.items, size), text, sizes[probe], places[probe], codes + n_found + n_kept)
+            n = plausible(
+                column, Span(rest.items, size), text, sizes[probe], places[probe], codes + n_found + n_kept)
             memset(kept_places + n_kept, places[probe], n)
             n_kept, rest = n_kept + n, Span(rest.items + size, rest.size - size)
             if n_kept >= BATCH:
@@ -234,7 +237,8 @@ def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, int compa
     cdef uint32_t marks[1 + MAX_WINDOWS]
     cdef Window window
     cdef bint windowed = comparison == EDITS or comparison == DATE
-    cdef Py_ssize_t n_entries = 0, most = <Py_ssize_t>n_values * (1 + MAX_WINDOWS * windowed + (comparison == GAP))
+    cdef Py_ssize_t n_entries = 0
+    cdef Py_ssize_t most = <Py_ssize_t>n_values * (1 + MAX_WINDOWS * windowed + (comparison == GAP))
     cdef uint64_t n_buckets = most // 4 + 1
     cdef uint32_t[::1] buckets = np.empty(most, np.uint32), entries = np.empty(most, np.uint32)
     cdef uint64_t keys[1 + MAX_WINDOWS]
@@ -252,7 +256,8 @@ def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, int compa
                 n_keys += window_count(text.size)
                 for place in range(n_keys - 1):
                     keys[1 + place], window = window_key(text, text.size, place), window_at(text.size, place)
-                    marks[1 + place] = print_of(text.data + window.head, print_size(text.size, window, code_bits))
+                    marks[1 + place] = print_of(
+                        text.data + window.head, print_size(text.size, window, code_bits))
             for place in range(n_keys):
                 buckets[n_entries] = (keys[place] >> 32) * n_buckets >> 32
                 entries[n_entries] = marks[place] << code_bits | code

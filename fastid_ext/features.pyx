@@ -163,7 +163,8 @@ cdef Outcome compare_dates(Text a, Text b, Measures* out) noexcept nogil:
 
 cdef Outcome compare_quantities(double gap, Measures* out) noexcept nogil:
     gap = gap if gap < 1e9 else 1e9
-    out.likeness, out.overlap, out.gap = <float>(1 / (1 + gap)), <float>max(1 - gap / TOP_LEVEL, 0.0), <float>gap
+    out.likeness, out.overlap = <float>(1 / (1 + gap)), <float>max(1 - gap / TOP_LEVEL, 0.0)
+    out.gap = <float>gap
     return CLOSE if gap <= 1 else NEAR if gap <= 4 else FAINT if gap <= 10 else DIFFERENT
 
 
@@ -206,7 +207,8 @@ cdef class Describer:
         cdef Text a1 = cell(a, i, self.first_name), a2 = cell(a, i, self.last_name)
         cdef Text b1 = cell(b, j, self.first_name), b2 = cell(b, j, self.last_name)
         cdef double straight = name_fit(a1, b1, self.known) + name_fit(a2, b2, self.known)
-        return straight < 1.75 and name_fit(a1, b2, self.known) + name_fit(a2, b1, self.known) > straight + 0.25
+        return (straight < 1.75
+                and name_fit(a1, b2, self.known) + name_fit(a2, b1, self.known) > straight + 0.25)
 
     cdef bint elsewhere(self, Text name, int field, const Cells* other, Py_ssize_t row) noexcept nogil:
         cdef int j
@@ -276,7 +278,8 @@ cdef class Describer:
                     outcome_of[pair, field] = outcome
                     if outcome != MISSING:
                         theirs = max(counts[pair, field] - 1, 0)  # The candidate itself proves nothing.
-                        ours = theirs if outcome == SAME or source != field else max(query_counts[pair, field], 0)
+                        ours = (theirs if outcome == SAME or source != field
+                                else max(query_counts[pair, field], 0))
                         out.common = <float>log1p(max(ours, theirs) * count_scale)
                         out.rare = <float>log1p(min(ours, theirs) * count_scale)
         return outcomes, measures, swaps
@@ -290,5 +293,6 @@ def nickname_keys(dict families):
         for a in [name, *nicknames]:
             for b in nicknames:
                 if a != b:
-                    keys.add(pair_key(Text(a, len(a)), Text(b, len(b))) | (NICKNAMED if a == name else SIBLINGS))
+                    keys.add(
+                        pair_key(Text(a, len(a)), Text(b, len(b))) | (NICKNAMED if a == name else SIBLINGS))
     return np.array(sorted(keys), np.uint32)

@@ -1,7 +1,7 @@
 """Compares a query with the records whose hash codes are nearest to its own."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from fastid_ext.cpu cimport cpu_level

@@ -84,7 +84,8 @@ cdef inline double variant_distance(Query* query, int variant, const Rows* segme
     cdef double parts[MAX_FIELDS]
     cdef int field
     for field in range(query.form.n_fields):
-        parts[field] = field_distance(query.form, field, query.values[variant][field], stored(segment, row, field))
+        parts[field] = field_distance(
+            query.form, field, query.values[variant][field], stored(segment, row, field))
     return combine(query.form.matrix, parts, query.form.n_fields)
 
 
@@ -112,7 +113,8 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
             level = 0
             if field < N_LANES:
                 own = query.probe.signatures[variant][field]
-                level = min(sketch_lacking(own, sketch[field]), TOP_LEVEL) if own and sketch[field] else MISSING
+                level = (min(sketch_lacking(own, sketch[field]), TOP_LEVEL) if own and sketch[field]
+                         else MISSING)
             parts[field] = table_value(form, field, level)
             bound += form.tangent[field] * parts[field]
             unsettled[n_unsettled] = field

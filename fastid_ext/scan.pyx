@@ -1,9 +1,10 @@
 """The `auto` engine: reads lists of rows until it can prove that every other row is outside the radius.
 
-Once the rows that equal the query in a field have been read, any unread row is at least one level away in that
-field, or lacks it. Once the rows one slip away have been read too, it is at least two. D rises with every field,
-so these floors bound the distance of every unread row. The cheapest lists are read first, and each hit shrinks
-the radius that has to be proved. When lists would cost more than a scan, all the rows are filtered instead.
+Once the rows that equal the query in a field have been read, any unread row is at least one level away in
+that field, or lacks it. Once the rows one slip away have been read too, it is at least two. D rises with
+every field, so these floors bound the distance of every unread row. The cheapest lists are read first, and
+each hit shrinks the radius that has to be proved. When lists would cost more than a scan, all the rows are
+filtered instead.
 """
 
 from libc.math cimport INFINITY
@@ -34,7 +35,8 @@ cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize
     cdef uint32_t kept[BLOCK]
     cdef uint32_t limit = <uint32_t>min(query.radius / query.form.lane_unit + 1e-6, 65535.0)
     cdef Py_ssize_t i, n_kept = sketch_filter(
-        query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows, <uint32_t>first, n, limit, kept)
+        query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows, <uint32_t>first,
+        n, limit, kept)
     query.n_visited += n
     for i in range(n_kept):
         prefetch(segment.codes + kept[i] * segment.width)
@@ -91,7 +93,8 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
         for variant in range(n_values(query, field)):
             code = 0
             if query.values[variant][field].size:
-                code = find_code(segment.columns + field, query.values[variant][field], query.keys[variant][field])
+                code = find_code(
+                    segment.columns + field, query.values[variant][field], query.keys[variant][field])
                 present = True
             progress.codes[variant][field] = code
             progress.costs[field] += rows_of(segment.columns + field, code).size

@@ -23,7 +23,8 @@ cdef class SegmentView:
         self.rows.n_rows, self.rows.width = n_rows, width
         self.rows.codes = <const uint32_t*>self.pin(codes, np.uint32, n_rows * width)
         self.rows.sketches = <const uint32_t*>self.pin(sketches, np.uint32, n_rows * N_LANES)
-        cdef Dictionary* columns = <Dictionary*>self.pin(np.zeros(width * sizeof(Dictionary), np.uint8), np.uint8, -1)
+        cdef Dictionary* columns = <Dictionary*>self.pin(
+            np.zeros(width * sizeof(Dictionary), np.uint8), np.uint8, -1)
         cdef Dictionary* column
         for j, (offsets, data, starts, rows, buckets, entries) in enumerate(dictionaries):
             if offsets.size < 2 or buckets.size < 2:
@@ -50,7 +51,8 @@ cdef class SegmentView:
             self.rows.removed = <const uint8_t*>self.pin(flags, np.uint8, n_rows)
             self.rows.removed_counts = <const uint32_t**>self.pin(np.zeros(width, np.uintp), np.uintp, -1)
             for j in range(width):
-                self.rows.removed_counts[j] = <const uint32_t*>self.pin(counts[j], np.uint32, columns[j].n_values)
+                self.rows.removed_counts[j] = <const uint32_t*>self.pin(
+                    counts[j], np.uint32, columns[j].n_values)
         if prototypes is not None:
             chosen, table, step = prototypes
             if not step > 0 or (chosen >= n_rows).any():

@@ -12,4 +12,5 @@ cdef extern from "sketch.h" nogil:
     void prefetch "fastid_prefetch"(const void* address)
     int sketch_lacking(uint32_t a, uint32_t b)
     Py_ssize_t sketch_filter(int cpu, const SketchProbe* probe, const uint32_t* sketches, uint32_t n_rows,
-                             const uint32_t* rows, uint32_t first, Py_ssize_t n, uint32_t limit, uint32_t* kept)
+                             const uint32_t* rows, uint32_t first, Py_ssize_t n, uint32_t limit,
+                             uint32_t* kept)

@@ -44,15 +44,16 @@ cdef class Tidier:
     """One field's rules.
 
     `symbols` maps each byte to its stand-in, to a space, or to zero to drop it. `words` shortens whole words.
-    A value in `absent_as_given`, or in `absent` once tidied, is missing. `numerals` drops a spreadsheet's ".0"
-    from a whole number, and `unpadded` the zeros that a spreadsheet would have dropped.
+    A value in `absent_as_given`, or in `absent` once tidied, is missing. `numerals` drops a spreadsheet's
+    ".0" from a whole number, and `unpadded` the zeros that a spreadsheet would have dropped.
     """
 
     cdef uint8_t symbols[256]
     cdef Records words, absent, absent_as_given
     cdef bint numerals, unpadded
 
-    def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), numerals=False, unpadded=False):
+    def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), numerals=False,
+                 unpadded=False):
         if len(symbols) != 256:
             raise ValueError("symbols needs an entry for every byte")
         memcpy(self.symbols, <const char*>symbols, 256)

@@ -112,7 +112,14 @@ def test_the_command_builds_shards_and_matches_on_them(client, index, sample_fol
     index.model.save(tmp_path / "model")
     for arguments in (
         ["build", sample_folder / "registry.csv", "-o", "people", "--shards", "2", "--model", "model"],
-        ["match", "people", sample_folder / "queries.csv", "--scheduler", client.scheduler.address, "-oa.csv"],
+        [
+            "match",
+            "people",
+            sample_folder / "queries.csv",
+            "--scheduler",
+            client.scheduler.address,
+            "-oa.csv",
+        ],
     ):
         subprocess.run([sys.executable, "-m", "fastid", *arguments], cwd=tmp_path, check=True)
     expected = index.match(sample_folder / "queries.csv")

@@ -72,7 +72,7 @@ def test_pairs_within_the_registry_become_people(read, index):
         ({"a": QUERY_IDS, "b": REGISTRY_IDS, "same": ["", "yes", "Zoé"]}, "Row 3 .* column 'same'"),
         ({"a": QUERY_IDS, "b": ["r1", "r2", "Zoé"], "same": ["", "y", "n"]}, "Row 3 .* not found"),
         ({"a": ["q1", "Zoé", "q2"], "b": REGISTRY_IDS, "same": ["y"] * 3}, "Row 2 .* not found"),
-        ({"a": REGISTRY_IDS, "b": QUERY_IDS, "same": ["y"] * 3}, "The first id of a pair must be a query's"),
+        ({"a": REGISTRY_IDS, "b": QUERY_IDS, "same": ["y"] * 3}, "a query's id comes first"),
         ({"a": ["r1", "r2", "Zoé"], "b": REGISTRY_IDS, "same": ["y"] * 3}, "Row 3 .* not found"),
         ({"a": QUERY_IDS, "b": REGISTRY_IDS, "c": ["Zoé"] * 3, "same": ["y"] * 3}, "Call them query_id"),
     ],
