@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -123,7 +124,7 @@ def _densities(axes: Axes, measured: Measured, title: str) -> None:
     axes.set(title=title, xlabel="Distance", ylabel="Density")
 
 
-def _panels(n_rows: int, n_columns: int, height: float, **sharing: bool | str) -> tuple[Figure, np.ndarray]:
+def _panels(n_rows: int, n_columns: int, height: float, **sharing: Any) -> tuple[Figure, np.ndarray]:
     figure = Figure(figsize=(10.4, n_rows * height), layout="constrained")
     grid = figure.subplots(n_rows, n_columns, squeeze=False, **sharing)
     for axes in grid.flat:

@@ -52,7 +52,7 @@ def measure(folders: Sequence[Path]) -> Clinic:
     def share(distances: np.ndarray, among: np.ndarray) -> np.ndarray:
         return np.searchsorted(np.sort(distances[among]), radii, "right") / among.sum()
 
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for folder in folders:
         with fastid.Index.build(folder / "registry.csv", model=model) as index:
             if not rows:
@@ -66,9 +66,9 @@ def measure(folders: Sequence[Path]) -> Clinic:
             shortlisted = (
                 _nearest(index.match(folder / "queries.csv", approximate=n))[1] for n in SHORTLISTS
             )
-            recalls = [np.mean(each[right] == wanted[right]) for each in shortlisted]
+            kept = [np.mean(each[right] == wanted[right]) for each in shortlisted]
             frr, far = 1 - share(distances, member), share(distances, ~member)
-            rows.append((len(index), frr, far, share(np.where(right, np.inf, distances), member), recalls))
+            rows.append((len(index), frr, far, share(np.where(right, np.inf, distances), member), kept))
     populations, frr, far, fcr, recalls = map(np.array, zip(*rows, strict=True))
     return Clinic(populations, radii, frr, far, fcr, unrelated, recalls)
 
