@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from fastid.clusters.dedupe import dedupe
     from fastid.decide.rates import ErrorRates
     from fastid.errors import FastidError, InputError, StoreError
+    from fastid.estimators.mahalanobis import MahalanobisLearner
+    from fastid.estimators.treerank import SimilarityTreeRank
     from fastid.events import Event, listen
     from fastid.index.index import Index, train
     from fastid.index.lookup import Candidate, Match, Neighbor
-    from fastid.learn.mahalanobis import MahalanobisLearner
-    from fastid.learn.treerank import SimilarityTreeRank
     from fastid.model import Model
 
 __version__ = "0.1.0"
@@ -49,11 +49,11 @@ _HOMES = {
     "FastidError": "errors",
     "Index": "index.index",
     "InputError": "errors",
-    "MahalanobisLearner": "learn.mahalanobis",
+    "MahalanobisLearner": "estimators.mahalanobis",
     "Match": "index.lookup",
     "Model": "model",
     "Neighbor": "index.lookup",
-    "SimilarityTreeRank": "learn.treerank",
+    "SimilarityTreeRank": "estimators.treerank",
     "StoreError": "errors",
     "dedupe": "clusters.dedupe",
     "get_include": "backend",

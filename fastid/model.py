@@ -18,8 +18,8 @@ from fastid.decide.rates import Rehearsal
 from fastid.decide.scorer import Scorer, n_forest_features
 from fastid.decide.weights import N_STATES, SLOPED, Weights, n_couples
 from fastid.errors import StoreError
+from fastid.estimators.forest import Forest
 from fastid.fields.schema import KINDS
-from fastid.learn.forest import Forest
 from fastid.search.metric import Limits, Metric
 
 FORMAT = 1

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, nnls
 
-from fastid.learn.descent import descend, project_matrix, project_simplex
-from fastid.learn.losses import LOSSES, TAIL, Loss, balanced, with_ridge
+from fastid.estimators.descent import descend, project_matrix, project_simplex
+from fastid.estimators.losses import LOSSES, TAIL, Loss, balanced, with_ridge
 
 
 def plain_loss(name, k_s, k_d, distances, same, weights):

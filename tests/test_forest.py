@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from fastid.errors import InputError
-from fastid.learn.forest import Forest, draw_bags, grow_forest
-from fastid.learn.leafrank import BinnedPairs
+from fastid.estimators.forest import Forest, draw_bags, grow_forest
+from fastid.estimators.leafrank import BinnedPairs
 
 
 def gaussians(n, seed=0):

@@ -8,7 +8,7 @@ import pytest
 from fastid.errors import InputError
 from fastid.events import listen
 from fastid.index.batch import read_queries
-from fastid.search.hashing import HashedRegistry, approximately, with_hash_codes
+from fastid.learn.hashing import HashedRegistry, approximately, with_hash_codes
 from fastid.search.metric import Limits
 from fastid.search.registry import Candidates, Registry
 from fastid.search.segment import Segment
@@ -99,7 +99,7 @@ def test_the_recall_reported_is_the_one_measured(state, hashed, queries):
     limits, events = Limits(1, np.inf, np.inf), []
     with listen(events.append):
         poor = approximately(state.registry, state.learned.limits, 1)
-        poor.report_recall(queries, limits)
+        poor.report_recall(queries, limits, "queries")
     found, exact = (registry.search(queries, limits).distances for registry in (poor, state.registry))
     assert "damaged copies" in events[0].text
     assert events[1].kind == "warning"

@@ -13,10 +13,10 @@ from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils.validation import check_is_fitted
 
 from fastid.errors import InputError
+from fastid.estimators.losses import LOSSES, Loss, balanced
+from fastid.estimators.lowrank import _Pairs, fit_projection
+from fastid.estimators.mahalanobis import MahalanobisLearner
 from fastid.events import listen
-from fastid.learn.losses import LOSSES, Loss, balanced
-from fastid.learn.lowrank import _Pairs, fit_projection
-from fastid.learn.mahalanobis import MahalanobisLearner
 
 
 def field_distances(n, seed=0):

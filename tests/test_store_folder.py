@@ -15,8 +15,9 @@ from store_kit import build, contents, people, shrink_tiers
 
 import fastid
 from fastid import InputError, StoreError
-from fastid.index import building, loading
+from fastid.index import building
 from fastid.search.segment import Segment
+from fastid.store import loading
 
 FIXTURES = sorted(Path(__file__).parent.glob("fixtures/index*"))
 

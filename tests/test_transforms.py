@@ -10,8 +10,8 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from fastid.errors import InputError
-from fastid.learn.losses import LOSSES, Loss, balanced
-from fastid.learn.transforms import _Problem, fit_metric
+from fastid.estimators.losses import LOSSES, Loss, balanced
+from fastid.estimators.transforms import _Problem, fit_metric
 
 MISSING = 5  # levels 0 to 4 count edits
 BASIS = np.array([[*np.minimum(np.arange(5), cap) / cap, gap] for cap in (1, 2, 4) for gap in (0.5, 1)])
@@ -155,8 +155,8 @@ def test_bad_input_is_refused():
 FIT_AND_HASH = """
 import hashlib
 import numpy as np
-from fastid.learn.mahalanobis import MahalanobisLearner
-from fastid.learn.transforms import fit_metric
+from fastid.estimators.mahalanobis import MahalanobisLearner
+from fastid.estimators.transforms import fit_metric
 
 rng, digest = np.random.default_rng(0), hashlib.sha256()
 basis = np.array([np.minimum(np.arange(6), cap) / cap for cap in (1, 3, 5)])

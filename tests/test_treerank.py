@@ -16,11 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastid.errors import InputError
-from fastid.learn.cells import grow_tree, score_by_rank
-from fastid.learn.forest import Forest, bagged_pairs
-from fastid.learn.leafrank import BinnedPairs, TreeLeafRank
-from fastid.learn.leafrank_network import Network, divide_by_network
-from fastid.learn.treerank import SimilarityTreeRank, symmetric_features
+from fastid.estimators.cells import grow_tree, score_by_rank
+from fastid.estimators.forest import Forest, bagged_pairs
+from fastid.estimators.leafrank import BinnedPairs, TreeLeafRank
+from fastid.estimators.leafrank_network import Network, divide_by_network
+from fastid.estimators.treerank import SimilarityTreeRank, symmetric_features
 
 VARIANTS = [
     {},

@@ -12,9 +12,9 @@ import pytest
 
 import fastid
 from fastid.errors import InputError
+from fastid.estimators.algebra import eigen, product
 from fastid.fields.base import Sample
 from fastid.fields.vector import VectorField, parse_vector
-from fastid.learn.algebra import eigen, product
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 320, 60, 40
 
@@ -147,7 +147,7 @@ def test_the_algebra_agrees_with_numpys(size):
 
 def test_a_projection_is_the_same_on_any_number_of_threads():
     script = (
-        "import sys, numpy as np; from fastid.learn.lowrank import fit_projection;"
+        "import sys, numpy as np; from fastid.estimators.lowrank import fit_projection;"
         "same = np.arange(200) < 100; x = np.random.default_rng(0).normal(size=(200, 260));"
         "x[same] *= np.linspace(0, 1, 260);"
         "sys.stdout.buffer.write(fit_projection(x, same, rank=16, max_steps=3).tobytes())"

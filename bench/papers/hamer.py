@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bench.papers.profiles import Profiles, raw_metric
+from fastid.estimators.mahalanobis import MahalanobisLearner
 from fastid.learn.budget import Tradeoff
-from fastid.learn.mahalanobis import MahalanobisLearner
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import choose_prototypes, with_prototypes
 from fastid.search.registry import Candidates, Registry

@@ -14,8 +14,8 @@ from sklearn.neural_network import MLPClassifier
 
 from bench.papers.lmnn import fit_lmnn
 from bench.papers.treerank_tables import Curve, area, roc_curve
-from fastid.learn.mahalanobis import MahalanobisLearner
-from fastid.learn.treerank import SimilarityTreeRank
+from fastid.estimators.mahalanobis import MahalanobisLearner
+from fastid.estimators.treerank import SimilarityTreeRank
 
 RATES = (0.01, 0.001)
 TREERANKS = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.learn.treerank import SimilarityTreeRank
+from fastid.estimators.treerank import SimilarityTreeRank
 
 TRUE_DEPTH = 3
 DELTA = 0.01

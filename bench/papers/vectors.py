@@ -12,7 +12,7 @@ import numpy as np
 
 from fastid.fields.base import Sample
 from fastid.fields.vector import VectorField
-from fastid.search.hashing import approximately
+from fastid.learn.hashing import approximately
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.search.registry import Registry

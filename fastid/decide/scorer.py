@@ -6,7 +6,7 @@ import numpy as np
 
 from fastid.decide.evidence import Evidence
 from fastid.decide.weights import Weights
-from fastid.learn.forest import Forest
+from fastid.estimators.forest import Forest
 from fastid_ext.features import N_MEASURES
 
 HOPELESS = -9.0  # No forest rescues a pair whose weights sum to less, so it is not asked.

@@ -64,8 +64,8 @@ class VectorField(ParsedField):
         together = _differences(labelled[: len(labelled) // 2], length)
         projection, projected = np.ones(length), apart
         if min(len(together), len(apart)) >= _LEAST_PAIRS:
-            from fastid.learn.algebra import product
-            from fastid.learn.lowrank import harmless_projection
+            from fastid.estimators.algebra import product
+            from fastid.estimators.lowrank import harmless_projection
 
             differences = np.concatenate([together, apart])
             same = np.arange(len(differences)) < len(together)

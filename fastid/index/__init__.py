@@ -1,1 +1,1 @@
-"""The Index: building it, asking it and keeping it."""
+"""The Index: building it and asking it."""

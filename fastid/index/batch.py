@@ -15,10 +15,11 @@ from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.reader import ID, Reader, Reading, batches_of, name_of
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
-from fastid.index.state import State
+from fastid.learn.hashing import HashedRegistry
 from fastid.search.candidates import people_of
 from fastid.search.metric import Limits
 from fastid.search.registry import check_engine
+from fastid.store.state import State
 from fastid.tables import Source, check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
@@ -85,7 +86,7 @@ class Matcher:
         from fastid.index.cluster import on_cluster
 
         check_engine(self.engine)
-        if not registry.is_exact:
+        if isinstance(registry, HashedRegistry):
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
         return on_cluster(self.scheduler, self.state, self.judge, self.engine)
 
@@ -106,8 +107,8 @@ class Matcher:
                 yield part
 
         for batch in batches:
-            if not batch.n_earlier:
-                self.state.registry.report_recall(batch.records, self.state.learned.limits)
+            if isinstance(self.state.registry, HashedRegistry) and not batch.n_earlier:
+                self.state.registry.report_on_queries(batch.records, self.judge)
             yield batch, counted(batch.records)
 
     def _assigned(self, answered: Iterator[Answered]) -> Iterator[pa.Table]:

@@ -11,15 +11,15 @@ from fastid.events import notice, progress
 from fastid.fields.base import Field
 from fastid.fields.reader import Reader, Reading, batches_of, key_columns, name_of, read_options
 from fastid.fields.schema import choose_fields
-from fastid.index.loading import SegmentMaker, load_segments
-from fastid.index.origins import Naming
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, verdict_column
-from fastid.index.state import State
 from fastid.learn.recipe import Settings, learn, warn_if_weak
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
 from fastid.store.base import Keep, in_memory
+from fastid.store.loading import SegmentMaker, load_segments
+from fastid.store.origins import Naming
+from fastid.store.state import State
 from fastid.tables import Source, align, read_table
 from fastid.tables.columns import listed
 from fastid_ext.records import Records

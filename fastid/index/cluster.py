@@ -17,13 +17,13 @@ import numpy as np
 from fastid.decide.decision import Answers, Judge
 from fastid.errors import FastidError, InputError, StoreError
 from fastid.events import warn
-from fastid.index.state import State
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.store.packing import Part, StoredArrays, map_file
 from fastid.store.snapshot import FILE_KIND
+from fastid.store.state import State
 from fastid.threads import spans
 from fastid_ext.records import Records
 

@@ -15,10 +15,10 @@ from fastid.errors import InputError
 from fastid.fields.reader import Reading
 from fastid.index import lookup
 from fastid.index.lookup import Match, Neighbor
-from fastid.index.state import State
 from fastid.model import Model, learned_of
 from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
 from fastid.store.folder import FolderStore
+from fastid.store.state import State
 from fastid.tables import Source
 
 if TYPE_CHECKING:

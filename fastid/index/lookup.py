@@ -16,8 +16,8 @@ from fastid.decide.rivals import AMBIGUOUS, MATCH, STATUSES
 from fastid.errors import InputError
 from fastid.fields.base import Field
 from fastid.fields.reader import ENTITY, ID, Reader, Reading, read_options
-from fastid.index.state import State
 from fastid.search.metric import Limits
+from fastid.store.state import State
 from fastid.threads import spans
 from fastid_ext.records import Records
 

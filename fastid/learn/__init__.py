@@ -1,1 +1,1 @@
-"""Learning: the metric, the forest and the probability."""
+"""From records to a model: the metric, the weights, the forest and the error rates."""

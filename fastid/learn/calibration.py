@@ -9,7 +9,7 @@ from fastid.decide.rates import RIGHT, STRANGER, WRONG, Rehearsal
 from fastid.decide.rivals import hold_contest, odds_of
 from fastid.decide.scorer import HOPELESS, Scorer, forest_features
 from fastid.decide.weights import Weights
-from fastid.learn.forest import Forest, grow_forest
+from fastid.estimators.forest import Forest, grow_forest
 from fastid.learn.listwise import ListLoss, fit_linear
 from fastid.learn.pairs import Lists
 from fastid.learn.weights import WeightFit

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fastid.estimators.losses import balanced
+from fastid.estimators.transforms import FittedMetric, fit_metric
 from fastid.learn.listwise import ListLoss
-from fastid.learn.losses import balanced
 from fastid.learn.pairs import Lists, Trial
-from fastid.learn.transforms import FittedMetric, fit_metric
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.registry import Registry
 from fastid_ext.records import Records

@@ -29,8 +29,6 @@ def check_engine(engine: str) -> None:
 class Registry:
     """Never changes, so any number of threads may search it."""
 
-    is_exact = True
-
     def __init__(self, metric: Metric, segments: Sequence[Segment]) -> None:
         self.metric, self.segments = metric, tuple(segments)
         self.n_records = sum(segment.n_records for segment in segments)
@@ -71,9 +69,6 @@ class Registry:
 
         chunks = spans(len(queries), self.chunk_rows()) or [slice(0, 0)]
         return Candidates.concatenate(list(map_chunks(search, chunks, threads)))
-
-    def report_recall(self, queries: Records, limits: Limits) -> None:
-        """An exact search misses nothing, so it has nothing to report."""
 
     def count(self, records: Records) -> np.ndarray:
         """How many of the registry's records hold each value of each record's fields."""

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 from fastid.errors import StoreError
-from fastid.index.state import State
 from fastid.search.segment import Segment
 from fastid.store import faults
+from fastid.store.state import State
 
 # Hands a new segment to the store, and gives back the one to use in its place.
 Keep: TypeAlias = Callable[[Segment], Segment]

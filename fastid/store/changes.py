@@ -9,13 +9,13 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.fields.reader import ENTITY, ID, Reader, Reading, batches_of, key_columns, name_of
-from fastid.index.loading import SegmentMaker, load_segments
-from fastid.index.origins import Naming, usable
-from fastid.index.state import State
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
 from fastid.store import merging
 from fastid.store.base import Keep, Store
+from fastid.store.loading import SegmentMaker, load_segments
+from fastid.store.origins import Naming, usable
+from fastid.store.state import State
 from fastid.tables import Source, cell_text
 from fastid.tables.arrays import utf8
 from fastid.tables.columns import find_column, listed

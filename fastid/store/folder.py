@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from fastid.errors import StoreError
-from fastid.index.state import State
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.store import beacon, database, disk
@@ -16,6 +15,7 @@ from fastid.store.base import Edit, Keep
 from fastid.store.faults import UnreadableError, damaged, trying_to
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.snapshot import FILE_KIND, Snapshot, draft, load
+from fastid.store.state import State
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fastid.fields.reader import ENTITY, ID
-from fastid.index.loading import SegmentMaker
-from fastid.index.origins import Origins
 from fastid.search.given import stack_given
 from fastid.search.segment import SEGMENT_ROWS, Segment
+from fastid.store.loading import SegmentMaker
+from fastid.store.origins import Origins
 from fastid.store.packing import verify
 from fastid.tables.arrays import as_arrow
 from fastid_ext.records import Records

@@ -14,13 +14,13 @@ from fastid.fields.cleaning import distinct_cells
 from fastid.fields.date import DateField
 from fastid.fields.dates import infer_order
 from fastid.fields.reader import ENTITY, ID
-from fastid.index.loading import SegmentMaker
-from fastid.index.origins import Origin, Origins
-from fastid.index.state import State
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.store.base import Keep
+from fastid.store.loading import SegmentMaker
+from fastid.store.origins import Origin, Origins
 from fastid.store.packing import verify
+from fastid.store.state import State
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import listed
 from fastid.threads import map_chunks, spans

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.index.state import State
 from fastid.model import pack_model, unpack_model
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.store.database import Transaction
 from fastid.store.faults import damaged
 from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
+from fastid.store.state import State
 
 FILE_KIND = "segment"  # Parts of any other kind are blobs.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.learn.cells import Division, Part
+from fastid.estimators.cells import Division, Part
 from fastid_ext import splits
 
 N_BINS = 256

@@ -13,10 +13,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastid.decide.decision import Judge
+from fastid.decide.rivals import MATCH
 from fastid.errors import InputError
+from fastid.estimators.algebra import eigen, product
 from fastid.events import notice, progress, warn
 from fastid.fields.reader import ID
-from fastid.learn.algebra import eigen, product
 from fastid.learn.noise import damage, guess_outcomes
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
@@ -51,8 +53,6 @@ class Recall(NamedTuple):
 
 class HashedRegistry(Registry):
     """Its candidates keep to the limits and have exact distances, but some may be missing."""
-
-    is_exact = False
 
     def __init__(self, metric: Metric, segments: Sequence[Segment], shortlist: int) -> None:
         super().__init__(metric, segments)
@@ -105,9 +105,15 @@ class HashedRegistry(Registry):
             nearest.append(set(zip(found.query_rows.tolist(), found.distances.tolist(), strict=True)))
         return Recall(len(nearest[0] & nearest[1]), len(nearest[0]))
 
-    def report_recall(self, queries: Records, limits: Limits, name: str = "queries") -> None:
-        """Tell the user the recall on some of the queries, spread evenly."""
+    def report_on_queries(self, queries: Records, judge: Judge) -> None:
+        """Tell the user the recall on some of the queries that the exact search matches, spread evenly."""
         probes = queries.take(np.arange(0, len(queries), len(queries) // (_PROBES + 1) + 1))
+        found = self._exact.search(probes, judge.learned.limits)
+        statuses = judge.answer(probes, found, self.count(probes), self.count(found.records)).statuses
+        matched = probes.take(np.flatnonzero(statuses == MATCH))
+        self.report_recall(matched, judge.learned.limits, "queries that the exact search matches")
+
+    def report_recall(self, probes: Records, limits: Limits, name: str) -> None:
         n_found, n_asked = self.recall(probes, limits)
         if not n_asked:
             return

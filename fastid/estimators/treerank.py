@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastid.errors import InputError
-from fastid.learn.estimator import Estimator, check_labels, check_numbers
-from fastid.learn.forest import MAX_CUTS, MAX_FEATURES, Forest, grow_forest
-from fastid.learn.leafrank import N_BINS
+from fastid.estimators.estimator import Estimator, check_labels, check_numbers
+from fastid.estimators.forest import MAX_CUTS, MAX_FEATURES, Forest, grow_forest
+from fastid.estimators.leafrank import N_BINS
 
 if TYPE_CHECKING:
-    from fastid.learn.leafrank_network import NetworkForest
+    from fastid.estimators.leafrank_network import NetworkForest
 
 _MAX_DEPTH = 50  # a leaf's rank takes one bit of a float a level
 _MAX_VALUE = 1e38  # sums and differences must fit float32
@@ -74,7 +74,7 @@ class SimilarityTreeRank(Estimator):
         options: dict[str, Any] = {name: getattr(self, name) for name in shared} | {"by_rank": alone}
         self._forest: Forest | NetworkForest
         if self.leafrank == "network":
-            from fastid.learn import leafrank_network
+            from fastid.estimators import leafrank_network
 
             self._forest = leafrank_network.NetworkForest(pairs, is_same, hidden=self.hidden, **options)
         else:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastid.errors import InputError
-from fastid.learn.descent import chunks, descend, make_valid, project_matrix, project_simplex
-from fastid.learn.losses import Floats, Loss, balanced, with_ridge
+from fastid.estimators.descent import chunks, descend, make_valid, project_matrix, project_simplex
+from fastid.estimators.losses import Floats, Loss, balanced, with_ridge
 
 # The pull toward the start, for each squared unit of change, counted in misjudged pairs.
 _MATRIX_RIDGE = 20.0

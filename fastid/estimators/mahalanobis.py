@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastid.errors import InputError
-from fastid.learn.descent import chunks, descend, make_valid, project_matrix
-from fastid.learn.estimator import Estimator, check_labels, check_numbers
-from fastid.learn.losses import Floats, Loss, balanced, check_loss
-from fastid.learn.lowrank import fit_projection
+from fastid.estimators.descent import chunks, descend, make_valid, project_matrix
+from fastid.estimators.estimator import Estimator, check_labels, check_numbers
+from fastid.estimators.losses import Floats, Loss, balanced, check_loss
+from fastid.estimators.lowrank import fit_projection
 
 
 class MahalanobisLearner(Estimator):

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.learn.cells import Cell, Part, grow_tree, score_by_log_odds, score_by_rank
-from fastid.learn.leafrank import BinnedPairs, Cut, TreeLeafRank
+from fastid.estimators.cells import Cell, Part, grow_tree, score_by_log_odds, score_by_rank
+from fastid.estimators.leafrank import BinnedPairs, Cut, TreeLeafRank
 from fastid.threads import map_chunks
 from fastid_ext.forest import mean_leaves
 

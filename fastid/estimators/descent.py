@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastid.learn.losses import Floats
+from fastid.estimators.losses import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastid.learn.losses import Floats
+from fastid.estimators.losses import Floats
 from fastid.threads import spans
 
 _TILE = 64  # OpenBLAS keeps a product of up to 64³ multiplications on one thread.

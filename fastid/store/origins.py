@@ -19,7 +19,7 @@ from fastid.tables import Alignment, align, column_key
 from fastid.tables.columns import _NAME_ROLES, find_column
 
 if TYPE_CHECKING:
-    from fastid.index.state import State
+    from fastid.store.state import State
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 

@@ -9,8 +9,8 @@ from fastid.decide.decision import Answers, Judge
 from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.fields.base import Field
-from fastid.index.origins import Origin, Origins, Pairs
 from fastid.search.registry import Registry
+from fastid.store.origins import Origin, Origins, Pairs
 from fastid.tables import Alignment
 from fastid_ext.records import Records
 
@@ -48,7 +48,7 @@ class State:
         if budget is None and approximate is False:
             return self
         from fastid.learn.budget import within_budget
-        from fastid.search.hashing import approximately
+        from fastid.learn.hashing import approximately
 
         if approximate is False:
             return replace(self, learned=within_budget(self.learned, self.registry, budget, engine))

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastid.errors import InputError
+from fastid.estimators.algebra import eigen, product
+from fastid.estimators.descent import descend
+from fastid.estimators.losses import Floats, Loss, balanced, with_ridge
 from fastid.events import notice
-from fastid.learn.algebra import eigen, product
-from fastid.learn.descent import descend
-from fastid.learn.losses import Floats, Loss, balanced, with_ridge
 
 # Added to the scatter of one person's differences, in units of its mean variance. The first leaves
 # the principal components, which keep Euclidean distance as well as the rank allows.

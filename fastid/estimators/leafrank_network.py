@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from fastid.learn.cells import Cell, Division, Part, grow_tree, score_by_log_odds, score_by_rank
-from fastid.learn.forest import bagged_pairs, draw_bags
+from fastid.estimators.cells import Cell, Division, Part, grow_tree, score_by_log_odds, score_by_rank
+from fastid.estimators.forest import bagged_pairs, draw_bags
 from fastid.threads import map_chunks
 
 _HALF_BATCH = 128  # pairs of each kind in a step

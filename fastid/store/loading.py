@@ -12,11 +12,11 @@ from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.cleaning import as_records
 from fastid.fields.reader import ID, Reader
-from fastid.index.origins import Naming, Origins
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.search.segment import Segment
 from fastid.store.base import Keep
+from fastid.store.origins import Naming, Origins
 from fastid.tables import check_unique
 from fastid_ext.records import Records
 

@@ -1,0 +1,1 @@
+"""The papers' learning algorithms, on plain arrays. They know nothing of records."""

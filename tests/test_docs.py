@@ -1,0 +1,76 @@
+"""The manual's examples run, its links lead somewhere, and its map of the code is true.
+
+The examples of tutorial.md, backend.md and cluster.md run beside the tests of those subjects.
+"""
+
+import ast
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from test_cli_support import ROOT, run
+
+import fastid
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_python_examples_run(page, sample, sample_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in sample_folder.glob("*.csv"):
+        Path(file.name).write_bytes(file.read_bytes())
+    tables = {"registry": sample["registry"], "queries": sample["queries"], "labelled": sample["train"]}
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    outcome = doctest.testfile(str(ROOT / page), False, globs=tables, optionflags=flags, encoding="utf-8")
+    assert outcome.attempted and not outcome.failed
+
+
+def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"^fastid (.*)", text, re.MULTILINE)]
+    for file in sample_folder.glob("*.csv"):
+        Path(file.name).write_bytes(file.read_bytes())
+    for words in commands:
+        run(*words)
+    outputs = [words[words.index("-o") + 1] for words in commands if "-o" in words]
+    assert outputs and all(Path(name).exists() for name in outputs)
+    (tested,) = re.findall(r"^.*\.venv/bin/pytest$", text, re.MULTILINE)
+    assert tested in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+def test_every_public_name_is_in_the_manual():
+    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "backend.md"))
+    members = [name for owner in (fastid.Index, fastid.Model, fastid.Match) for name in dir(owner)]
+    public = [name for name in [*fastid.__all__, *members] if not name.startswith("_")]
+    assert [name for name in public if not re.search(rf"\b{name}\b", text)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_imports_run_as_the_map_says():
+    table = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8").split("## ")[1]
+    rows = [re.findall(r"`(\w+)`", row) for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
+    rank = {part: (at, part) for at, row in enumerate(rows) for part in row}
+    wrong = []
+    for path in (ROOT / "fastid").rglob("*.py"):
+        own = path.relative_to(ROOT / "fastid").parts[0].removesuffix(".py")
+        if own in ("__init__", "__main__"):
+            continue
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fastid."):
+                other = node.module.split(".")[1]
+                if rank[other][0] > rank[own][0]:
+                    wrong.append(f"{path.relative_to(ROOT)} imports {node.module}")
+    assert wrong == []
