@@ -80,7 +80,7 @@ def test_a_short_list_finds_nearly_everyone_and_the_judge_takes_it(state, hashed
     events = []
     with listen(events.append):
         answers = index.match(sample["queries"], approximate=40)
-    assert any("of 400 queries" in event.text for event in events)
+    assert any("queries that the exact search matches" in event.text for event in events)
     expected = index.match(sample["queries"])["registry_id"].to_pylist()
     assert np.mean(np.array(answers["registry_id"].to_pylist()) == np.array(expected)) > 0.97
 

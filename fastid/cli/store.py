@@ -128,10 +128,9 @@ def compact(screen: Screen, folder: str, model: str | None) -> None:
     """Rewrite an index, erasing what was removed."""
     progress("Compacting")
     index = fastid.Index.open(folder)
-    if model is None:
-        index.compact()
-    else:
-        index.use_model(fastid.Model.load(model))
+    if model is not None:
+        index.use_model(model)
+    index.compact()
     lines = [] if model is None else summary.outlook(index.error_rates(), index.model)
     screen.conclude(
         f"Rewrote the {counted(len(index), 'record')} of {folder} in {screen.elapsed_s:.1f} s.", *lines

@@ -147,7 +147,7 @@ class Index:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
         from fastid.store.rereading import under_model
 
-        self._store.change(partial(under_model, learned=learned_of(model)), erase=True)
+        self._store.change(partial(under_model, learned=learned_of(model)))
 
     def check(self) -> None:
         """Read every stored byte, and raise a StoreError if anything is damaged."""

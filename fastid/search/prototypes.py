@@ -98,7 +98,7 @@ def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.
     offered = np.sort(rng.permutation(len(pool))[: 2 * count + 128])
     distances = np.array([distances_to(metric.kernel, sample.view, row) for row in offered], np.float32)
     left, right = rng.integers(len(pool), size=(2, min(_CHOOSING_PAIRS, 8 * len(pool))))
-    gaps, chosen = np.abs(distances[:, left] - distances[:, right], order="C"), []
+    gaps, chosen = np.abs(distances[:, left] - distances[:, right], order="C"), list[int]()
     for _ in range(count):
         gains = gaps.sum(axis=1)
         gains[chosen] = -1
