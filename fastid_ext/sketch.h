@@ -120,6 +120,12 @@ FASTID_AVX2 static inline __m256i sketch_costs_avx2(const SketchProbe *probe, in
 #undef SKETCH_LOAD
 }
 
+FASTID_AVX2 static inline uint32_t sketch_total_avx2(__m256i lanes) {
+    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
+    half = _mm_add_epi32(half, _mm_shuffle_epi32(half, 0x4E));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+}
+
 FASTID_AVX2 static inline uint32_t sketch_sums_avx2(const SketchProbe *probe, const uint32_t *sketch) {
     __m256i total = _mm256_setzero_si256();
     for (int lane = 0; lane < probe->n_lanes; lane += 8) {
@@ -127,12 +133,62 @@ FASTID_AVX2 static inline uint32_t sketch_sums_avx2(const SketchProbe *probe, co
         __m256i swapped = probe->n_variants > 1 ? sketch_costs_avx2(probe, 1, lane, sketch) : given;
         total = _mm256_add_epi32(total, _mm256_or_si256(given, _mm256_slli_epi32(swapped, 16)));
     }
-    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(total), _mm256_extracti128_si256(total, 1));
-    half = _mm_add_epi32(half, _mm_shuffle_epi32(half, 0x4E));
-    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+    return sketch_total_avx2(total);
+}
+
+/* Eight lanes of one variant, for costs that stop rising at level 2. That needs no count of bits. */
+typedef struct {
+    __m256i query, first, second, missing;
+} SketchSteps;
+
+FASTID_AVX2 static inline SketchSteps sketch_steps_avx2(const SketchProbe *probe, int variant, int lane) {
+    const __m256i byte = _mm256_set1_epi32(255), costs = _mm256_loadu_si256((const __m256i *)(probe->costs + lane));
+    SketchSteps steps;
+    steps.query = _mm256_loadu_si256((const __m256i *)(probe->signatures[variant] + lane));
+    steps.missing = _mm256_loadu_si256((const __m256i *)(probe->missing + lane));
+    steps.first = _mm256_and_si256(costs, byte);
+    steps.second = _mm256_sub_epi32(_mm256_and_si256(_mm256_srli_epi32(costs, 8), byte), steps.first);
+    /* A value that the query lacks differs from any that a record has, and costs what a missing one does. */
+    __m256i lacking = _mm256_cmpeq_epi32(steps.query, _mm256_setzero_si256());
+    steps.first = _mm256_blendv_epi8(steps.first, steps.missing, lacking);
+    steps.second = _mm256_andnot_si256(lacking, steps.second);
+    return steps;
+}
+
+FASTID_AVX2 static inline __m256i sketch_climb_avx2(const SketchSteps *steps, __m256i record) {
+    const __m256i zero = _mm256_setzero_si256(), less_one = _mm256_set1_epi32(-1);
+    __m256i a = _mm256_andnot_si256(record, steps->query), b = _mm256_andnot_si256(steps->query, record);
+    __m256i several = _mm256_or_si256(_mm256_and_si256(a, _mm256_add_epi32(a, less_one)),
+                                      _mm256_and_si256(b, _mm256_add_epi32(b, less_one)));
+    __m256i cost = _mm256_add_epi32(_mm256_andnot_si256(_mm256_cmpeq_epi32(record, steps->query), steps->first),
+                                    _mm256_andnot_si256(_mm256_cmpeq_epi32(several, zero), steps->second));
+    return _mm256_blendv_epi8(cost, steps->missing, _mm256_cmpeq_epi32(record, zero));
+}
+
+FASTID_AVX2 static inline uint32_t sketch_climbs_avx2(const SketchSteps *steps, const uint32_t *sketch) {
+    __m256i low = _mm256_loadu_si256((const __m256i *)sketch);
+    __m256i rest = sketch_climb_avx2(steps + 2, _mm256_loadu_si256((const __m256i *)(sketch + 8)));
+    __m256i given = _mm256_add_epi32(sketch_climb_avx2(steps, low), rest);
+    __m256i swapped = _mm256_add_epi32(sketch_climb_avx2(steps + 1, low), rest);
+    return sketch_total_avx2(_mm256_or_si256(given, _mm256_slli_epi32(swapped, 16)));
+}
+
+/* Whether the costs are flat from level 2 on, and the variants differ in the first eight lanes only. */
+static inline int sketch_has_two_steps(const SketchProbe *probe) {
+    uint32_t other = 0;
+    for (int lane = 0; lane < 16; lane++) other |= (probe->costs[lane] >> 8 & 255) ^ probe->costs[lane] >> 24;
+    for (int lane = 8; lane < 16; lane++)
+        other |= probe->signatures[0][lane] ^ probe->signatures[probe->n_variants - 1][lane];
+    return !other;
 }
 
 FASTID_AVX2 static ptrdiff_t sketch_filter_avx2(SKETCH_ARGUMENTS) {
+    if (sketch_has_two_steps(probe)) {
+        const SketchSteps steps[3] = {sketch_steps_avx2(probe, 0, 0),
+                                      sketch_steps_avx2(probe, probe->n_variants - 1, 0),
+                                      sketch_steps_avx2(probe, 0, 8)};
+        SKETCH_LOOP(sums = sketch_climbs_avx2(steps, sketch));
+    }
     SKETCH_LOOP(sums = sketch_sums_avx2(probe, sketch));
 }
 
