@@ -1,10 +1,11 @@
 """Runs chunks of nogil work on threads that last no longer than the job.
 
 Nothing outlives a call, so a forked child inherits no dead pool. The caller's thread only waits,
-so Ctrl-C is answered as soon as the chunks in hand are done.
+so Ctrl-C is answered as soon as the chunks in hand are done, or call `stop_if_cancelled`.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -14,6 +15,18 @@ from fastid.errors import InputError
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+class _CancelledError(Exception):
+    """Ends a chunk whose result nobody waits for."""
+
+
+def stop_if_cancelled() -> None:
+    """For long work to call now and then. On the main thread, any call of Python code lets Ctrl-C in."""
+    if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+        raise _CancelledError
 
 
 def thread_count(threads: int | None) -> int:
@@ -42,7 +55,8 @@ def map_chunks(
 
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="fastid")
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(n_threads, "fastid", setattr, (_worker, "cancelled", cancelled))
     pending: deque[Future[Result]] = deque()
     try:
         for chunk in chain(first, rest):
@@ -52,4 +66,5 @@ def map_chunks(
         while pending:
             yield pending.popleft().result()
     finally:
+        cancelled.set()
         pool.shutdown(cancel_futures=True)

@@ -31,6 +31,9 @@ cdef struct Query:
     double radius  # shrinks as hits come in; a record exactly at the radius still counts
     Hit* hits  # in order of (distance, id), one a person
     Py_ssize_t n_hits
+    const Rows* known_segment  # the row that was last found within the radius, and its distance
+    const uint32_t* known_codes
+    double known_distance
     int64_t n_visited  # rows that a filter looked at
     int64_t n_compared  # distances computed
 
@@ -97,6 +100,14 @@ cdef inline void compare(Query* query, const Rows* segment, Py_ssize_t row) noex
     offer(query, segment, row, distance)
 
 
+cdef inline bint same_codes(const uint32_t* a, const uint32_t* b, int n_fields) noexcept nogil:
+    cdef int field
+    for field in range(n_fields):
+        if a[field] != b[field]:
+            return False
+    return True
+
+
 cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noexcept nogil:
     # Like `compare`, but starts from the sketch's bounds and stops once they put the row out of reach.
     cdef const Form* form = query.form
@@ -107,6 +118,11 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
     cdef bint within = False
     cdef int variant, field, level, i, n_unsettled
     cdef uint32_t own
+    # A registry may hold one record thousands of times over, and equal values are equally far.
+    cdef const uint32_t* codes = segment.codes + row * segment.width
+    if segment == query.known_segment and same_codes(codes, query.known_codes, form.n_fields):
+        offer(query, segment, row, query.known_distance)
+        return
     for variant in range(query.n_variants):
         n_unsettled, bound = 0, 0
         for field in range(form.n_fields):
@@ -134,4 +150,5 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
             if exact <= distance:
                 distance, within = exact, True
     if within:
+        query.known_segment, query.known_codes, query.known_distance = segment, codes, distance
         offer(query, segment, row, distance)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -11,6 +11,13 @@ ENGINES: tuple[str, ...]
 class Searcher:
     def __init__(self, metric: Mahalanobis, views: Iterable[SegmentView]) -> None: ...
     def search(
-        self, queries: Records, k: int, radius: float, margin: float, engine: str, hide_self: bool = False
+        self,
+        queries: Records,
+        k: int,
+        radius: float,
+        margin: float,
+        engine: str,
+        hide_self: bool = False,
+        poll: Callable[[], None] | None = None,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Records, int, int]: ...
     def count(self, records: Records) -> np.ndarray: ...

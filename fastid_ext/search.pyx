@@ -23,6 +23,7 @@ ENGINES = ("auto", "prototypes", "exhaustive")
 cdef enum:
     AUTO = 0
     PROTOTYPES = 1
+    POLL_ROWS = 1_000_000  # filtered between two looks for Ctrl-C; a distance counts as eight
 
 
 cdef void start_query(Query* query, const Form* form, Py_ssize_t k, double margin) noexcept nogil:
@@ -37,7 +38,7 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row) noexcept 
     cdef const Form* form = query.form
     cdef int variant, field
     cdef Text text
-    query.n_hits, query.n_variants = 0, 1
+    query.n_hits, query.n_variants, query.known_segment = 0, 1, NULL
     if form.first_name >= 0:
         query.n_variants += not same_text(cell(cells, row, form.first_name), cell(cells, row, form.last_name))
     query.probe.n_variants = query.n_variants
@@ -108,11 +109,12 @@ cdef class Searcher:
         return query.n_hits
 
     def search(self, Records queries not None, Py_ssize_t k, double radius, double margin, str engine,
-               bint hide_self=False):
+               bint hide_self=False, poll=None):
         """For each query, the first k people by (distance, id) within the radius and the margin of the best.
 
         Returns where each query's hits start, their distances, their (segment, row), their records, and how
         many rows were filtered and compared. `hide_self` leaves out the query's own id and entity.
+        `poll` is called now and then, and may raise to stop the search.
         """
         cdef const Form* form = &self.metric.form
         cdef Py_ssize_t i, j, n_hits, n_queries = len(queries), width = form.n_fields + 2
@@ -128,6 +130,7 @@ cdef class Searcher:
         cdef Progress* progress = <Progress*>&space[hit_bytes]
         starts = np.zeros(n_queries + 1, np.int64)
         cdef int64_t[::1] start_of = starts
+        cdef int64_t polled_at = 0
         with nogil:
             for i in range(n_queries):
                 load_query(&query, &queries.cells, i)
@@ -137,6 +140,11 @@ cdef class Searcher:
                 query.hits, query.radius = hits + start_of[i], radius
                 run_query(&query, self.segments, self.n_segments, engine_number, progress)
                 start_of[i + 1] = start_of[i] + query.n_hits
+                if query.n_visited + 8 * query.n_compared > polled_at + POLL_ROWS:
+                    polled_at = query.n_visited + 8 * query.n_compared
+                    with gil:
+                        if poll is not None:
+                            poll()
 
         n_hits = start_of[n_queries]
         distances, places = np.empty(n_hits), np.empty((n_hits, 2), np.int64)

@@ -38,7 +38,7 @@ def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
         run(*words)
     outputs = [words[words.index("-o") + 1] for words in commands if "-o" in words]
     assert outputs and all(Path(name).exists() for name in outputs)
-    (tested,) = re.findall(r"^.*\.venv/bin/pytest$", text, re.MULTILINE)
+    (tested,) = re.findall(r"^.*\.venv/bin/pytest\b.*$", text, re.MULTILINE)
     assert tested in (ROOT / ".ci" / "run").read_text().splitlines()
 
 

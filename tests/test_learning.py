@@ -128,3 +128,12 @@ def test_a_budget_is_kept_in_training_and_says_what_it_costs(sample, model):
     state = index._now()
     probes = state.registry.sample(500, np.random.default_rng(3))
     assert state.registry.search(probes, state.learned.limits, hide_self=True).n_compared < 1.2 * 12 * 500
+
+
+def test_a_flood_of_one_record_is_learned_from_and_is_ambiguous(sample):
+    record = complete(sample)[0]
+    flood = pa.table({name: [cell] * 20_000 for name, cell in record.items() if name != "id"})
+    index, said = built(flood)
+    assert index._now().learned.rehearsal.n_records < 1000 and "cannot tell people apart" in said["warning"]
+    assert [near.id for near in index.neighbors(record, k=3)] == ["1", "10", "100"]
+    assert index.identify(record).id is None

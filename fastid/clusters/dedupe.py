@@ -13,7 +13,7 @@ from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.base import Field
-from fastid.fields.reader import ID, Reader, Reading, key_columns, name_of, read_options
+from fastid.fields.reader import ID, Reader, Reading, name_of, read_options
 from fastid.index.building import holds_pairs, shared_fields
 from fastid.index.index import DEFAULT_TREES
 from fastid.index.pairfile import read_pairs
@@ -63,9 +63,7 @@ def dedupe(
     if learned:
         reader = Reader(learned.fields, rows.column_names, reading, name)
     else:
-        chosen = shared_fields(
-            _telling(rows, reading), [(people, train_name)] if people else [], people, fields, reading
-        )
+        chosen = shared_fields(rows, [(people, train_name)] if people else [], people, fields, reading)
         reader = Reader(chosen, rows.column_names, {**reading, "mapping": None}, name, chosen=True)
     ids = reader.ids(rows)
     check_unique(ids, name=name)
@@ -90,13 +88,6 @@ def dedupe(
     elif not learned:
         notice(f"Learning without labels, from {name} alone. Labelled records (--train) often do better.")
     return _result(ids, *group(tuple(reader.fields), records, known, learned, seed, threads))
-
-
-def _telling(rows: pa.Table, reading: Reading) -> pa.Table:
-    """The rows to choose fields from. Were they all copies of one record, every column would look useless."""
-    keys = key_columns(rows.column_names, reading)
-    varied = any(len(rows[column].unique()) > 1 for column in rows.column_names if column not in keys)
-    return rows if varied else rows.slice(0, 1)
 
 
 def _registry(fields: tuple[Field, ...], records: Records, threads: int | None) -> Registry:

@@ -46,10 +46,11 @@ def choose_fields(
     fields: list[Field] = []
     variety: dict[str, float] = {}
     seen: dict[tuple[str, ...], str] = {}
-    for name, column in columns.items():
-        if asked.get(name) == IGNORE:
-            continue
-        cells = _some_cells(column)
+    samples = {name: _some_cells(column) for name, column in columns.items() if asked.get(name) != IGNORE}
+    if all(len(set(cells)) == 1 for cells in samples.values()):  # Copies of one record show what it does.
+        samples = {name: cells[:1] for name, cells in samples.items()}
+    for name, cells in samples.items():
+        column = columns[name]
         values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
         if name not in asked and (flaw := _flaw(column, cells, values, seen)):
             notice(f"Not using the column {name!r}: {flaw}. To use it, pass --field {name}=KIND.")

@@ -8,6 +8,7 @@ from fastid.decide.decision import Judge, check_decision, estimate_stranger_shar
 from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, warn
+from fastid.fields.reader import ID
 from fastid.learn.budget import check_budget, within_budget
 from fastid.learn.labels import split_labelled
 from fastid.learn.noise import invent
@@ -22,6 +23,7 @@ from fastid_ext.records import Records
 
 _LEAST_LABELLED_PAIRS = 150
 _LEAST_RECORDS = 300
+_FLOOD_SHARE = 0.05
 _OVERLAP_SHARE = 0.02
 _SHARE_QUERIES = 3000
 _WEAK_F1 = 0.9
@@ -62,6 +64,7 @@ def learn(
         searched = Registry(metric, [with_prototypes_if_they_pay(part, metric) for part in segments])
         return Trainer(searched, trees=settings.trees, rng=rng, threads=threads, budget=settings.budget)
 
+    whole, registry = registry, _without_floods(registry)
     trial, segments = None, registry.segments
     if labelled is not None:
         enrolled, trial = split_labelled(labelled, registry, rng)
@@ -93,9 +96,24 @@ def learn(
     learned = replace(learned, stranger_share=share or learned.stranger_share)
     return within_budget(
         learned,
-        Registry(learned.metric, registry.segments if registry.n_records else segments),
+        Registry(learned.metric, whole.segments if whole.n_records else segments),
         settings.budget,
     )
+
+
+def _without_floods(registry: Registry) -> Registry:
+    """Thousands of copies of one record would slow every rehearsal, and teach no more than a few hundred."""
+    segments = list(registry.segments)
+    for at, segment in enumerate(segments):
+        codes, step = segment.arrays["codes"][:, :ID], segment.n_rows // 2000 + 1
+        if step > 2 and np.unique(codes[::step], axis=0, return_counts=True)[1].max() > _FLOOD_SHARE * 2000:
+            live = segment.live_rows()
+            kinds = np.unique(codes[live], axis=0, return_inverse=True)[1].ravel()
+            order = np.argsort(kinds, kind="stable")
+            ranks = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
+            kept = live[np.sort(order[ranks < _LEAST_RECORDS])]
+            segments[at] = Segment.build(registry.metric, segment.take(kept))
+    return Registry(registry.metric, segments)
 
 
 def _without_guests(

@@ -13,7 +13,7 @@ from fastid.search.given import stack_given
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes
 from fastid.search.segment import Segment
-from fastid.threads import map_chunks, spans
+from fastid.threads import map_chunks, spans, stop_if_cancelled
 from fastid_ext.records import Records
 from fastid_ext.search import ENGINES, Searcher
 
@@ -57,7 +57,7 @@ class Registry:
         self, queries: Records, limits: Limits, engine: str = "auto", *, hide_self: bool = False
     ) -> Candidates:
         """On this thread. `hide_self` leaves out the record with a query's id, and its whole entity."""
-        return Candidates(*self._searcher.search(queries, *limits, engine, hide_self))
+        return Candidates(*self._searcher.search(queries, *limits, engine, hide_self, stop_if_cancelled))
 
     def search_all(
         self, queries: Records, limits: Limits, threads: int | None, *, hide_self: bool = False
@@ -75,7 +75,7 @@ class Registry:
         return self._searcher.count(records)
 
     def chunk_rows(self, engine: str = "auto") -> int:
-        """How many queries to search at once, so that even a chunk of full scans ends within moments."""
+        """How many queries to search at once, so that the threads share the work evenly."""
         rows_a_second = 3e8 if engine == "auto" else 3e6
         return int(min(max(rows_a_second / (self.n_records + 1), 1), 512))
 
