@@ -82,7 +82,7 @@ def test_a_kind_can_be_overridden():
     for wrong, message in [
         ({"fax": "code"}, "'fax', but the columns are"),
         ({"town": "place"}, "Choose from 'name'"),
-        ({"phone": "ignore", "town": "ignore"}, "No column is left"),
+        ({"phone": "ignore", "town": "ignore", "site": "ignore"}, "No column is left"),
     ]:
         with pytest.raises(InputError, match=message):
             choose_fields(columns, wrong)

@@ -19,7 +19,7 @@ _NEIGHBOURS = 10
 _RELATIVES = 2
 _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
 # By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
-_LOST_SHARES = (100_000, 1_000_000), (0.0005, 0.0025)
+_LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
@@ -71,11 +71,12 @@ def radius_for(registry: Registry, matches: Trial) -> float:
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
 
 
-def limits_for(radius: float, lists: Lists, log_odds: np.ndarray) -> Limits:
-    """The k and the margin that would have kept every candidate with a fair chance in these lists."""
+def limits_for(radius: float, lists: Lists, log_odds: np.ndarray, n_records: int) -> Limits:
+    """The k and the margin that would have kept nearly every candidate with a fair chance in these lists."""
     chances, _ = ListLoss(lists).probabilities(log_odds)
     counts = np.flatnonzero(chances > 0.05)
     firsts, distances = lists.starts[lists.list_of[counts]], lists.evidence.distances
     ranks, lags = np.append(lists.ranks[counts], 0), np.append(distances[counts] - distances[firsts], 0)
-    k = int(np.clip(1.5 * np.quantile(ranks, 0.9995), _LEAST_CANDIDATES, MOST_CANDIDATES))
-    return Limits(k, radius, float(max(1.2 * np.quantile(lags, 0.9995), 0.2 * radius)))
+    kept = 1 - float(np.interp(n_records, *_LOST_SHARES))
+    k = int(np.clip(1.5 * np.quantile(ranks, kept), _LEAST_CANDIDATES, MOST_CANDIDATES))
+    return Limits(k, radius, float(max(1.2 * np.quantile(lags, kept), 0.2 * radius)))

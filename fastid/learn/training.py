@@ -106,7 +106,9 @@ class Trainer:
         registry, wide = Registry(metric, self.registry.segments), widest(metric)
         lists = rehearse(registry, self.describer, trial.first(_PILOT_QUERIES), wide, counted, self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
-        limits = limits_for(radius_for(registry, _reachable(trial, same, weights)), lists, sums)
+        limits = limits_for(
+            radius_for(registry, _reachable(trial, same, weights)), lists, sums, registry.n_records
+        )
         if guessed:
             limits = limits._replace(radius=limits.radius * float(np.interp(registry.n_records, *_SLACKS)))
         return Draft(registry, limits, counted, weights)
