@@ -22,9 +22,10 @@ def get_include() -> str:
 def prepare(index: Index, queries: Source, **reading: Unpack[Reading]) -> Queries:
     """Clean `queries` for searches without the GIL. Later changes to `index` do not reach the result."""
     from fastid.index.batch import read_queries
+    from fastid.index.index import state_of
     from fastid_ext.api import _prepare
     from fastid_ext.records import Records
 
-    state = index._now()
+    state = state_of(index)
     parts = [batch.records for batch in read_queries(state, queries, reading, None)]
-    return _prepare(state.registry._searcher, Records.concatenate(parts))
+    return _prepare(state.registry.searcher, Records.concatenate(parts))

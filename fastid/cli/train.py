@@ -38,11 +38,13 @@ def train(screen: Screen, target: str, registry: str | None, **given: Any) -> No
         model = fastid.train(tables.pop("train"), registry=registry, **tables, **options.learning(given))
     model.save(target)
     from fastid.decide.decision import Judge
+    from fastid.model import learned_of
 
-    size = model._learned.rehearsal.n_records
+    learned = learned_of(model)
+    size = learned.rehearsal.n_records
     screen.conclude(
         f"Learned in {screen.elapsed_s:.1f} s. For a registry of {size:,} records:",
-        *summary.outlook(Judge(model._learned, size).rates, model),
+        *summary.outlook(Judge(learned, size).rates, model),
         *summary.written(target),
     )
 

@@ -15,7 +15,7 @@ from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_W
 from fastid.fields.number import parse_number
 from fastid.fields.reader import Reader, Reading, name_of, read_options
 from fastid.fields.schema import KINDS
-from fastid.model import Model
+from fastid.model import Model, learned_of
 from fastid.search.metric import Metric
 from fastid.tables import cell_text, read_table
 from fastid.tables.typed import as_text
@@ -33,7 +33,7 @@ def of_model(a: Any, b: Any, model: Model, date_order: str | None, threads: int)
         raise InputError(
             f"model is of type {type(model).__name__}. Pass a fastid.Model, such as index.model."
         )
-    metric, sides = model._learned.metric, []
+    metric, sides = learned_of(model).metric, []
     for name, source in ("a", a), ("b", b):
         sides.append(
             _cleaned(read_table(source, name=name), metric, name_of(source, name), date_order, threads)

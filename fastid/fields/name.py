@@ -2,11 +2,10 @@
 
 from fastid.fields.base import Field, Sample
 from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, fold, symbol_table
-from fastid.tables.columns import _NAME_ROLES, column_key
+from fastid.tables.columns import FIRST, LAST, column_key, name_role
 from fastid_ext.features import Style
 from fastid_ext.tidy import Tidier
 
-_FIRST, _LAST = _NAME_ROLES["firstname"], _NAME_ROLES["lastname"]
 _FIRST_ELSEWHERE = frozenset("vorname prenom nombre nome voornaam fornamn imie imya".split())
 _LAST_ELSEWHERE = frozenset(
     "nachname nom apellido apellidos cognome achternaam efternamn nazwisko familiya".split()
@@ -34,7 +33,7 @@ class NameField(Field):
             if word.endswith("name"):
                 words |= {"name", word.removesuffix("name")}
         named = words & (_NAME_WORDS | _FIRST_ELSEWHERE | _LAST_ELSEWHERE)
-        return bool(named or column_key(sample.column) in _NAME_ROLES) and not words & _THING_WORDS
+        return bool(named or name_role(sample.column) is not None) and not words & _THING_WORDS
 
 
 def swappable_names(fields: tuple[Field, ...]) -> tuple[int, int] | None:
@@ -43,8 +42,8 @@ def swappable_names(fields: tuple[Field, ...]) -> tuple[int, int] | None:
         position: column_key(fold(f.name)) for position, f in enumerate(fields) if isinstance(f, NameField)
     }
     first, last = (
-        next((at for at, key in keys.items() if _NAME_ROLES.get(key) == role or key in elsewhere), None)
-        for role, elsewhere in ((_FIRST, _FIRST_ELSEWHERE), (_LAST, _LAST_ELSEWHERE))
+        next((at for at, key in keys.items() if name_role(key) == role or key in elsewhere), None)
+        for role, elsewhere in ((FIRST, _FIRST_ELSEWHERE), (LAST, _LAST_ELSEWHERE))
     )
     if first is not None and last is not None:
         return first, last

@@ -308,6 +308,11 @@ class Index:
         return candidate_pairs(state, queries, limits, reading, threads)
 
 
+def state_of(index: Index) -> State:
+    """For the rest of fastid; an Index shows users no State."""
+    return index._now()
+
+
 def train(
     labelled: Source,
     *,

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastid.decide.rates import RIGHT, STRANGER
 from fastid.events import Event
-from fastid.index.index import Index
+from fastid.index.index import Index, state_of
 from fastid.index.review import Closest, result_gaps
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
@@ -29,7 +29,7 @@ class MatchReport:
         budget: float | None = None,
         engine: str = "auto",
     ) -> None:
-        self._state = index._now().tuned(engine, budget, False)
+        self._state = state_of(index).tuned(engine, budget, False)
         self._mapping = {**dict(self._state.mapping), **mapping}
         self._judge = self._state.judge(stranger_share, max_far)
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}

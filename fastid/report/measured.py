@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastid.evaluation import MEANINGS, Evaluation
 from fastid.index.review import threshold_gaps
-from fastid.model import Model
+from fastid.model import Model, learned_of
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
@@ -58,7 +58,7 @@ def measured_page(
             (rate("far"), "of strangers accepted (FAR)"),
         ),
         section("The errors measured", tag("div", *drawn, class_="pair")),
-        "" if model is None else fields_section(model._learned),
+        "" if model is None else fields_section(learned_of(model)),
         examples_section(_examples(measured, results, 0.5 if threshold is None else threshold)),
     )
 

@@ -32,7 +32,7 @@ class Registry:
     def __init__(self, metric: Metric, segments: Sequence[Segment]) -> None:
         self.metric, self.segments = metric, tuple(segments)
         self.n_records = sum(segment.n_records for segment in segments)
-        self._searcher = Searcher(metric.kernel, [segment.view for segment in segments])
+        self.searcher = Searcher(metric.kernel, [segment.view for segment in segments])
         self._tabulated: Registry | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,7 +57,7 @@ class Registry:
         self, queries: Records, limits: Limits, engine: str = "auto", *, hide_self: bool = False
     ) -> Candidates:
         """On this thread. `hide_self` leaves out the record with a query's id, and its whole entity."""
-        return Candidates(*self._searcher.search(queries, *limits, engine, hide_self, stop_if_cancelled))
+        return Candidates(*self.searcher.search(queries, *limits, engine, hide_self, stop_if_cancelled))
 
     def search_all(
         self, queries: Records, limits: Limits, threads: int | None, *, hide_self: bool = False
@@ -72,7 +72,7 @@ class Registry:
 
     def count(self, records: Records) -> np.ndarray:
         """How many of the registry's records hold each value of each record's fields."""
-        return self._searcher.count(records)
+        return self.searcher.count(records)
 
     def chunk_rows(self, engine: str = "auto") -> int:
         """How many queries to search at once, so that the threads share the work evenly."""

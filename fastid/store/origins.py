@@ -16,7 +16,7 @@ from fastid.fields.date import DateField
 from fastid.fields.reader import Reader, Reading
 from fastid.search.segment import Segment
 from fastid.tables import Alignment, align, column_key
-from fastid.tables.columns import _NAME_ROLES, find_column
+from fastid.tables.columns import find_column, name_role
 
 if TYPE_CHECKING:
     from fastid.store.state import State
@@ -142,7 +142,7 @@ def usable(mapping: Pairs, fields: Sequence[Field]) -> dict[str, str]:
     return {
         column: ours
         for column, ours in mapping
-        if find_column(names, ours) or (column_key(ours) in _NAME_ROLES and not find_column(names, column))
+        if find_column(names, ours) or (name_role(ours) is not None and not find_column(names, column))
     }
 
 

@@ -16,7 +16,7 @@ from fastid.tables.fullnames import split_name
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_FIRST, _MIDDLE, _LAST, _FULL = range(4)
+FIRST, MIDDLE, LAST, FULL = range(4)  # the roles of the columns of a name
 _NAME_KEYS = (
     "firstname firstnames givenname givennames forename forenames fname first",
     "middlename middlenames middleinitial mname middle",
@@ -33,6 +33,11 @@ def column_key(name: str) -> str:
     # Marks beyond the Latin accents are letters' worth in scripts such as Devanagari and Japanese.
     kept = (c for c in letters if c.isalnum() or (c > "\u036f" and unicodedata.category(c)[0] == "M"))
     return "".join(kept) or name.strip()
+
+
+def name_role(title: str) -> int | None:
+    """The part of a name that a column with this title usually holds, if any."""
+    return _NAME_ROLES.get(column_key(title))
 
 
 class _Derived(NamedTuple):
@@ -126,7 +131,7 @@ def align(
         column, field = find_column(free, theirs), find_column(fields, ours)
         if column is None:
             continue
-        role = _NAME_ROLES.get(column_key(ours))
+        role = name_role(ours)
         if field is None and role is None:
             raise InputError(
                 f"Column {theirs!r} of {name} is mapped to {ours!r}, but the fields are {listed(fields)}. "
@@ -147,7 +152,7 @@ def align(
                 sources[field] = column
                 free.remove(column)
     for title, column in [*sources.items(), *((str(column), column) for column in free)]:
-        if (role := _NAME_ROLES.get(column_key(title))) is not None:
+        if (role := name_role(title)) is not None:
             roles.setdefault(role, column)
     derived = _derive_names(fields, sources, roles, mapped)
     used = {*sources.values(), *(column for name in derived for column in name.columns)}
@@ -166,12 +171,12 @@ def _derive_names(
     fields: Sequence[str], sources: dict[str, str], roles: dict[int, str], mapped: set[str]
 ) -> list[_Derived]:
     """Recipes for the name fields that have no column. One that has under a synonym goes into `sources`."""
-    wanted = [_NAME_ROLES.get(column_key(field)) for field in fields]
+    wanted = [name_role(field) for field in fields]
     # Beside a surname, "name" is a first name.
-    if _LAST in roles and _FIRST not in roles and column_key(roles.get(_FULL, "")) == "name":
-        roles[_FIRST] = roles.pop(_FULL)
-    if _LAST in wanted and _FIRST not in wanted:
-        wanted = [_FIRST if column_key(f) == "name" else role for f, role in zip(fields, wanted, strict=True)]
+    if LAST in roles and FIRST not in roles and column_key(roles.get(FULL, "")) == "name":
+        roles[FIRST] = roles.pop(FULL)
+    if LAST in wanted and FIRST not in wanted:
+        wanted = [FIRST if column_key(f) == "name" else role for f, role in zip(fields, wanted, strict=True)]
     derived = []
     for position, (field, role) in enumerate(zip(fields, wanted, strict=True)):
         # "name" may be the first name in one table and the full name in the other.
@@ -182,10 +187,10 @@ def _derive_names(
         if role in roles:
             if roles[role] not in sources.values():
                 sources[field] = roles[role]
-        elif role == _FULL and (_FIRST in roles or _LAST in roles):
+        elif role == FULL and (FIRST in roles or LAST in roles):
             derived.append(_Derived(position, tuple(roles[part] for part in sorted(roles))))
-        elif role != _FULL and _FULL in roles:
-            derived.append(_Derived(position, (roles[_FULL],), slice(role, role + 1)))
+        elif role != FULL and FULL in roles:
+            derived.append(_Derived(position, (roles[FULL],), slice(role, role + 1)))
     return derived
 
 

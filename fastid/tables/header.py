@@ -7,7 +7,7 @@ from statistics import median_high
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.tables.arrays import utf8
-from fastid.tables.columns import _NAME_ROLES, column_key
+from fastid.tables.columns import column_key, name_role
 from fastid.tables.options import check_width
 from fastid.tables.rows import Row
 
@@ -67,7 +67,7 @@ def count_titles(rows: Sequence[Row]) -> int:
 
 
 def _is_usual_title(cell: str) -> bool:
-    return len(cell) < 40 and ((key := column_key(cell)) == "id" or key in _NAME_ROLES)
+    return len(cell) < 40 and (column_key(cell) == "id" or name_role(cell) is not None)
 
 
 def _is_prose(cells: list[str]) -> bool:
