@@ -1,18 +1,15 @@
 """Invents a small task to try fastid on: households of people, and noisy records of them."""
 
-import os
 import random
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from itertools import accumulate, islice
-from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.tables.arrays import text_table
-from fastid.tables.writing import write_table
 
 _FIRST_NAMES = {  # A nickname follows its colon.
     "F": """Mary:Molly Elizabeth:Liz Anna:Annie Sarah:Sally Margaret:Peggy Katherine:Kate Jennifer:Jenny Maria
@@ -95,23 +92,6 @@ def make_sample(
         "queries": text_table(["id", *_FIELDS], questions),
         "truth": text_table(["query_id", "registry_id"], truth),
     }
-
-
-def write_sample(
-    folder: str | os.PathLike[str],
-    *,
-    people: int = 2000,
-    queries: int = 400,
-    train: int = 1500,
-    seed: int = 0,
-) -> None:
-    """Write `make_sample` to train.csv, registry.csv, queries.csv and truth.csv in `folder`."""
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from None
-    for name, table in make_sample(people=people, queries=queries, train=train, seed=seed).items():
-        write_table(table, Path(folder, f"{name}.csv"))
 
 
 class _Pool:

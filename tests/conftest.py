@@ -3,7 +3,8 @@
 import pytest
 
 import fastid
-from fastid.sample import make_sample, write_sample
+from fastid.sample import make_sample
+from tests.invented import write_sample
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,9 @@ import struct
 import numpy as np
 
 from fastid.fields.schema import KINDS
+from fastid.sample import make_sample
 from fastid.search.metric import Metric, bases
+from fastid.tables import write_table
 from fastid_ext.records import Records
 
 ALPHABETS = [b"ab", b"abcde", b"0123456789", b"aeinorst 09", bytes(range(ord("a"), ord("z") + 1))]
@@ -120,3 +122,10 @@ def people(rng, kinds, count, *, variety):
 
 def packed(records, width):
     return Records.from_cells([cell for record in records for cell in record], width)
+
+
+def write_sample(folder, **sizes):
+    """Write the tables of `make_sample` to CSV files in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in make_sample(**sizes).items():
+        write_table(table, folder / f"{name}.csv")

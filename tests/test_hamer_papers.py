@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from bench.papers import hamer, hamer_tables, households
 from bench.papers.__main__ import main
 from bench.papers.profiles import CATEGORIES, COLUMNS, NUMBERS, STRINGS, Profiles
-from fastid.sample import write_sample
+from tests.invented import write_sample
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 4000, 2000, 300
 SIZES = hamer.Sizes(

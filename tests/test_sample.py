@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,19 +6,19 @@ import sys
 import pytest
 
 from fastid.errors import InputError
-from fastid.sample import make_sample, write_sample
-from fastid.tables import read_table
+from fastid.sample import make_sample
 
 
-def test_the_seed_alone_decides_the_sample(tmp_path):
+def test_the_seed_alone_decides_the_sample():
     script = (
-        "import sys, fastid.sample as s; s.write_sample(sys.argv[1], people=50, queries=20, train=30, seed=3)"
+        "import json, fastid.sample as s; tables = s.make_sample(people=50, queries=20, train=30, seed=3); "
+        "print(json.dumps({name: table.to_pydict() for name, table in tables.items()}))"
     )
     environment = {**os.environ, "PYTHONHASHSEED": "1"}
-    subprocess.run([sys.executable, "-c", script, tmp_path / "new"], env=environment, check=True)
-    written = {path.stem: read_table(path) for path in (tmp_path / "new").iterdir()}
-    assert written == make_sample(people=50, queries=20, train=30, seed=3)
-    assert written["registry"] != make_sample(people=50, queries=20, train=30, seed=4)["registry"]
+    theirs = json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment))
+    ours = make_sample(people=50, queries=20, train=30, seed=3)
+    assert theirs == {name: table.to_pydict() for name, table in ours.items()}
+    assert ours["registry"] != make_sample(people=50, queries=20, train=30, seed=4)["registry"]
 
 
 @pytest.mark.parametrize(("people", "queries", "train"), [(0, 0, 0), (0, 5, 1), (2, 30, 7)])
@@ -38,9 +39,6 @@ def test_the_truth_points_to_noisy_records_of_the_same_people():
         assert 100 < sum(query[field] == record[field] for query, record in pairs) < 200
 
 
-def test_impossible_requests_are_refused(tmp_path):
+def test_impossible_requests_are_refused():
     with pytest.raises(InputError, match="fewer than 0"):
         make_sample(people=-1)
-    (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="Cannot make the folder"):
-        write_sample(tmp_path / "file")

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastid.decide.decision import Answers, Judge
 from fastid.decide.explain import reasons
-from fastid.decide.rivals import AMBIGUOUS, MATCH, STATUSES
+from fastid.decide.rivals import AMBIGUOUS, MATCH, STATUSES, UNKNOWN
 from fastid.errors import InputError
 from fastid.fields.base import Field
 from fastid.fields.reader import ENTITY, ID, Reader, Reading, read_options
@@ -137,7 +137,7 @@ def identify(state: State, reader: Reader, record: Mapping[str, Any], judge: Jud
     answers = state.answer(reader.one(cells), judge, engine)
     grounds = _Grounds(state, answers, cells, judge.rates.threshold)
     if answers.winners[0] < 0:
-        return Match(None, None, 0.0, None, STATUSES[0], (), grounds)
+        return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), grounds)
     found, contest, status = answers.candidates, answers.contest, int(answers.statuses[0])
     chances = (answers.odds / (1.0 + contest.best[0] + contest.others[0])).tolist()
     listed = list(

@@ -18,9 +18,7 @@ def split_labelled(labelled: Records, registry: Registry, rng: np.random.Generat
     )
     labelled, people = labelled.take(np.flatnonzero(people >= 0)), people[people >= 0]
     # With Gumbel noise added, the greatest is a draw in proportion to the odds.
-    order = np.lexsort(
-        (-_like_registry(labelled, people, registry, rng) - rng.gumbel(size=len(people)), people)
-    )
+    order = np.lexsort((-_like_registry(labelled, registry, rng) - rng.gumbel(size=len(people)), people))
     firsts = np.flatnonzero(np.diff(people[order], prepend=-1))
     rank = np.arange(len(order)) - firsts[people[order]]
 
@@ -32,9 +30,7 @@ def split_labelled(labelled: Records, registry: Registry, rng: np.random.Generat
     return enrolled, Trial.of(labelled.take(asking), enrolled.take(people[asking]))
 
 
-def _like_registry(
-    labelled: Records, people: np.ndarray, registry: Registry, rng: np.random.Generator
-) -> np.ndarray:
+def _like_registry(labelled: Records, registry: Registry, rng: np.random.Generator) -> np.ndarray:
     """The log-odds that each record is of the registry's sort, which is often tidier than a query.
 
     They rest on whether each value is missing, new to the registry, or in it.

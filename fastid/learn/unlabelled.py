@@ -25,7 +25,7 @@ _PROBES = 6000
 _LONE_PROBES = 15_000  # when no real queries will follow
 _ROUND_QUERIES = 6000
 _ROUNDS = 6
-_REDRAFT_AT = (1,)
+_REDRAFT_ROUND = 1  # It learns the metric again; the others only reweigh the fields.
 _GUESSED_PAIRS = 150  # simulated pairs that stay in the trial, so that a few real ones cannot mislead it
 _LEAST_PAIRS = 1500
 _MISSED = 0.02
@@ -69,7 +69,9 @@ def learn_unlabelled(
         progress("Learning from the queries", turn, _ROUNDS)
         rows = np.arange(turn * _ROUND_QUERIES, turn * _ROUND_QUERIES + min(_ROUND_QUERIES, len(queries)))
         trial = trial_of([*known, _draw(trainer, draft, queries.take(rows % max(len(queries), 1)), marks)])
-        draft = trainer.draft(trial, guessed=True) if turn in _REDRAFT_AT else trainer.reweigh(draft, trial)
+        draft = (
+            trainer.draft(trial, guessed=True) if turn == _REDRAFT_ROUND else trainer.reweigh(draft, trial)
+        )
     trial = trial_of([*known, _draw(trainer, draft, queries.span(slice(MOST_QUERIES)), marks)])
     return draft, trial
 

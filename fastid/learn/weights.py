@@ -15,6 +15,8 @@ _SLOPE_SPREADS = (2.0, 2.0, 0.15, 0.15)
 _COUPLE_SPREAD = 0.35
 _CONSTANT_SPREAD = 3.0
 
+_MAX_STEPS = 60
+
 
 def count_weights(same: Evidence, strangers: Evidence, n_records: int) -> Weights:
     """The log of how much commoner each outcome is for one person than for two drawn at random."""
@@ -90,16 +92,13 @@ class WeightFit:
         self._design = csr_array((data.ravel(), indices.ravel(), starts), shape=(n_pairs, self._ends[-1]))
         self._design.eliminate_zeros()
 
-    def solve(self, weights: np.ndarray, start: np.ndarray | None = None, max_steps: int = 60) -> np.ndarray:
+    def solve(self, weights: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
         """The corrections that suit the lists, each counted `weights` times."""
         kept = weights > 0
         pairs = np.flatnonzero(kept[self._lists.list_of])
         loss = ListLoss(self._lists.select(kept), weights[kept])
         start = np.zeros(len(self._spreads)) if start is None else start
-        return fit_linear(self._design[pairs], self._offset[pairs], loss, self._spreads, start, max_steps)
-
-    def log_odds(self, corrections: np.ndarray) -> np.ndarray:
-        return self._offset + self._design @ corrections
+        return fit_linear(self._design[pairs], self._offset[pairs], loss, self._spreads, start, _MAX_STEPS)
 
     def weights(self, corrections: np.ndarray) -> Weights:
         factors, levels, slopes, couples, constants = np.split(corrections, self._ends[:-1])
