@@ -13,7 +13,7 @@ from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.base import Field
-from fastid.fields.reader import ID, Reader, Reading, name_of, read_options
+from fastid.fields.reader import ID, Reader, Reading, column_of, read_options
 from fastid.index.building import holds_pairs, shared_fields
 from fastid.index.index import DEFAULT_TREES
 from fastid.index.pairfile import read_pairs
@@ -24,7 +24,7 @@ from fastid.model import Model, learned_of
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
-from fastid.tables import Source, check_unique, read_table
+from fastid.tables import Source, check_unique, name_of, read_table
 from fastid.tables.arrays import as_arrow
 from fastid.threads import spans
 from fastid_ext.records import Records
@@ -101,7 +101,7 @@ def _marked(marks: Marks, registry: Registry) -> Known:
     notice(f"Learning from the table, held to the {len(marks.same):,} marked pairs.")
     rows = np.full((2, len(marks.same)), -1)
     for side, records in zip(rows, (marks.queries, marks.records), strict=True):
-        which, places = registry.find(ID, records.take(np.arange(len(records)), [records.width + ID]))
+        which, places = registry.find(ID, column_of(records, ID))
         side[which] = places[:, 0] * SEGMENT_ROWS + places[:, 1]
     together, apart = (rows[:, (rows >= 0).all(axis=0) & (marks.same == same)] for same in (True, False))
     return Known((together[0], together[1]), (apart[0], apart[1]), marks)

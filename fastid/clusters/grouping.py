@@ -18,7 +18,7 @@ from fastid.clusters.teaching import Method, Teacher
 from fastid.decide.learned import Learned
 from fastid.events import progress, warn
 from fastid.fields.base import Field
-from fastid.fields.reader import ENTITY, ID
+from fastid.fields.reader import ENTITY, ID, column_of
 from fastid.learn.noise import invent
 from fastid.learn.unlabelled import Marks
 from fastid.search.metric import Limits, Metric
@@ -137,7 +137,7 @@ def _fullest(records: Records, clusters: np.ndarray) -> np.ndarray:
 
 def _given(records: Records, together: Links) -> np.ndarray:
     """The clusters that the column of entities and the pairs marked the same make."""
-    rows, entities = np.arange(len(records)), records.take(np.arange(len(records)), [records.width + ENTITY])
+    rows, entities = np.arange(len(records)), column_of(records, ENTITY)
     clusters = first_equal(entities, unique=entities.sizes()[:, 0] == 0)
     if not len(together[0]):
         return clusters

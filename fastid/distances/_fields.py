@@ -13,11 +13,11 @@ from fastid.distances._values import Values
 from fastid.errors import InputError
 from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS
 from fastid.fields.number import parse_number
-from fastid.fields.reader import Reader, Reading, name_of, read_options
+from fastid.fields.reader import Reader, Reading, read_options
 from fastid.fields.schema import KINDS
 from fastid.model import Model, learned_of
 from fastid.search.metric import Metric
-from fastid.tables import cell_text, read_table
+from fastid.tables import cell_text, name_of, read_table
 from fastid.tables.typed import as_text
 from fastid_ext.mahalanobis import Comparison, Level
 from fastid_ext.paired import euclid_of_pairs

@@ -100,3 +100,11 @@ def check_numbers(values: ArrayLike, name: str) -> NDArray[np.float64]:
             f"Row {place[0]}, column {place[-1]} of `{name}` is missing or infinite. Put a number there."
         )
     return array
+
+
+def area_under_roc(scores: NDArray[np.float64], same: ArrayLike) -> float:
+    """How often one person's pair scores above two people's, with ties counted as a half."""
+    is_same, _ = check_labels(same, len(scores))
+    different = np.sort(scores[~is_same])
+    below, up_to = (np.searchsorted(different, scores[is_same], side) for side in ("left", "right"))
+    return float((below + up_to).mean() / (2 * len(different)))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastid.errors import InputError
 from fastid.estimators.descent import chunks, descend, make_valid, project_matrix
-from fastid.estimators.estimator import Estimator, check_labels, check_numbers
+from fastid.estimators.estimator import Estimator, area_under_roc, check_labels, check_numbers
 from fastid.estimators.losses import Floats, Loss, balanced, check_loss
 from fastid.estimators.lowrank import fit_projection
 
@@ -109,11 +109,7 @@ class MahalanobisLearner(Estimator):
 
     def score(self, pairs: ArrayLike, same: ArrayLike) -> float:
         """The area under the ROC curve: how often one person's pair is nearer than two people's."""
-        distances = self.distance(pairs)
-        is_same, _ = check_labels(same, len(distances))
-        near, far = np.sort(distances[is_same]), distances[~is_same]
-        nearer = np.searchsorted(near, far, "left") + np.searchsorted(near, far, "right")
-        return float(nearer.mean() / (2 * len(near)))
+        return area_under_roc(-self.distance(pairs), same)
 
 
 def _check_count(option: str, value: int, least: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastid.errors import InputError
-from fastid.estimators.estimator import Estimator, check_labels, check_numbers
+from fastid.estimators.estimator import Estimator, area_under_roc, check_labels, check_numbers
 from fastid.estimators.forest import MAX_CUTS, MAX_FEATURES, Forest, grow_forest
 from fastid.estimators.leafrank import N_BINS
 
@@ -108,11 +108,7 @@ class SimilarityTreeRank(Estimator):
 
     def score(self, pairs: ArrayLike, same: ArrayLike) -> float:
         """The area under the ROC curve, with ties counted as a half."""
-        scores = self.decision_function(pairs)
-        is_same, _ = check_labels(same, len(scores))
-        different = np.sort(scores[~is_same])
-        below, up_to = (np.searchsorted(different, scores[is_same], side) for side in ("left", "right"))
-        return float((below + up_to).mean() / (2 * len(different)))
+        return area_under_roc(self.decision_function(pairs), same)
 
     def _check_params(self) -> None:
         if self.leafrank not in ("tree", "network"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields as dataclass_fields
@@ -61,11 +60,9 @@ def read_options(reading: Reading) -> ReadOptions:
     return ReadOptions(**{f.name: given[f.name] for f in dataclass_fields(ReadOptions) if f.name in given})
 
 
-def name_of(source: Source | None, role: str) -> str:
-    """What messages call a source."""
-    if not isinstance(source, str | os.PathLike):
-        return role
-    return "standard input" if source == "-" else os.fspath(source)
+def column_of(records: Records, column: int) -> Records:
+    """One column as a batch of width 1. A negative one, such as ID, counts from the end."""
+    return records.take(np.arange(len(records)), [column % records.width])
 
 
 def batches_of(source: Source, reading: Reading, role: str, batch_rows: int) -> Iterator[pa.Table]:

@@ -13,14 +13,14 @@ from fastid.decide.explain import in_one_line, reasons
 from fastid.decide.rivals import MATCH, STATUSES
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.fields.reader import ID, Reader, Reading, batches_of, name_of
+from fastid.fields.reader import ID, Reader, Reading, batches_of, column_of
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 from fastid.learn.hashing import HashedRegistry
 from fastid.search.candidates import people_of
 from fastid.search.metric import Limits
 from fastid.search.registry import check_engine
 from fastid.store.state import State
-from fastid.tables import Source, check_unique
+from fastid.tables import Source, check_unique, name_of
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.threads import map_chunks, spans
@@ -180,7 +180,7 @@ def candidate_pairs(
     tables = []
     for batch in read_queries(state, source, reading, threads):
         found = state.registry.search_all(batch.records, limits, threads)
-        ids = found.records.take(np.arange(len(found.records)), [found.records.width + ID])
+        ids = column_of(found.records, ID)
         columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
         tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))
     return pa.concat_tables(tables)

@@ -9,9 +9,9 @@ from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.base import Field
-from fastid.fields.reader import Reader, Reading, batches_of, key_columns, name_of, read_options
+from fastid.fields.reader import Reader, Reading, batches_of, key_columns, read_options
 from fastid.fields.schema import choose_fields
-from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, verdict_column
+from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side, verdict_column
 from fastid.learn.recipe import Settings, learn, warn_if_weak
 from fastid.search.metric import Metric
 from fastid.search.registry import Registry
@@ -20,7 +20,7 @@ from fastid.store.base import Keep, in_memory
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.origins import Naming
 from fastid.store.state import State
-from fastid.tables import Source, align, read_table
+from fastid.tables import Source, align, name_of, read_table
 from fastid.tables.columns import listed
 from fastid_ext.records import Records
 
@@ -148,8 +148,8 @@ def _no_entity(columns: Sequence[str], reading: Reading, name: str) -> InputErro
 
 def _registry_side(pairs: pa.Table) -> pa.Table:
     for prefix in (REGISTRY_PREFIX, QUERY_PREFIX):
-        if shown := [c for c in pairs.column_names if c.startswith(prefix) and c != f"{prefix}id"]:
-            return pairs.select(shown).rename_columns([column.removeprefix(prefix) for column in shown])
+        if (side := shown_side(pairs, prefix)) is not None:
+            return side
     raise InputError(
         "The labels are pairs of ids, with no records. Pass the registry that they name (--registry)."
     )

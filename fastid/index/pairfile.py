@@ -29,6 +29,14 @@ def verdict_column(columns: Sequence[str]) -> str | None:
     return next(filter(None, (find_column(columns, name) for name in _VERDICT_COLUMNS)), None)
 
 
+def shown_side(pairs: pa.Table, prefix: str) -> pa.Table | None:
+    """The records of one side, if the pairs show them, under their own column names."""
+    shown = [column for column in pairs.column_names if column.startswith(prefix) and column != f"{prefix}id"]
+    if not shown:
+        return None
+    return pairs.select(shown).rename_columns([column.removeprefix(prefix) for column in shown])
+
+
 def read_pairs(
     table: pa.Table,
     registry: Registry,
@@ -101,10 +109,9 @@ def _id_columns(columns: list[str], name: str) -> list[str]:
 def _shown(
     table: pa.Table, prefix: str, fields: Sequence[Field], reading: Reading, name: str
 ) -> Records | None:
-    shown = [column for column in table.column_names if column.startswith(prefix) and column != f"{prefix}id"]
-    if not shown:
+    side = shown_side(table, prefix)
+    if side is None:
         return None
-    side = table.select(shown).rename_columns([column.removeprefix(prefix) for column in shown])
     return Reader(fields, side.column_names, reading, name, quiet=True).records(side)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastid.decide.evidence import Evidence
 from fastid.decide.weights import Weights
-from fastid.fields.reader import ENTITY, ID
+from fastid.fields.reader import ENTITY, ID, column_of
 from fastid.search.candidates import people_of
 from fastid.search.metric import Limits
 from fastid.search.registry import Registry
@@ -38,9 +38,8 @@ class Trial:
     @classmethod
     def of(cls, queries: Records, own: Records) -> "Trial":
         """Gives each query the id and the entity of its own record."""
-        rows = np.arange(len(own))
-        columns = [queries.take(rows, [column]) for column in range(queries.width + ID)]
-        columns += [own.take(rows, [own.width + key]) for key in (ID, ENTITY)]
+        columns = [column_of(queries, column) for column in range(queries.width + ID)]
+        columns += [column_of(own, key) for key in (ID, ENTITY)]
         numbers: dict[tuple[bool, bytes], int] = {}
         people = [numbers.setdefault(key, len(numbers)) for key in people_of(own)]
         return cls(Records.from_columns(columns), own, np.array(people, np.int64))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.fields.reader import ENTITY, ID, Reader, Reading, batches_of, key_columns, name_of
+from fastid.fields.reader import ENTITY, ID, Reader, Reading, batches_of, column_of, key_columns
 from fastid.search.registry import Registry
 from fastid.search.segment import SEGMENT_ROWS, Segment
 from fastid.store import merging
@@ -16,7 +16,7 @@ from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.origins import Naming, usable
 from fastid.store.state import State
-from fastid.tables import Source, cell_text
+from fastid.tables import Source, cell_text, name_of
 from fastid.tables.arrays import utf8
 from fastid.tables.columns import find_column, listed
 from fastid_ext.records import Records
@@ -41,7 +41,7 @@ def add(store: Store, source: Source, reading: Reading, *, replacing: bool, thre
         del first
         maker, registry, added = _maker(state, keep, threads), state.registry, []
         for segment in load_segments(reader, naming, batches, maker):
-            which, places = registry.find(ID, _column(segment.take(segment.live_rows()), ID))
+            which, places = registry.find(ID, column_of(segment.take(segment.live_rows()), ID))
             if len(which) and not replacing:
                 raise InputError(
                     f"The id in row {n_added + which.min() + 1:,} of {name} is already in the index, so "
@@ -103,10 +103,6 @@ def _maker(state: State, keep: Keep, threads: int | None = None) -> SegmentMaker
 
 def _with(state: State, segments: Sequence[Segment]) -> State:
     return replace(state, registry=Registry(state.learned.metric, segments))
-
-
-def _column(records: Records, column: int) -> Records:
-    return records.take(np.arange(len(records)), [column % records.width])
 
 
 def _several(ids: Any) -> Iterator[Any]:

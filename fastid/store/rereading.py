@@ -13,7 +13,7 @@ from fastid.fields.base import Field
 from fastid.fields.cleaning import distinct_cells
 from fastid.fields.date import DateField
 from fastid.fields.dates import infer_order
-from fastid.fields.reader import ENTITY, ID
+from fastid.fields.reader import ENTITY, ID, column_of
 from fastid.search.registry import Registry
 from fastid.search.segment import Segment
 from fastid.store.base import Keep
@@ -103,7 +103,7 @@ def _cleaned(table: pa.Table, origin: Origin, fields: Sequence[Field], before: R
         return field.clean_column(column)
 
     jobs = zip(fields, alignment.sources, alignment.table(table), strict=True)
-    keys = [before.take(np.arange(len(before)), [before.width + key]) for key in (ID, ENTITY)]
+    keys = [column_of(before, key) for key in (ID, ENTITY)]
     return Records.from_columns([*map_chunks(clean, jobs), *keys])
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import Alignment, align, column_key
-from fastid.tables.options import ReadOptions, Source
+from fastid.tables.options import ReadOptions, Source, name_of
 
 if TYPE_CHECKING:
     from fastid.tables.ids import check_unique, row_ids
@@ -21,6 +21,7 @@ __all__ = [
     "cell_text",
     "check_unique",
     "column_key",
+    "name_of",
     "read_batches",
     "read_table",
     "row_ids",

@@ -55,6 +55,13 @@ class ReadOptions:
                 ) from None
 
 
+def name_of(source: Source | None, role: str) -> str:
+    """What messages call a source."""
+    if not isinstance(source, str | os.PathLike):
+        return role
+    return "standard input" if source == "-" else os.fspath(source)
+
+
 def check_width(n_columns: int, name: str) -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.tables.delimited import read_delimited
-from fastid.tables.options import ReadOptions, Source, not_a_table
+from fastid.tables.options import ReadOptions, Source, name_of, not_a_table
 from fastid.tables.streams import open_bytes, utf8_blocks
 
 BATCH_ROWS = 65_536
@@ -43,7 +43,7 @@ def read_batches(
         if held is not None and n_given and table.num_columns > held.num_columns:
             raise InputError(
                 f"The key {table.column_names[held.num_columns]!r} first appears after row {n_given:,} of "
-                f"{_called(source, name)}, too late for a stream. Give the first record every key."
+                f"{name_of(source, name)}, too late for a stream. Give the first record every key."
             )
         if held is not None and held.num_rows:
             table = pa.concat_tables([_widen(held, table.column_names), table])
@@ -63,19 +63,13 @@ def _widen(table: pa.Table, names: list[str]) -> pa.Table:
     return table if table.column_names == names else table.rename_columns(names)
 
 
-def _called(source: Source, name: str) -> str:
-    if not isinstance(source, str | os.PathLike):
-        return name
-    return "standard input" if source == "-" else os.fspath(source)
-
-
 def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]:
     if not isinstance(source, str | os.PathLike):
         from fastid.tables.typed import read_object
 
         yield from read_object(source, name)
         return
-    path, name = os.path.expanduser(source), _called(source, name)
+    path, name = os.path.expanduser(source), name_of(source, name)
     with open_bytes(path, name) as (start, stream):
         if start.startswith(b"PAR1\x15"):
             yield from _read_parquet(_seekable(stream), name)
