@@ -63,8 +63,8 @@ class Evaluation:
         edges = np.concatenate([[np.inf], self.probability[rows], [-np.inf]])
         points = np.flatnonzero(edges[:-1] > edges[1:])  # Tied queries are accepted together.
         hits, accepts = (np.append(0, np.cumsum(flags[rows])) for flags in (self.proposed_right, ~self.known))
-        n_known, n_strangers = max(self.known.sum(), 1), max((~self.known).sum(), 1)
-        return Sweep(edges[points], hits[points] / n_known, accepts[points] / n_strangers)
+        n_members, n_strangers = max(self.known.sum(), 1), max((~self.known).sum(), 1)
+        return Sweep(edges[points], hits[points] / n_members, accepts[points] / n_strangers)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -78,21 +78,21 @@ class Evaluation:
 
     def figures(self) -> dict[str, float | None]:
         """What `MEANINGS` describes. A figure that lacks its members or strangers is None."""
-        n_known, n_strangers = int(self.known.sum()), int((~self.known).sum())
-        found = self.answered_right.sum() / max(n_known, 1)
+        n_members, n_strangers = int(self.known.sum()), int((~self.known).sum())
+        found = self.answered_right.sum() / max(n_members, 1)
         far = (self.answered & ~self.known).sum() / max(n_strangers, 1)
         confused = (self.answered & self.known & ~self.answered_right).sum()
-        sweep, bins, both = self.sweep, self.calibration, n_known and n_strangers
+        sweep, bins, both = self.sweep, self.calibration, n_members and n_strangers
         gaps = bins.n_queries * np.abs(bins.stated - bins.right)
         return {
             "f1": float(f1_of(found, far)) if both else None,
-            "frr": float(1 - found) if n_known else None,
+            "frr": float(1 - found) if n_members else None,
             "far": float(far) if n_strangers else None,
-            "fcr": float(confused / n_known) if n_known else None,
+            "fcr": float(confused / n_members) if n_members else None,
             "best_f1": float(f1_of(sweep.found, sweep.far).max()) if both else None,
             "found_at_1%": float(sweep.found[sweep.far <= 0.01].max()) if both else None,
             "found_at_0.1%": float(sweep.found[sweep.far <= 0.001].max()) if both else None,
-            "top1": float(sweep.found[-1]) if n_known else None,
+            "top1": float(sweep.found[-1]) if n_members else None,
             "ece": float(gaps.sum() / len(self.known)) if len(self.known) else None,
         }
 

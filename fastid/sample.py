@@ -29,7 +29,7 @@ _SURNAME_ENDS = "son er ley man ton ford well ez ini ski berg ett ov ard ing o w
 _PLACE_ENDS = "field bury mouth haven bridge dale port stead"
 _STREET_KINDS = {"Street": "St", "Road": "Rd", "Avenue": "Ave", "Lane": "Ln", "Drive": "Dr"}
 _LAST_BIRTH = date(2024, 12, 31)
-_KNOWN_SHARE = 2 / 3
+_MEMBER_SHARE = 2 / 3
 
 
 class _Home(NamedTuple):
@@ -63,15 +63,19 @@ def make_sample(
         raise InputError("A sample cannot have fewer than 0 people, queries or training records.")
     world = _World(seed)
     rng, stream = world.rng, world.people()
-    n_known = round(queries * _KNOWN_SHARE) if people else 0
-    population = list(islice(stream, people + queries - n_known))
+    n_members = round(queries * _MEMBER_SHARE) if people else 0
+    population = list(islice(stream, people + queries - n_members))
     rng.shuffle(population)
     registry = [
         [f"r{row}", *world.record(person, noise=0.15)] for row, person in enumerate(population[:people])
     ]
 
-    known = rng.sample(range(people), n_known) if n_known <= people else rng.choices(range(people), k=n_known)
-    asked = [*known, *range(people, len(population))]
+    members = (
+        rng.sample(range(people), n_members)
+        if n_members <= people
+        else rng.choices(range(people), k=n_members)
+    )
+    asked = [*members, *range(people, len(population))]
     rng.shuffle(asked)
     questions = [[f"q{row}", *world.record(population[who], noise=1)] for row, who in enumerate(asked)]
     truth = [[f"q{row}", f"r{who}" if who < people else ""] for row, who in enumerate(asked)]

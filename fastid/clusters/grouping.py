@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastid.clusters.links import Grouped, Pairs, Witness, first_equal
+from fastid.clusters.links import CachedScores, Grouped, Witness, first_equal
 from fastid.clusters.merging import (
     NO_LINKS,
     Links,
@@ -102,7 +102,7 @@ def _cluster(
     grouped: Grouped, method: Method, clusters: np.ndarray, apart: Links
 ) -> tuple[np.ndarray, np.ndarray]:
     """`clusters` covers the real records, which come before any invented ones."""
-    scores, rows = Pairs(method.log_odds, grouped.threads), np.arange(len(clusters))
+    scores, rows = CachedScores(method.log_odds, grouped.threads), np.arange(len(clusters))
     invented, links = np.arange(len(rows), len(grouped.records)), NO_LINKS
     # A search that stops just past the nearest is cheap, and joins most duplicates. The later ones look
     # for the other pieces of a cluster, from one record of each.
@@ -116,7 +116,7 @@ def _cluster(
         links = distinct_pairs(np.append(links[0], left), np.append(links[1], right))
         clusters = merge(clusters, links, scores, apart)
         if method.recount and turn < _RECOUNTS:
-            scores = Pairs(method.recount(np.append(clusters, invented)), grouped.threads)
+            scores = CachedScores(method.recount(np.append(clusters, invented)), grouped.threads)
             clusters = merge(clusters, links, scores, apart)
         if turn:  # Whoever found only more of themselves may have more still.
             asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) == limits.k)

@@ -81,7 +81,7 @@ class Witness:
         return Evidence(outcomes, measures, swapped, distances)
 
 
-class Pairs:
+class CachedScores:
     """The log-odds of pairs of rows, each worked out once."""
 
     def __init__(self, log_odds: Callable[[np.ndarray, np.ndarray], np.ndarray], threads: int | None) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.clusters.kinship import Kinship
-from fastid.clusters.links import Grouped, Pairs, Witness
+from fastid.clusters.links import CachedScores, Grouped, Witness
 from fastid.clusters.merging import Links, PairScores, distinct_pairs, merge
 from fastid.decide.evidence import Evidence
 from fastid.decide.rivals import odds_of
@@ -81,7 +81,7 @@ class Teacher:
         kinship, same = self._count(Kinship.guess(fields, counted), self.witness(*links), sure, len(pilots))
 
         # Once duplicates are grouped, they no longer pass for the strangers that the metric must keep away.
-        clusters = merge(self.rows, links, Pairs(self._scores(kinship), self.threads))
+        clusters = merge(self.rows, links, CachedScores(self._scores(kinship), self.threads))
         grouped = Grouped(self.grouped.registry.metric, self.grouped.records, clusters, self.threads)
         same = self.rng.permutation(same[clusters[links[0][same]] == clusters[links[1][same]]])
         n_guessed = max(_SIMULATED_PAIRS - len(same), 0)
@@ -133,7 +133,7 @@ class Teacher:
         counted, scores = kinship.weights, self._scores(kinship)
         for turn in range(_FITTING_ROUNDS):
             progress("Weighing the fields", turn, _FITTING_ROUNDS)
-            clusters = merge(self.rows, links, Pairs(scores, self.threads))
+            clusters = merge(self.rows, links, CachedScores(scores, self.threads))
             lists = replace(pairs, right=np.append(clusters[links[0]] == clusters[links[1]], self.verdicts))
             fitted, _ = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
             scores = self._scores(kinship, fitted)

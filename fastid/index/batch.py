@@ -75,8 +75,8 @@ class Matcher:
                 yield from self._assigned(answered)
                 return
             for batch, parts in answered:
-                picked = [self.pick(p, p.winners, p.contest.probability(), p.statuses) for p in parts]
-                yield self.tabulate(batch, picked)
+                picked = [self._pick(p, p.winners, p.contest.probability(), p.statuses) for p in parts]
+                yield self._tabulate(batch, picked)
 
     def _answerer(self) -> AbstractContextManager[Answerer]:
         registry = self.state.registry
@@ -128,11 +128,11 @@ class Matcher:
             for part in parts:
                 rows = slice(first, first := first + len(part.winners))
                 picked.append(
-                    self.pick(part, winners[rows] - starts[rows.start], chances[rows], statuses[rows])
+                    self._pick(part, winners[rows] - starts[rows.start], chances[rows], statuses[rows])
                 )
-            yield self.tabulate(batch, picked)
+            yield self._tabulate(batch, picked)
 
-    def pick(self, answers: Answers, winners: np.ndarray, chances: np.ndarray, statuses: np.ndarray) -> Best:
+    def _pick(self, answers: Answers, winners: np.ndarray, chances: np.ndarray, statuses: np.ndarray) -> Best:
         """A winner is a position among the answers' candidates, or is negative."""
         found, candidates = winners >= 0, answers.candidates
         winners = winners[found]
@@ -147,7 +147,7 @@ class Matcher:
             list(map(in_one_line, explained)),
         )
 
-    def tabulate(self, batch: Batch, parts: list[Best]) -> pa.Table:
+    def _tabulate(self, batch: Batch, parts: list[Best]) -> pa.Table:
         found, statuses = (
             np.concatenate([getattr(part, name) for part in parts]) for name in ("found", "statuses")
         )

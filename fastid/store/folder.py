@@ -14,7 +14,7 @@ from fastid.store import beacon, database, disk
 from fastid.store.base import Edit, Keep
 from fastid.store.faults import UnreadableError, damaged, trying_to
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
-from fastid.store.snapshot import FILE_KIND, Snapshot, draft, load
+from fastid.store.snapshot import FILE_KIND, Snapshot, commit_for, load
 from fastid.store.state import State
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
@@ -178,14 +178,14 @@ class FolderStore:
 
     def _commit(self, state: State, before: Snapshot | None) -> None:
         registry = Registry(state.registry.metric, [self._keep(part) for part in state.registry.segments])
-        drafted = draft(replace(state, registry=registry), before)
+        commit = commit_for(replace(state, registry=registry), before)
         with trying_to("write to", self.path):
             if not os.path.exists(self._database) and before is None:
                 disk.write_new(self._database, [], self._mode())
             with database.writing(self._database) as transaction:
                 if before is None:
                     transaction.create()
-                transaction.replace(*drafted)
+                transaction.replace(*commit)
                 beacon.renew(self._beacon)
 
     def _segment_files(self) -> set[str]:

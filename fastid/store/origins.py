@@ -21,7 +21,7 @@ from fastid.tables.columns import find_column, name_role
 if TYPE_CHECKING:
     from fastid.store.state import State
 
-Pairs: TypeAlias = tuple[tuple[str, str], ...]
+ColumnMap: TypeAlias = tuple[tuple[str, str], ...]  # (their column, our field)
 
 
 class Origin(NamedTuple):
@@ -31,7 +31,7 @@ class Origin(NamedTuple):
     """
 
     columns: tuple[str, ...]
-    mapping: Pairs
+    mapping: ColumnMap
     orders: tuple[tuple[str, str | None], ...] = ()
     date_order: str | None = None
 
@@ -81,7 +81,7 @@ class Naming:
     columns: tuple[str, ...]
     id_column: str
     entity_column: str | None
-    mapping: Pairs
+    mapping: ColumnMap
     sources: tuple[str | None, ...]
     date_order: str | None
 
@@ -136,7 +136,7 @@ class Naming:
         )
 
 
-def usable(mapping: Pairs, fields: Sequence[Field]) -> dict[str, str]:
+def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
     names = [field.name for field in fields]
     return {

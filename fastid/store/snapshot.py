@@ -32,7 +32,7 @@ class Snapshot(NamedTuple):
     segments: dict[Entry, Segment]
 
 
-class Draft(NamedTuple):
+class Commit(NamedTuple):
     """What a commit writes: the manifest and the new blobs. `names` lists every part in use."""
 
     manifest: bytes
@@ -40,7 +40,7 @@ class Draft(NamedTuple):
     names: set[str]
 
 
-def draft(state: State, before: Snapshot | None) -> Draft:
+def commit_for(state: State, before: Snapshot | None) -> Commit:
     """Any segment that is not yet stored becomes a blob."""
     blobs: dict[str, bytes] = {}
 
@@ -72,7 +72,7 @@ def draft(state: State, before: Snapshot | None) -> Draft:
         "shards": state.n_shards,
     }
     names = {model.name, *(part.name for entry in entries for part in entry if part)}
-    return Draft(json.dumps(manifest).encode(), blobs, names)
+    return Commit(json.dumps(manifest).encode(), blobs, names)
 
 
 def load(transaction: Transaction, before: Snapshot | None) -> Snapshot:

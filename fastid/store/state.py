@@ -10,7 +10,7 @@ from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.fields.base import Field
 from fastid.search.registry import Registry
-from fastid.store.origins import Origin, Origins, Pairs
+from fastid.store.origins import ColumnMap, Origin, Origins
 from fastid.tables import Alignment
 from fastid_ext.records import Records
 
@@ -24,7 +24,7 @@ class State:
     id_column: str  # as the registry's table named them
     entity_column: str | None
     columns: tuple[str, ...] = ()  # every stored one
-    mapping: Pairs = ()  # that the registry's table was read with
+    mapping: ColumnMap = ()  # that the registry's table was read with
     n_shards: int = 1
 
     def alignment(self, fields: Sequence[Field]) -> Alignment:
