@@ -161,6 +161,7 @@ def test_two_sheets_of_one_workbook(sample):
         ("dedupe registry.csv -o registry.csv", 1, "overwrite the input"),
         ("check lost", 1, "lost"),
         ("demo .", 1, "already there"),
+        ("demo out.csv", 1, "Cannot make the folder"),
         ("demo --untidy", 2, "FOLDER"),
     ],
 )

@@ -27,8 +27,7 @@ def dedupe(screen: Screen, table: str, output: str | None, **given: Any) -> None
 
     The result has a row for each record. Those of one person share a cluster_id.
     """
-    if given["model"] is not None:
-        options.refuse_learning(given, "with --model, nothing is learned.")
+    options.refuse_learning_with_model(given)
     check_paths([table, given["train"], given["model"]], {"-o": output})
     from fastid.cli.sources import Sources
     from fastid.tables import TableWriter

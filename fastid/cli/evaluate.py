@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import fastid
-from fastid.cli import options
+from fastid.cli import options, summary
 from fastid.cli.paths import check_paths, name_of
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
@@ -42,7 +42,7 @@ def evaluate(screen: Screen, results: str, truth: str, as_json: bool, **given: A
         write_bytes(page.encode(errors="replace"), given["report"])
     click.echo(json.dumps(measured.figures()) if as_json else figure_lines(measured.figures()))
     if given["report"] is not None:
-        screen.conclude(f"Wrote {given['report']}.")
+        screen.conclude(*summary.written(given["report"]))
 
 
 def figure_lines(figures: Mapping[str, float | None]) -> str:

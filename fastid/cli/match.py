@@ -109,8 +109,7 @@ def _check(registry: str, queries: str, given: dict[str, Any]) -> None:
     if is_folder(registry):
         reason = f"{registry} is an index, which has its model. To change that, run 'fastid compact --model'."
         options.refuse_learning(given, reason, options.TEACHERS)
-    elif given["model"] is not None:
-        options.refuse_learning(given, "with --model, nothing is learned.")
+    options.refuse_learning_with_model(given)
     outputs = {"-o": "output", "--review": "review", "--report": "report", "--save-model": "save_model"}
     check_paths(
         [registry, queries, given["train"], given["model"]],

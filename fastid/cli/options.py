@@ -177,3 +177,8 @@ def refuse_learning(given: Mapping[str, Any], reason: str, *others: Options) -> 
         flags.insert(0, "--train")
     if flags:
         raise click.UsageError(f"{flags[0]} cannot be used here: {reason}")
+
+
+def refuse_learning_with_model(given: Mapping[str, Any]) -> None:
+    if given["model"] is not None:
+        refuse_learning(given, "with --model, nothing is learned.")

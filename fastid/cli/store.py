@@ -32,8 +32,7 @@ _index_argument = click.argument("folder", metavar="INDEX")
 @options.VERBATIM
 def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: int, **given: Any) -> None:
     """Make an index on disk, to match against again and again."""
-    if given["model"] is not None:
-        options.refuse_learning(given, "with --model, nothing is learned.")
+    options.refuse_learning_with_model(given)
     if folder in ("", STANDARD):
         raise click.UsageError("-o needs the name of a folder.")
     check_paths([registry, given["train"], given["model"], given["queries"]], {})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from fastid.cli.paths import STANDARD
 from fastid.report.numbers import counted, percent
 
 if TYPE_CHECKING:
@@ -33,5 +34,5 @@ def outlook(rates: ErrorRates, model: Model) -> list[str]:
 
 
 def written(*paths: str | None) -> list[str]:
-    files = [path for path in paths if path not in (None, "-")]
+    files = [path for path in paths if path not in (None, STANDARD)]
     return [f"Wrote {', '.join(map(str, files))}."] if files else []
