@@ -75,12 +75,14 @@ class Model:
         return self._learned.rehearsal.recall
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which appears only when it is whole."""
         from fastid.tables.writing import write_bytes
 
         write_bytes(pack_model(self._learned), path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
+        """Read what `save` wrote. It runs no code from the file."""
         try:
             with open(os.path.expanduser(path), "rb") as file:
                 start = file.read(4)

@@ -15,7 +15,7 @@ cdef struct Rows:
     const uint32_t** removed_counts  # by column, then code; NULL likewise
     Py_ssize_t n_prototypes
     const uint32_t* prototypes  # their rows
-    const uint8_t* prototype_table  # by row, then prototype: the distance in whole steps, rounded down
+    const uint8_t* prototype_table  # in whole steps, by slab, row and prototype: see prototypes.pyx
     double prototype_step
 
 

@@ -34,9 +34,9 @@ class Kinship:
     relatives: np.ndarray  # likewise, by tie
     most_relatives: np.ndarray
     sharing: np.ndarray  # by tie, then field: the chance that it compares as one person's
-    local_share: (
-        float  # of all pairs: strangers who agree on fields that go together, as town and postcode do
-    )
+    # Of all pairs, the share who are locals: strangers who agree on fields that go together, as town and
+    # postcode do.
+    local_share: float
     local_sharing: np.ndarray  # by field
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastid.decide.rivals import Contest
 
-RIGHT, WRONG, STRANGER = range(3)  # what a rehearsed query's best candidate was, or that it had no right one
+RIGHT, WRONG, STRANGER = range(3)  # a member's best candidate was right or wrong, or a stranger asked
 
 _LUCK = 1.28  # standard deviations: a cap holds nine times in ten
 _SIZE_STEP = 0.02  # The threshold is worked out again when the registry has grown or shrunk by this share.

@@ -1,4 +1,4 @@
-"""A date, compared digit by digit. The known parts of a partial or impossible one count."""
+"""A date, compared digit by digit. `dates` reads it, keeping the known parts of a partial one."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -179,6 +179,7 @@ class Index:
 
     @property
     def model(self) -> Model:
+        """The model that answers the queries now."""
         return Model(self._now().learned)
 
     def error_rates(
@@ -240,7 +241,11 @@ class Index:
         scheduler: str | Client | None = None,
         **reading: Unpack[Reading],
     ) -> pa.Table:
-        """One row for each query, in their order."""
+        """Who each query is, if anyone: one row a query, in their order.
+
+        The columns are query_id, registry_id, candidate_id, probability, distance and status. `explain` adds
+        the reasons, and `side_by_side` both records. `one_to_one` gives a person to one query at most.
+        """
         import pyarrow as pa
 
         batches = self.match_batches(

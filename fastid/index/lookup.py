@@ -25,11 +25,15 @@ _MOST_KEPT_IN_ORDER = 2048  # The kernel keeps its hits sorted, which is slow fo
 
 
 class Neighbor(NamedTuple):
+    """A person near a record: the id of their nearest record, and its distance."""
+
     id: str
     distance: float
 
 
 class Candidate(NamedTuple):
+    """Someone a record may be, and the probability that it is."""
+
     id: str
     distance: float
     probability: float

@@ -37,9 +37,8 @@ class ListLoss:
         """The loss, and its gradient."""
         each, truth = self.probabilities(log_odds)
         trust = self._weights * truth / (truth + _DOUBT)
-        return -float((self._weights * np.log(truth + _DOUBT)).sum()), trust[self._list_of] * (
-            each - self._right
-        )
+        loss = -float((self._weights * np.log(truth + _DOUBT)).sum())
+        return loss, trust[self._list_of] * (each - self._right)
 
     def curvatures(self, log_odds: np.ndarray) -> np.ndarray:
         each, _ = self.probabilities(log_odds)

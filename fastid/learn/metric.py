@@ -33,7 +33,10 @@ def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Recor
 def learn_metric(
     registry: Registry, matches: Trial, strangers: Records, k_d: float, *, provable: bool, threads: int | None
 ) -> Metric:
-    """Starts by telling `matches` from `strangers` drawn at random, then from the nearest strangers."""
+    """Starts by telling `matches` from `strangers` drawn at random, then from the nearest strangers.
+
+    `provable` makes the metric cheap to search, for when a forest decides: see `bases`.
+    """
     metric, rows = registry.metric, np.arange(len(matches))
     rungs = [bases(field.comparison, provable=provable) for field in metric.fields]
     same = levels_of(metric, matches.queries, rows, matches.own)

@@ -106,12 +106,11 @@ def describe(
     records: Records,
     hidden: Records | None = None,
 ) -> Evidence:
-    """The evidence on queries[query_rows[i]] and records[i]. `hidden` has a record a query not to count."""
+    """The evidence on queries[query_rows[i]] and records[i]. `hidden` holds each query's own record."""
     rows, kernel = np.arange(len(records)), registry.metric.kernel
     query_counts, counts = registry.count(queries)[query_rows], registry.count(records)
-    if (
-        hidden is not None
-    ):  # Else a relative's shared telephone would look commoner than it will to a stranger.
+    # Were the hidden record counted, a relative's shared telephone would look commoner than it really will.
+    if hidden is not None:
         straight = np.zeros(len(records), np.uint8)
         query_counts -= kernel.levels(hidden, query_rows, queries, query_rows, straight) == 0
         counts -= kernel.levels(hidden, query_rows, records, rows, straight) == 0

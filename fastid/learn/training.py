@@ -122,7 +122,7 @@ class Trainer:
         return replace(draft, counted=counted, weights=weights)
 
     def judge(self, draft: Draft, queries: Records) -> tuple[Candidates, np.ndarray]:
-        """The candidates of real queries, and the odds of each."""
+        """The candidates of real queries, and the odds of each under the draft's weights."""
         found = draft.registry.search_all(queries, draft.limits, self.threads)
         evidence = describe(draft.registry, self.describer, queries, found.query_rows, found.records)
         return found, odds_of(draft.weights.log_odds(evidence))

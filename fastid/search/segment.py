@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 SEGMENT_ROWS = 2**21
 
 _DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries")
+_GIVEN_JOB, _SKETCH_JOB = -2, -1
 _THREADED_ROWS = 20_000
 _SPARSE_SIZE = 65_536
 
@@ -62,16 +63,17 @@ class Segment:
         codes = np.empty((len(records), records.width), np.uint32)
 
         def part(column: int) -> dict[str, np.ndarray]:
-            if column == -2:
+            """A column's dictionary, or one of the two other jobs that the threads share."""
+            if column == _GIVEN_JOB:
                 return {} if given is None else pack_given(given)
-            if column == -1:
+            if column == _SKETCH_JOB:
                 return {"sketches": make_sketches(metric.kernel, records)}
             codes[:, column], dictionary = encode(records, column, comparisons[column])
             return {f"{column}.{name}": array for name, array in zip(_DICTIONARY, dictionary, strict=True)}
 
         arrays = {"codes": codes}
         for made in map_chunks(
-            part, range(-2, records.width), threads if len(records) > _THREADED_ROWS else 1
+            part, range(_GIVEN_JOB, records.width), threads if len(records) > _THREADED_ROWS else 1
         ):
             arrays.update(made)
         return cls(arrays)
