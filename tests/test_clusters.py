@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastid.clusters import merging
-from fastid.clusters.links import Pairs
+from fastid.clusters.links import CachedScores
 from fastid.clusters.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, SPEAKERS, confidence, merge
 
 
@@ -53,7 +53,7 @@ def slow_merge(matrix):
 def test_merging_and_confidence_equal_their_slow_twins(seed, monkeypatch):
     monkeypatch.setattr(merging, "_PAIRS_AT_ONCE", 7)
     matrix = random_scores(seed)
-    links, scores = every_pair(len(matrix)), Pairs(scores_of(matrix), 1)
+    links, scores = every_pair(len(matrix)), CachedScores(scores_of(matrix), 1)
     clusters = merge(np.arange(len(matrix)), links, scores)
     groups = slow_merge(matrix)
     assert groups_of(clusters) == groups
