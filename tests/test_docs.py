@@ -31,7 +31,8 @@ def test_the_python_examples_run(page, sample, sample_folder, tmp_path, monkeypa
 def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "README.md").read_text(encoding="utf-8")
-    commands = [shlex.split(line, comments=True) for line in re.findall(r"^fastid (.*)", text, re.MULTILINE)]
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"^fastid (.*)", shell, re.MULTILINE)]
     for file in sample_folder.glob("*.csv"):
         Path(file.name).write_bytes(file.read_bytes())
     for words in commands:
