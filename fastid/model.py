@@ -120,8 +120,8 @@ def pack_model(learned: Learned) -> bytes:
         "limits": learned.limits._asdict(),
         "rehearsal": put("rehearsal", _attributes(learned.rehearsal)),
         "labelled": learned.labelled,
-        "stranger_share": learned.stranger_share,
-        "max_far": learned.max_far,
+        "stranger_share": float(learned.stranger_share),
+        "max_far": learned.max_far and float(learned.max_far),
     }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from numbers import Integral
 from typing import TypeVar
 
 from fastid.errors import InputError
@@ -33,7 +34,7 @@ def thread_count(threads: int | None) -> int:
     """`threads`, or every core that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
+    if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads is {threads}. Pass 1 or more, or leave it out to use every core.")
     return threads
 

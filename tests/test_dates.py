@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastid.errors import InputError
+from fastid.fields.date import DateField
 from fastid.fields.dates import date_share, infer_order, is_whole, parse_date
 
 
@@ -23,7 +24,7 @@ def test_every_spelling_is_one_date(text):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.dates(date(1926, 1, 1), date(2025, 12, 31)))
+@given(st.dates(date(date.today().year - 99, 1, 1), date(date.today().year, 12, 31)))
 def test_a_formatted_date_reads_back(day):
     forms = {
         None: ["%Y-%m-%d", "%Y%m%d", "%d %b %Y", "%B %d, %Y"],
@@ -103,3 +104,9 @@ def test_a_doubtful_column_is_named(values, message):
 def test_codes_do_not_look_like_dates():
     assert date_share(["30748", "04217", "5550102288", "1975", "Ann", "55501022"]) == date_share([]) == 0
     assert date_share(["1984-03-07", "03/25/1984", "19840307", " ", "soon"]) == 0.75
+
+
+def test_a_model_keeps_the_century_of_the_year_it_was_trained_in():
+    kept = DateField(**DateField("born", "dmy", last_year=2030).settings())
+    assert [kept.clean(f"07.03.{year}") for year in ("30", "31")] == [b"20300307", b"19310307"]
+    assert DateField("born").last_year == date.today().year

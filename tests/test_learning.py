@@ -137,3 +137,16 @@ def test_a_flood_of_one_record_is_learned_from_and_is_ambiguous(sample):
     assert index._now().learned.rehearsal.n_records < 1000 and "cannot tell people apart" in said["warning"]
     assert [near.id for near in index.neighbors(record, k=3)] == ["1", "10", "100"]
     assert index.identify(record).id is None
+
+
+def test_numpy_numbers_are_saved_and_fractions_of_things_are_refused(sample, model, tmp_path):
+    few = sample["registry"][:50]
+    options = {"max_far": np.float32(0.25), "stranger_share": np.float32(0.5)}
+    index = fastid.Index.build(few, model=model, path=tmp_path / "index", **options)
+    assert index.error_rates() == index.error_rates(max_far=0.25, stranger_share=0.5)
+    assert len(index.candidate_pairs(few[:1], k=10**30, radius=np.inf)) == 50
+    for wrong in ({"trees": 2.5}, {"seed": 0.5}, {"threads": 1.5}):
+        with pytest.raises(fastid.InputError, match="Pass"):
+            fastid.Index.build(few, **wrong)
+    with pytest.raises(fastid.InputError, match="Choose from"):
+        index.error_rates(engine="fast")

@@ -11,7 +11,7 @@ from fastid.distances._edits import Edits
 from fastid.distances._pairs import ByRows, Measure
 from fastid.distances._values import Values
 from fastid.errors import InputError
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS
+from fastid.fields.cleaning import NO_VALUE
 from fastid.fields.number import parse_number
 from fastid.fields.reader import Reader, Reading, read_options
 from fastid.fields.schema import KINDS
@@ -24,8 +24,6 @@ from fastid_ext.paired import euclid_of_pairs
 from fastid_ext.records import Records
 
 Parsed = TypeVar("Parsed")
-
-_NO_VALUE = frozenset(["", "na", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
 
 
 def of_model(a: Any, b: Any, model: Model, date_order: str | None, threads: int) -> Measure:
@@ -81,7 +79,7 @@ def _parsed(values: Values, parse: Callable[[str], Parsed | None], wanted: str) 
     parsed = []
     for position, text in enumerate(map(cell_text, values.as_list())):
         parsed.append(parse(text))
-        if parsed[-1] is None and text.strip().lower() not in _NO_VALUE:
+        if parsed[-1] is None and text.strip().lower() not in NO_VALUE:
             raise InputError(
                 f"{values.name}[{position}] is not {wanted}. Mend it, or pass None if it is missing."
             )
@@ -114,7 +112,7 @@ def _vector(text: str) -> np.ndarray | None:
         vector = np.array(re.findall(r"[^\s,;()[\]{}]+", text), np.float64)
     except ValueError:
         return None
-    return None if text.strip().lower() in _NO_VALUE or np.isinf(vector).any() or not len(vector) else vector
+    return None if text.strip().lower() in NO_VALUE or np.isinf(vector).any() or not len(vector) else vector
 
 
 def _vectors(values: Values) -> np.ndarray:

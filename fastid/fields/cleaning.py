@@ -24,13 +24,13 @@ MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not availab
 # These are no surname, so a field that is not a name reads them as missing in any case.
 MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
 
-_NO_VALUE = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
+NO_VALUE = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
 
 
 def says_nothing(cell: str) -> bool:
     """Whether a cell, of whatever kind, is a usual way to write no value, such as UNKNOWN or 0000-00-00."""
     text = cell.strip().lower()
-    return text in _NO_VALUE or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
+    return text in NO_VALUE or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
 
 
 def symbol_table(*, dropped: str = "", kept: str = "") -> bytes:

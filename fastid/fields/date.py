@@ -1,7 +1,8 @@
 """A date, compared digit by digit. `dates` reads it, keeping the known parts of a partial one."""
 
+import datetime
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Self
 
@@ -21,6 +22,8 @@ class DateField(ParsedField):
 
     order: str | None = None
     placeholders: tuple[str, ...] = ()
+    # Kept with the model, so that a stored record and a later query read "27" alike.
+    last_year: int = field(default_factory=lambda: datetime.date.today().year)
 
     kind = "date"
     comparison = Comparison.DATE
@@ -48,7 +51,7 @@ class DateField(ParsedField):
         return replace(self, order=order)
 
     def clean(self, text: str) -> bytes:
-        parsed = parse_date(text, self.order)
+        parsed = parse_date(text, self.order, self.last_year)
         return b"" if parsed in self.placeholders or parsed in _NEVER_REAL else parsed.encode()
 
     def slip(self, value: bytes, rng: Random) -> bytes:

@@ -14,9 +14,6 @@ from fastid.errors import InputError
 
 DateOrder = Literal["dmy", "mdy"]
 
-# Fixed, not today's year: a stored index and a later query must read "27" alike.
-LATEST_SHORT_YEAR = 2025
-
 _REMEDY = "Pass date_order='dmy' or 'mdy' (--date-order on the command line)."
 _YEARS = range(1000, 2101)
 _LAST_SERIAL = 73415  # 2100-12-31
@@ -66,10 +63,11 @@ class _Parts(NamedTuple):
     needs_order: bool = False
 
 
-def parse_date(text: str, order: str | None) -> str:
+def parse_date(text: str, order: str | None, last_year: int | None = None) -> str:
     """`text` as YYYYMMDD with `?` for unknown digits, or "" if it is no date.
 
     `order` says how to read 07/03/1984. Without one, a value that fits both orders is an error.
+    A year of two digits lies in the century up to `last_year`, by default this one.
     """
     if len(text) == 10 and text[4] == "-" == text[7] and "-00" not in text and text[0] != "0":
         digits = text.replace("-", "")
@@ -87,6 +85,9 @@ def parse_date(text: str, order: str | None) -> str:
             raise InputError(f"A date fits both day/month and month/day. {_REMEDY}")
         elif order != "dmy":
             raise InputError(f"The date order {order!r} is unknown. {_REMEDY}")
+    if len(year) == 2:
+        last_year = last_year or date.today().year
+        year = str(last_year - (last_year - int(year)) % 100)
     parsed = year + month + day
     return "" if parsed == "????????" else parsed
 
@@ -242,8 +243,4 @@ def _part(digits: str) -> str:
 
 
 def _year(digits: str) -> str:
-    if "?" in digits or digits == "0000":
-        return "????"
-    if len(digits) == 4:
-        return digits
-    return ("20" if 2000 + int(digits) <= LATEST_SHORT_YEAR else "19") + digits
+    return "????" if "?" in digits or digits == "0000" else digits

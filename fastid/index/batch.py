@@ -18,7 +18,6 @@ from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 from fastid.learn.hashing import HashedRegistry
 from fastid.search.candidates import people_of
 from fastid.search.metric import Limits
-from fastid.search.registry import check_engine
 from fastid.store.state import State
 from fastid.tables import Source, check_unique, name_of
 from fastid.tables.arrays import as_arrow, text_column
@@ -85,7 +84,6 @@ class Matcher:
             return nullcontext(self._answer_here)
         from fastid.index.cluster import on_cluster
 
-        check_engine(self.engine)
         if isinstance(registry, HashedRegistry):
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
         return on_cluster(self.scheduler, self.state, self.judge, self.engine)

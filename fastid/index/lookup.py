@@ -158,7 +158,7 @@ def identify(state: State, reader: Reader, record: Mapping[str, Any], judge: Jud
 def asked_limits(k: int, radius: float) -> Limits:
     if not isinstance(k, Integral) or k < 1 or not radius >= 0:
         raise InputError(f"k is {k} and radius is {radius}. Pass a k of 1 or more, and a radius from 0 up.")
-    return Limits(k, radius, np.inf)
+    return Limits(min(k, 2**31), radius, np.inf)
 
 
 def neighbors(state: State, query: Records, k: int, radius: float, engine: str) -> list[Neighbor]:

@@ -1,6 +1,7 @@
 """Chooses how to learn from whatever there is: labels, queries, or the registry alone."""
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Settings:
         check_decision(self.stranger_share, self.max_far)
         check_budget(self.budget)
         thread_count(self.threads)
-        if self.trees < 0 or self.seed < 0:
+        if not all(isinstance(count, Integral) and count >= 0 for count in (self.trees, self.seed)):
             raise InputError(f"trees is {self.trees} and seed is {self.seed}. Pass whole numbers from 0 up.")
 
 

@@ -9,7 +9,7 @@ from fastid.decide.decision import Answers, Judge
 from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.fields.base import Field
-from fastid.search.registry import Registry
+from fastid.search.registry import Registry, check_engine
 from fastid.store.origins import ColumnMap, Origin, Origins
 from fastid.tables import Alignment
 from fastid_ext.records import Records
@@ -45,6 +45,7 @@ class State:
         self, engine: str, budget: float | None, approximate: bool | int, threads: int | None = None
     ) -> "State":
         """The state to search, once the caller has traded exactness or reach for speed."""
+        check_engine(engine)
         if budget is None and approximate is False:
             return self
         from fastid.learn.budget import within_budget
