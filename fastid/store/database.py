@@ -101,7 +101,10 @@ def _connect(path: str, action: str, settings: Collection[str] = ()) -> Iterator
     if not os.path.isfile(path):  # SQLite would create it.
         raise faults.damaged(os.path.dirname(path), f"{NAME} is missing, or its build has not finished")
     try:
-        with _connected, closing(sqlite3.connect(path, faults.WAIT_SECONDS, isolation_level=None)) as opened:
+        with (
+            _connected,
+            closing(sqlite3.connect(path, timeout=faults.WAIT_SECONDS, isolation_level=None)) as opened,
+        ):
             for setting in settings:
                 opened.execute(f"PRAGMA {setting}")
             yield opened
