@@ -174,6 +174,7 @@ def test_two_stray_quotes_that_swallow_records_get_a_warning(read, said):
     assert "from line 2 to line 4" in said[0]
 
 
+DEPTH = 700 if sys.version_info < (3, 12) else 200_000  # Later Pythons can nest further.
 REFUSED = {
     "empty": ("", "nothing in"),
     "blank": ("\n \n", "nothing in"),
@@ -189,7 +190,7 @@ REFUSED = {
     "bad json": ('{"a": 1}\n\n{"a": \n', "Line 3 .* not valid JSON"),
     "json number": ('{"a": 1}\n5\n', "Line 2 .* not a JSON object"),
     "json key twice": ('{"a": 1, "a": 2}', "same key twice"),
-    "json nested": ('{"a": ' + "[" * 700 + "]" * 700 + "}", "too deeply"),
+    "json nested": ('{"a": ' + "[" * DEPTH + "]" * DEPTH + "}", "too deeply"),
     "json bottomless": ('{"a": ' + "[" * 100_000, "too deeply"),
     "long cell": ("a,b\n1," + "x" * (MAX_CELL_BYTES + 1), "column 2 on line 2 .* limit"),
     "long json cell": ('{"a": "' + "x" * (MAX_CELL_BYTES + 1) + '"}', "'a', row 1 .* limit"),

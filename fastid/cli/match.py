@@ -16,7 +16,7 @@ from fastid.cli.paths import STANDARD, check_paths, is_folder, is_stream, name_o
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
 from fastid.errors import InputError
-from fastid.events import listen
+from fastid.events import listen, warn
 from fastid.report.numbers import counted
 
 if TYPE_CHECKING:
@@ -90,6 +90,13 @@ def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
             writer.write(results.drop_columns(unasked))
 
         lines = summary.outlook(rates, index.model)
+        if given["one_to_one"]:
+            lines.append("These errors leave out the queries that lose their person to another query.")
+        elif counts["ambiguous"] > max((2 * rates.frr + 0.02) * counts.total(), 10):
+            warn(
+                "Far more queries are ambiguous than expected, so the expected errors are too low. If the "
+                "registry holds people twice, group their records in a column 'entity'; see 'fastid dedupe'."
+            )
         if review is not None:
             review_writer.write(doubtful := review.table(given["mapping"]))
             lines.append(_review_line(len(doubtful), review.n_doubtful, given["review"]))

@@ -163,6 +163,9 @@ def learning(given: Mapping[str, Any]) -> dict[str, Any]:
 def matching(given: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for how to search."""
     keywords = MATCHING.keywords(given) | BUDGET.keywords(given) | THREADS.keywords(given)
+    for rival in ("budget", "engine", "scheduler"):
+        if "approximate" in keywords and keywords.get(rival, "auto") != "auto":
+            raise click.UsageError(f"--approximate cannot be used with --{rival}.")
     if shortlist := keywords.pop("shortlist", None):
         if "approximate" not in keywords:
             raise click.UsageError("--shortlist needs --approximate.")

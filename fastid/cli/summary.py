@@ -29,7 +29,9 @@ def outlook(rates: ErrorRates, model: Model) -> list[str]:
         else "No probability is high enough for so few false accepts, so nobody is matched.",
         f"Expected errors{basis}: {percent(rates.frr)} of members missed (FRR), "
         f"{percent(rates.far)} of strangers accepted (FAR).",
-        f"In training, the right person was among the candidates {percent(model.recall)} of the time.",
+        f"In training, the right person was among the candidates {percent(model.recall)} of the time."
+        if model.labelled
+        else "The real errors are likely higher: only labels can show the matches that fastid overlooks.",
     ]
 
 

@@ -35,6 +35,9 @@ _FILLERS = [
     *("123456789", "1234567890", "none"),
 ]
 _SCIENTIFIC = re.compile(r"\s*([1-9])(?:[.,](\d+))?[eE]\+(\d\d?)\s*")
+# No calling code starts another: these have one or two digits, and all the rest three.
+_CALLING = r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}"
+_ABROAD = re.compile(rf"\W*\+ ?(?>{_CALLING})((?:\W*\d){{6,}})\W*")
 _WHOLE = re.compile(r"\s*(\d+)(?:,0|[.,]00)\s*")
 
 
@@ -61,18 +64,19 @@ class CodeField(Field):
         cells = fold_column(column)
         data = cells.data[: cells.offsets[-1]]
         marks = np.flatnonzero((data == ord("+")) | (data == ord(",")) | (data == ord(".")))
-        before, after, next_after = (data.take(marks + step, mode="clip") for step in (-1, 1, 2))
-        in_exponent = (data[marks] == ord("+")) & (before | 32 == ord("e"))
+        after, next_after = (data.take(marks + step, mode="clip") for step in (1, 2))
         # The tidier itself drops a plain ".0", which is the common case.
         in_zeros = (after == ord("0")) & ((data[marks] == ord(",")) | (next_after == ord("0")))
-        return self.tidier.column(rewritten(cells, marks[in_exponent | in_zeros], _as_digits))
+        return self.tidier.column(rewritten(cells, marks[(data[marks] == ord("+")) | in_zeros], _as_digits))
 
     def invent(self, rng: Random) -> bytes:
         return b"%d" % rng.randrange(10_000, 100_000)
 
 
 def _as_digits(text: str) -> str:
-    """A code that a spreadsheet took for a number. One that it rounded, as to 5.55E+09, is lost."""
+    """Drops a country's calling code, and a spreadsheet's decimals. A code rounded to 5.55E+09 is lost."""
+    if abroad := _ABROAD.fullmatch(text):
+        return abroad[1]
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     if number := _SCIENTIFIC.fullmatch(text):

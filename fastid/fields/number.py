@@ -19,6 +19,7 @@ _QUANTITY_WORDS = frozenset(
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _OTHER_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(([ ']\d{3})+([.,]\d*)?|(\.\d{3})+,\d*|(\.\d{3}){2,})")
 _STEPS_IN_MIDDLE_HALF = 40
+_ERRORS = (1, 1, 1, 2, 2, 3, 4, 6)  # in steps
 
 
 def parse_number(text: str) -> float | None:
@@ -40,6 +41,7 @@ class NumberField(ParsedField):
     """The metric counts how many bins of width `step` lie between two values."""
 
     step: float = 1.0
+    measured: bool = False  # It has fractions, and so is likely to differ a little every time.
 
     kind = "number"
     comparison = Comparison.GAP
@@ -58,7 +60,8 @@ class NumberField(ParsedField):
         low, high = np.quantile(numbers, [0.25, 0.75])
         spread = float(high - low or np.ptp(numbers) or 1.0)
         step = 2.0 ** math.floor(math.log2(min(max(spread / _STEPS_IN_MIDDLE_HALF, 1e-300), 1e300)))
-        return cls(sample.column, step if (numbers % 1).any() else max(step, 1.0))
+        measured = bool((numbers % 1).any())
+        return cls(sample.column, step if measured else max(step, 1.0), measured)
 
     def clean(self, text: str) -> bytes:
         number = parse_number(text)
@@ -67,7 +70,8 @@ class NumberField(ParsedField):
         return f"{math.floor(min(max(number / self.step, -1e17), 1e17))}:{number:.15g}".encode()
 
     def slip(self, value: bytes, rng: Random) -> bytes:
-        return self.clean(repr(float(value.partition(b":")[2]) + rng.choice((-1, 1)) * self.step))
+        n_steps = rng.choice((-1, 1)) * (rng.choice(_ERRORS) if self.measured else 1)
+        return self.clean(repr(float(value.partition(b":")[2]) + n_steps * self.step))
 
     def invent(self, rng: Random) -> bytes:
         return self.clean(repr(rng.randrange(2 * _STEPS_IN_MIDDLE_HALF) * self.step))

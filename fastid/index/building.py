@@ -9,6 +9,7 @@ from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.base import Field
+from fastid.fields.cleaning import says_nothing
 from fastid.fields.reader import Reader, Reading, batches_of, key_columns, read_options
 from fastid.fields.schema import choose_fields
 from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side, verdict_column
@@ -21,12 +22,13 @@ from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.origins import Naming
 from fastid.store.state import State
 from fastid.tables import Source, align, name_of, read_table
-from fastid.tables.columns import listed
+from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
 from fastid_ext.records import Records
 
 LEARNING_QUERIES = 65_536  # Only the first so many are learned from.
 
 _ROWS_TO_DETECT = 500
+_ROWS_TO_SPLIT = 20_000
 
 
 def apply_model(
@@ -169,7 +171,8 @@ def shared_fields(
         for column in defining.column_names
         if column not in key_columns(defining.column_names, reading)
     ]
-    columns = {name: list(defining[name].chunks) for name in names}
+    columns = _with_names_split({name: list(defining[name].chunks) for name in names}, defining, kinds or {})
+    names = list(columns)
     same: dict[str, Iterator[tuple[str, str]]] = {}
     for table, title in others:
         keys = [column for column in key_columns(table.column_names, reading) if column]
@@ -189,6 +192,24 @@ def shared_fields(
     return choose_fields(
         {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}, kinds, same
     )
+
+
+def _with_names_split(
+    columns: dict[str, list[pa.Array]], table: pa.Table, kinds: Mapping[str, str]
+) -> dict[str, list[pa.Array]]:
+    """A full name gives way to its parts, so that their order, a title or a lost middle name do no harm."""
+    roles = {name_role(name): name for name in reversed(columns)}
+    if FULL not in roles or FIRST in roles or LAST in roles or find_column(list(kinds), roles[FULL]):
+        return columns
+    some, full = table.slice(0, _ROWS_TO_SPLIT), roles[FULL]
+    filled = [cell for cell in some[full].to_pylist() if cell and not says_nothing(cell)]
+    if sum(len(cell.replace(",", " ").split()) > 1 for cell in filled) <= 0.6 * len(filled):
+        return columns
+    titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
+    split = zip(titles, align([full], titles).table(some), strict=True)
+    parts = {title: list(column.chunks) for title, column in split if any(column.to_pylist())}
+    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass --field {full}=name.")
+    return parts | {name: chunks for name, chunks in columns.items() if name != full}
 
 
 def _cells_of_one_person(column: pa.ChunkedArray, entities: pa.ChunkedArray) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from fastid_ext.records import Records
 MOST_CANDIDATES = 32
 
 _LEAST_CANDIDATES = 10
+_FEW_FIELDS = 3  # With so few, the others cannot make up for one that is more than two slips off.
 _ROUNDS = 3
 _ROUND_QUERIES = 1000
 _NEIGHBOURS = 10
@@ -38,7 +39,10 @@ def learn_metric(
     `provable` makes the metric cheap to search, for when a forest decides: see `bases`.
     """
     metric, rows = registry.metric, np.arange(len(matches))
-    rungs = [bases(field.comparison, provable=provable) for field in metric.fields]
+    rungs = [
+        bases(field.comparison, provable=provable and len(metric.fields) > _FEW_FIELDS)
+        for field in metric.fields
+    ]
     same = levels_of(metric, matches.queries, rows, matches.own)
     drawn = levels_of(metric, matches.queries, np.arange(len(strangers)) % len(matches), strangers)
 

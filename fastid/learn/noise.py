@@ -7,12 +7,20 @@ import numpy as np
 
 from fastid.fields.base import Field
 from fastid.fields.name import nickname_families, swappable_names
+from fastid.fields.number import NumberField
 from fastid_ext.features import Outcome, Style
 from fastid_ext.records import Records
 
 # A first guess at how one person's records differ. Real pairs replace it as soon as there are any.
 _CHANCES = {
-    Style.NAME: {"SLIP": 0.09, "TWO_SLIPS": 0.02, "NICKNAME": 0.04, "INITIAL": 0.02, "DIFFERENT": 0.03},
+    Style.NAME: {
+        "SLIP": 0.09,
+        "TWO_SLIPS": 0.02,
+        "WORDS_WITHIN": 0.04,
+        "NICKNAME": 0.04,
+        "INITIAL": 0.02,
+        "DIFFERENT": 0.03,
+    },
     Style.TEXT: {"SLIP": 0.09, "TWO_SLIPS": 0.03, "WORDS_WITHIN": 0.02, "DIFFERENT": 0.12},
     Style.CODE: {"SLIP": 0.06, "TWO_SLIPS": 0.01, "DIFFERENT": 0.12},
     Style.DATE: {"SLIP": 0.07, "TWO_SLIPS": 0.02, "DIFFERENT": 0.02},
@@ -20,6 +28,7 @@ _CHANCES = {
     Style.NUMBER: {"SLIP": 0.06, "TWO_SLIPS": 0.02, "DIFFERENT": 0.02},
     Style.VECTOR: {"SLIP": 0.9},
 }
+_MEASURED_SLIPS = 0.6
 _MISSING_CHANCE = 0.06
 _SWAP_CHANCE = 0.015
 
@@ -29,6 +38,8 @@ def guess_outcomes(fields: Sequence[Field], n_records: int, rng: np.random.Gener
     columns = []
     for field in fields:
         chances = {Outcome[name]: chance for name, chance in _CHANCES[field.style].items()}
+        if isinstance(field, NumberField) and field.measured:
+            chances[Outcome.SLIP] = _MEASURED_SLIPS
         chances[Outcome.MISSING] = _MISSING_CHANCE
         chances[Outcome.SAME] = 1 - sum(chances.values())
         columns.append(rng.choice(list(chances), n_records, p=list(chances.values())))

@@ -176,3 +176,8 @@ def warn_if_weak(learned: Learned, n_records: int) -> None:
             f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
             "would help."
         )
+    elif not learned.labelled and len(learned.fields) <= 2:
+        warn(
+            "So few fields cannot tell people apart when one is wrong or missing, and without labels the "
+            "expected errors cannot show how often that is. More fields, or labels (--train), would help."
+        )

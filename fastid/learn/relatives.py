@@ -4,10 +4,12 @@ import numpy as np
 
 from fastid.fields.base import Field
 from fastid.fields.name import swappable_names
+from fastid.tables.columns import column_key
 from fastid_ext.features import Style
 from fastid_ext.records import Records
 
 _GENERATION_YEARS = 18, 45
+_HOUSEHOLD_WORDS = "post zip plz phon tel fon mobil street house home addr unit flat family".split()
 
 
 def twins_of(
@@ -44,10 +46,14 @@ def juniors_of(
 def _with_other_codes(
     records: Records, donors: Records, fields: tuple[Field, ...], rng: np.random.Generator
 ) -> list[list[bytes]]:
-    """A code may be the household's, as a postcode is, or the person's own."""
+    """A code may be the household's, as a postcode is, or the person's own, as an email address is."""
     columns = [records.column(at) for at in range(records.width)]
-    for at in (at for at, field in enumerate(fields) if field.style == Style.CODE):
-        choices = zip(columns[at], donors.column(at), rng.random(len(records)) < 0.25, strict=True)
+    for at, field in enumerate(fields):
+        title = column_key(field.name)
+        if field.style != Style.CODE and "mail" not in title:
+            continue
+        chance = 0.25 if any(word in title for word in _HOUSEHOLD_WORDS) else 0.95
+        choices = zip(columns[at], donors.column(at), rng.random(len(records)) < chance, strict=True)
         columns[at] = [other if change and code else code for code, other, change in choices]
     return columns
 

@@ -51,13 +51,15 @@ def bases(comparison: Comparison, *, provable: bool = False) -> np.ndarray:
     A missing value lies at half of the cap or more: any less would break the triangle inequality.
     `provable` keeps to what the search can prove from its lists. These show that a record is two slips away
     or lacks the value, so nothing may be further than two slips, and a missing value is as far.
+    Numbers and vectors are exempt: one person's may lie many levels apart.
     """
     levels = np.append(np.arange(Level.TOP + 1.0), 2)  # Swapped neighbours are two edits.
     caps: tuple[int, ...] = (1,) if comparison == Comparison.EQUALITY else _CAPS
-    if provable and comparison != Comparison.EUCLID:
+    provable = provable and comparison not in (Comparison.EUCLID, Comparison.GAP)
+    if provable:
         caps = caps[:2]
     shapes = [np.minimum(levels, cap) / cap for cap in caps]
     if comparison == Comparison.EDITS:  # Damerau's distance, capped at two
         shapes.append(np.where(np.arange(len(levels)) == Level.TRANSPOSED, 0.5, shapes[1]))
-    missing_at = (1.0,) if provable and comparison != Comparison.EUCLID else (0.5, 1.0)
+    missing_at = (1.0,) if provable else (0.5, 1.0)
     return np.array([np.append(shape, missing) for shape in shapes for missing in missing_at])
