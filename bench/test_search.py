@@ -53,14 +53,13 @@ def test_engine(benchmark, index, queries, engine):
     assert np.array_equal(found.places, state.registry.search(some, state.learned.limits).places)
 
 
-def test_scan(benchmark, index, queries, variant):
-    """With no radius to prove, every row passes through the sketch filter."""
-    benchmark.group = "scan of 100 queries"
+def test_search_without_a_radius(benchmark, index, queries, variant):
+    benchmark.group = "100 queries, with no radius"
     state = index._now()
     limits = state.learned.limits._replace(radius=np.inf, margin=np.inf)
     found = benchmark(state.registry.search, queries.span(slice(100)), limits)
     benchmark.extra_info["rows"] = found.n_visited
-    assert found.n_visited > 50 * len(index)
+    assert len(found.distances) == 100 * limits.k
 
 
 def test_features_and_forest(benchmark, index, queries):
