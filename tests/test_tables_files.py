@@ -100,6 +100,33 @@ def test_standard_input_is_read_like_a_file(monkeypatch, form):
     assert read_table("-").to_pydict() == TABLE
 
 
+class Trickle(io.RawIOBase):
+    """A pipe that gives one byte at a time."""
+
+    def __init__(self, content):
+        self.source = io.BytesIO(content)
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.source.readinto(memoryview(buffer)[:1])
+
+
+@pytest.mark.parametrize("form", ["utf-16 without a mark", "utf-32", "gzip", "bzip2"])
+def test_a_slow_pipe_is_recognised_and_left_open(monkeypatch, form):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Trickle(FORMS[form][0]))))
+    assert read_table("-").to_pydict() == TABLE
+    assert not sys.stdin.closed
+
+
+def test_cp1252_is_read_whole_wherever_it_starts(read, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1024)
+    # The last line but one is also valid UTF-8, and the last has the bytes that cp1252 leaves undefined.
+    content = b"name\n" + b"Ann\n" * 1024 + b"Zo\xe9\n" * 20 + b"REN\xc9\xa0\n\x81\x8d\x8f\x90\x9d\n"
+    assert read(content)["name"][-3:] == ["Zoé", "RENÉ\xa0", "\x81\x8d\x8f\x90\x9d"]
+
+
 def test_options_override_detection(read):
     assert read("a:b\n1:2\n", separator=":") == {"a": ["1"], "b": ["2"]}
     assert read("a\tb\n1\t2\n", separator="tab") == {"a": ["1"], "b": ["2"]}
@@ -131,6 +158,10 @@ def test_commas_in_the_cells_of_a_semicolon_file_do_not_mislead(read):
 
 def test_quotes_inside_a_cell_are_plain_characters(read):
     assert read('id,name\n1,"Bo" Lee\n2,Al 5\'11"\n')["name"] == ['"Bo" Lee', "Al 5'11\""]
+
+
+def test_spaces_are_dropped_around_quotes_only(read):
+    assert read('name,town\n "Roe, Ann" , Ely\n') == {"name": ["Roe, Ann"], "town": [" Ely"]}
 
 
 def test_a_header_with_gaps_is_no_title(read):

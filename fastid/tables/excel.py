@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import chain, islice
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from fastid.tables.columns import listed
 from fastid.tables.header import HEAD_ROWS, Columns, find_header
 from fastid.tables.options import ReadOptions
 from fastid.tables.rows import Row, is_blank
-from fastid.tables.sinks import Sink
+from fastid.tables.sinks import Write
 from fastid.tables.strays import without_strays
 from fastid.tables.typed import RECORD_STEP, checked_table
 
@@ -103,57 +103,51 @@ class _Exact(float):
         return repr(float(self))
 
 
-class ExcelSink(Sink):
+@contextmanager
+def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
     """Writes text as text cells, which a spreadsheet neither runs nor strips of leading zeros."""
+    library, n_rows = _require("xlsxwriter", name), 0
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._library = _require("xlsxwriter", name)
-        self._name, self._n_rows = name, 0
-        self._scratch = TemporaryDirectory(prefix="fastid-", ignore_cleanup_errors=True)
-        settings = {"constant_memory": True, "tmpdir": self._scratch.name, "use_zip64": True}
-        self._book = self._library.Workbook(file, settings)
-        self._sheet = self._book.add_worksheet()
-        self._text = self._book.add_format({"num_format": "@"})
-
-    def write(self, table: pa.Table) -> None:
-        if max(self._n_rows, 1) + table.num_rows > _MAX_ROWS:
-            raise InputError(f"{self._name} would pass Excel's {_MAX_ROWS:,} rows. Write .csv or .parquet.")
+    def write(table: pa.Table) -> None:
+        nonlocal n_rows
+        if max(n_rows, 1) + table.num_rows > _MAX_ROWS:
+            raise InputError(f"{name} would pass Excel's {_MAX_ROWS:,} rows. Write .csv or .parquet.")
         titles = table.column_names
-        if not self._n_rows:
-            self._sheet.freeze_panes(1, 0)
+        if not n_rows:
+            sheet.freeze_panes(1, 0)
             for position, title in enumerate(titles):
-                self._sheet.set_column(position, position, min(max(len(title) + 2, 14), 40))
+                sheet.set_column(position, position, min(max(len(title) + 2, 14), 40))
         rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-        for row in rows if self._n_rows else chain([titles], rows):
+        for row in rows if n_rows else chain([titles], rows):
             for position, value in enumerate(row):
-                self._write_cell(position, value, titles[position])
-            self._n_rows += 1
+                write_cell(position, value, titles[position])
+            n_rows += 1
 
-    def _write_cell(self, position: int, value: Any, title: str) -> None:
-        place = self._n_rows, position
+    def write_cell(position: int, value: Any, title: str) -> None:
         if isinstance(value, bool):
-            self._sheet.write_boolean(*place, value)
+            sheet.write_boolean(n_rows, position, value)
         elif isinstance(value, float) and math.isfinite(value):
-            self._sheet.write_number(*place, _Exact(value))
+            sheet.write_number(n_rows, position, _Exact(value))
         elif isinstance(value, int) and abs(value) < 10**_MAX_DIGITS:
-            self._sheet.write_number(*place, value)
+            sheet.write_number(n_rows, position, value)
         elif len(text := cell_text(value)) > _MAX_CHARS:
             raise InputError(
-                f"Column {title!r}, row {self._n_rows:,} of {self._name} is longer than Excel's "
+                f"Column {title!r}, row {n_rows:,} of {name} is longer than Excel's "
                 f"{_MAX_CHARS:,} characters. Write .csv or .parquet."
             )
         elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own markup.
-            self._sheet.write_rich_string(*place, text[0], text[1], text[2:], self._text)
+            sheet.write_rich_string(n_rows, position, text[0], text[1], text[2:], as_text)
         elif text:
-            self._sheet.write_string(*place, text, self._text)
+            sheet.write_string(n_rows, position, text, as_text)
 
-    def finish(self) -> None:
-        with self._scratch:
-            try:
-                self._book.close()
-            except self._library.exceptions.FileCreateError as error:
-                raise error.args[0] from None
-
-    def abandon(self) -> None:
-        with self._scratch, suppress(AttributeError):
-            self._sheet.row_data_fh.close()
+    with TemporaryDirectory(prefix="fastid-", ignore_cleanup_errors=True) as scratch:
+        book = library.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        try:
+            yield write
+            book.close()
+        except library.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            with suppress(AttributeError, OSError):
+                sheet.row_data_fh.close()

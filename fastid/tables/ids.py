@@ -31,9 +31,7 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
                 f"There is no column 'id' in {name}, so its rows are numbered from 1. To use one, pass --id."
             )
         return as_arrow(np.arange(first_row + 1, first_row + table.num_rows + 1)).cast(pa.string())
-    ids = table[found]
-    if ids.null_count:
-        ids = ids.fill_null("")
+    ids = table[found].fill_null("") if table[found].null_count else table[found]
     if (suspects := may_be_blank(ids)).any():
         cells = zip(
             np.flatnonzero(suspects).tolist(), ids.filter(as_arrow(suspects)).to_pylist(), strict=True
@@ -42,12 +40,12 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
             raise InputError(
                 f"Column {found!r} of {name} is empty in {_rows(empty)}. Give every record an id."
             )
-    return _one_array(ids)
+    return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
 
 
 def check_unique(ids: pa.Array | pa.ChunkedArray, *, first_row: int = 0, name: str = "the table") -> None:
     """Raise an error that names the rows if two of them share an id."""
-    ids = _one_array(ids)
+    ids = ids.combine_chunks() if isinstance(ids, pa.ChunkedArray) else ids
     hashes = np.empty(len(ids), np.uint64)
     for start in range(0, len(ids), _STEP_ROWS):
         hashes[start : start + _STEP_ROWS] = _hashes(ids.slice(start, _STEP_ROWS))
@@ -65,12 +63,6 @@ def check_unique(ids: pa.Array | pa.ChunkedArray, *, first_row: int = 0, name: s
             f"The same id is in {_rows(rows.tolist())} of {name}.{others} Give each record an id of its "
             "own; records of one person can share a value in the column 'entity'."
         )
-
-
-def _one_array(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if not isinstance(ids, pa.ChunkedArray):
-        return ids
-    return ids.chunk(0) if ids.num_chunks == 1 else pa.concat_arrays(ids.chunks or [pa.nulls(0, ids.type)])
 
 
 def _hashes(ids: pa.Array) -> NDArray[np.uint64]:

@@ -12,14 +12,10 @@ from fastid.events import warn
 from fastid.tables.typed import from_records
 
 
-class _RepeatedKeyError(Exception):
-    pass
-
-
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise _RepeatedKeyError
+        raise KeyError
     return record
 
 
@@ -62,7 +58,7 @@ def _decode(text: bytes, line: int, name: str) -> Any:
     except json.JSONDecodeError as error:
         fault = f"is not valid JSON at character {error.colno:,}. Write one object a line"
         line += error.lineno - 1
-    except _RepeatedKeyError:
+    except KeyError:
         fault = "starts a value in which an object has the same key twice. Keep one"
     except RecursionError:
         fault = "is nested too deeply. Write one flat object a line"

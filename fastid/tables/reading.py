@@ -1,6 +1,5 @@
 """Reads any source as a table in which every cell is text."""
 
-import io
 import os
 from collections.abc import Iterator
 from typing import IO
@@ -10,7 +9,7 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.tables.delimited import read_delimited
 from fastid.tables.options import ReadOptions, Source, name_of, not_a_table
-from fastid.tables.streams import open_bytes, utf8_blocks
+from fastid.tables.streams import EXCEL_STARTS, PARQUET_START, open_bytes, utf8_blocks
 
 BATCH_ROWS = 65_536
 
@@ -71,12 +70,12 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
         return
     path, name = os.path.expanduser(source), name_of(source, name)
     with open_bytes(path, name) as (start, stream):
-        if start.startswith(b"PAR1\x15"):
-            yield from _read_parquet(_seekable(stream), name)
-        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        if start.startswith(PARQUET_START):
+            yield from _read_parquet(stream, name)
+        elif start.startswith(EXCEL_STARTS):
             from fastid.tables.excel import read_excel
 
-            yield from read_excel(_seekable(stream), options, name)
+            yield from read_excel(stream, options, name)
         elif start.startswith(_OTHER_FORMATS):
             raise not_a_table(name)
         elif _is_json(start, path):
@@ -85,10 +84,6 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
             yield from read_json(utf8_blocks(stream, start, options.encoding, name), name)
         else:
             yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
-
-
-def _seekable(stream: IO[bytes]) -> IO[bytes]:
-    return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
 def _is_json(start: bytes, path: str) -> bool:

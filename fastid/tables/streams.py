@@ -1,14 +1,20 @@
-"""Turns a file's bytes, compressed or not and in any encoding, into blocks of whole lines of UTF-8."""
+"""Turns a file's bytes, compressed or not and in any encoding, into blocks of whole lines of UTF-8.
 
+A detector such as charset-normalizer wants the whole file and names one encoding. Registries may not fit in
+memory, and those that were joined from several exports mix UTF-8 with cp1252.
+"""
+
+import bz2
 import codecs
+import gzip
 import io
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -17,44 +23,35 @@ from fastid.events import notice, warn
 from fastid.tables.options import MAX_ROW_BYTES
 
 BLOCK_BYTES = 1 << 20
+PARQUET_START = b"PAR1\x15"
+EXCEL_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-_MARKS = {  # UTF-32's mark begins with UTF-16's, so it comes first.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_START_BYTES = 512
 # Windows reads the five bytes that cp1252 leaves undefined as Latin-1 does.
 _CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 _ENCODING_OPTION = "encoding= (--encoding)"
 
 
-class _Rejoined(io.RawIOBase):
-    """A pipe with the bytes already taken from it put back."""
+class _Peekable(io.BufferedReader):
+    """Over a stream that is itself buffered, `peek` waits for a whole buffer, even from a slow pipe."""
 
-    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
-        self._start, self._rest = start, rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._start[: len(buffer)] or self._rest.read(len(buffer))
-        self._start = self._start[len(data) :]
-        buffer[: len(data)] = data
-        return len(data)
+    def close(self) -> None:
+        """Leave the stream to whoever opened it."""
 
 
 @contextmanager
 def open_bytes(path: str, name: str) -> Iterator[tuple[bytes, IO[bytes]]]:
-    """The first bytes of the file's content, and a stream of all of it. "-" is standard input."""
+    """The first bytes of the content, and a stream of it that can seek if it must. "-" is standard input."""
     try:
-        with ExitStack() as stack:
-            stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            start, stream = _peek(stream, rewind=path != "-" and stream.seekable())
-            if unpacked := _unpack(start, stream):
-                start, stream = _peek(stack.enter_context(unpacked), rewind=False)
-            yield start, stream
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            stream = plain = _Peekable(file, _START_BYTES)  # type: ignore[arg-type]
+            if (start := plain.peek()).startswith(b"\x1f\x8b"):
+                stream = _Peekable(gzip.GzipFile(fileobj=plain), _START_BYTES)
+            elif start.startswith(b"BZh") and start[4:10] == b"1AY&SY":
+                stream = _Peekable(bz2.BZ2File(plain), _START_BYTES)
+            start, can_seek = stream.peek(), stream is plain and path != "-" and file.seekable()
+            must_seek = start.startswith((PARQUET_START, *EXCEL_STARTS))
+            yield start, io.BytesIO(stream.read()) if must_seek and not can_seek else stream
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the path.") from None
     except IsADirectoryError:
@@ -64,26 +61,6 @@ def open_bytes(path: str, name: str) -> Iterator[tuple[bytes, IO[bytes]]]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or "it is damaged or cut short"
         raise InputError(f"Cannot read {name}: {reason}. Get a fresh copy.") from None
-
-
-def _peek(stream: IO[bytes], *, rewind: bool) -> tuple[bytes, IO[bytes]]:
-    start = stream.read(512)
-    if not rewind:
-        return start, io.BufferedReader(_Rejoined(start, stream))
-    stream.seek(0)
-    return start, stream
-
-
-def _unpack(start: bytes, stream: IO[bytes]) -> Any:
-    if start.startswith(b"\x1f\x8b"):
-        import gzip
-
-        return gzip.GzipFile(fileobj=stream)
-    if start.startswith(b"BZh") and start[4:10] == b"1AY&SY":
-        import bz2
-
-        return bz2.BZ2File(stream)
-    return None
 
 
 def utf8_blocks(stream: IO[bytes], start: bytes, encoding: str | None, name: str) -> Iterator[bytes]:
@@ -99,9 +76,10 @@ def utf8_blocks(stream: IO[bytes], start: bytes, encoding: str | None, name: str
 
 
 def _evident_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if max(even, odd) > len(start) // 4 and min(even, odd) <= len(start) // 32:
         return "utf-16-le" if odd > even else "utf-16-be"
@@ -109,19 +87,17 @@ def _evident_encoding(start: bytes) -> str | None:
 
 
 def _transcode(chunks: Iterable[bytes], encoding: str, name: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
-    for chunk in chain(chunks, [b""]):
-        try:
-            block = decoder.decode(chunk, final=not chunk).encode()
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object[: error.start].decode(encoding, "replace").count("\n")
-            raise InputError(
-                f"Line {line:,} of {name} is not {encoding} text. Pass the right {_ENCODING_OPTION}."
-            ) from None
-        line += count_lines(block)
-        yield block
+    try:
+        for block in map(str.encode, codecs.iterdecode(chunks, encoding)):
+            line += count_lines(block)
+            yield block
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        raise InputError(
+            f"Line {line:,} of {name} is not {encoding} text. Pass the right {_ENCODING_OPTION}."
+        ) from None
 
 
 def _whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -169,24 +145,17 @@ def _repair(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
 
 def _as_utf8(block: bytes, *, mixed: bool) -> tuple[bytes, set[str]]:
-    if _is_utf8(block):
+    with suppress(UnicodeDecodeError):
+        block.decode()
         return block, {"utf-8"}
     lines = block.splitlines(keepends=True)
-    valid = [_is_utf8(line) for line in lines]
+    valid = [len(line.decode(errors="ignore").encode()) == len(line) for line in lines]
     n_utf8 = sum(is_valid and not line.isascii() for line, is_valid in zip(lines, valid, strict=True))
-    # A rare line of cp1252 is valid UTF-8 by chance.
+    # A rare line of cp1252 is valid UTF-8 by chance, such as one with É before a no-break space.
     if not mixed and 10 * n_utf8 < valid.count(False):
         return _from_cp1252(block), {"cp1252"}
     repaired = (line if is_valid else _from_cp1252(line) for line, is_valid in zip(lines, valid, strict=True))
     return b"".join(repaired), {"utf-8", "cp1252"}
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _from_cp1252(data: bytes) -> bytes:

@@ -1,17 +1,20 @@
 """Writes tables to a file that appears only when it is whole, or to standard output."""
 
+import gzip
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any, Self, TypeAlias
 
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.tables.sinks import DelimitedSink, JsonSink, ParquetSink, Sink
+from fastid.tables.sinks import Write, delimited_sink, parquet_sink, write_json
 
 Target: TypeAlias = str | os.PathLike[str] | None
 
@@ -44,11 +47,8 @@ class TableWriter:
             stream = _standard_output() if self._path is None else _whole_file(self._path)
             file: Any = stack.enter_context(stream)
             if packed:
-                import gzip
-
                 file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
-            self._sink = self._open_sink(suffix, file)
-            stack.push(_finisher(self._sink))
+            self._write = stack.enter_context(self._sink(suffix, file))
             self._stack = stack.pop_all()
         return self
 
@@ -59,23 +59,23 @@ class TableWriter:
             raise ValueError("Every table written to one target must have the same columns.")
         with _explained(self._name):
             for start in range(0, table.num_rows or 1, _STEP_ROWS):
-                self._sink.write(table.slice(start, _STEP_ROWS))
+                self._write(table.slice(start, _STEP_ROWS))
 
     def __exit__(self, *error: Any) -> None:
         with _explained(self._name):
             self._stack.__exit__(*error)
 
-    def _open_sink(self, suffix: str, file: IO[bytes]) -> Sink:
+    def _sink(self, suffix: str, file: IO[bytes]) -> AbstractContextManager[Write]:
         if suffix == ".xlsx":
-            from fastid.tables.excel import ExcelSink
+            from fastid.tables.excel import excel_sink
 
-            return ExcelSink(file, self._name)
+            return excel_sink(file, self._name)
         if suffix in (".parquet", ".pq"):
-            return ParquetSink(file)
+            return parquet_sink(file)
         if suffix in (".jsonl", ".ndjson"):
-            return JsonSink(file)
+            return nullcontext(partial(write_json, file))
         separator = "\t" if suffix in (".tsv", ".tab") else ","
-        return DelimitedSink(file, separator, verbatim=self._verbatim, name=self._name)
+        return delimited_sink(file, separator, verbatim=self._verbatim, name=self._name)
 
 
 def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> None:
@@ -102,28 +102,11 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(f"Cannot write {name}: {reason or error}. Choose another place.") from None
 
 
-def _finisher(sink: Sink) -> Callable[..., None]:
-    def finish(error_type: type[BaseException] | None, *_: Any) -> None:
-        if error_type is None:
-            sink.finish()
-        else:
-            with suppress(OSError):
-                sink.abandon()
-
-    return finish
-
-
-class _TextOutput:
-    """Passes bytes to a standard output that takes only text, as in a notebook."""
-
-    def write(self, data: Any) -> None:
-        sys.stdout.write(bytes(data).decode())
-
-
 @contextmanager
 def _standard_output() -> Iterator[Any]:
     sys.stdout.flush()
-    yield getattr(sys.stdout, "buffer", None) or _TextOutput()
+    text_only = SimpleNamespace(write=lambda data: sys.stdout.write(data.decode()))  # as in a notebook
+    yield getattr(sys.stdout, "buffer", text_only)
     sys.stdout.flush()
 
 
