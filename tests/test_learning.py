@@ -65,7 +65,22 @@ def test_without_labels_it_says_so_and_does_nearly_as_well(sample, index):
     learned, said = built(sample["registry"], queries=sample["queries"])
     assert "without labels" in said["notice"] and not said["warning"] and not learned.model.labelled
     assert figures(learned, sample)["best_f1"] > figures(index, sample)["best_f1"] - 0.02
-    assert learned._now().learned.stranger_share == pytest.approx(1 / 3, abs=0.06)
+
+
+@pytest.mark.parametrize(("n_members", "n_strangers"), [(180, 20), (40, 120)])
+def test_the_share_of_strangers_is_estimated_from_the_queries(sample, n_members, n_strangers):
+    """Both shares are far from the third that is assumed without an estimate."""
+    pairs = list(zip(sample["queries"].to_pylist(), sample["truth"]["registry_id"].to_pylist(), strict=True))
+    queries = [query for query, member in pairs if member][:n_members]
+    queries += [query for query, member in pairs if not member][:n_strangers]
+    share = n_strangers / len(queries)
+    index, _ = built(sample["registry"], queries=queries, trees=2)
+
+    def total_probability(**options):  # It falls as the share of strangers rises.
+        return sum(index.match(sample["queries"], **options)["probability"].to_pylist())
+
+    most, least = (total_probability(stranger_share=share + error) for error in (-0.06, 0.06))
+    assert most > total_probability() > least
 
 
 def test_the_metric_alone_decides_without_trees(sample):

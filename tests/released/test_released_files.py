@@ -1,0 +1,149 @@
+"""Indexes and models that a release wrote open whole, take changes, and answer as that release did.
+
+Whether a candidate who is less likely than not is accepted is left free, and so is all wording.
+"""
+
+import csv
+import io
+import json
+import math
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import fastid
+from tests.released.answers import answer, change, observe, rebuilt
+
+ARCHIVES = sorted(Path(__file__).parents[1].glob("fixtures/format*/*.tar.xz"))
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with fastid.listen(lambda event: None):
+        yield
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.name[:-7]}")
+def folder(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(request.param) as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def path(folder, tmp_path):
+    return shutil.copytree(folder / "index", tmp_path / "index")
+
+
+def same_distance(new, old):
+    return new == old or (None not in (new, old) and abs(new - old) <= 1e-6)
+
+
+def same_probability(new, old):
+    """Most lie within 1e-6 of 0 or 1, where only the odds would show that a feature had changed."""
+    tails = [max(min(probability, 1 - probability), 1e-9) for probability in (new, old)]
+    return abs(new - old) <= 1e-6 and math.isclose(*tails, rel_tol=0.01)
+
+
+def same_answer(new, old):
+    (id, candidate_id, probability, distance, status) = new
+    return (
+        candidate_id == old[1]
+        and same_probability(probability, old[2])
+        and same_distance(distance, old[3])
+        and (old[2] < 0.5 or (id, status) == (old[0], old[4]))
+    )
+
+
+def same_identity(new, old):
+    """Rivals who are as likely as each other may be listed in either order."""
+    return (
+        same_answer(new[0], old[0])
+        and same_neighbors(sorted(new[1]), sorted(old[1]))
+        and all(same_probability(a[2], b[2]) for a, b in zip(sorted(new[1]), sorted(old[1]), strict=True))
+    )
+
+
+def same_neighbors(new, old):
+    return len(new) == len(old) and all(
+        a[0] == b[0] and same_distance(a[1], b[1]) for a, b in zip(new, old, strict=True)
+    )
+
+
+def assert_as_released(index, expected, stage, engine="auto"):
+    seen, released = observe(index, expected["tables"], engine), expected[stage]
+    assert (seen["model"], seen["size"]) == (released["model"], released["size"])
+    assert list(seen["records"]) == list(released["records"])
+    for column, cells in released["records"].items():
+        assert seen["records"][column] == cells, column
+    differences = [
+        f"{call} of {title!r}: {record}\n  gives {new}\n  not   {old}"
+        for title, (records, _) in expected["tables"].items()
+        for call, same in (("identify", same_identity), ("match", same_answer), ("neighbors", same_neighbors))
+        for record, new, old in zip(
+            records, seen["answers"][title][call], released["answers"][title][call], strict=True
+        )
+        if not same(new, old)
+    ]
+    if differences:
+        pytest.fail("\n".join([f"{len(differences)} answers differ once {stage}.", *differences[:5]]), False)
+
+
+def test_the_first_format_has_all_its_fixtures():
+    assert len([path for path in ARCHIVES if path.parent.name == "format1"]) == 5
+
+
+@pytest.mark.parametrize("engine", ["auto", "prototypes", "exhaustive"])
+def test_an_index_opens_whole_and_answers_as_it_did(path, expected, engine):
+    index = fastid.Index.open(path)
+    index.check()
+    assert_as_released(index, expected, "opened", engine)
+
+
+def test_a_model_answers_as_it_did_on_the_exported_records(folder, path, expected):
+    index = rebuilt(fastid.Index.open(path), folder / "model", expected["reading"])
+    assert_as_released(index, expected, "rebuilt")
+
+
+def test_a_model_keeps_its_version_when_saved_again_and_stored_in_a_new_index(path, expected, tmp_path):
+    old = fastid.Index.open(path)
+    old.model.save(tmp_path / "model")
+    rebuilt(old, fastid.Model.load(tmp_path / "model"), expected["reading"], tmp_path / "new").close()
+    assert_as_released(fastid.Index.open(tmp_path / "new"), expected, "rebuilt")
+
+
+def test_an_index_takes_changes_as_it_did(folder, path, expected):
+    def reopened():
+        index = fastid.Index.open(path)
+        index.check()
+        return index
+
+    writer = fastid.Index.open(path)
+    assert change(writer, expected["changes"]) == expected["counts"]
+    assert_as_released(reopened(), expected, "changed")
+    writer.compact()
+    assert_as_released(reopened(), expected, "compacted")
+    writer.use_model(folder / "other.model")
+    assert_as_released(reopened(), expected, "remodelled")
+
+
+def test_the_command_answers_as_the_release_did(path, expected):
+    queries = "".join(json.dumps(record) + "\n" for record in expected["tables"]["noisy"][0])
+    command = [sys.executable, "-m", "fastid", "match", path, "-"]
+    printed = subprocess.run(command, input=queries, capture_output=True, text=True, check=True).stdout
+    rows = csv.DictReader(io.StringIO(printed))
+    for row, old in zip(rows, expected["opened"]["answers"]["noisy"]["match"], strict=True):
+        ids = row["registry_id"] or None, row["candidate_id"] or None
+        distance = float(row["distance"]) if row["distance"] else None
+        assert same_answer(answer(*ids, float(row["probability"]), distance, row["status"]), old)
