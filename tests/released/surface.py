@@ -1,4 +1,4 @@
-"""Describes everything that a user can call or type, as plain data. The recording and the tests both use it."""
+"""Describes what a user can call or type, as plain data. The recording and the tests both use it."""
 
 import inspect
 import re
