@@ -27,7 +27,7 @@ JOBS = min(os.cpu_count() or 1, 8)
 KERNELS = Path("fastid_ext")
 extensions = [
     Extension(
-        f"fastid_ext.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[KERNELS.name],
         depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
@@ -35,7 +35,7 @@ extensions = [
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
         py_limited_api=ABI3,
     )
-    for source in sorted(KERNELS.glob("*.pyx"))
+    for source in sorted(KERNELS.rglob("*.pyx"))
 ]
 
 if __name__ == "__main__":  # Cython's worker processes may import this file.

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastid import distances
     from fastid.backend import get_include, prepare
-    from fastid.clusters.dedupe import dedupe
-    from fastid.decide.rates import ErrorRates
     from fastid.errors import FastidError, InputError, StoreError
     from fastid.estimators.mahalanobis import MahalanobisLearner
     from fastid.estimators.treerank import SimilarityTreeRank
@@ -18,6 +16,8 @@ if TYPE_CHECKING:
     from fastid.index.index import Index, train
     from fastid.index.lookup import Candidate, Match, Neighbor
     from fastid.model import Model
+    from fastid.people.dedupe import dedupe
+    from fastid.score.calibration import ErrorRates
 
 __version__ = "0.1.0"
 
@@ -44,7 +44,7 @@ __all__ = [
 
 _HOMES = {
     "Candidate": "index.lookup",
-    "ErrorRates": "decide.rates",
+    "ErrorRates": "score.calibration",
     "Event": "events",
     "FastidError": "errors",
     "Index": "index.index",
@@ -55,7 +55,7 @@ _HOMES = {
     "Neighbor": "index.lookup",
     "SimilarityTreeRank": "estimators.treerank",
     "StoreError": "errors",
-    "dedupe": "clusters.dedupe",
+    "dedupe": "people.dedupe",
     "get_include": "backend",
     "listen": "events",
     "prepare": "backend",

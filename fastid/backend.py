@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Unpack
 import fastid_ext
 
 if TYPE_CHECKING:
-    from fastid.fields.reader import Reading
     from fastid.index.index import Index
     from fastid.tables import Source
+    from fastid.tables.source import Reading
     from fastid_ext.api import Queries
 
 
@@ -22,10 +22,13 @@ def get_include() -> str:
 def prepare(index: Index, queries: Source, **reading: Unpack[Reading]) -> Queries:
     """Clean `queries` for searches without the GIL. Later changes to `index` do not reach the result."""
     from fastid.index.batch import read_queries
-    from fastid.index.index import state_of
+    from fastid.index.index import snapshot_of
+    from fastid.tables.source import Input
     from fastid_ext.api import _prepare
     from fastid_ext.records import Records
 
-    state = state_of(index)
-    parts = [batch.records for batch in read_queries(state, queries, reading, None)]
-    return _prepare(state.registry.searcher, Records.concatenate(parts))
+    snapshot = snapshot_of(index)
+    parts = [
+        batch.records for batch in read_queries(snapshot, Input.of(queries, reading, "the queries"), None)
+    ]
+    return _prepare(snapshot.learned.metric.kernel, snapshot.registry.kernel, Records.concatenate(parts))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastid.decide.rates import f1_of
 from fastid.errors import InputError
 from fastid.events import warn
+from fastid.score.calibration import f1_of
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import find_column, listed
 
@@ -36,7 +36,7 @@ class Sweep(NamedTuple):
     far: np.ndarray
 
 
-class Calibration(NamedTuple):
+class Reliability(NamedTuple):
     """One entry for each tenth of the probability's range that holds a candidate."""
 
     n_queries: np.ndarray
@@ -67,14 +67,14 @@ class Evaluation:
         return Sweep(edges[points], hits[points] / n_members, accepts[points] / n_strangers)
 
     @cached_property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> Reliability:
         stated = self.probability[self.proposed]
         bins = np.minimum((stated * _BINS).astype(int), _BINS - 1)
         counts, *sums = (
             np.bincount(bins, weights) for weights in (None, stated, self.proposed_right[self.proposed])
         )
         filled = counts > 0
-        return Calibration(counts[filled], *(total[filled] / counts[filled] for total in sums))
+        return Reliability(counts[filled], *(total[filled] / counts[filled] for total in sums))
 
     def figures(self) -> dict[str, float | None]:
         """What `MEANINGS` describes. A figure that lacks its members or strangers is None."""

@@ -8,9 +8,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastid.errors import InputError
 
@@ -18,6 +19,7 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 _worker = threading.local()
+_blas_limits: list[Any] = []
 
 
 class _CancelledError(Exception):
@@ -37,6 +39,19 @@ def thread_count(threads: int | None) -> int:
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads is {threads}. Pass 1 or more, or leave it out to use every core.")
     return threads
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently on several threads, and a model must not depend on their number."""
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    _blas_limits.append(threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        _blas_limits.pop().restore_original_limits()  # Whoever leaves last undoes the first.
 
 
 def spans(n_items: int, size: int) -> list[slice]:

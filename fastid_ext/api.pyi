@@ -1,7 +1,8 @@
+from fastid_ext.mahalanobis import Mahalanobis
 from fastid_ext.records import Records
-from fastid_ext.search import Searcher
+from fastid_ext.segment import Segments
 
 class Queries:
     size: int
 
-def _prepare(searcher: Searcher, records: Records) -> Queries: ...
+def _prepare(metric: Mahalanobis, segments: Segments, records: Records) -> Queries: ...

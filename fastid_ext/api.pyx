@@ -3,9 +3,11 @@
 from libc.stdlib cimport free, malloc
 
 from fastid_ext.levenshtein cimport levenshtein_wide
+from fastid_ext.mahalanobis cimport Mahalanobis
 from fastid_ext.nearest cimport Hit
 from fastid_ext.records cimport Records
-from fastid_ext.search cimport Searcher
+from fastid_ext.search cimport search_one
+from fastid_ext.segment cimport Segments
 
 
 cdef class Queries:
@@ -13,27 +15,28 @@ cdef class Queries:
 
 
 cdef class _Prepared(Queries):
-    cdef Searcher searcher
+    cdef Mahalanobis metric
+    cdef Segments segments
     cdef Records records
 
     cdef Py_ssize_t search(self, Py_ssize_t position, Py_ssize_t k, double radius,
                            Neighbor* out) noexcept nogil:
-        cdef Py_ssize_t i, n_hits, room = min(k, self.searcher.n_rows + 1)
+        cdef Py_ssize_t i, n_hits, room = min(k, self.segments.n_rows + 1)
         cdef Hit* hits = <Hit*>malloc(room * sizeof(Hit))
         if not hits:
             return -1
-        n_hits = self.searcher.search_one(&self.records.cells, position, room, radius, hits)
+        n_hits = search_one(self.metric, self.segments, &self.records.cells, position, room, radius, hits)
         for i in range(n_hits):
             out[i] = Neighbor(<const char*>hits[i].id.data, hits[i].id.size, hits[i].distance)
         free(hits)
         return n_hits
 
 
-def _prepare(Searcher searcher not None, Records records not None):
-    if records.cells.width != searcher.metric.form.n_fields + 2:
+def _prepare(Mahalanobis metric not None, Segments segments not None, Records records not None):
+    if not records.cells.width == segments.width == metric.form.n_fields + 2:
         raise ValueError("the queries need every field")
     cdef _Prepared queries = _Prepared()
-    queries.searcher, queries.records, queries.size = searcher, records, records.cells.n_rows
+    queries.metric, queries.segments, queries.records, queries.size = metric, segments, records, len(records)
     return queries
 
 

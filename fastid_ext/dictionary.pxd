@@ -75,5 +75,14 @@ cdef inline uint32_t find_code(const Dictionary* column, Text text, uint64_t key
     return 0
 
 
-cdef Py_ssize_t near_codes(const Dictionary* column, int comparison, Text text, uint32_t* codes,
-                           Py_ssize_t room) noexcept nogil
+cdef inline Py_ssize_t add_filed_under(const Dictionary* column, uint64_t key, Text text, uint32_t* codes,
+                                       Py_ssize_t n, Py_ssize_t room) noexcept nogil:
+    # Appends to `n` codes those of the other values that `key` files and marks. -1 once they exceed `room`.
+    cdef Span bucket = bucket_of(column, key)
+    cdef Py_ssize_t i
+    if n < 0 or n + bucket.size > room:
+        return -1
+    for i in range(bucket.size):
+        codes[n] = code_under(column, bucket.items[i], key)
+        n += codes[n] != 0 and not same_text(value_of(column, codes[n]), text)
+    return n

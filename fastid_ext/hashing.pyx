@@ -1,13 +1,10 @@
-"""Compares a query with the records whose hash codes are nearest to its own."""
+"""Finds the records whose hash codes are nearest to a query's."""
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from fastid_ext.cpu cimport cpu_level
-from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis, combine, field_distance, variant_field
-from fastid_ext.records cimport Cells, Records, cell
-from fastid_ext.segment cimport Rows, SegmentView, stored
+from fastid_ext.segment cimport Rows, SegmentView
 
 import numpy as np
 
@@ -87,44 +84,23 @@ cdef Py_ssize_t nearest_codes(int cpu, const Rows* segment, const uint64_t* code
     return n_out
 
 
-cdef double distance_to(const Form* form, const Cells* queries, Py_ssize_t query, const Rows* segment,
-                        Py_ssize_t row) noexcept nogil:
-    cdef double parts[MAX_FIELDS]
-    cdef double least = INFINITY
-    cdef int field, swapped
-    for swapped in range(1 + (form.first_name >= 0)):
-        for field in range(form.n_fields):
-            parts[field] = field_distance(
-                form, field, cell(queries, query, variant_field(form, field, swapped)),
-                stored(segment, row, field))
-        least = min(least, combine(form.matrix, parts, form.n_fields))
-    return least
+def nearest_rows(SegmentView view not None, const uint64_t[:, ::1] codes, const uint64_t[:, ::1] query_codes,
+                 Py_ssize_t wanted):
+    """For each query, the `wanted` live rows with the nearest codes. Spare places hold -1.
 
-
-def compare_nearest(Mahalanobis metric not None, SegmentView view not None, const uint64_t[:, ::1] codes,
-                    Records queries not None, const uint64_t[:, ::1] query_codes, Py_ssize_t wanted):
-    """For each query, the `wanted` live rows with the nearest codes and their exact distances.
-
-    `codes` is by word, then row, and `query_codes` by query, then word. Spare places hold -1 and NaN.
+    `codes` is by word, then row, and `query_codes` by query, then word.
     """
-    cdef const Form* form = &metric.form
     cdef const Rows* segment = &view.rows
-    cdef Py_ssize_t query, i, n
-    if codes.shape[0] != WORDS or codes.shape[1] != segment.n_rows or not segment.n_rows or wanted < 1:
-        raise ValueError("the segment needs rows, each with a code, and some must be wanted")
-    if query_codes.shape[0] != len(queries) or query_codes.shape[1] != WORDS:
-        raise ValueError("each query needs a code")
-    if segment.width != form.n_fields + 2 or queries.width != segment.width:
-        raise ValueError("the segment and the queries need every field")
-    rows, distances = np.full((len(queries), wanted), -1, np.int64), np.full((len(queries), wanted), np.nan)
+    cdef Py_ssize_t query
+    if not codes.shape[0] == query_codes.shape[1] == WORDS or not 0 < codes.shape[1] == segment.n_rows:
+        raise ValueError("the segment needs rows, and each row and query a code")
+    if wanted < 1:
+        raise ValueError("some rows must be wanted")
+    rows = np.full((query_codes.shape[0], wanted), -1, np.int64)
     cdef int64_t[:, ::1] row_of = rows
-    cdef double[:, ::1] distance_of = distances
     cdef int64_t[::1] seen = np.empty(min(segment.n_rows, wanted * (BITS + 1)), np.int64)
-    cdef int cpu = cpu_level()
     with nogil:
-        for query in range(queries.cells.n_rows):
-            n = nearest_codes(cpu, segment, &codes[0, 0], &query_codes[query, 0], wanted, &seen[0],
-                              &row_of[query, 0])
-            for i in range(n):
-                distance_of[query, i] = distance_to(form, &queries.cells, query, segment, row_of[query, i])
-    return rows, distances
+        for query in range(query_codes.shape[0]):
+            nearest_codes(cpu_level(), segment, &codes[0, 0], &query_codes[query, 0], wanted, &seen[0],
+                          &row_of[query, 0])
+    return rows

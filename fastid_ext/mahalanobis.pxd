@@ -1,7 +1,7 @@
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint32_t
 
-from fastid_ext.levels cimport N_LEVELS, level_of
+from fastid_ext.compare.comparison cimport N_LEVELS, Rules, level_of
 from fastid_ext.records cimport Text
 
 
@@ -15,7 +15,7 @@ cdef struct Form:
     int n_fields
     int first_name  # a query is also tried with these two fields swapped; -1 if there is no such pair
     int last_name
-    const int32_t* comparisons
+    const Rules* rules
     const int32_t* caps  # the level from which a field's table is flat
     const double* tables
     const double* matrix
@@ -30,7 +30,7 @@ cdef inline double table_value(const Form* form, int field, int level) noexcept 
 
 
 cdef inline double field_distance(const Form* form, int field, Text a, Text b) noexcept nogil:
-    cdef double level = level_of(form.comparisons[field], a, b, form.caps[field])
+    cdef double level = level_of(form.rules + field, a, b, form.caps[field])
     cdef int whole = <int>level
     cdef double low = table_value(form, field, whole)
     return low if level == whole else low + (level - whole) * (table_value(form, field, whole + 1) - low)

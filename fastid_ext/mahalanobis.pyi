@@ -1,29 +1,17 @@
 from collections.abc import Sequence
-from enum import IntEnum
 
 import numpy as np
 
+from fastid_ext.compare import Comparison
 from fastid_ext.records import Records
 
 FIELD_LIMIT: int
 SKETCHED_FIELDS: int
 
-class Comparison(IntEnum):
-    EDITS = ...
-    DATE = ...
-    EQUALITY = ...
-    GAP = ...
-    EUCLID = ...
-
-class Level(IntEnum):
-    TOP = ...
-    TRANSPOSED = ...
-    MISSING = ...
-
 class Mahalanobis:
     def __init__(
         self,
-        comparisons: Sequence[int],
+        comparisons: Sequence[Comparison],
         tables: np.ndarray,
         matrix: np.ndarray,
         names: tuple[int, int] | None = None,

@@ -2,26 +2,20 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-from fastid_ext.levels cimport DATE, EDITS, EQUALITY, EUCLID, GAP, MISSING, TOP_LEVEL, TRANSPOSED
+from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL, TRANSPOSED, pack_rules
 from fastid_ext.records cimport Records, cell, check_pairs
-
-from enum import IntEnum
 
 import numpy as np
 
 FIELD_LIMIT = MAX_FIELDS
 SKETCHED_FIELDS = N_LANES
-Comparison = IntEnum(
-    "Comparison", {"EDITS": EDITS, "DATE": DATE, "EQUALITY": EQUALITY, "GAP": GAP, "EUCLID": EUCLID},
-    module=__name__)
-Level = IntEnum("Level", {"TOP": TOP_LEVEL, "TRANSPOSED": TRANSPOSED, "MISSING": MISSING}, module=__name__)
 
 
 cdef class Mahalanobis:
     """A metric ready for the kernels. `names` holds the two fields that may be swapped, if any."""
 
     def __init__(self, comparisons, tables, matrix, names=None):
-        comparisons = np.array(comparisons, np.int32)
+        cdef bytearray rules = pack_rules(comparisons)
         tables, matrix = np.array(tables, np.float64, order="C"), np.array(matrix, np.float64, order="C")
         _check(comparisons, tables, matrix, names)
         far = tables[:, TOP_LEVEL]
@@ -36,15 +30,15 @@ cdef class Mahalanobis:
         for lane in range(N_LANES):
             row = steps[lane].tolist() if lane < len(steps) else [0] * N_LEVELS
             self.form.lane_costs[lane] = row[1] | row[2] << 8 | row[3] << 16 | row[4] << 24
-            self.form.lane_missing[lane] = row[MISSING]
+            self.form.lane_missing[lane] = row[NO_LEVEL]
 
-        cdef const int32_t[::1] comparison_view = comparisons, cap_view = caps
+        cdef const int32_t[::1] cap_view = caps
         cdef const double[::1] table_view = tables.ravel(), matrix_view = matrix.ravel()
         cdef const double[::1] tangent_view = tangent
-        self.arrays = comparisons, caps, tables, matrix, tangent
+        self.arrays = rules, caps, tables, matrix, tangent
         self.form.n_fields, self.form.lane_unit = len(comparisons), unit
         self.form.first_name, self.form.last_name = names or (-1, -1)
-        self.form.comparisons, self.form.caps = &comparison_view[0], &cap_view[0]
+        self.form.rules, self.form.caps = <const Rules*><char*>rules, &cap_view[0]
         self.form.tables, self.form.matrix = &table_view[0], &matrix_view[0]
         self.form.tangent = &tangent_view[0]
 
@@ -83,7 +77,7 @@ cdef class Mahalanobis:
             for pair in range(a_rows.shape[0]):
                 for field in range(form.n_fields):
                     out[pair, field] = level_of(
-                        form.comparisons[field],
+                        form.rules + field,
                         cell(&a.cells, a_rows[pair], variant_field(form, field, swapped[pair])),
                         cell(&b.cells, b_rows[pair], field), TOP_LEVEL)
         return result
@@ -93,15 +87,12 @@ def _check(comparisons, tables, matrix, names):
     n = len(comparisons)
     if not 0 < n <= MAX_FIELDS or tables.shape != (n, N_LEVELS) or matrix.shape != (n, n):
         raise ValueError("the tables and the matrix must have one row a field")
-    if comparisons.min() < 0 or comparisons.max() > EUCLID:
-        raise ValueError("unknown comparison")
     if not (np.isfinite(tables).all() and np.isfinite(matrix).all() and min(tables.min(), matrix.min()) >= 0):
         raise ValueError("the tables and the matrix must be finite and not negative")
     rising = (np.diff(tables[:, :TRANSPOSED]) >= 0).all() and (tables[:, TRANSPOSED] >= tables[:, 1]).all()
     if not rising or tables[:, 0].any():
         raise ValueError("each table must rise from zero")
-    equality = tables[comparisons == EQUALITY]
-    if (equality[:, 1] != equality[:, TOP_LEVEL]).any():
-        raise ValueError("a category has one level of difference")
+    if any(table[each.top_level] != table[TOP_LEVEL] for table, each in zip(tables, comparisons)):
+        raise ValueError("each table must be flat from its comparison's top level")
     if names and not (0 <= min(names) and max(names) < n and comparisons[names[0]] == comparisons[names[1]]):
         raise ValueError("the swapped names must be two fields of one kind")

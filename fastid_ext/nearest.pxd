@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastid_ext.levels cimport MISSING, TOP_LEVEL
+from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES, Form, combine, field_distance, table_value
 from fastid_ext.records cimport Text, same_text, text_before
 from fastid_ext.segment cimport Rows, stored
@@ -42,11 +42,8 @@ cdef inline bint hit_before(const Hit* a, const Hit* b) noexcept nogil:
     return a.distance < b.distance or (a.distance == b.distance and text_before(a.id, b.id))
 
 
-cdef inline void offer(Query* query, const Rows* segment, Py_ssize_t row, double distance) noexcept nogil:
-    if not distance <= query.radius or (segment.removed and segment.removed[row]):
-        return
-    cdef Hit hit = Hit(distance, segment, row, stored(segment, row, segment.width - 2),
-                       stored(segment, row, segment.width - 1))
+cdef inline void keep_nearest(Query* query, Hit hit) noexcept nogil:
+    # The one rule for the first k people. The hit lies within the radius.
     cdef Hit* hits = query.hits
     cdef Py_ssize_t i, place = query.n_hits
     if place == query.k and not hit_before(&hit, hits + place - 1):
@@ -67,7 +64,7 @@ cdef inline void offer(Query* query, const Rows* segment, Py_ssize_t row, double
         i = place
         while i > 0 and hit_before(&hit, hits + i - 1):
             i -= 1
-        if i > 0 and hits[i - 1].row == row and hits[i - 1].segment == segment:
+        if i > 0 and hits[i - 1].row == hit.row and hits[i - 1].segment == hit.segment:
             return
         if place == query.k:
             place -= 1
@@ -80,22 +77,30 @@ cdef inline void offer(Query* query, const Rows* segment, Py_ssize_t row, double
     query.radius = min(query.radius, hits[0].distance + query.margin)
     if query.n_hits == query.k:
         query.radius = min(query.radius, hits[query.k - 1].distance)
+    while hits[query.n_hits - 1].distance > query.radius:
+        query.n_hits -= 1
 
 
-cdef inline double variant_distance(Query* query, int variant, const Rows* segment,
-                                    Py_ssize_t row) noexcept nogil:
+cdef inline void offer(Query* query, const Rows* segment, Py_ssize_t row, double distance) noexcept nogil:
+    if distance <= query.radius and not (segment.removed and segment.removed[row]):
+        keep_nearest(query, Hit(distance, segment, row, stored(segment, row, segment.width - 2),
+                                stored(segment, row, segment.width - 1)))
+
+
+cdef inline double variant_distance(Query* query, int variant, const Rows* segment, Py_ssize_t row,
+                                    bint metrics_only) noexcept nogil:
     cdef double parts[MAX_FIELDS]
     cdef int field
     for field in range(query.form.n_fields):
-        parts[field] = field_distance(
+        parts[field] = 0 if metrics_only and not query.form.rules[field].is_metric else field_distance(
             query.form, field, query.values[variant][field], stored(segment, row, field))
     return combine(query.form.matrix, parts, query.form.n_fields)
 
 
 cdef inline void compare(Query* query, const Rows* segment, Py_ssize_t row) noexcept nogil:
-    cdef double distance = variant_distance(query, 0, segment, row)
+    cdef double distance = variant_distance(query, 0, segment, row, False)
     if query.n_variants > 1:
-        distance = min(distance, variant_distance(query, 1, segment, row))
+        distance = min(distance, variant_distance(query, 1, segment, row, False))
     query.n_compared += 1
     offer(query, segment, row, distance)
 
@@ -130,7 +135,7 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
             if field < N_LANES:
                 own = query.probe.signatures[variant][field]
                 level = (min(sketch_lacking(own, sketch[field]), TOP_LEVEL) if own and sketch[field]
-                         else MISSING)
+                         else NO_LEVEL)
             parts[field] = table_value(form, field, level)
             bound += form.tangent[field] * parts[field]
             unsettled[n_unsettled] = field

@@ -1,6 +1,7 @@
 """The filter of Hamer & Dupont's equation 3, on a table of one byte a record and prototype.
 
-A record p is skipped when |D(q, b) - D(b, p)| exceeds the radius for some prototype b.
+A record p is skipped when |D(q, b) - D(b, p)| exceeds the radius for some prototype b. A field whose
+comparison is no metric counts as zero here, which still bounds D from below.
 
 Among embeddings all distances are much alike, and no single prototype rules a record out. So under a metric
 with a vector field the prototypes lie infinitely far along that field's axes, where a distance is a
@@ -13,8 +14,8 @@ from libc.math cimport INFINITY, floor, sqrt
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from fastid_ext.compare.comparison cimport TOP_LEVEL
 from fastid_ext.dictionary cimport value_of
-from fastid_ext.levels cimport EUCLID, TOP_LEVEL
 from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis, combine, field_distance, table_value
 from fastid_ext.nearest cimport compare, consider, variant_distance
 from fastid_ext.records cimport Text
@@ -108,7 +109,7 @@ cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil
     else:
         for variant in range(query.n_variants):
             for i in range(n_prototypes):
-                distance = variant_distance(query, variant, segment, segment.prototypes[i])
+                distance = variant_distance(query, variant, segment, segment.prototypes[i], True)
                 steps[variant][i] = <uint8_t>min(distance / segment.prototype_step, 255.0)
         query.n_compared += n_prototypes
     query.n_visited += segment.n_rows
@@ -124,7 +125,7 @@ cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil
 cdef int vector_field(const Form* form) noexcept nogil:
     cdef int field
     for field in range(form.n_fields):
-        if form.comparisons[field] == EUCLID:
+        if form.rules[field].has_axes:
             return field
     return -1
 
@@ -276,7 +277,7 @@ def distances_to(Mahalanobis metric not None, SegmentView view not None, Py_ssiz
         for field in range(form.n_fields):
             own = stored(segment, prototype, field)
             for code in range(starts[field + 1] - starts[field]):
-                by_value[starts[field] + code] = field_distance(
+                by_value[starts[field] + code] = 0 if not form.rules[field].is_metric else field_distance(
                     form, field, own, value_of(segment.columns + field, <uint32_t>code))
         for row in range(segment.n_rows):
             for field in range(form.n_fields):

@@ -10,8 +10,8 @@ filtered instead.
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, near_codes, rows_of
-from fastid_ext.levels cimport EQUALITY, EUCLID, MISSING
+from fastid_ext.compare.comparison cimport NO_LEVEL
+from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of
 from fastid_ext.mahalanobis cimport Form, combine, table_value
 from fastid_ext.nearest cimport consider
 from fastid_ext.prototypes cimport filter_by_prototypes
@@ -72,7 +72,7 @@ cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int 
         read_rows(query, segment, pending, rows_of(segment.columns + field, progress.codes[variant][field]))
     progress.spent += progress.costs[field]
     progress.depths[field] = 1
-    progress.costs[field] = INFINITY if query.form.comparisons[field] == EQUALITY else LOOKUP_ROWS
+    progress.costs[field] = INFINITY if query.form.rules[field].depth < 2 else LOOKUP_ROWS
 
 
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
@@ -98,7 +98,7 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
                 present = True
             progress.codes[variant][field] = code
             progress.costs[field] += rows_of(segment.columns + field, code).size
-        if not present or form.comparisons[field] == EUCLID:
+        if not present or not form.rules[field].depth:
             progress.costs[field] = INFINITY
     for field in range(form.n_fields):
         if progress.costs[field] <= SEED_ROWS:
@@ -107,7 +107,7 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
 
 
 cdef inline double floor_at(const Form* form, int field, int depth) noexcept nogil:
-    return min(table_value(form, field, depth), table_value(form, field, MISSING))
+    return min(table_value(form, field, depth), table_value(form, field, NO_LEVEL))
 
 
 cdef double unread_bound(const Query* query, const uint8_t* depths) noexcept nogil:
@@ -120,7 +120,7 @@ cdef double unread_bound(const Query* query, const uint8_t* depths) noexcept nog
             if query.values[variant][field].size:
                 parts[field] = floor_at(form, field, depths[field])
             else:
-                parts[field] = table_value(form, field, MISSING)
+                parts[field] = table_value(form, field, NO_LEVEL)
         bound = min(bound, combine(form.matrix, parts, form.n_fields))
     return bound
 
@@ -155,7 +155,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
     pending.size = 0
     for field in range(form.n_fields):
         near_start[field] = -1
-        deepest[field] = 0 if form.comparisons[field] == EUCLID else 2
+        deepest[field] = form.rules[field].depth
     reach = unread_bound(query, deepest)
 
     while bound <= query.radius:
@@ -171,8 +171,9 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
             progress.spent += LOOKUP_ROWS
             for variant in range(n_values(query, field)):
                 if query.values[variant][field].size:
-                    n_found = near_codes(segment.columns + field, form.comparisons[field],
-                                         query.values[variant][field], near + n_near, NEAR_ROOM - n_near)
+                    n_found = form.rules[field].find_near(
+                        segment.columns + field, query.values[variant][field], near + n_near,
+                        NEAR_ROOM - n_near)
                     if n_found < 0:
                         progress.costs[field] = INFINITY
                         break

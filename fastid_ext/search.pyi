@@ -1,23 +1,30 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from fastid_ext.mahalanobis import Mahalanobis
 from fastid_ext.records import Records
-from fastid_ext.segment import SegmentView
+from fastid_ext.segment import Segments
 
 ENGINES: tuple[str, ...]
 
-class Searcher:
-    def __init__(self, metric: Mahalanobis, views: Iterable[SegmentView]) -> None: ...
-    def search(
-        self,
-        queries: Records,
-        k: int,
-        radius: float,
-        margin: float,
-        engine: str,
-        hide_self: bool = False,
-        poll: Callable[[], None] | None = None,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Records, int, int]: ...
-    def count(self, records: Records) -> np.ndarray: ...
+def search(
+    metric: Mahalanobis,
+    segments: Segments,
+    queries: Records,
+    k: int,
+    radius: float,
+    margin: float,
+    engine: str,
+    hide_self: bool = False,
+    poll: Callable[[], None] | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Records, int, int]: ...
+def nearest_of(
+    starts: np.ndarray,
+    distances: np.ndarray,
+    records: Records,
+    k: int,
+    radius: float,
+    margin: float,
+    hidden: Records | None = None,
+) -> tuple[np.ndarray, np.ndarray]: ...

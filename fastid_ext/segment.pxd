@@ -28,3 +28,9 @@ cdef class SegmentView:
     cdef list kept_alive
 
     cdef const void* pin(self, array, dtype, Py_ssize_t size) except? NULL
+
+
+cdef class Segments:
+    cdef tuple views
+    cdef Rows* each
+    cdef Py_ssize_t n_segments, n_rows, width

@@ -1,11 +1,13 @@
 """Presents the arrays of a segment to the kernels."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport calloc, free
 
-from fastid_ext.dictionary cimport Span, find_code, rows_of, whole_key
-from fastid_ext.levels cimport signature
-from fastid_ext.mahalanobis cimport N_LANES, Mahalanobis
+from fastid_ext.compare.comparison cimport Rules, pack_rules, signature_of
+from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of, whole_key
+from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.records cimport Records, cell, check_rows, records_of
+from fastid_ext.sketch cimport prefetch
 
 import numpy as np
 
@@ -107,9 +109,60 @@ cdef class SegmentView:
         return result[0, :n], result[1, :n]
 
 
-def make_sketches(Mahalanobis metric not None, Records records not None):
+cdef class Segments:
+    """The segments of a registry. Immutable, so any number of threads may share it."""
+
+    def __cinit__(self, views, Py_ssize_t n_fields):
+        cdef SegmentView view
+        self.views, self.width = tuple(views), n_fields + 2
+        self.each = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
+        if not self.each:
+            raise MemoryError
+        for view in self.views:
+            if view is None or view.rows.width != self.width or n_fields > MAX_FIELDS:
+                raise ValueError("a segment does not hold these fields")
+            self.each[self.n_segments] = view.rows
+            self.n_segments += 1
+            self.n_rows += view.rows.n_rows
+
+    def __dealloc__(self):
+        free(self.each)
+
+    def count(self, Records records not None):
+        """How many of the registry's records hold each value of each record's fields."""
+        cdef Py_ssize_t row, field, i, n_fields = self.width - 2
+        if records.width < n_fields:
+            raise ValueError("the records lack fields")
+        result = np.zeros((len(records), n_fields), np.int64)
+        cdef int64_t[:, ::1] counts = result
+        cdef uint64_t keys[MAX_FIELDS]
+        cdef const Rows* segment
+        cdef uint32_t code
+        with nogil:
+            for row in range(records.cells.n_rows):
+                for field in range(n_fields):
+                    keys[field] = whole_key(cell(&records.cells, row, field))
+                    for i in range(self.n_segments):
+                        prefetch(bucket_bounds(self.each[i].columns + field, keys[field]))
+                for i in range(self.n_segments):
+                    for field in range(n_fields):
+                        prefetch(bucket_of(self.each[i].columns + field, keys[field]).items)
+                for i in range(self.n_segments):
+                    segment = self.each + i
+                    for field in range(n_fields):
+                        code = find_code(
+                            segment.columns + field, cell(&records.cells, row, field), keys[field])
+                        counts[row, field] += rows_of(segment.columns + field, code).size
+                        if code and segment.removed_counts:
+                            counts[row, field] -= segment.removed_counts[field][code]
+        return result
+
+
+def make_sketches(comparisons, Records records not None):
     """Each record's signatures, one cache line a record."""
-    cdef Py_ssize_t row, lane, n_rows = len(records), n_lanes = min(metric.form.n_fields, N_LANES)
+    cdef Py_ssize_t row, lane, n_rows = len(records), n_lanes = min(len(comparisons), N_LANES)
+    cdef bytearray packed = pack_rules(comparisons)
+    cdef const Rules* rules = <const Rules*><char*>packed
     if records.width < n_lanes:
         raise ValueError("the records lack fields")
     space = np.zeros((n_rows + 1) * N_LANES, np.uint32)
@@ -119,5 +172,5 @@ def make_sketches(Mahalanobis metric not None, Records records not None):
     with nogil:
         for row in range(n_rows):
             for lane in range(n_lanes):
-                out[row, lane] = signature(metric.form.comparisons[lane], cell(&records.cells, row, lane))
+                out[row, lane] = signature_of(rules + lane, cell(&records.cells, row, lane))
     return sketches

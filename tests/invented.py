@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from fastid.fields.schema import KINDS
 from fastid.sample import make_sample
+from fastid.schema.detection import KINDS
 from fastid.search.metric import Metric, bases
 from fastid.tables import write_table
 from fastid_ext.records import Records

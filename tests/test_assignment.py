@@ -6,9 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from fastid.decide import assignment
-from fastid.decide.assignment import assign
-from fastid.decide.rivals import AMBIGUOUS, MATCH, UNKNOWN, Policy, hold_contest
+from fastid.score import assignment
+from fastid.score.assignment import assign
+from fastid.score.rivals import AMBIGUOUS, MATCH, UNKNOWN, Policy, hold_contest
 
 
 def run(lists, threshold=0.6):

@@ -8,12 +8,12 @@ import pytest
 from fastid.errors import InputError
 from fastid.events import listen
 from fastid.index.batch import Matcher
-from fastid.learn.budget import K_DS, Tradeoff, choose_metric, max_radius, within_budget
-from fastid.learn.noise import damage, guess_outcomes
-from fastid.learn.pairs import Trial
 from fastid.model import pack_model, unpack_model
+from fastid.search.budget import K_DS, Tradeoff, choose_metric, max_radius, within_budget
 from fastid.search.metric import Limits, Metric
-from fastid.search.registry import Registry
+from fastid.store.registry import Registry
+from fastid.training.noise import damage, guess_outcomes
+from fastid.training.pairs import LabelledPairs
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_a_tight_budget_warns_and_its_error_rates_come_true(state, sample):
     assert (
         f"miss {expected.frr:.2%} of the members instead of {state.judge().rates.frr:.2%}" in events[0].text
     )
-    assert learned.rehearsal.recall < state.learned.rehearsal.recall
+    assert learned.calibration.recall < state.learned.calibration.recall
     assert unpack_model(pack_model(learned), "it").limits == learned.limits
 
     answers = next(Matcher(narrow, narrow.judge()).run(sample["queries"], {})).to_pydict()
@@ -93,7 +93,7 @@ def test_a_budget_that_cannot_be_kept_is_refused(state):
 def test_training_takes_the_metric_that_does_best_within_the_budget(state):
     rng, good = np.random.default_rng(0), state.learned.metric
     own = state.registry.sample(200, rng)
-    trial = Trial.of(damage(own, good.fields, guess_outcomes(good.fields, len(own), rng), 0), own)
+    trial = LabelledPairs.of(damage(own, good.fields, guess_outcomes(good.fields, len(own), rng), 0), own)
     lone = np.diag([float(field.name == "city") for field in good.fields])  # It cannot tell people apart.
     poor, asked, events = Metric(good.fields, good.tables, lone), [], []
 

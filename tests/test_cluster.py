@@ -12,8 +12,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastid
-from fastid.fields.reader import ENTITY
 from fastid.index import batch, cluster
+from fastid.schema.reader import ENTITY
 from fastid.store import folder
 from fastid.tables import read_table
 

@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from fastid.clusters import merging
-from fastid.clusters.links import CachedScores
-from fastid.clusters.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, SPEAKERS, confidence, merge
+from fastid.people import merging
+from fastid.people.links import CachedScores
+from fastid.people.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, SPEAKERS, confidence, merge
 
 
 def scores_of(matrix):

@@ -9,11 +9,11 @@ import random
 import numpy as np
 import pytest
 
-from fastid.fields.schema import KINDS
+from fastid.schema.detection import KINDS
 from fastid.search.metric import Limits
 from fastid.search.prototypes import with_prototypes
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 from fastid_ext import cpu
 from fastid_ext.features import Describer
 from fastid_ext.search import ENGINES

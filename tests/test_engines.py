@@ -9,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from fastid.fields.name import swappable_names
-from fastid.fields.schema import KINDS
+from fastid.schema.detection import KINDS
+from fastid.schema.name import swappable_names
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 from fastid.threads import map_chunks, spans
 from fastid_ext import cpu
 from fastid_ext.search import ENGINES

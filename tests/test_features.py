@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rapidfuzz.distance import OSA, JaroWinkler, Levenshtein, Prefix
 
-from fastid.fields.schema import KINDS
+from fastid.schema.detection import KINDS
 from fastid_ext.features import Describer, Outcome, nickname_keys
 from fastid_ext.rivals import rank_lists
 from tests import reference

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from fastid import InputError
 from fastid.events import listen
-from fastid.fields.name import swappable_names
-from fastid.fields.number import parse_number
-from fastid.fields.reader import ENTITY, Reader
-from fastid.fields.schema import KINDS, choose_fields
+from fastid.schema.detection import KINDS, choose_fields
+from fastid.schema.name import swappable_names
+from fastid.schema.number import parse_number
+from fastid.schema.reader import ENTITY, Reader
 
 FIELDS = {kind: KINDS[kind]("f") for kind in ("name", "text", "code", "category", "number")}
 FIELDS["date"] = KINDS["date"]("f", order="dmy")

@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.fields.dates import date_share, infer_order, parse_date
+from fastid.schema.dates import date_share, infer_order, parse_date
+from fastid.schema.fullnames import split_name
 from fastid.tables import ReadOptions, delimited, read_table, streams, write_table
-from fastid.tables.fullnames import split_name
 
 N_EXAMPLES = int(os.environ.get("FASTID_FUZZ", "0"))
 fuzz = settings(max_examples=N_EXAMPLES or 60, derandomize=not N_EXAMPLES, deadline=None, database=None)

@@ -8,10 +8,10 @@ import pytest
 from fastid.errors import InputError
 from fastid.events import listen
 from fastid.index.batch import read_queries
-from fastid.learn.hashing import HashedRegistry, approximately, with_hash_codes
+from fastid.search.hashed import HashedRegistry, approximately, with_hash_codes
 from fastid.search.metric import Limits
-from fastid.search.registry import Candidates, Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Candidates, Registry
+from fastid.store.segment import Segment
 from fastid_ext import cpu
 from fastid_ext.hashing import compare_nearest
 from fastid_ext.records import Records

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from fastid.fields.schema import KINDS
+from fastid.schema.detection import KINDS
 from fastid.search.metric import Metric, bases
 from fastid_ext.mahalanobis import Comparison, Level
 from fastid_ext.segment import make_sketches

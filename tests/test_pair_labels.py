@@ -6,8 +6,8 @@ import pytest
 import fastid
 from fastid import InputError
 from fastid.events import listen
-from fastid.fields.reader import ENTITY, ID, Reader
-from fastid.index.pairfile import read_pairs
+from fastid.schema.reader import ENTITY, ID, Reader
+from fastid.training.pairfile import read_pairs
 
 QUERY_IDS, REGISTRY_IDS = ["q5", "q2", "q5"], ["r9", "r1", "r3"]
 

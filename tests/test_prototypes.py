@@ -5,13 +5,13 @@ from random import Random
 import numpy as np
 import pytest
 
-from fastid.fields.name import NameField
-from fastid.fields.text import TextField
-from fastid.fields.vector import VectorField
+from fastid.schema.name import NameField
+from fastid.schema.text import TextField
+from fastid.schema.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes, with_prototypes_if_they_pay
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 from fastid_ext import cpu
 from fastid_ext.prototypes import distances_to
 from fastid_ext.records import Records
@@ -36,7 +36,7 @@ def invented(fields, n_rows, n_queries, seed, missing=0.05):
     rng = Random(seed)
     rows = [[field.invent(rng) for field in fields] for _ in range(n_rows + n_queries // 3)]
     asked = rows[n_rows:] + [
-        [f.slip(value, rng) if rng.random() < 0.6 else value for f, value in zip(fields, row, strict=True)]
+        [f.mistype(value, rng) if rng.random() < 0.6 else value for f, value in zip(fields, row, strict=True)]
         for row in rng.choices(rows[:n_rows], k=n_queries - n_queries // 3)
     ]
 

@@ -16,8 +16,8 @@ from store_kit import build, contents, people, shrink_tiers
 import fastid
 from fastid import InputError, StoreError
 from fastid.index import building
-from fastid.search.segment import Segment
 from fastid.store import loading
+from fastid.store.segment import Segment
 
 FIXTURES = sorted(Path(__file__).parent.glob("fixtures/index*"))
 

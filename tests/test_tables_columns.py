@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
+from fastid.schema.fullnames import split_name
 from fastid.tables import align, check_unique, column_key, ids, read_table, row_ids
-from fastid.tables.fullnames import split_name
 
 
 @pytest.mark.parametrize(

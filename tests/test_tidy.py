@@ -7,8 +7,8 @@ import string
 import pyarrow as pa
 import pytest
 
-from fastid.fields.cleaning import symbol_table
-from fastid.fields.schema import KINDS
+from fastid.schema.cleaning import symbol_table
+from fastid.schema.detection import KINDS
 from fastid_ext.records import Records
 from fastid_ext.tidy import Tidier
 

@@ -13,8 +13,8 @@ import pytest
 import fastid
 from fastid.errors import InputError
 from fastid.estimators.algebra import eigen, product
-from fastid.fields.base import Sample
-from fastid.fields.vector import VectorField, parse_vector
+from fastid.schema.field import Sample
+from fastid.schema.vector import VectorField, parse_vector
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 320, 60, 40
 

@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist
 
 from bench.papers.profiles import Profiles, raw_metric
 from fastid.estimators.mahalanobis import MahalanobisLearner
-from fastid.learn.budget import Tradeoff
+from fastid.search.budget import Tradeoff
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import choose_prototypes, with_prototypes
-from fastid.search.registry import Candidates, Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Candidates, Registry
+from fastid.store.segment import Segment
 from fastid_ext.prototypes import distances_to
 from fastid_ext.records import Records
 

@@ -9,10 +9,10 @@ from random import Random
 
 import numpy as np
 
-from fastid.fields.category import CategoryField
-from fastid.fields.number import NumberField
-from fastid.fields.reader import ENTITY
-from fastid.fields.text import TextField
+from fastid.schema.category import CategoryField
+from fastid.schema.number import NumberField
+from fastid.schema.reader import ENTITY
+from fastid.schema.text import TextField
 from fastid.search.metric import Metric
 from fastid_ext.mahalanobis import Level
 from fastid_ext.records import Records

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fastid.fields.base import Sample
-from fastid.fields.vector import VectorField
-from fastid.learn.hashing import approximately
+from fastid.schema.field import Sample
+from fastid.schema.vector import VectorField
+from fastid.search.hashed import approximately
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 from fastid_ext.records import Records
 
 NOISE = 0.6  # how far a second photograph strays, against the spread of people

@@ -16,25 +16,25 @@ from fastid.report.numbers import counted
 @command
 @click.argument("table")
 @options.OUTPUT
-@options.TEACHERS
+@options.TRAINING
 @options.THREADS
 @options.FIELDS
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def dedupe(screen: Screen, table: str, output: str | None, **given: Any) -> None:
+def dedupe(screen: Screen, table: str, output: str | None, **args: Any) -> None:
     """Find the records of one person within a table.
 
     The result has a row for each record. Those of one person share a cluster_id.
     """
-    options.refuse_learning_with_model(given)
-    check_paths([table, given["train"], given["model"]], {"-o": output})
-    from fastid.cli.sources import Sources
+    options.refuse_learning_with_model(args)
+    check_paths([table, *args["train"], args["model"]], {"-o": output})
     from fastid.tables import TableWriter
 
-    with TableWriter(output, verbatim=given["verbatim"]) as writer, Sources(screen, given) as sources:
-        tables = sources.keywords(given["train"])
-        clusters = fastid.dedupe(table, model=given["model"], **tables, **options.learning(given))
+    with TableWriter(output, verbatim=args["verbatim"]) as writer:
+        tables = options.training(args)
+        del tables["queries"]
+        clusters = fastid.dedupe(table, model=args["model"], **tables, **options.learning(args))
         screen.hold_still()
         writer.write(clusters)
     sizes = Counter(clusters["cluster_id"].to_pylist()).values()

@@ -21,28 +21,28 @@ from fastid.report.numbers import figure
 @options.REPORT
 @click.option("--model", metavar="MODEL", help="The model that gave the results, for the report to describe.")
 @options.VERBATIM
-def evaluate(screen: Screen, results: str, truth: str, as_json: bool, **given: Any) -> None:
+def evaluate(screen: Screen, results: str, truth: str, as_json: bool, **args: Any) -> None:
     """Measure the results of a match against the truth.
 
     TRUTH has a row for each query, with the columns query_id and registry_id, which is empty for a stranger.
     """
-    if given["model"] is not None and given["report"] is None:
+    if args["model"] is not None and args["report"] is None:
         raise click.UsageError("--model only adds to the report. Pass --report too.")
-    check_paths([results, truth, given["model"]], {"--report": given["report"]})
+    check_paths([results, truth, args["model"]], {"--report": args["report"]})
     from fastid import evaluation
     from fastid.report.measured import measured_page
     from fastid.tables import ReadOptions, read_table
     from fastid.tables.writing import write_bytes
 
-    model = None if given["model"] is None else fastid.Model.load(given["model"])
-    answers, wanted = (read_table(path, ReadOptions(verbatim=given["verbatim"])) for path in (results, truth))
+    model = None if args["model"] is None else fastid.Model.load(args["model"])
+    answers, wanted = (read_table(path, ReadOptions(verbatim=args["verbatim"])) for path in (results, truth))
     measured = evaluation.evaluate(answers, wanted, name_of(results), name_of(truth))
-    if given["report"] is not None:
+    if args["report"] is not None:
         page = measured_page(measured, answers, model, name_of(results), name_of(truth))
-        write_bytes(page.encode(errors="replace"), given["report"])
+        write_bytes(page.encode(errors="replace"), args["report"])
     click.echo(json.dumps(measured.figures()) if as_json else figure_lines(measured.figures()))
-    if given["report"] is not None:
-        screen.conclude(*summary.written(given["report"]))
+    if args["report"] is not None:
+        screen.conclude(*summary.written(args["report"]))
 
 
 def figure_lines(figures: Mapping[str, float | None]) -> str:

@@ -21,14 +21,13 @@ from fastid.report.numbers import counted
 
 if TYPE_CHECKING:
     from fastid import Index
-    from fastid.cli.sources import Sources
 
 
 @command
 @click.argument("registry")
 @click.argument("asked", metavar="QUERIES")
 @options.OUTPUT
-@options.TEACHERS
+@options.TRAINING
 @click.option("--save-model", metavar="MODEL", help="Keep the model, to pass as --model next time.")
 @click.option("--explain", is_flag=True, help="Add what spoke for and against each candidate.")
 @click.option("--side-by-side", is_flag=True, help="Add the columns of both records.")
@@ -44,53 +43,51 @@ if TYPE_CHECKING:
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
+def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     """Say who in the registry each query is, if anyone.
 
     REGISTRY is a table, or an index made by 'fastid build'. QUERIES is a table, or - for standard input.
     Without --train or --model, fastid learns from the two tables alone.
     """
-    _check(registry, asked, given)
-    matching = options.matching(given)
-    from fastid.cli.sources import Sources
+    _check(registry, asked, args)
+    matching = options.matching(args)
     from fastid.index.review import Review, record_columns
     from fastid.report.matches import MatchReport
     from fastid.tables.writing import TableWriter, write_bytes
 
     screen.queries = name_of(asked)
     with ExitStack() as stack:  # The tables take their names only once everything has succeeded.
-        writer = stack.enter_context(TableWriter(given["output"], verbatim=given["verbatim"]))
-        if given["review"]:
-            review_writer = stack.enter_context(TableWriter(given["review"], verbatim=given["verbatim"]))
-        index, queries = _index(stack.enter_context(Sources(screen, given)), registry, asked, given)
-        decision = options.DECISION.keywords(given)
+        writer = stack.enter_context(TableWriter(args["output"], verbatim=args["verbatim"]))
+        if args["review"]:
+            review_writer = stack.enter_context(TableWriter(args["review"], verbatim=args["verbatim"]))
+        index, queries = _index(registry, asked, args)
+        decision = options.DECISION.keywords(args)
         outlook = decision | {key: matching[key] for key in ("budget", "engine") if key in matching}
         rates = index.error_rates(**outlook)
-        review = Review(rates.threshold) if given["review"] else None
-        report = MatchReport(index, given["mapping"], **outlook) if given["report"] else None
+        review = Review(rates.threshold) if args["review"] else None
+        report = MatchReport(index, args["mapping"], **outlook) if args["report"] else None
         collectors = [collector for collector in (review, report) if collector is not None]
         batches = index.match_batches(
             queries,
-            explain=given["explain"] or bool(collectors),
-            side_by_side=given["side_by_side"] or bool(collectors),
+            explain=args["explain"] or bool(collectors),
+            side_by_side=args["side_by_side"] or bool(collectors),
             **decision,
             **matching,
-            **_query_reading(registry, given),
         )
         counts: Counter[str] = Counter()
         for results in stack.enter_context(closing(batches)):  # type: ignore[type-var]
             counts.update(results["status"].to_pylist())
             for collector in collectors:
                 collector.add(results)
-            unasked = [] if given["side_by_side"] else record_columns(results.column_names)
-            if collectors and not given["explain"]:
+            unasked = [] if args["side_by_side"] else record_columns(results.column_names)
+            if collectors and not args["explain"]:
                 unasked.append("explanation")
-            if given["output"] in (None, STANDARD) and _may_reach_terminal():
+            if args["output"] in (None, STANDARD) and _may_reach_terminal():
                 screen.hold_still()
             writer.write(results.drop_columns(unasked))
 
         lines = summary.outlook(rates, index.model)
-        if given["one_to_one"]:
+        if args["one_to_one"]:
             lines.append("These errors leave out the queries that lose their person to another query.")
         elif counts["ambiguous"] > max((2 * rates.frr + 0.02) * counts.total(), 10):
             warn(
@@ -98,32 +95,32 @@ def match(screen: Screen, registry: str, asked: str, **given: Any) -> None:
                 "registry holds people twice, group their records in a column 'entity'; see 'fastid dedupe'."
             )
         if review is not None:
-            review_writer.write(doubtful := review.table(given["mapping"]))
-            lines.append(_review_line(len(doubtful), review.n_doubtful, given["review"]))
+            review_writer.write(doubtful := review.table(args["mapping"]))
+            lines.append(_review_line(len(doubtful), review.n_doubtful, args["review"]))
         if report is not None:
             page = report.page(name_of(registry), name_of(asked), counts, list(screen.messages))
-            write_bytes(page.encode(errors="replace"), given["report"])
-        if given["save_model"]:
-            index.model.save(given["save_model"])
-    files = summary.written(*(given[key] for key in ("output", "review", "report", "save_model")))
+            write_bytes(page.encode(errors="replace"), args["report"])
+        if args["save_model"]:
+            index.model.save(args["save_model"])
+    files = summary.written(*(args[key] for key in ("output", "review", "report", "save_model")))
     screen.conclude(summary.tally(counts, screen.elapsed_s), *lines, *files)
 
 
 match.epilog = options.PER_TABLE_HELP
 
 
-def _check(registry: str, queries: str, given: dict[str, Any]) -> None:
+def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
     if is_folder(registry):
-        reason = f"{registry} is an index, which has its model. To change that, run 'fastid compact --model'."
-        options.refuse_learning(given, reason, options.TEACHERS)
-    options.refuse_learning_with_model(given)
+        reason = f"{registry} is an index, which has its model. To change that, run 'fastid retrain'."
+        options.refuse_learning(args, reason, options.TRAINING)
+    options.refuse_learning_with_model(args)
     outputs = {"-o": "output", "--review": "review", "--report": "report", "--save-model": "save_model"}
     check_paths(
-        [registry, queries, given["train"], given["model"]],
-        {flag: given[key] for flag, key in outputs.items()},
+        [registry, queries, *args["train"], args["model"]],
+        {flag: args[key] for flag, key in outputs.items()},
     )
-    if given["review"] and _holds_marks(given["review"]):
-        raise InputError(f"{given['review']} holds marks, which would be lost. Give --review another name.")
+    if args["review"] and _holds_marks(args["review"]):
+        raise InputError(f"{args['review']} holds marks, which would be lost. Give --review another name.")
 
 
 def _holds_marks(path: str) -> bool:
@@ -135,24 +132,21 @@ def _holds_marks(path: str) -> bool:
     return False
 
 
-def _index(sources: Sources, registry: str, queries: str, given: dict[str, Any]) -> tuple[Index, str]:
-    """The index, and where the queries can now be read."""
+def _index(registry: str, asked: str, args: dict[str, Any]) -> tuple[Index, Any]:
+    """The index, and the queries. Left to itself, the library takes their ids from the registry's column."""
     from fastid import Index
+    from fastid.tables import row_ids
+    from fastid.tables.columns import find_column
+    from fastid.training.inputs import LEARNING_QUERIES
 
+    queries = options.table(args, "queries", asked, id=args["query_id"] or args["id"])
     if is_folder(registry):
         return Index.open(registry), queries
-    if given["model"] is not None:
-        tables = sources.keywords(None) | {"model": given["model"]}
-    else:
-        queries = sources.rereadable(queries)
-        tables = sources.keywords(given["train"], queries)
-    return Index.build(registry, **tables, **options.learning(given)), queries
-
-
-def _query_reading(registry: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Left to itself, the library takes a column named as the registry's ids are, or else 'id'."""
-    column = given["query_id"] or (given["id"] if is_folder(registry) else None)
-    return options.reading(given, "queries") | {"id": column}
+    head = queries.head(LEARNING_QUERIES)
+    queries.reading["id"] = args["query_id"] or find_column(head.column_names, args["id"] or "id")
+    row_ids(head.slice(0, 1), queries.reading["id"], name=queries.name)  # A wrong one need not wait.
+    keywords = options.training(args, queries) | options.learning(args)
+    return Index.build(registry, model=args["model"], **keywords), queries
 
 
 def _may_reach_terminal() -> bool:

@@ -25,14 +25,14 @@ class Options:
         vars(function).setdefault("__click_params__", []).extend(reversed(self._options))
         return function
 
-    def keywords(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def keywords(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """Those that the user passed, for the library."""
-        values = {str(option.name): given.get(str(option.name)) for option in self._options}
-        return {key: v for key, v in values.items() if v is not None and v is not False and v != {}}
+        values = {str(option.name): args.get(str(option.name)) for option in self._options}
+        return {key: v for key, v in values.items() if v is not None and v is not False and v not in ({}, ())}
 
-    def flags(self, given: Mapping[str, Any]) -> list[str]:
+    def flags(self, args: Mapping[str, Any]) -> list[str]:
         """Those that the user passed, as they wrote them."""
-        return [option.opts[-1] for option in self._options if option.name in self.keywords(given)]
+        return [option.opts[-1] for option in self._options if option.name in self.keywords(args)]
 
 
 def _option(*names: str, **settings: Any) -> click.Option:
@@ -73,8 +73,11 @@ PER_TABLE_HELP = (
     "put registry:, queries: or train: first, as in --sheet queries:Visits."
 )
 
-TEACHERS = Options(
-    _option("--train", metavar="LABELLED", help="Learn from labelled records, or from a marked review file."),
+LABELS_OPTION = _option(
+    "--train", metavar="LABELLED", multiple=True, help="Learn from labelled records, or a marked review file."
+)
+TRAINING = Options(
+    LABELS_OPTION,
     _option("--model", metavar="MODEL", help="Use a saved model, and learn nothing."),
 )
 FIELDS = Options(
@@ -147,22 +150,36 @@ OUTPUT = Options(
 REPORT = Options(_option("--report", metavar="OUT.html", help="Write a page that shows how it went."))
 
 
-def reading(given: Mapping[str, Any], role: str) -> dict[str, Any]:
+def reading(args: Mapping[str, Any], role: str) -> dict[str, Any]:
     """The library's keywords for reading the table in this role."""
-    layout = {key: by_role.get(role, by_role.get(None)) for key, by_role in LAYOUT.keywords(given).items()}
-    chosen = {key: value for key, value in layout.items() if value is not None}
-    return chosen | COLUMNS.keywords(given) | VERBATIM.keywords(given)
+    layout = {key: by_role.get(role, by_role.get(None)) for key, by_role in LAYOUT.keywords(args).items()}
+    own = {key: value for key, value in layout.items() if value is not None}
+    return own | COLUMNS.keywords(args) | VERBATIM.keywords(args)
 
 
-def learning(given: Mapping[str, Any]) -> dict[str, Any]:
+def table(args: Mapping[str, Any], role: str, path: str, **own: Any) -> Any:
+    """The file, with the options for its role."""
+    from fastid.tables.source import Input
+
+    return Input(path, reading(args, role) | own)  # type: ignore[arg-type]
+
+
+def training(args: Mapping[str, Any], queries: Any = None) -> dict[str, Any]:
+    """The library's keywords for the tables to learn from, and for reading the registry."""
+    queries = queries or (args.get("queries") and table(args, "queries", args["queries"]))
+    labels = [table(args, "train", path) for path in args["train"]]
+    return {"train": labels or None, "queries": queries} | reading(args, "registry")
+
+
+def learning(args: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for learning a model, but for the tables."""
     groups = (FIELDS, FOREST, DECISION, BUDGET, THREADS)
-    return {key: value for group in groups for key, value in group.keywords(given).items()}
+    return {key: value for group in groups for key, value in group.keywords(args).items()}
 
 
-def matching(given: Mapping[str, Any]) -> dict[str, Any]:
+def matching(args: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for how to search."""
-    keywords = MATCHING.keywords(given) | BUDGET.keywords(given) | THREADS.keywords(given)
+    keywords = MATCHING.keywords(args) | BUDGET.keywords(args) | THREADS.keywords(args)
     for rival in ("budget", "engine", "scheduler"):
         if "approximate" in keywords and keywords.get(rival, "auto") != "auto":
             raise click.UsageError(f"--approximate cannot be used with --{rival}.")
@@ -173,15 +190,15 @@ def matching(given: Mapping[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def refuse_learning(given: Mapping[str, Any], reason: str, *others: Options) -> None:
+def refuse_learning(args: Mapping[str, Any], reason: str, *others: Options) -> None:
     """Stop at an option that would be ignored, as the model is already made."""
-    flags = [flag for group in (*others, FIELDS, FOREST, SAMPLE_QUERIES) for flag in group.flags(given)]
-    if given.get("train") is not None:
+    flags = [flag for group in (*others, FIELDS, FOREST, SAMPLE_QUERIES) for flag in group.flags(args)]
+    if args.get("train"):
         flags.insert(0, "--train")
     if flags:
         raise click.UsageError(f"{flags[0]} cannot be used here: {reason}")
 
 
-def refuse_learning_with_model(given: Mapping[str, Any]) -> None:
-    if given["model"] is not None:
-        refuse_learning(given, "with --model, nothing is learned.")
+def refuse_learning_with_model(args: Mapping[str, Any]) -> None:
+    if args["model"] is not None:
+        refuse_learning(args, "with --model, nothing is learned.")

@@ -36,11 +36,11 @@ def command(function: Callable[..., None]) -> click.Command:
     """Makes a command of `function`, whose first argument is the Screen."""
 
     @wraps(function)
-    def run(quiet: bool, **given: Any) -> None:
+    def run(quiet: bool, **args: Any) -> None:
         screen = Screen(quiet=quiet)
         try:
             with _unwinding_on_signals(), screen, listen(screen.show):
-                function(screen, **given)
+                function(screen, **args)
         except FastidError as error:
             raise click.ClickException(screen.reworded(str(error))) from None
         except BrokenPipeError:

@@ -18,7 +18,6 @@ class Screen:
         self.messages: dict[Event, None] = {}
         self._quiet, self._moving = quiet, not quiet
         self.queries: str | None = None
-        self._names: dict[str, str] = {}
         self._started = self._last_logged = time.monotonic()
         self._console: Any = None
         self._live: Any = None
@@ -37,16 +36,10 @@ class Screen:
     def elapsed_s(self) -> float:
         return time.monotonic() - self._started
 
-    def call(self, path: str, name: str) -> None:
-        """Have messages say `name` for a temporary file."""
-        self._names[path] = self.reworded(name)
-
     def reworded(self, text: str) -> str:
         """A message of the library's in the terms of this command line."""
         text = re.sub(r"\b\w+=\S* \((--[\w-]+)\)", r"\1", text)  # sheet= (--sheet)
         text = re.sub(r"\w+='(\w+)' or '(\w+)' \((--[\w-]+) on the command line\)", r"\3 \1 or \3 \2", text)
-        for path, name in self._names.items():
-            text = text.replace(path, name)
         if self.queries and re.match(rf"There is no column .* in {re.escape(self.queries)}[,.] ", text):
             text = text.replace(" --id.", " --query-id.")
         return text

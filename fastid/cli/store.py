@@ -20,7 +20,7 @@ _index_argument = click.argument("folder", metavar="INDEX")
 @click.option("-o", "--output", "folder", metavar="INDEX", required=True, help="The folder to make.")
 @click.option("--overwrite", is_flag=True, help="Replace an index that is already there.")
 @click.option("--shards", metavar="N", type=click.IntRange(1), default=1, help="Split it for Dask workers.")
-@options.TEACHERS
+@options.TRAINING
 @options.SAMPLE_QUERIES
 @options.DECISION
 @options.BUDGET
@@ -30,25 +30,16 @@ _index_argument = click.argument("folder", metavar="INDEX")
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: int, **given: Any) -> None:
+def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: int, **args: Any) -> None:
     """Make an index on disk, to match against again and again."""
-    options.refuse_learning_with_model(given)
+    options.refuse_learning_with_model(args)
     if folder in ("", STANDARD):
         raise click.UsageError("-o needs the name of a folder.")
-    check_paths([registry, given["train"], given["model"], given["queries"]], {})
-    from fastid.cli.sources import Sources
-
-    with Sources(screen, given) as sources:
-        tables = sources.keywords(given["train"], given["queries"] and sources.rereadable(given["queries"]))
-        index = fastid.Index.build(
-            registry,
-            path=folder,
-            overwrite=overwrite,
-            shards=shards,
-            model=given["model"],
-            **tables,
-            **options.learning(given),
-        )
+    check_paths([registry, *args["train"], args["model"], args["queries"]], {})
+    keywords = options.training(args) | options.learning(args)
+    index = fastid.Index.build(
+        registry, path=folder, overwrite=overwrite, shards=shards, model=args["model"], **keywords
+    )
     screen.conclude(
         f"Indexed {counted(len(index), 'record')} in {screen.elapsed_s:.1f} s.",
         *summary.outlook(index.error_rates(), index.model),
@@ -66,11 +57,11 @@ build.epilog = options.PER_TABLE_HELP
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def add(screen: Screen, folder: str, table: str, replace: bool, **given: Any) -> None:
+def add(screen: Screen, folder: str, table: str, replace: bool, **args: Any) -> None:
     """Add a table's records to an index: all of them, or none."""
     index = fastid.Index.open(folder)
     before = len(index)
-    n_read = index.add(table, replace=replace, **options.reading(given, "registry"))
+    n_read = index.add(table, replace=replace, **options.reading(args, "registry"))
     n_replaced = before + n_read - len(index)
     replaced = f", {n_replaced:,} in place of older ones" if replace else ""
     screen.conclude(f"Added {counted(n_read, 'record')}{replaced}. {_size(folder, index)}")

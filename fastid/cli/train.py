@@ -12,7 +12,7 @@ from fastid.cli.screen import Screen
 
 
 @command
-@click.argument("train", metavar="LABELLED")
+@click.argument("train", metavar="LABELLED...", nargs=-1, required=True)
 @click.option("-o", "--output", "target", metavar="MODEL", required=True, help="The file to write.")
 @click.option("--registry", metavar="TABLE", help="The registry, to learn from its look-alikes.")
 @options.SAMPLE_QUERIES
@@ -24,24 +24,21 @@ from fastid.cli.screen import Screen
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def train(screen: Screen, target: str, registry: str | None, **given: Any) -> None:
+def train(screen: Screen, target: str, registry: str | None, **args: Any) -> None:
     """Learn a model from labels, and save it.
 
     LABELLED has a column 'entity' that is equal for the records of one person, or holds pairs marked yes or
     no in a column 'same', as a review file does.
     """
-    check_paths([given["train"], registry, given["queries"]], {"--output": target})
-    from fastid.cli.sources import Sources
-
-    with Sources(screen, given) as sources:
-        tables = sources.keywords(given["train"], given["queries"] and sources.rereadable(given["queries"]))
-        model = fastid.train(tables.pop("train"), registry=registry, **tables, **options.learning(given))
+    check_paths([*args["train"], registry, args["queries"]], {"--output": target})
+    keywords = options.training(args) | options.learning(args)
+    model = fastid.train(keywords.pop("train"), registry=registry, **keywords)
     model.save(target)
-    from fastid.decide.decision import Judge
     from fastid.model import learned_of
+    from fastid.score.decision import Judge
 
     learned = learned_of(model)
-    size = learned.rehearsal.n_records
+    size = learned.calibration.n_records
     screen.conclude(
         f"Learned in {screen.elapsed_s:.1f} s. For a registry of {size:,} records:",
         *summary.outlook(Judge(learned, size).rates, model),

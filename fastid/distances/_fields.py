@@ -11,15 +11,17 @@ from fastid.distances._edits import Edits
 from fastid.distances._pairs import ByRows, Measure
 from fastid.distances._values import Values
 from fastid.errors import InputError
-from fastid.fields.cleaning import NO_VALUE
-from fastid.fields.number import parse_number
-from fastid.fields.reader import Reader, Reading, read_options
-from fastid.fields.schema import KINDS
 from fastid.model import Model, learned_of
+from fastid.schema.cleaning import NO_VALUE
+from fastid.schema.kinds import VERSIONS
+from fastid.schema.number import parse_number
+from fastid.schema.reader import Reader
+from fastid.schema.schema import Schema
 from fastid.search.metric import Metric
 from fastid.tables import cell_text, name_of, read_table
+from fastid.tables.source import Reading, read_options
 from fastid.tables.typed import as_text
-from fastid_ext.mahalanobis import Comparison, Level
+from fastid_ext.compare import Level
 from fastid_ext.paired import euclid_of_pairs
 from fastid_ext.records import Records
 
@@ -44,9 +46,9 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
         return ByRows(_numbers(a), _numbers(b), _gaps)
     if kind == "vector":
         return ByRows(*_one_length(_vectors(a), _vectors(b)), euclid_of_pairs)
-    metric = Metric.untrained([KINDS[kind](kind)])
+    metric = Metric.untrained(Schema([VERSIONS[kind, 1](kind)]))
     left, right = (_cleaned(_as_table(side, kind), metric, side.name, date_order, 1) for side in (a, b))
-    if metric.fields[0].comparison == Comparison.EDITS:
+    if metric.fields[0].comparison.transposes:
         return Edits(_strings(a.name, left), _strings(b.name, right))
 
     def levels(a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray) -> np.ndarray:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastid.errors import InputError
-from fastid.estimators.algebra import eigen, product
 from fastid.estimators.descent import descend
 from fastid.estimators.losses import Floats, Loss, balanced, with_ridge
 from fastid.events import notice
+from fastid.threads import one_blas_thread
 
 # Added to the scatter of one person's differences, in units of its mean variance. The first leaves
 # the principal components, which keep Euclidean distance as well as the rank allows.
@@ -50,6 +50,7 @@ def harmless_projection(differences: Floats, same: NDArray[np.bool_], *, rank: i
     return None if harms else projection
 
 
+@one_blas_thread()
 def _fit(
     differences: Floats, same: NDArray[np.bool_], rank: int, make_loss: _MakeLoss, max_steps: int, seed: int
 ) -> tuple[Floats, bool]:
@@ -102,18 +103,18 @@ class _Pairs:
         """The spectrum and the axes of one person's differences, and two people's scatter on those axes."""
         same = self._loss.same
         within, between = (
-            product(rows.T, rows) / len(rows) for rows in (self.differences[same], self.differences[~same])
+            rows.T @ rows / len(rows) for rows in (self.differences[same], self.differences[~same])
         )
-        spectrum, axes = eigen(within, len(within))
-        return spectrum, axes, product(axes.T, product(between, axes))
+        spectrum, axes = np.linalg.eigh(within)
+        return spectrum, axes, axes.T @ between @ axes
 
     def closed_form(self, rank: int, shrinkage: float) -> Floats:
         """Damp the directions in which one person varies, then keep those in which people differ most."""
         spectrum, axes, between = self._scatters
         relative = np.maximum(spectrum, 0.0) / (spectrum.mean() or 1.0)
         damping = 1.0 / np.sqrt(1.0 + relative / shrinkage)
-        _, directions = eigen(between * np.outer(damping, damping), rank)
-        return np.ascontiguousarray(product(axes * damping, directions).T)
+        directions = np.linalg.eigh(between * np.outer(damping, damping))[1][:, ::-1][:, :rank]
+        return np.ascontiguousarray(((axes * damping) @ directions).T)
 
     def best_factor(self, projection: Floats) -> float:
         return self._loss.best_scale(self._squared(projection)) ** 0.5
@@ -122,9 +123,9 @@ class _Pairs:
         return projection * self.best_factor(projection)
 
     def evaluate(self, projection: Floats) -> tuple[float, Floats]:
-        images = product(self.differences, projection.T)
+        images = self.differences @ projection.T
         value, slopes = self._loss(np.einsum("ir,ir->i", images, images))
-        return value, product((images * (2.0 * slopes)[:, None]).T, self.differences)
+        return value, (images * (2.0 * slopes)[:, None]).T @ self.differences
 
     def refine(self, start: Floats, ridge: float, max_steps: int) -> Floats:
         strength = ridge / float(np.square(start).sum())
@@ -141,4 +142,4 @@ class _Pairs:
         return new < old - 0.01
 
     def _squared(self, projection: Floats) -> Floats:
-        return np.square(product(self.differences, projection.T)).sum(axis=1)
+        return np.square(self.differences @ projection.T).sum(axis=1)

@@ -1,28 +1,28 @@
 """Answers a table of queries, as a stream."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from fastid.decide.decision import Answers, Judge
-from fastid.decide.explain import in_one_line, reasons
-from fastid.decide.rivals import MATCH, STATUSES
-from fastid.errors import InputError
 from fastid.events import progress
-from fastid.fields.reader import ID, Reader, Reading, batches_of, column_of
-from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
-from fastid.learn.hashing import HashedRegistry
-from fastid.search.candidates import people_of
+from fastid.schema.reader import ID, Reader, column_of
+from fastid.score.explain import in_one_line, reasons
+from fastid.score.learned import Learned
+from fastid.score.rivals import MATCH, STATUSES
+from fastid.search.candidates import numbered_people
+from fastid.search.exact import Retriever
+from fastid.search.hashed import PROBES, HashedRetriever
 from fastid.search.metric import Limits
-from fastid.store.state import State
-from fastid.tables import Source, check_unique, name_of
+from fastid.searcher import Answers, Searcher
+from fastid.store.snapshot import Snapshot
+from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
-from fastid.threads import map_chunks, spans
+from fastid.tables.source import Input
+from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 from fastid_ext.records import Records
 
 BATCH_ROWS = 32_768
@@ -33,13 +33,11 @@ _STATUS_TEXTS = Records.from_cells([status.encode() for status in STATUSES], 1)
 class Batch(NamedTuple):
     """Consecutive queries: as given, their ids, and cleaned."""
 
-    given: pa.Table
+    raw: pa.Table
     ids: pa.Array
     records: Records
-    n_earlier: int
 
 
-Answerer: TypeAlias = Callable[[Records], Iterator[Answers]]
 Answered: TypeAlias = tuple[Batch, Iterator[Answers]]
 
 
@@ -57,69 +55,54 @@ class Best(NamedTuple):
 
 @dataclass(frozen=True)
 class Matcher:
-    state: State
-    judge: Judge
-    engine: str = "auto"
+    snapshot: Snapshot[Learned]
+    searcher: Searcher
     threads: int | None = None
     explain: bool = False
     side_by_side: bool = False
     one_to_one: bool = False
-    scheduler: Any = None
 
-    def run(self, source: Source, reading: Reading) -> Iterator[pa.Table]:
+    def run(self, queries: Input, scheduler: Any = None) -> Iterator[pa.Table]:
         """The results, in at least one table."""
-        with self._answerer() as answer:
-            answered = self._answered(read_queries(self.state, source, reading, self.threads), answer)
-            if self.one_to_one:
-                yield from self._assigned(answered)
-                return
-            for batch, parts in answered:
-                picked = [self._pick(p, p.winners, p.contest.probability(), p.statuses) for p in parts]
-                yield self._tabulate(batch, picked)
+        if scheduler is not None:
+            from fastid.search.distributed import on_cluster
 
-    def _answerer(self) -> AbstractContextManager[Answerer]:
-        registry = self.state.registry
-        if self.scheduler is None:
-            registry.ready_for(self.engine, self.threads)
-            return nullcontext(self._answer_here)
-        from fastid.index.cluster import on_cluster
+            with on_cluster(scheduler, self.searcher.retriever) as retriever:
+                yield from replace(self, searcher=self.searcher._replace(retriever=retriever)).run(queries)
+        elif self.one_to_one:
+            yield from self._assigned(self._answered(queries))
+        else:
+            for batch, parts in self._answered(queries):
+                yield self._tabulate(
+                    batch, [self._pick(p, p.winners, p.probabilities, p.statuses) for p in parts]
+                )
 
-        if isinstance(registry, HashedRegistry):
-            raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
-        return on_cluster(self.scheduler, self.state, self.judge, self.engine)
-
-    def _answer_here(self, queries: Records) -> Iterator[Answers]:
-        def work(rows: slice) -> Answers:
-            return self.state.answer(queries.span(rows), self.judge, self.engine)
-
-        chunks = spans(len(queries), self.state.registry.chunk_rows(self.engine))
-        return map_chunks(work, chunks or [slice(0, 0)], self.threads)
-
-    def _answered(self, batches: Iterator[Batch], answer: Answerer) -> Iterator[Answered]:
+    def _answered(self, queries: Input) -> Iterator[Answered]:
         n_done = 0
+        for batch in read_queries(self.snapshot, queries, self.threads):
+            if not n_done and isinstance(hashed := self.searcher.retriever, HashedRetriever):
+                probes = batch.records.take(np.arange(0, len(batch.ids), len(batch.ids) // (PROBES + 1) + 1))
+                exact = self.searcher._replace(retriever=hashed.exact).answer(probes)
+                matched = probes.take(np.flatnonzero(exact.statuses == MATCH))
+                hashed.report_recall(matched, self.searcher.limits, "queries that the exact search matches")
+            yield batch, self._counted(batch.records, n_done)
+            n_done += len(batch.ids)
 
-        def counted(queries: Records) -> Iterator[Answers]:
-            nonlocal n_done
-            for part in answer(queries):
-                progress("Matching", n_done := n_done + len(part.winners))
-                yield part
-
-        for batch in batches:
-            if isinstance(self.state.registry, HashedRegistry) and not batch.n_earlier:
-                self.state.registry.report_on_queries(batch.records, self.judge)
-            yield batch, counted(batch.records)
+    def _counted(self, queries: Records, n_done: int) -> Iterator[Answers]:
+        for part in self.searcher.answer_in_chunks(queries, self.threads):
+            progress("Matching", n_done := n_done + len(part.winners))
+            yield part
 
     def _assigned(self, answered: Iterator[Answered]) -> Iterator[pa.Table]:
         """Any query may take a person from any other, so all are held until the last is searched."""
-        from fastid.decide.assignment import assign
+        from fastid.score.assignment import assign
 
         held = [(batch, list(parts)) for batch, parts in answered]
         every = [part for _, parts in held for part in parts]
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.candidates.starts) for part in every)]))
-        numbers: dict[tuple[bool, bytes], int] = {}
-        people = [numbers.setdefault(p, len(numbers)) for a in every for p in people_of(a.candidates.records)]
+        people = numbered_people(Records.concatenate([part.candidates.records for part in every]))
         odds = np.concatenate([part.odds for part in every])
-        winners, chances, statuses = assign(starts, np.array(people, np.int64), odds, self.judge.policy)
+        winners, chances, statuses = assign(starts, people, odds, self.searcher.policy)
         first = 0
         for batch, parts in held:
             picked = []
@@ -134,7 +117,7 @@ class Matcher:
         """A winner is a position among the answers' candidates, or is negative."""
         found, candidates = winners >= 0, answers.candidates
         winners = winners[found]
-        explained = reasons(self.state.learned, answers.evidence.take(winners)) if self.explain else []
+        explained = reasons(self.snapshot.learned, answers.evidence.take(winners)) if self.explain else []
         return Best(
             found,
             candidates.records.take(winners, [candidates.records.width + ID]),
@@ -165,36 +148,36 @@ class Matcher:
                 candidate
             )
         if self.side_by_side:
-            stored = self.state.registry.given(np.concatenate([part.places for part in parts])).take(
+            stored = self.snapshot.registry.raw(np.concatenate([part.places for part in parts])).take(
                 candidate
             )
-            columns |= _side_by_side(batch.given, stored.drop_columns(self.state.id_column), columns)
+            columns |= _side_by_side(batch.raw, stored.drop_columns(self.snapshot.id_column), columns)
         return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def candidate_pairs(
-    state: State, source: Source, limits: Limits, reading: Reading, threads: int | None
-) -> pa.Table:
+def candidate_pairs(snapshot: Snapshot, queries: Input, limits: Limits, threads: int | None) -> pa.Table:
     tables = []
-    for batch in read_queries(state, source, reading, threads):
-        found = state.registry.search_all(batch.records, limits, threads)
+    for batch in read_queries(snapshot, queries, threads):
+        found = Retriever(snapshot.learned.metric, snapshot.registry).search_all(
+            batch.records, limits, threads
+        )
         ids = column_of(found.records, ID)
         columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
         tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))
     return pa.concat_tables(tables)
 
 
-def read_queries(state: State, source: Source, reading: Reading, threads: int | None) -> Iterator[Batch]:
-    reader = None
-    for table in batches_of(source, reading, "the queries", BATCH_ROWS):
+def read_queries(snapshot: Snapshot, queries: Input, threads: int | None) -> Iterator[Batch]:
+    reader, reading = None, queries.reading
+    for table in queries.batches(BATCH_ROWS):
         if reader is None:
-            if not reading.get("id") and find_column(table.column_names, state.id_column):
-                reading = {**reading, "id": state.id_column}
-            reader = Reader(state.learned.fields, table.column_names, reading, name_of(source, "the queries"))
+            if not reading.get("id") and find_column(table.column_names, snapshot.id_column):
+                reading = {**reading, "id": snapshot.id_column}
+            reader = Reader(snapshot.learned.fields, table.column_names, reading, queries.name)
         ids = reader.ids(table)
         check_unique(ids, first_row=reader.n_rows, name=reader.name)
         records = reader.records(table, threads=threads)
-        yield Batch(table.drop_columns(reader.id_column or []), ids, records, reader.n_rows - len(table))
+        yield Batch(table.drop_columns(reader.id_column or []), ids, records)
     if reader is not None:
         reader.finish()
 

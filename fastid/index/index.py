@@ -10,22 +10,29 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from fastid.decide.rates import ErrorRates
 from fastid.errors import InputError
-from fastid.fields.reader import Reading
 from fastid.index import lookup
 from fastid.index.lookup import Match, Neighbor
+from fastid.index.searching import judge_for, searcher_for
 from fastid.model import Model, learned_of
+from fastid.score.calibration import ErrorRates
+from fastid.score.learned import Learned
+from fastid.score.modelfile import pack_model, unpack_model
+from fastid.score.scorer import DEFAULT_TREES
 from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
 from fastid.store.folder import FolderStore
-from fastid.store.state import State
+from fastid.store.manifest import Codec
+from fastid.store.snapshot import Snapshot
 from fastid.tables import Source
+from fastid.tables.source import Input, Reading
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from distributed import Client
 
-DEFAULT_TREES = 40
+    from fastid.training.inputs import TrainingInputs
+
+_CODEC = Codec(pack_model, unpack_model)
 
 
 class Index:
@@ -61,8 +68,8 @@ class Index:
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model
-        from fastid.learn.recipe import Settings
         from fastid.store.changes import compacted
+        from fastid.training.recipe import Settings
 
         settings = Settings(
             trees=trees,
@@ -79,31 +86,35 @@ class Index:
                 "A model is already trained, and fixes the fields. Pass a model or train, not both."
             )
 
-        def make(keep: Keep) -> State:
-            state = unsplit(keep)
-            return state if shards == 1 else compacted(replace(state, n_shards=int(shards)), keep, threads)
+        def make(keep: Keep) -> Snapshot:
+            snapshot = unsplit(keep)
+            return (
+                snapshot if shards == 1 else compacted(replace(snapshot, n_shards=int(shards)), keep, threads)
+            )
 
-        def unsplit(keep: Keep) -> State:
+        def unsplit(keep: Keep) -> Snapshot:
+            table = Input.of(registry, reading, "the registry")
             if model is None:
-                return learn_model(registry, train, queries, fields, settings, reading, keep)
+                return learn_model(table, _inputs(train, queries, reading), fields, settings, keep)
             learned = learned_of(model)
             learned = replace(
                 learned,
                 stranger_share=stranger_share or learned.stranger_share,
                 max_far=max_far or learned.max_far,
             )
-            return apply_model(registry, learned, reading, threads, keep).tuned("auto", budget, False)
+            snapshot = apply_model(table, learned, threads, keep)
+            return replace(snapshot, learned=judge_for(snapshot, budget=budget).learned)
 
         if path is None:
             return cls(MemoryStore(make(in_memory)))
-        store = FolderStore(path)
+        store = FolderStore(path, _CODEC)
         store.create(make, overwrite=overwrite)
         return cls(store)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Index:
         """The index built at `path`. Each call on it sees every change that any process has made there."""
-        store = FolderStore(path)
+        store = FolderStore(path, _CODEC)
         store.now()
         return cls(store)
 
@@ -145,7 +156,7 @@ class Index:
 
     def use_model(self, model: Model | str | os.PathLike[str]) -> None:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
-        from fastid.store.rereading import under_model
+        from fastid.store.reindexing import under_model
 
         self._store.change(partial(under_model, learned=learned_of(model)))
 
@@ -161,11 +172,11 @@ class Index:
 
     def export_batches(self) -> Iterator[pa.Table]:
         """What `export` gives at this moment, a piece at a time."""
-        from fastid.store.rereading import export_batches
+        from fastid.store.export import export_batches
 
         return export_batches(self._now())
 
-    def _now(self) -> State:
+    def _now(self) -> Snapshot[Learned]:
         return self._store.now()
 
     def __len__(self) -> int:
@@ -191,7 +202,9 @@ class Index:
         engine: str = "auto",
     ) -> ErrorRates:
         """The threshold in force at the registry's present size, and the errors to expect at it."""
-        return self._now().tuned(engine, budget, False).judge(stranger_share, max_far).rates
+        return judge_for(
+            self._now(), max_far=max_far, stranger_share=stranger_share, budget=budget, engine=engine
+        ).rates
 
     def identify(
         self,
@@ -206,9 +219,17 @@ class Index:
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        state = self._now().tuned(engine, budget, approximate)
-        reader = lookup.reader_for(state, record, mapping, date_order)
-        return lookup.identify(state, reader, record, state.judge(stranger_share, max_far), engine)
+        snapshot = self._now()
+        searcher = searcher_for(
+            snapshot,
+            max_far=max_far,
+            stranger_share=stranger_share,
+            budget=budget,
+            engine=engine,
+            approximate=approximate,
+        )
+        reader = lookup.reader_for(snapshot, record, mapping, date_order)
+        return lookup.identify(snapshot, searcher, reader, record)
 
     def neighbors(
         self,
@@ -221,9 +242,9 @@ class Index:
         date_order: str | None = None,
     ) -> list[Neighbor]:
         """The exact search alone: the first `k` people by (distance, id) that are within `radius`."""
-        state = self._now()
-        reader = lookup.reader_for(state, record, mapping, date_order)
-        return lookup.neighbors(state, reader.one(reader.cells(record)), k, radius, engine)
+        snapshot = self._now()
+        reader = lookup.reader_for(snapshot, record, mapping, date_order)
+        return lookup.neighbors(snapshot, reader.one(reader.cells(record)), k, radius, engine)
 
     def match(
         self,
@@ -283,10 +304,20 @@ class Index:
         """What `match` gives, a piece at a time, so that memory does not grow with the queries."""
         from fastid.index.batch import Matcher
 
-        state = self._now().tuned(engine, budget, approximate, threads)
-        judge = state.judge(stranger_share, max_far)
-        matcher = Matcher(state, judge, engine, threads, explain, side_by_side, one_to_one, scheduler)
-        return matcher.run(queries, reading)
+        if scheduler is not None and approximate is not False:
+            raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
+        snapshot = self._now()
+        searcher = searcher_for(
+            snapshot,
+            max_far=max_far,
+            stranger_share=stranger_share,
+            budget=budget,
+            engine=engine,
+            approximate=approximate,
+            threads=threads,
+        )
+        matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one)
+        return matcher.run(Input.of(queries, reading, "the queries"), scheduler)
 
     def candidate_pairs(
         self,
@@ -304,17 +335,17 @@ class Index:
         """
         from fastid.index.batch import candidate_pairs
 
-        state = self._now()
-        limits = state.learned.limits
+        snapshot = self._now()
+        limits = snapshot.learned.limits
         if k is not None or radius is not None:
             limits = lookup.asked_limits(
                 limits.k if k is None else k, limits.radius if radius is None else radius
             )
-        return candidate_pairs(state, queries, limits, reading, threads)
+        return candidate_pairs(snapshot, Input.of(queries, reading, "the queries"), limits, threads)
 
 
-def state_of(index: Index) -> State:
-    """For the rest of fastid; an Index shows users no State."""
+def snapshot_of(index: Index) -> Snapshot[Learned]:
+    """For the rest of fastid; an Index shows users no Snapshot."""
     return index._now()
 
 
@@ -338,9 +369,17 @@ def train(
     the kinds detected. With `trees=0` the distance alone decides.
     """
     from fastid.index.building import learn_model
-    from fastid.learn.recipe import Settings
+    from fastid.training.recipe import Settings
 
     settings = Settings(
         trees=trees, stranger_share=stranger_share, max_far=max_far, budget=budget, seed=seed, threads=threads
     )
-    return Model(learn_model(registry, labelled, queries, fields, settings, reading).learned)
+    table = None if registry is None else Input.of(registry, reading, "the registry")
+    return Model(learn_model(table, _inputs(labelled, queries, reading), fields, settings).learned)
+
+
+def _inputs(train: Source | None, queries: Source | None, reading: Reading) -> TrainingInputs:
+    from fastid.training.inputs import TrainingInputs
+
+    asked = None if queries is None else Input.of(queries, reading, "the queries")
+    return TrainingInputs(Input.several(train, reading, "the labelled records"), asked, reading)

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
-from fastid.tables import align
+from fastid.schema.pairing import align
 from fastid.tables.arrays import as_arrow, text_column
+from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
 MOST_ROWS = 500
 NEAR = 50  # A candidate is near the threshold if its odds are within this factor of the threshold's.

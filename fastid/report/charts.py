@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastid.evaluation import Calibration
+from fastid.evaluation import Reliability
 from fastid.report.markup import Markup, tag
 from fastid.report.numbers import counted, percent
 
@@ -114,7 +114,7 @@ def error_rates(thresholds: np.ndarray, frr: np.ndarray, far: np.ndarray, chosen
     return chart.figure("Errors at each threshold", caption)
 
 
-def calibration(bins: Calibration) -> Markup:
+def calibration(bins: Reliability) -> Markup:
     axis = _Axis([0, 0.2, 0.4, 0.6, 0.8, 1], _share)
     chart = _Chart(axis, axis, "stated probability")
     chart.mark([0, 1], [0, 1])

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastid.index.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 from fastid.index.review import record_columns
 from fastid.report.markup import Markup, section, table, tag
 from fastid.report.numbers import percent
-from fastid.tables import align
+from fastid.schema.pairing import align
+from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
 N_EACH_SIDE = 4
 

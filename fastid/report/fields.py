@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from fastid.decide.evidence import Evidence
-from fastid.decide.explain import reasons
-from fastid.decide.learned import Learned
 from fastid.report.markup import Markup, section, table, tag
-from fastid.search.registry import Registry
-from fastid_ext.features import Outcome
+from fastid.score.explain import reasons
+from fastid.score.learned import Learned
+from fastid.score.rivals import Policy
+from fastid.search.exact import Retriever
+from fastid.searcher import Searcher
+from fastid.store.registry import Registry
+from fastid_ext.compare import Outcome
 
 _SAMPLE_RECORDS = 1000
 
@@ -58,21 +60,17 @@ def _bars(values: np.ndarray, form: str, side: str, most: float) -> list[str]:
 
 def _typical_weights(learned: Learned, registry: Registry) -> np.ndarray:
     """Each field's mean weight between a record and itself, and between two records that differ in it."""
-    rng, places = np.random.default_rng(0), []
-    for at, segment in enumerate(registry.segments):
-        live = segment.live_rows()
-        size = min(len(live), -(-_SAMPLE_RECORDS * len(live) // registry.n_records))
-        places.append(np.column_stack([np.full(size, at), rng.choice(live, size, replace=False)]))
-    records = registry.take(np.concatenate(places).astype(np.int64))
-    counts, rows = registry.count(records), np.arange(len(records))
-    scale = learned.rehearsal.n_records / registry.n_records
+    records = registry.sample(_SAMPLE_RECORDS, np.random.default_rng(0))
+    searcher, rows = (
+        Searcher.of(learned, Retriever(learned.metric, registry), Policy()),
+        np.arange(len(records)),
+    )
     means = []
     for others, passed_over in (
         (rows, [Outcome.MISSING]),
         (np.roll(rows, 1), [Outcome.MISSING, Outcome.SAME]),
     ):
-        described = learned.describer.describe(records, rows, records, others, counts, counts[others], scale)
-        evidence = Evidence(*described, np.zeros(len(rows)))
+        evidence = searcher.describe(records, rows, records.take(others))
         weights = np.array([[reason.weight for reason in pair] for pair in reasons(learned, evidence)])
         counted = ~np.isin(evidence.outcomes, passed_over)
         with np.errstate(invalid="ignore"):

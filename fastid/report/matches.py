@@ -1,37 +1,30 @@
 """The report on a match, where the truth is not known and the errors are those expected."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastid.decide.rates import RIGHT, STRANGER
 from fastid.events import Event
-from fastid.index.index import Index, state_of
+from fastid.index.index import Index, snapshot_of
 from fastid.index.review import Closest, result_gaps
+from fastid.index.searching import judge_for
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
 from fastid.report.numbers import counted, percent
+from fastid.score.calibration import RIGHT, STRANGER
 
 
 class MatchReport:
     """Takes results with explanations and both records, and keeps only a few of them."""
 
-    def __init__(
-        self,
-        index: Index,
-        mapping: Mapping[str, str],
-        *,
-        stranger_share: float | None = None,
-        max_far: float | None = None,
-        budget: float | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._state = state_of(index).tuned(engine, budget, False)
-        self._mapping = {**dict(self._state.mapping), **mapping}
-        self._judge = self._state.judge(stranger_share, max_far)
+    def __init__(self, index: Index, mapping: Mapping[str, str], **decision: Any) -> None:
+        self._snapshot = snapshot_of(index)
+        self._mapping = {**dict(self._snapshot.mapping), **mapping}
+        self._judge = judge_for(self._snapshot, **decision)
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 
     def add(self, results: pa.Table) -> None:
@@ -42,14 +35,14 @@ class MatchReport:
 
     def page(self, registry: str, queries: str, counts: Mapping[str, int], messages: Sequence[Event]) -> str:
         """`registry` and `queries` are their names, and `counts` is by status."""
-        learned, rates = self._state.learned, self._judge.rates
+        learned, rates = self._judge.learned, self._judge.rates
         examples = [row for side in self._closest.values() if side.rows for row in side.rows.to_pylist()]
         return document(
             f"{queries} matched against {registry}",
             tag(
                 "p",
                 f"{counted(sum(counts.values()), 'query', 'queries')} and a registry of "
-                f"{counted(self._state.registry.n_records, 'record')}. A member is a query who is in the "
+                f"{counted(self._snapshot.registry.n_records, 'record')}. A member is a query who is in the "
                 "registry, and a stranger one who is not. Ambiguous means that two people fit alike.",
             ),
             tiles(
@@ -66,36 +59,38 @@ class MatchReport:
                 if m.kind == "warning"
             ),
             self._reading([message.text for message in messages if message.kind == "notice"]),
-            fields_section(learned, self._state.registry),
+            fields_section(learned, self._snapshot.registry),
             self._errors(),
             examples_section(examples, [field.name for field in learned.fields], self._mapping),
         )
 
     def _reading(self, notices: list[str]) -> Markup:
-        kinds = ", ".join(f"{field.name} ({field.kind})" for field in self._state.learned.fields)
+        kinds = ", ".join(f"{field.name} ({field.kind})" for field in self._judge.learned.fields)
         others = [tag("li", text) for text in notices if not text.startswith("Fields: ")]
         return section("How the columns were read", tag("p", f"Compared: {kinds}."), tag("ul", *others))
 
     def _errors(self) -> Markup:
-        learned, curves = self._state.learned, self._judge.curves()
-        rehearsal = learned.rehearsal
+        learned, curves = self._judge.learned, self._judge.curves()
+        calibration = learned.calibration
         basis = (
             "labelled people, each looked up once as a member and once as a stranger"
             if learned.labelled
             else "pairs that fastid found or simulated by itself, so the real errors may be higher"
         )
-        members, strangers = (rehearsal.distances[rehearsal.truths == truth] for truth in (RIGHT, STRANGER))
+        members, strangers = (
+            calibration.distances[calibration.truths == truth] for truth in (RIGHT, STRANGER)
+        )
         return section(
             "The errors to expect",
             tag(
                 "p",
-                f"These come from a rehearsal on {basis}. The right person was among the candidates "
-                f"{percent(rehearsal.recall)} of the time. The probabilities assume that "
+                f"These come from {basis}. The right person was among the candidates "
+                f"{percent(calibration.recall)} of the time. The probabilities assume that "
                 f"{self._judge.stranger_share:.0%} of the queries are strangers.",
             ),
             tag(
                 "div",
-                charts.densities(members, strangers, rehearsal.n_queries, rehearsal.n_queries),
+                charts.densities(members, strangers, calibration.n_queries, calibration.n_queries),
                 charts.error_rates(curves.threshold, curves.frr, curves.far, self._judge.rates.threshold),
                 class_="pair",
             ),

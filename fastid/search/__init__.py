@@ -1,1 +1,1 @@
-"""The exact search: a metric, the segments that hold a registry, and the candidates found in them."""
+"""Finds the candidates: exactly, by hash codes, or on a cluster."""

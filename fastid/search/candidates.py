@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastid.fields.reader import ENTITY, ID
+from fastid.schema.reader import ENTITY, ID
 from fastid.search.metric import Limits
 from fastid_ext.records import Records
+from fastid_ext.search import nearest_of
 
 
 @dataclass(frozen=True)
@@ -51,31 +52,23 @@ class Candidates:
         limits: Limits,
         hidden: Records | None = None,
     ) -> Candidates:
-        """The candidates among hits that are within the radius, in any order.
+        """The candidates among some hits, in any order.
 
         `hidden` holds for each query the id and the entity to leave out.
         """
-        ids, entities = records.column(ID), records.column(ENTITY)
-        own_ids, own_entities = (hidden.column(key) if hidden is not None else [] for key in (ID, ENTITY))
-        chosen: list[int] = []
-        people: set[bytes | int] = set()
-        current, reach = -1, 0.0
-        hits = zip(query_rows.tolist(), distances.tolist(), ids, range(len(ids)), strict=True)
-        for query, distance, key, hit in sorted(hits):
-            entity = entities[hit]
-            if own_ids and ((key and key == own_ids[query]) or (entity and entity == own_entities[query])):
-                continue
-            if query != current:
-                current, reach, people = query, distance + limits.margin, set()
-            if distance <= reach and len(people) < limits.k and entity not in people:
-                people.add(entity or hit)
-                chosen.append(hit)
-        kept = np.array(chosen, np.int64)
-        starts = np.searchsorted(query_rows[kept], np.arange(n_queries + 1))
-        return cls(starts, distances[kept], places[kept], records.take(kept))
+        order = np.lexsort((distances, query_rows))  # The kernel is quickest when the nearest come first.
+        ends = np.searchsorted(query_rows[order], np.arange(n_queries + 1))
+        starts, kept = nearest_of(ends, distances[order], records.take(order), *limits, hidden)
+        return cls(starts, distances[order[kept]], places[order[kept]], records.take(order[kept]))
 
 
 def people_of(records: Records) -> list[tuple[bool, bytes]]:
     """For each record, a key that the records of one person share."""
     keys = zip(records.column(ID), records.column(ENTITY), strict=True)
     return [(bool(entity), entity or record_id) for record_id, entity in keys]
+
+
+def numbered_people(records: Records) -> np.ndarray:
+    """For each record, a number that the records of one person share."""
+    numbers: dict[tuple[bool, bytes], int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in people_of(records)], np.int64)

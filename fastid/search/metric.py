@@ -1,15 +1,14 @@
 """The distance between two records: a table for each field, and the matrix that combines them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastid.fields.base import Field
-from fastid.fields.name import swappable_names
-from fastid_ext.mahalanobis import Comparison, Level, Mahalanobis
+from fastid.schema.schema import Schema
+from fastid_ext.compare import Comparison, Level
+from fastid_ext.mahalanobis import Mahalanobis
 
 _CAPS = (1, 2, 3, 4, 6, 9, 14)
 
@@ -26,20 +25,20 @@ class Limits(NamedTuple):
 class Metric:
     """D = sqrt(dᵀ · matrix · d), where d[f] = tables[f, the level at which field f differs]."""
 
-    fields: tuple[Field, ...]
+    fields: Schema
     tables: np.ndarray
     matrix: np.ndarray
 
     @classmethod
-    def untrained(cls, fields: Sequence[Field]) -> "Metric":
+    def untrained(cls, fields: Schema) -> "Metric":
         """Every field counts alike."""
         tables = np.array([bases(field.comparison).mean(axis=0) for field in fields])
-        return cls(tuple(fields), tables, np.full((len(fields), len(fields)), 1 / len(fields) ** 2))
+        return cls(fields, tables, np.full((len(fields), len(fields)), 1 / len(fields) ** 2))
 
     @cached_property
     def kernel(self) -> Mahalanobis:
         comparisons = [field.comparison for field in self.fields]
-        return Mahalanobis(comparisons, self.tables, self.matrix, swappable_names(self.fields))
+        return Mahalanobis(comparisons, self.tables, self.matrix, self.fields.swappable)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Metric, (self.fields, self.tables, self.matrix)
@@ -51,15 +50,15 @@ def bases(comparison: Comparison, *, provable: bool = False) -> np.ndarray:
     A missing value lies at half of the cap or more: any less would break the triangle inequality.
     `provable` keeps to what the search can prove from its lists. These show that a record is two slips away
     or lacks the value, so nothing may be further than two slips, and a missing value is as far.
-    Numbers and vectors are exempt: one person's may lie many levels apart.
+    A graded comparison is exempt.
     """
     levels = np.append(np.arange(Level.TOP + 1.0), 2)  # Swapped neighbours are two edits.
-    caps: tuple[int, ...] = (1,) if comparison == Comparison.EQUALITY else _CAPS
-    provable = provable and comparison not in (Comparison.EUCLID, Comparison.GAP)
+    caps = [cap for cap in _CAPS if cap <= comparison.top_level]
+    provable = provable and not comparison.graded
     if provable:
         caps = caps[:2]
     shapes = [np.minimum(levels, cap) / cap for cap in caps]
-    if comparison == Comparison.EDITS:  # Damerau's distance, capped at two
+    if comparison.transposes:  # Damerau's distance, capped at two
         shapes.append(np.where(np.arange(len(levels)) == Level.TRANSPOSED, 0.5, shapes[1]))
     missing_at = (1.0,) if provable else (0.5, 1.0)
     return np.array([np.append(shape, missing) for shape in shapes for missing in missing_at])

@@ -1,27 +1,44 @@
 """Chooses a segment's prototypes and tabulates every record's distance to them."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastid.search.exact import Retriever, check_engine
 from fastid.search.metric import Limits, Metric
-from fastid.search.segment import Segment
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 from fastid.threads import map_chunks, spans
-from fastid_ext.mahalanobis import Comparison
 from fastid_ext.prototypes import PROTOTYPE_LIMIT, SLAB_PROTOTYPES, distances_to, tabulate_axes
 from fastid_ext.records import Records
-from fastid_ext.search import Searcher
 
 DEFAULT_PROTOTYPES = 64
 
 _POOL_ROWS = 1000
 _CHOOSING_PAIRS = 4000
-_TRIAL_ROWS = 4096  # A smaller segment is scanned quickly whatever the filter.
+_SAMPLE_ROWS = 4096  # A smaller segment is scanned quickly whatever the filter.
 _PROBES = 32
 _THREADED_ROWS = 20_000
 # About what a distance and a row of the table cost, in rows of the sketches' scan.
 _DISTANCE_COST = 60
 _TABLE_COST = 2
+
+_tabulated: WeakKeyDictionary[Registry, dict[Metric, Registry]] = WeakKeyDictionary()
+
+
+def retriever_for(metric: Metric, registry: Registry, engine: str, threads: int | None = None) -> Retriever:
+    """The prototype filter first needs its tables, which last as long as the registry."""
+    check_engine(engine)
+    if engine != "prototypes":
+        return Retriever(metric, registry, engine)
+    if metric not in (made := _tabulated.setdefault(registry, {})):
+        segments = [
+            part if "prototypes.rows" in part.arrays else with_prototypes(part, metric, threads=threads)
+            for part in registry.segments
+        ]
+        made[metric] = Registry(registry.fields, segments)
+    return Retriever(metric, made[metric], engine)
 
 
 def with_prototypes(
@@ -66,24 +83,28 @@ def with_prototypes_if_they_pay(
 
 
 def _pays(segment: Segment, metric: Metric, limits: Limits) -> bool:
-    if segment.n_rows < _TRIAL_ROWS:
+    if segment.n_rows < _SAMPLE_ROWS:
         return False
     probes = segment.take(_evenly(segment, _PROBES))
     n_visited, n_compared = _work(segment, metric, probes, limits, "auto")
     # The table stands in for scans only, so it cannot help where the lists prove the answer.
     if n_visited < 0.5 * segment.n_rows:
         return False
-    trial = with_prototypes(Segment.build(metric, segment.take(_evenly(segment, _TRIAL_ROWS))), metric)
-    n_prototypes = len(trial.arrays["prototypes.rows"])
-    unfiltered = (_work(trial, metric, probes, limits, "prototypes")[1] - n_prototypes) / trial.n_rows
+    sample = with_prototypes(
+        Segment.build(metric.fields, segment.take(_evenly(segment, _SAMPLE_ROWS))), metric
+    )
+    n_prototypes = len(sample.arrays["prototypes.rows"])
+    unfiltered = (_work(sample, metric, probes, limits, "prototypes")[1] - n_prototypes) / sample.n_rows
     with_table = segment.n_rows * (_TABLE_COST + _DISTANCE_COST * unfiltered) + _DISTANCE_COST * n_prototypes
     return with_table < 0.7 * (n_visited + _DISTANCE_COST * n_compared)
 
 
 def _work(segment: Segment, metric: Metric, probes: Records, limits: Limits, engine: str) -> np.ndarray:
     """The rows visited and the distances computed for each probe, with its own record hidden."""
-    found = Searcher(metric.kernel, [segment.view]).search(probes, *limits, engine, True)
-    return np.array(found[-2:]) / len(probes)
+    found = Retriever(metric, Registry(metric.fields, [segment]), engine).search(
+        probes, limits, hide_self=True
+    )
+    return np.array([found.n_visited, found.n_compared]) / len(probes)
 
 
 def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.ndarray, float]:
@@ -94,7 +115,7 @@ def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.
     if not count:
         return np.zeros(0, np.int64), 0.0
     pool = _evenly(segment, max(_POOL_ROWS, count))
-    sample, rng = Segment.build(metric, segment.take(pool)), np.random.default_rng(0)
+    sample, rng = Segment.build(metric.fields, segment.take(pool)), np.random.default_rng(0)
     offered = np.sort(rng.permutation(len(pool))[: 2 * count + 128])
     distances = np.array([distances_to(metric.kernel, sample.view, row) for row in offered], np.float32)
     left, right = rng.integers(len(pool), size=(2, min(_CHOOSING_PAIRS, 8 * len(pool))))
@@ -131,8 +152,7 @@ def _with_table(segment: Segment, rows: np.ndarray, slabs: list[np.ndarray], ste
 
 
 def _vector_field(metric: Metric) -> int | None:
-    comparisons = [field.comparison for field in metric.fields]
-    return comparisons.index(Comparison.EUCLID) if Comparison.EUCLID in comparisons else None
+    return next((at for at, field in enumerate(metric.fields) if field.comparison.has_axes), None)
 
 
 def _evenly(segment: Segment, count: int) -> np.ndarray:

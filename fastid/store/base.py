@@ -6,17 +6,17 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 from fastid.errors import StoreError
-from fastid.search.segment import Segment
 from fastid.store import faults
-from fastid.store.state import State
+from fastid.store.segment import Segment
+from fastid.store.snapshot import Snapshot
 
 # Hands a new segment to the store, and gives back the one to use in its place.
 Keep: TypeAlias = Callable[[Segment], Segment]
-Edit: TypeAlias = Callable[[State, Keep], State]
+Edit: TypeAlias = Callable[[Snapshot, Keep], Snapshot]
 
 
 class Store(Protocol):
-    def now(self) -> State:
+    def now(self) -> Snapshot:
         """The state with every change committed so far."""
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
@@ -31,22 +31,22 @@ def in_memory(segment: Segment) -> Segment:
 
 
 class MemoryStore:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one while it is held
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MemoryStore, (self._state,)
+        return MemoryStore, (self._snapshot,)
 
-    def now(self) -> State:
-        return self._state
+    def now(self) -> Snapshot:
+        return self._snapshot
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         if not lock.acquire(timeout=faults.WAIT_SECONDS):
             raise faults.busy("the index")
         try:
-            self._state = edit(self._state, in_memory)
+            self._snapshot = edit(self._snapshot, in_memory)
         finally:
             lock.release()
 
@@ -55,7 +55,7 @@ class MemoryStore:
 
 
 class ClosedStore:
-    def now(self) -> State:
+    def now(self) -> Snapshot:
         raise StoreError("This index is closed. Open or build it again.")
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:

@@ -17,7 +17,6 @@ FILES = (f"{NAME}-journal", NAME)
 _APPLICATION = int.from_bytes(b"fsid")
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {faults.FORMAT}",
     "CREATE TABLE IF NOT EXISTS manifest (json BLOB NOT NULL, checksum INTEGER NOT NULL)",
     "CREATE TABLE IF NOT EXISTS blobs (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
 )
@@ -69,6 +68,7 @@ class Transaction:
                 self._run("DELETE FROM blobs WHERE name = ?", [name])
         for row in new.items():
             self._run("INSERT INTO blobs VALUES (?, ?)", row)
+        self._run(f"PRAGMA user_version = {faults.FORMAT}")
         self._run("DELETE FROM manifest")
         self._run("INSERT INTO manifest VALUES (?, ?)", [manifest, zlib.crc32(manifest)])
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from fastid.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 WAIT_SECONDS = 30.0  # for another writer
 
 

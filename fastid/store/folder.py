@@ -4,18 +4,18 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from fastid.errors import StoreError
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
-from fastid.store import beacon, database, disk
-from fastid.store.base import Edit, Keep
+from fastid.events import notice
+from fastid.store import database, disk, lock
+from fastid.store.base import Edit, Keep, in_memory
 from fastid.store.faults import UnreadableError, damaged, trying_to
+from fastid.store.manifest import FILE_KIND, Codec, Committed, commit_for, load
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
-from fastid.store.snapshot import FILE_KIND, Snapshot, commit_for, load
-from fastid.store.state import State
+from fastid.store.segment import Segment
+from fastid.store.snapshot import Snapshot
+from fastid.store.stamp import STAMP, is_stale
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
 
@@ -25,25 +25,25 @@ _SEGMENT_FILE = re.compile(rf"[0-9a-f]{{24}}\.{FILE_KIND}")
 class FolderStore:
     """Between calls it holds the mapped segments, and no connection, lock or thread."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], codec: Codec) -> None:
         """Touches nothing on disk."""
-        self.path = os.path.abspath(os.path.expanduser(path))
-        self._beacon = os.path.join(self.path, beacon.NAME)
+        self.path, self._codec = os.path.abspath(os.path.expanduser(path)), codec
+        self._lock_file = os.path.join(self.path, lock.NAME)
         self._database = os.path.join(self.path, database.NAME)
-        self._seen: tuple[bytes, Snapshot] | None = None
+        self._seen: tuple[bytes, Committed] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FolderStore, (self.path,)
+        return FolderStore, (self.path, self._codec)
 
-    def now(self) -> State:
+    def now(self) -> Snapshot:
         seen = self._seen
-        if seen is not None and beacon.read(self._beacon) == seen[0]:
-            return seen[1].state
-        return self._refresh().state
+        if seen is not None and lock.read(self._lock_file) == seen[0]:
+            return seen[1].snapshot
+        return self._refresh().snapshot
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self._require_index()
-        with beacon.sole_writer(self._beacon):
+        with lock.sole_writer(self._lock_file):
             try:
                 self._apply(edit)
             finally:
@@ -55,13 +55,17 @@ class FolderStore:
     def check(self) -> None:
         self._require_index()
         with database.reading(self._database) as transaction:
-            segments = load(transaction, None).segments.values()
+            registry = load(transaction, None, self._codec).snapshot.registry
             transaction.check()
             self._token()
-        for segment in segments:
+        for segment in registry.segments:
             verify(segment)
+            if STAMP not in segment.arrays:
+                from fastid.store.reindexing import check_unstamped
 
-    def create(self, make: Callable[[Keep], State], *, overwrite: bool = False) -> None:
+                check_unstamped(segment, registry.fields, self.path)
+
+    def create(self, make: Callable[[Keep], Snapshot], *, overwrite: bool = False) -> None:
         """Store what `make` gives. An index that it overwrites serves until the new one is whole."""
         with trying_to("create", self.path):
             existed = os.path.lexists(self.path)
@@ -73,9 +77,9 @@ class FolderStore:
         try:
             with trying_to("create", self.path):
                 os.chmod(self.path, 0o700)
-                beacon.create(self._beacon)
+                lock.create(self._lock_file)
                 disk.sync_folder(os.path.dirname(self.path))
-            with beacon.sole_writer(self._beacon):
+            with lock.sole_writer(self._lock_file):
                 self._commit(make(self._keep), None)
                 self._sweep()
         except BaseException as error:
@@ -83,26 +87,26 @@ class FolderStore:
                 self._abandon(existed)
             raise
 
-    def _overwrite(self, make: Callable[[Keep], State], allowed: bool) -> None:
+    def _overwrite(self, make: Callable[[Keep], Snapshot], allowed: bool) -> None:
         if not self._is_index():
             raise StoreError(f"{self.path} exists and is not a fastid index. Choose another path.")
         if not allowed:
             raise StoreError(
                 f"There is already an index at {self.path}. To replace it, pass overwrite=True (--overwrite)."
             )
-        if not beacon.is_sound(beacon.read(self._beacon)):
-            disk.delete(self.path, [beacon.NAME])
-            beacon.create(self._beacon)
-        with beacon.sole_writer(self._beacon):
+        if not lock.is_sound(lock.read(self._lock_file)):
+            disk.delete(self.path, [lock.NAME])
+            lock.create(self._lock_file)
+        with lock.sole_writer(self._lock_file):
             earlier = self._segment_files()
             try:
-                state = make(self._keep)
+                snapshot = make(self._keep)
             except BaseException:
                 disk.delete(self.path, self._segment_files() - earlier)
                 raise
             try:
                 self._discard_if_unreadable()
-                self._commit(state, None)
+                self._commit(snapshot, None)
             finally:
                 with suppress(StoreError):
                     self._sweep()
@@ -119,13 +123,13 @@ class FolderStore:
         self._seen = None
         with suppress(OSError, StoreError):
             if not disk.delete(self.path, [*database.FILES, *self._segment_files()]):
-                disk.delete(self.path, [beacon.NAME])
+                disk.delete(self.path, [lock.NAME])
             if not keep_folder:
                 os.rmdir(self.path)
 
     def _is_index(self) -> bool:
         """Even a damaged or unfinished one."""
-        if beacon.is_sound(beacon.read(self._beacon)):
+        if lock.is_sound(lock.read(self._lock_file)):
             return True
         try:
             with database.reading(self._database) as transaction:
@@ -135,31 +139,49 @@ class FolderStore:
         return True
 
     def _require_index(self) -> None:
-        if os.path.exists(self._beacon) or os.path.exists(self._database):
+        if os.path.exists(self._lock_file) or os.path.exists(self._database):
             return
         with trying_to("read", self.path), suppress(FileNotFoundError, NotADirectoryError):
             os.listdir(self.path)
         raise StoreError(f"There is no fastid index at {self.path}. Check the path, or build one there.")
 
     def _token(self) -> bytes:
-        token = beacon.read(self._beacon)
-        if not beacon.is_sound(token):
-            raise damaged(self._beacon, "it is missing, unreadable or altered")
+        token = lock.read(self._lock_file)
+        if not lock.is_sound(token):
+            raise damaged(self._lock_file, "it is missing, unreadable or altered")
         return token
 
-    def _refresh(self) -> Snapshot:
+    def _refresh(self) -> Committed:
         self._require_index()
+        before = self._seen[1] if self._seen else None
         # Files are mapped inside the transaction, so no writer can commit and delete one first.
         with database.reading(self._database) as transaction:
-            snapshot = load(transaction, self._seen[1] if self._seen else None)
-            self._seen = self._token(), snapshot
-        return snapshot
+            committed, token = load(transaction, before, self._codec), self._token()
+        self._seen = token, committed = token, self._freshened(committed, before)
+        return committed
+
+    def _freshened(self, committed: Committed, before: Committed | None) -> Committed:
+        """Stale segments are derived again in memory, so that a reader need not be able to write."""
+        learned, segments = committed.snapshot.learned, dict(committed.segments)
+        new = segments.keys() - (before.segments.keys() if before else set())
+        if not (stale := [entry for entry in new if is_stale(segments[entry], learned.fields)]):
+            return committed
+        from fastid.store.reindexing import rederived
+
+        segments |= {entry: rederived(segments[entry], learned, in_memory) for entry in stale}
+        notice(
+            f"{self.path} was indexed by another version of fastid or of its transliteration tables, so it "
+            "was indexed again in memory. To save that work, run 'fastid compact'."
+        )
+        return Committed(committed.snapshot.with_segments(list(segments.values())), committed.model, segments)
 
     def _apply(self, edit: Edit) -> None:
+        from fastid.store.reindexing import migrated
+
         before = self._refresh()
-        state = edit(before.state, self._keep)
-        if state is not before.state:
-            self._commit(state, before)
+        snapshot = edit(migrated(before.snapshot, self._keep), self._keep)
+        if snapshot is not before.snapshot:
+            self._commit(snapshot, before)
 
     def _keep(self, segment: Segment) -> Segment:
         arrays = segment.arrays
@@ -173,12 +195,12 @@ class FolderStore:
         return Segment(map_file(path, part), segment.removed)
 
     def _mode(self) -> int:
-        """New files are as open as the owner has made the beacon."""
-        return os.stat(self._beacon).st_mode & 0o666
+        """New files are as open as the owner has made the lock file."""
+        return os.stat(self._lock_file).st_mode & 0o666
 
-    def _commit(self, state: State, before: Snapshot | None) -> None:
-        registry = Registry(state.registry.metric, [self._keep(part) for part in state.registry.segments])
-        commit = commit_for(replace(state, registry=registry), before)
+    def _commit(self, snapshot: Snapshot, before: Committed | None) -> None:
+        snapshot = snapshot.with_segments([self._keep(part) for part in snapshot.registry.segments])
+        commit = commit_for(snapshot, before, self._codec)
         with trying_to("write to", self.path):
             if not os.path.exists(self._database) and before is None:
                 disk.write_new(self._database, [], self._mode())
@@ -186,7 +208,7 @@ class FolderStore:
                 if before is None:
                     transaction.create()
                 transaction.replace(*commit)
-                beacon.renew(self._beacon)
+                lock.renew(self._lock_file)
 
     def _segment_files(self) -> set[str]:
         with trying_to("read", self.path):

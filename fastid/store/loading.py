@@ -7,16 +7,16 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from fastid.decide.learned import Learned
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.fields.cleaning import as_records
-from fastid.fields.reader import ID, Reader
-from fastid.search.metric import Limits, Metric
-from fastid.search.prototypes import with_prototypes_if_they_pay
-from fastid.search.segment import Segment
-from fastid.store.base import Keep
+from fastid.schema.cleaning import as_records
+from fastid.schema.reader import ID, Reader
+from fastid.schema.schema import Schema
+from fastid.store.base import Keep, in_memory
 from fastid.store.origins import Naming, Origins
+from fastid.store.segment import Segment
+from fastid.store.snapshot import StoredModel
+from fastid.store.stamp import STAMP, stamp_for
 from fastid.tables import check_unique
 from fastid_ext.records import Records
 
@@ -25,23 +25,25 @@ from fastid_ext.records import Records
 class SegmentMaker:
     """Makes every segment of an index, whether for a build, an add, a merge or a new model."""
 
-    metric: Metric
-    keep: Keep
+    fields: Schema
+    keep: Keep = in_memory
     threads: int | None = None
-    limits: Limits | None = None  # None while the metric is still to be learned
+    learned: StoredModel | None = None  # None while it is still to be learned
     n_shards: int = 1
 
     @classmethod
-    def of(cls, learned: Learned, keep: Keep, threads: int | None = None, n_shards: int = 1) -> Self:
-        return cls(learned.metric, keep, threads, learned.limits, n_shards)
+    def of(cls, learned: StoredModel, keep: Keep, threads: int | None = None, n_shards: int = 1) -> Self:
+        return cls(learned.fields, keep, threads, learned, n_shards)
 
-    def make(self, records: Records, given: pa.Table, origins: Origins, shard: int | None = None) -> Segment:
-        segment = Segment.build(self.metric, records, given, self.threads)
+    def make(self, records: Records, raw: pa.Table, origins: Origins, shard: int | None = None) -> Segment:
+        segment = Segment.build(self.fields, records, raw, self.threads)
         label = {} if shard is None else {"shard": np.array([shard], np.int64)}
-        return self.finish(Segment({**segment.arrays, **origins.arrays(), **label}))
+        return self.finish(
+            Segment({**segment.arrays, **origins.arrays(), **label, STAMP: stamp_for(self.fields, raw)})
+        )
 
     def finish(self, segment: Segment) -> Segment:
-        return self.keep(with_prototypes_if_they_pay(segment, self.metric, self.limits, self.threads))
+        return self.keep(self.learned.with_tables(segment, self.threads) if self.learned else segment)
 
 
 def load_segments(
@@ -55,10 +57,10 @@ def load_segments(
         check_unique(ids, first_row=first_row, name=reader.name)
         _check_new(ids, earlier, reader.name)
         records = reader.records(table, ids, maker.threads)
-        given = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
+        raw = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
         origins = Origins([naming.origin(reader.fields)], np.zeros(len(table), np.uint8))
-        earlier.append(maker.make(records, given, origins))
-        del table, ids, records, given
+        earlier.append(maker.make(records, raw, origins))
+        del table, ids, records, raw
         yield earlier[-1]
     reader.finish()
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fastid.fields.reader import ENTITY, ID
-from fastid.search.given import stack_given
-from fastid.search.segment import SEGMENT_ROWS, Segment
+from fastid.schema.reader import ENTITY, ID
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origins
 from fastid.store.packing import verify
+from fastid.store.raw import stack_raw
+from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.tables.arrays import as_arrow
 from fastid_ext.records import Records
 
@@ -61,12 +61,10 @@ def _in_shards(segment: Segment, maker: SegmentMaker) -> Iterator[Segment]:
     records = segment.take(live)
     keys = zip(records.column(ENTITY), records.column(ID), strict=True)
     shards = np.fromiter((zlib.crc32(entity or key) for entity, key in keys), np.int64) % maker.n_shards
-    given = segment.given(live)
+    raw = segment.raw(live)
     for shard in np.unique(shards).tolist():
         rows = np.flatnonzero(shards == shard)
-        yield maker.make(
-            records.take(rows), given.take(as_arrow(rows)), Origins.of(segment, live[rows]), shard
-        )
+        yield maker.make(records.take(rows), raw.take(as_arrow(rows)), Origins.of(segment, live[rows]), shard)
 
 
 def _size(group: list[Segment]) -> int:
@@ -81,7 +79,7 @@ def _merged(group: list[Segment], maker: SegmentMaker, tolerated: float) -> Segm
     live: list[tuple[Segment, np.ndarray]] = [(segment, segment.live_rows()) for segment in group]
     return maker.make(
         Records.concatenate([segment.take(rows) for segment, rows in live]),
-        stack_given([segment.given(rows) for segment, rows in live]),
+        stack_raw([segment.raw(rows) for segment, rows in live]),
         Origins.concatenate([Origins.of(segment, rows) for segment, rows in live]),
         group[0].shard,
     )

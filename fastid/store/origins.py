@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from fastid.errors import StoreError
-from fastid.fields.base import Field
-from fastid.fields.date import DateField
-from fastid.fields.reader import Reader, Reading
-from fastid.search.segment import Segment
-from fastid.tables import Alignment, align, column_key
-from fastid.tables.columns import find_column, name_role
+from fastid.schema.date import DateField
+from fastid.schema.field import Field
+from fastid.schema.pairing import Alignment
+from fastid.schema.reader import Reader
+from fastid.schema.schema import Schema
+from fastid.store.segment import Segment
+from fastid.tables.columns import column_key, find_column, name_role
+from fastid.tables.source import Reading
 
 if TYPE_CHECKING:
-    from fastid.store.state import State
+    from fastid.store.snapshot import Snapshot
 
 ColumnMap: TypeAlias = tuple[tuple[str, str], ...]  # (their column, our field)
 
@@ -35,9 +37,8 @@ class Origin(NamedTuple):
     orders: tuple[tuple[str, str | None], ...] = ()
     date_order: str | None = None
 
-    def alignment(self, fields: Sequence[Field]) -> Alignment:
-        names = [field.name for field in fields]
-        return align(self.columns, names, mapping=usable(self.mapping, fields), name="the index")
+    def alignment(self, fields: Schema) -> Alignment:
+        return fields.align(self.columns, usable(self.mapping, fields), "the index")
 
 
 class Origins(NamedTuple):
@@ -96,30 +97,32 @@ class Naming:
             reader.id_column or _unused("id", columns),
             reader.entity_column,
             tuple(mapping.items()),
-            align(free, [field.name for field in reader.fields], mapping=mapping).sources,
+            reader.alignment.sources,
             reading.get("date_order"),
         )
 
-    def within(self, state: State) -> Naming:
+    def within(self, snapshot: Snapshot) -> Naming:
         """With the index's name for every column that it already has in some spelling."""
-        fields = state.learned.fields
-        names = {self.id_column: state.id_column}
+        fields = snapshot.learned.fields
+        names = {self.id_column: snapshot.id_column}
         if self.entity_column:
-            names[self.entity_column] = state.entity_column or _unused(self.entity_column, [state.id_column])
+            names[self.entity_column] = snapshot.entity_column or _unused(
+                self.entity_column, [snapshot.id_column]
+            )
         mapping = dict(self.mapping)
-        for field, own, stored in zip(fields, self.sources, state.alignment(fields).sources, strict=True):
+        for field, own, stored in zip(fields, self.sources, snapshot.alignment(fields).sources, strict=True):
             if own and stored and own not in names and stored not in names.values():
                 names[own] = stored
                 if column_key(own) != column_key(stored) or column_key(stored) != column_key(field.name):
                     mapping[own] = field.name
         for column in self.columns:
             if column not in names:
-                wanted = find_column(state.columns, column) or column
-                names[column] = _unused(wanted, [*names.values(), state.entity_column])
+                wanted = find_column(snapshot.columns, column) or column
+                names[column] = _unused(wanted, [*names.values(), snapshot.entity_column])
         return replace(
             self,
             columns=tuple(names[column] for column in self.columns),
-            id_column=state.id_column,
+            id_column=snapshot.id_column,
             entity_column=self.entity_column and names[self.entity_column],
             mapping=tuple((names[column], ours) for column, ours in mapping.items()),
             sources=tuple(column and names[column] for column in self.sources),

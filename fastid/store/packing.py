@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.search.segment import Segment
 from fastid.store.faults import FORMAT, check_format, damaged, trying_to
+from fastid.store.segment import Segment
 
 _MAGIC = b"fastid segment\n\0"
 _START = struct.Struct("<16sIII")  # the magic, the format, and the header's size and checksum

@@ -1,117 +1,54 @@
-"""Turns a State into a manifest and its parts, and back."""
+"""An index at one moment."""
 
-import json
-import os
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from fastid.model import pack_model, unpack_model
-from fastid.search.registry import Registry
-from fastid.search.segment import Segment
-from fastid.store.database import Transaction
-from fastid.store.faults import damaged
-from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
-from fastid.store.state import State
-
-FILE_KIND = "segment"  # Parts of any other kind are blobs.
+from fastid.schema.pairing import Alignment
+from fastid.schema.schema import Schema
+from fastid.store.origins import ColumnMap, Origin, Origins
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
 
 
-class Entry(NamedTuple):
-    """Where a segment is stored."""
+class StoredModel(Protocol):
+    """All that the store knows of a model."""
 
-    arrays: Part
-    removed: Part | None
+    @property
+    def fields(self) -> Schema: ...
 
+    def with_fields(self, fields: Schema) -> Self: ...
 
-class Snapshot(NamedTuple):
-    """A committed state, with the parts that it was read from."""
-
-    state: State
-    model: Part
-    segments: dict[Entry, Segment]
+    def with_tables(self, segment: Segment, threads: int | None) -> Segment:
+        """A new segment, with whatever arrays speed this model's search of it."""
 
 
-class Commit(NamedTuple):
-    """What a commit writes: the manifest and the new blobs. `names` lists every part in use."""
-
-    manifest: bytes
-    blobs: dict[str, bytes]
-    names: set[str]
+Model = TypeVar("Model", bound=StoredModel)
 
 
-def commit_for(state: State, before: Snapshot | None) -> Commit:
-    """Any segment that is not yet stored becomes a blob."""
-    blobs: dict[str, bytes] = {}
+@dataclass(frozen=True, eq=False)
+class Snapshot(Generic[Model]):
+    """Never changes, so a reader that holds one sees a consistent registry whatever is written meanwhile."""
 
-    def new_blob(content: bytes, kind: str) -> Part:
-        part = Part.of([content], kind)
-        blobs[part.name] = content
-        return part
+    learned: Model
+    registry: Registry
+    id_column: str  # as the registry's table named them
+    entity_column: str | None
+    columns: tuple[str, ...] = ()  # every stored one
+    mapping: ColumnMap = ()  # that the registry's table was read with
+    n_shards: int = 1
 
-    def new_entry(segment: Segment) -> Entry:
-        arrays, rows = segment.arrays, segment.removed
-        return Entry(
-            arrays.part if isinstance(arrays, StoredArrays) else new_blob(b"".join(pack(arrays)), "recent"),
-            new_blob(rows.astype("<u4").tobytes(), "removed") if len(rows) else None,
-        )
+    def alignment(self, fields: Schema) -> Alignment:
+        """Where `fields` lie among the stored columns."""
+        columns = tuple(name for name in self.columns if name not in (self.id_column, self.entity_column))
+        return Origin(columns, self.mapping).alignment(fields)
 
-    known = {segment: entry for entry, segment in before.segments.items()} if before else {}
-    entries = [known.get(segment) or new_entry(segment) for segment in state.registry.segments]
-    if before and before.state.learned is state.learned:
-        model = before.model
-    else:
-        model = new_blob(pack_model(state.learned), "model")
-    manifest = {
-        "model": model,
-        "segments": [entry._asdict() for entry in entries],
-        "id": state.id_column,
-        "entity": state.entity_column,
-        "columns": state.columns,
-        "mapping": state.mapping,
-        "shards": state.n_shards,
-    }
-    names = {model.name, *(part.name for entry in entries for part in entry if part)}
-    return Commit(json.dumps(manifest).encode(), blobs, names)
+    def stored_cells(self, place: np.ndarray) -> list[str]:
+        """The text, as given, of each field of the record at one (segment, row)."""
+        segment, rows = self.registry.segments[place[0]], place[1:]
+        (origin,) = Origins.of(segment, rows).distinct
+        return origin.alignment(self.learned.fields).record(segment.raw(rows).to_pylist()[0])
 
-
-def load(transaction: Transaction, before: Snapshot | None) -> Snapshot:
-    """Reads only the parts that `before` lacks."""
-    try:
-        return _load(transaction, before)
-    except (ValueError, IndexError, KeyError, TypeError):
-        raise damaged(os.path.dirname(transaction.path), "its parts do not fit together") from None
-
-
-def _load(transaction: Transaction, before: Snapshot | None) -> Snapshot:
-    manifest, folder = json.loads(transaction.manifest()), os.path.dirname(transaction.path)
-    known = before.segments if before else {}
-    held = {entry.arrays: segment.arrays for entry, segment in known.items()}
-
-    def new_segment(part: Part, removed: Part | None) -> Segment:
-        if part in held:
-            arrays = held[part]
-        elif part.name.endswith(FILE_KIND):
-            arrays = map_file(os.path.join(folder, os.path.basename(part.name)), part)
-        else:
-            arrays = from_blob(transaction.blob(part), part, transaction.path)
-        rows = np.frombuffer(transaction.blob(removed), "<u4").astype(np.int64) if removed else None
-        return Segment(arrays, rows)
-
-    entries = [Entry(Part(*s["arrays"]), s["removed"] and Part(*s["removed"])) for s in manifest["segments"]]
-    segments = {entry: known.get(entry) or new_segment(*entry) for entry in entries}
-    model = Part(*manifest["model"])
-    if before and before.model == model:
-        learned = before.state.learned
-    else:
-        learned = unpack_model(transaction.blob(model), transaction.path)
-    state = State(
-        learned,
-        Registry(learned.metric, list(segments.values())),
-        manifest["id"],
-        manifest["entity"],
-        tuple(manifest["columns"]),
-        tuple(map(tuple, manifest["mapping"])),
-        manifest["shards"],
-    )
-    return Snapshot(state, model, segments)
+    def with_segments(self, segments: list[Segment]) -> Self:
+        return replace(self, registry=Registry(self.learned.fields, segments))

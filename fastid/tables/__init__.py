@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastid.tables.cells import cell_text
-from fastid.tables.columns import Alignment, align, column_key
+from fastid.tables.columns import column_key
 from fastid.tables.options import ReadOptions, Source, name_of
 
 if TYPE_CHECKING:
@@ -13,11 +13,9 @@ if TYPE_CHECKING:
     from fastid.tables.writing import TableWriter, write_table
 
 __all__ = [
-    "Alignment",
     "ReadOptions",
     "Source",
     "TableWriter",
-    "align",
     "cell_text",
     "check_unique",
     "column_key",

@@ -1,0 +1,50 @@
+"""Makes the Searcher that a call's options ask for."""
+
+from fastid.errors import InputError
+from fastid.score.decision import Judge
+from fastid.score.learned import Learned
+from fastid.search.exact import check_engine
+from fastid.search.prototypes import retriever_for
+from fastid.searcher import Searcher
+from fastid.store.snapshot import Snapshot
+
+
+def judge_for(
+    snapshot: Snapshot[Learned],
+    *,
+    max_far: float | None = None,
+    stranger_share: float | None = None,
+    budget: float | None = None,
+    engine: str = "auto",
+) -> Judge:
+    check_engine(engine)
+    learned = snapshot.learned
+    if budget is not None:
+        from fastid.training.budget import within_budget
+
+        learned = within_budget(learned, snapshot.registry, budget, engine)
+    return Judge(learned, snapshot.registry.n_records, stranger_share, max_far)
+
+
+def searcher_for(
+    snapshot: Snapshot[Learned],
+    *,
+    max_far: float | None = None,
+    stranger_share: float | None = None,
+    budget: float | None = None,
+    engine: str = "auto",
+    approximate: bool | int = False,
+    threads: int | None = None,
+) -> Searcher:
+    if approximate is not False and budget is not None:
+        raise InputError("A budget and the approximate search each limit the work. Ask for one of the two.")
+    judge = judge_for(snapshot, max_far=max_far, stranger_share=stranger_share, budget=budget, engine=engine)
+    learned, registry = judge.learned, snapshot.registry
+    if approximate is False:
+        return Searcher.of(learned, retriever_for(learned.metric, registry, engine, threads), judge.policy)
+    if engine != "auto":
+        raise InputError(f"The approximate search replaces the engine {engine!r}. Ask for one of the two.")
+    from fastid.search.hashed import approximately
+
+    hashed = approximately(learned.metric, registry, learned.limits, approximate, threads)
+    return Searcher.of(learned, hashed, judge.policy)

@@ -1,0 +1,122 @@
+"""Searches a table for its own records, and scores pairs of its rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.events import progress
+from fastid.people.merging import named_by_first, pair_keys
+from fastid.schema.reader import ID
+from fastid.schema.schema import Schema
+from fastid.score.evidence import COMMON, Evidence
+from fastid.search.exact import Retriever
+from fastid.search.metric import Limits, Metric
+from fastid.searcher import Searcher
+from fastid.store.registry import Registry
+from fastid.store.segment import SEGMENT_ROWS, Segment
+from fastid.threads import map_chunks, spans
+from fastid_ext.compare import Outcome
+from fastid_ext.records import Records
+
+_PAIRS_AT_ONCE = 4096
+
+
+class Grouped:
+    """Records in clusters, each of which a search takes for one person."""
+
+    def __init__(self, fields: Schema, records: Records, clusters: np.ndarray, threads: int | None) -> None:
+        rows = np.arange(len(records))
+        columns = [records.take(rows, [column]) for column in range(records.width + ID)]
+        self.clusters, self.threads = clusters, threads
+        self.records = Records.from_columns([*columns, _numbered(rows), _numbered(clusters)])
+        del columns
+        segments = [
+            Segment.build(fields, self.records.span(span), threads=threads)
+            for span in spans(len(records), SEGMENT_ROWS)
+        ]
+        self.registry = Registry(fields, segments)
+
+    def links(self, metric: Metric, limits: Limits, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each of `rows`, beside the nearest record of each of the nearest other clusters."""
+        retriever = Retriever(metric, self.registry)
+
+        def search(span: slice) -> tuple[int, np.ndarray, np.ndarray]:
+            found = retriever.search(self.records.take(rows[span]), limits, hide_self=True)
+            return (
+                span.stop,
+                rows[span][found.query_rows],
+                found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1],
+            )
+
+        left, right = [], []
+        for n_done, asked, found in retriever.in_chunks(search, len(rows), self.threads):
+            progress("Searching for duplicates", n_done, len(rows))
+            left.append(asked)
+            right.append(found)
+        return np.concatenate(left), np.concatenate(right)
+
+
+class PairFeatures:
+    """Gives the evidence on pairs of rows. A value's count is the clusters that hold it."""
+
+    def __init__(self, grouped: Grouped, searcher: Searcher, clusters: np.ndarray) -> None:
+        records, rows = grouped.records, np.arange(len(clusters))
+        self._records, self._searcher = records, searcher
+
+        def count(field: int) -> np.ndarray:
+            column = records.take(rows, [field])
+            values = first_equal(column)
+            held = np.sort(values << 32 | clusters)
+            counts = np.bincount(held[np.diff(held, prepend=-1) > 0] >> 32)[values]
+            return (counts * (column.sizes()[:, 0] > 0)).astype(np.int32)
+
+        self._counts = np.column_stack(list(map_chunks(count, range(records.width + ID), grouped.threads)))
+
+    def __call__(self, left: np.ndarray, right: np.ndarray) -> Evidence:
+        ours, theirs = self._counts[left].astype(np.int64) - 1, self._counts[right].astype(np.int64)
+        evidence = self._searcher.describe(
+            self._records, left, self._records.take(right), counts=(ours, theirs)
+        )
+        same = evidence.outcomes == Outcome.SAME  # Unlike a query, the left record is among those counted.
+        others = np.maximum(theirs[same] - 2, 0) * self._searcher.count_scale
+        evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
+        return evidence
+
+
+class CachedScores:
+    """The log-odds of pairs of rows, each worked out once."""
+
+    def __init__(self, log_odds: Callable[[np.ndarray, np.ndarray], np.ndarray], threads: int | None) -> None:
+        self._log_odds, self._threads = log_odds, threads
+        self._keys, self._scores = np.array([np.iinfo(np.int64).max]), np.zeros(1)
+
+    def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        keys, back = np.unique(pair_keys(left, right), return_inverse=True)
+        places = np.searchsorted(self._keys, keys)
+        scores, new = self._scores[places], np.flatnonzero(self._keys[places] != keys)
+        if len(new):
+            chunks = (keys[new[span]] for span in spans(len(new), _PAIRS_AT_ONCE))
+            scores[new] = np.concatenate(list(map_chunks(self._score, chunks, self._threads)))
+            self._keys = np.insert(self._keys, places[new], keys[new])
+            self._scores = np.insert(self._scores, places[new], scores[new])
+        return scores[back]
+
+    def _score(self, keys: np.ndarray) -> np.ndarray:
+        return self._log_odds(keys >> 32, keys & (2**32 - 1))
+
+
+def _numbered(numbers: np.ndarray) -> Records:
+    """A column of keys that sort as the numbers do."""
+    data = numbers.astype(">u4").view(np.uint8)
+    return Records(np.arange(0, len(data) + 1, 4, dtype=np.int64), data, 1)
+
+
+def first_equal(records: Records, *, unique: np.ndarray | bool = False) -> np.ndarray:
+    """For each row, the first with the same cells. Rows flagged `unique` equal no other."""
+    rows, starts = np.arange(len(records)), np.ascontiguousarray(records.offsets[:: records.width])
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(records.data)]
+    codes = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).dictionary_encode().indices
+    numbers = np.frombuffer(codes.buffers()[1], np.int32, len(rows))
+    firsts, sizes = named_by_first(np.where(unique, len(rows) + rows, numbers)), records.sizes()
+    return np.where((sizes == sizes[firsts]).all(axis=1), firsts, rows)  # Cells may join to the same text.

@@ -1,0 +1,49 @@
+"""Everything that was learned. It holds no record and no value of any person."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastid.schema.schema import Schema
+from fastid.score.calibration import Calibration
+from fastid.score.evidence import describer_for
+from fastid.score.scorer import Scorer
+from fastid.search.metric import Limits, Metric
+from fastid.search.prototypes import with_prototypes_if_they_pay
+from fastid.store.segment import Segment
+from fastid_ext.features import PairDescriber
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """`stranger_share` and `max_far` are the defaults of every decision."""
+
+    metric: Metric
+    limits: Limits
+    nicknames: np.ndarray
+    scorer: Scorer
+    calibration: Calibration
+    labelled: bool
+    stranger_share: float = 1 / 3
+    max_far: float | None = None
+
+    @property
+    def fields(self) -> Schema:
+        return self.metric.fields
+
+    @cached_property
+    def describer(self) -> PairDescriber:
+        return describer_for(self.fields, self.nicknames)
+
+    def with_fields(self, fields: Schema) -> Learned:
+        return replace(self, metric=replace(self.metric, fields=fields))
+
+    def with_tables(self, segment: Segment, threads: int | None) -> Segment:
+        return with_prototypes_if_they_pay(segment, self.metric, self.limits, threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Learned, tuple(getattr(self, name) for name in self.__dataclass_fields__)

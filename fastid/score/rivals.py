@@ -1,0 +1,59 @@
+"""Weighs a query's candidates against each other and against the chance that it is a stranger."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid_ext.rivals import rank_lists
+
+UNKNOWN, AMBIGUOUS, MATCH = range(3)
+STATUSES = ("unknown", "ambiguous", "match")
+
+_MOST_LOG_ODDS = 200.0
+
+
+class Policy(NamedTuple):
+    """A match needs this probability, and must be more than `lead` times as likely as any rival.
+
+    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size.
+    """
+
+    threshold: float = 0.5
+    lead: float = 1.0
+    prior: float = 1.0
+
+
+class Contest(NamedTuple):
+    """For each query: the odds of its best candidate, of the next, and of all but the best."""
+
+    best: np.ndarray
+    second: np.ndarray
+    others: np.ndarray
+
+    def probability(self, factor: float = 1.0) -> np.ndarray:
+        """That the best candidate is the person, if all the odds are multiplied by `factor`."""
+        return self.best / (1 / factor + self.best + self.others)
+
+    def is_clear(self, lead: float) -> np.ndarray:
+        return self.best > lead * self.second
+
+    def statuses(self, policy: Policy, odds: np.ndarray, probability: np.ndarray) -> np.ndarray:
+        """Ambiguous is a candidate whose own `odds` would have had it accepted, were it not for its rivals.
+
+        One that has plainly lost to a rival, as it may to another query, is unknown.
+        """
+        alone = (odds > 0) & (odds / (1 + odds) >= policy.threshold)
+        accepted = alone & self.is_clear(policy.lead) & (probability >= policy.threshold)
+        contested = alone & (self.others > self.best / 20) & (self.best > self.second / 20)
+        return np.where(accepted, MATCH, contested * AMBIGUOUS)
+
+
+def odds_of(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(np.maximum(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS))
+
+
+def hold_contest(odds: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, Contest]:
+    """The position of each query's best candidate, or -1, and the contest. A tie goes to the first."""
+    winners, table = np.empty(len(starts) - 1, np.int64), np.empty((3, len(starts) - 1))
+    rank_lists(odds, starts, winners, table)
+    return winners, Contest(*table)

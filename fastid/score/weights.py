@@ -1,0 +1,72 @@
+"""Adds up what each field says for or against a pair, in the manner of Fellegi and Sunter."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from fastid.score.evidence import COMMON, LIKENESS, N_OUTCOMES, OVERLAP, RARE, Evidence
+from fastid_ext.compare import Outcome
+
+SLOPED = [LIKENESS, OVERLAP, COMMON, RARE]  # the measures on which a weight depends
+COUPLED_FIELDS = 16
+
+# What two fields' joint weight depends on: missing, agreeing, nearly agreeing or differing.
+N_STATES = 4
+_STATES = np.full(N_OUTCOMES, 2)
+_STATES[Outcome.MISSING] = 0
+_STATES[[Outcome.SAME, Outcome.SLIP, Outcome.NEIGHBOURS_SWAPPED, Outcome.NICKNAME]] = 1
+_STATES[[Outcome.DIFFERENT, Outcome.FAINT, Outcome.OTHER_INITIAL, Outcome.NEAR]] = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """Log-odds. A field's weight is linear in its measures, with one line for each outcome.
+
+    `couples` corrects for fields that agree together, as the surname and the address of relatives do.
+    """
+
+    levels: np.ndarray  # by field, then outcome
+    slopes: np.ndarray  # by field, outcome, then sloped measure
+    couples: np.ndarray  # by couple of fields, then their states
+    constants: np.ndarray  # for names as given, and swapped
+
+    @cached_property
+    def _first_cells(self) -> np.ndarray:
+        return np.arange(len(self.levels)) * N_OUTCOMES
+
+    def by_field(self, evidence: Evidence) -> np.ndarray:
+        cells = evidence.outcomes + self._first_cells
+        terms = self.slopes.reshape(-1, len(SLOPED)).take(cells, axis=0) * evidence.measures.take(
+            SLOPED, axis=2
+        )
+        return self.levels.take(cells) + (terms[..., 0] + terms[..., 1]) + (terms[..., 2] + terms[..., 3])
+
+    def log_odds(self, evidence: Evidence) -> np.ndarray:
+        return self.total(evidence, self.by_field(evidence))
+
+    def total(self, evidence: Evidence, by_field: np.ndarray) -> np.ndarray:
+        coupled = self.couples.take(couple_cells(evidence.outcomes)).sum(axis=1)
+        return by_field.sum(axis=1) + coupled + self.constants.take(evidence.swapped)
+
+
+def differs(outcomes: np.ndarray) -> np.ndarray:
+    """Which outcomes are plain disagreements."""
+    return _STATES.take(outcomes) == 3
+
+
+def couple_cells(outcomes: np.ndarray) -> np.ndarray:
+    """For each pair of records and couple of fields, its position in the flattened `couples`."""
+    first, second, starts = _couples(outcomes.shape[1])
+    states = _STATES.take(outcomes)
+    return states.take(first, axis=1) * N_STATES + states.take(second, axis=1) + starts
+
+
+def n_couples(n_fields: int) -> int:
+    return len(_couples(n_fields)[0])
+
+
+@cache
+def _couples(n_fields: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    first, second = np.triu_indices(min(n_fields, COUPLED_FIELDS), 1)
+    return first, second, np.arange(len(first)) * N_STATES**2

@@ -1,0 +1,74 @@
+"""A registry at one moment: its fields and its segments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastid.schema.schema import Schema
+from fastid.store.raw import stack_raw
+from fastid.store.segment import Segment
+from fastid_ext.records import Records
+from fastid_ext.segment import Segments
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Registry:
+    """Never changes, so any number of threads may share it. A place is a (segment, row)."""
+
+    def __init__(self, fields: Schema, segments: Sequence[Segment]) -> None:
+        self.fields, self.segments = fields, tuple(segments)
+        self.n_records = sum(segment.n_records for segment in segments)
+        self.kernel = Segments([segment.view for segment in segments], len(fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Registry, (self.fields, self.segments)
+
+    def count(self, records: Records) -> np.ndarray:
+        """How many of the registry's records hold each value of each record's fields."""
+        return self.kernel.count(records)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Records:
+        """Up to `count` records, drawn evenly without replacement, in random order."""
+        drawn = rng.choice(self.n_records, min(count, self.n_records), replace=False)
+        parts, first = [Records.from_cells([], len(self.fields) + 2)], 0
+        for segment in self.segments:
+            rows = drawn[(first <= drawn) & (drawn < first + segment.n_records)] - first
+            parts.append(segment.take(segment.live_rows()[rows] if len(segment.removed) else rows))
+            first += segment.n_records
+        return Records.concatenate(parts).take(rng.permutation(len(drawn)))
+
+    def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
+        """The records whose `column` holds one of `values`: which value, and the (segment, row)."""
+        which, places = [np.zeros(0, np.int64)], [np.zeros((0, 2), np.int64)]
+        for number, segment in enumerate(self.segments):
+            found, rows = segment.find(column, values)
+            which.append(found)
+            places.append(np.column_stack([np.full(len(rows), number), rows]))
+        return np.concatenate(which), np.concatenate(places)
+
+    def take(self, places: np.ndarray) -> Records:
+        """The cleaned records at each (segment, row)."""
+        parts = [segment.take(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
+        return Records.concatenate(parts).take(_back_in_order(places))
+
+    def raw(self, places: np.ndarray) -> pa.Table:
+        """The records at each (segment, row), as the user wrote them."""
+        from fastid.tables.arrays import as_arrow
+
+        parts = [segment.raw(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
+        return stack_raw(parts).take(as_arrow(_back_in_order(places)))
+
+    def without(self, places: np.ndarray) -> Registry:
+        rows = [places[places[:, 0] == n, 1] for n in range(len(self.segments))]
+        return Registry(
+            self.fields, [s.without(r) if len(r) else s for s, r in zip(self.segments, rows, strict=True)]
+        )
+
+
+def _back_in_order(places: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(places[:, 0], kind="stable"))

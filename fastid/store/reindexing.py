@@ -1,0 +1,139 @@
+"""Derives segments again from their raw records: under another model, or when their stamp is out of date."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.errors import InputError, StoreError
+from fastid.events import notice, progress
+from fastid.schema.cleaning import distinct_cells
+from fastid.schema.date import DateField
+from fastid.schema.dates import infer_order
+from fastid.schema.field import Field
+from fastid.schema.reader import ENTITY, ID, column_of
+from fastid.schema.schema import Schema
+from fastid.store.base import Keep
+from fastid.store.loading import SegmentMaker
+from fastid.store.origins import Origin, Origins
+from fastid.store.packing import verify
+from fastid.store.segment import Segment
+from fastid.store.snapshot import Snapshot, StoredModel
+from fastid.store.stamp import STAMP
+from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import listed
+from fastid.threads import map_chunks
+from fastid_ext.records import Records
+
+
+def under_model(snapshot: Snapshot, keep: Keep, learned: StoredModel) -> Snapshot:
+    learned = learned.with_fields(in_stored_order(snapshot, learned.fields))
+    return replace(snapshot, learned=learned).with_segments(
+        reindexed(snapshot, SegmentMaker.of(learned, keep))
+    )
+
+
+def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
+    """The fields, with the order of day and month that the index's own dates have."""
+    alignment = snapshot.alignment(fields)
+    if len(alignment.absent) == len(fields):
+        raise InputError(
+            f"The model's fields are {listed(alignment.fields)}, and the index has none of them; it has "
+            f"{listed(snapshot.columns)}. Train the model on a table with these names."
+        )
+    if alignment.absent:
+        notice(f"No column of the index gives {listed(alignment.absent)}, which counts as missing.")
+    return fields.with_fields(
+        field.in_order(_registry_order(snapshot, column, field) or field.order)
+        if column and isinstance(field, DateField)
+        else field
+        for column, field in zip(alignment.sources, fields, strict=True)
+    )
+
+
+def reindexed(snapshot: Snapshot, maker: SegmentMaker) -> list[Segment]:
+    segments: list[Segment] = []
+    for segment in snapshot.registry.segments:
+        progress("Indexing the registry", sum(done.n_rows for done in segments), snapshot.registry.n_records)
+        segments.append(maker.make(*_derived(segment, segment.live_rows(), maker.fields), segment.shard))
+    return segments
+
+
+def rederived(segment: Segment, learned: StoredModel, keep: Keep) -> Segment:
+    """Every row keeps its number."""
+    derived = _derived(segment, np.arange(segment.n_rows), learned.fields)
+    return Segment(SegmentMaker.of(learned, keep).make(*derived, segment.shard).arrays, segment.removed)
+
+
+def migrated(snapshot: Snapshot, keep: Keep) -> Snapshot:
+    """With a stamp on every segment."""
+    learned, old = snapshot.learned, snapshot.registry.segments
+    if all(STAMP in segment.arrays for segment in old):
+        return snapshot
+    progress("Upgrading the index")
+    return snapshot.with_segments([s if STAMP in s.arrays else rederived(s, learned, keep) for s in old])
+
+
+def check_unstamped(segment: Segment, fields: Schema, path: str) -> None:
+    rows = segment.live_rows()
+    fresh, stored = _derived(segment, rows, fields)[0], segment.take(rows)
+    if any(fresh.column(at) != stored.column(at) for at in range(len(fields))):
+        raise StoreError(
+            f"{path} was indexed under other transliteration tables, so some of its records cannot be found. "
+            "Run 'fastid compact' to index them again."
+        )
+
+
+def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | None:
+    """The order for a lone record's dates: the one in use, or else that of the oldest table with `column`."""
+    for source, old in zip(
+        snapshot.alignment(snapshot.learned.fields).sources, snapshot.learned.fields, strict=True
+    ):
+        if source == column and isinstance(old, DateField):
+            return old.order
+    for segment in snapshot.registry.segments:
+        live = segment.live_rows()
+        origins = Origins.of(segment, live)
+        for number, origin in enumerate(origins.distinct):
+            if column in origin.columns:
+                cells = segment.raw(live[origins.numbers == number])[column]
+                return _order_in(origin, column, cells, field)
+    return None
+
+
+def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> tuple[Records, pa.Table, Origins]:
+    verify(segment)
+    raw, origins = segment.raw(live), Origins.of(segment, live)
+    parts = [Records.from_cells([], len(fields) + 2)]
+    for number, origin in enumerate(origins.distinct):
+        rows = np.flatnonzero(origins.numbers == number)
+        table = raw if len(rows) == len(raw) else raw.filter(as_arrow(origins.numbers == number))
+        parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
+    back_in_order = np.argsort(np.argsort(origins.numbers, kind="stable"))
+    return Records.concatenate(parts).take(back_in_order), raw, origins
+
+
+def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -> Records:
+    alignment = origin.alignment(fields)
+
+    def clean(job: tuple[Field, str | None, pa.ChunkedArray]) -> Records:
+        field, source, column = job
+        if source and isinstance(field, DateField):
+            field = field.in_order(_order_in(origin, source, column, field))
+        return field.clean_column(column)
+
+    jobs = zip(fields, alignment.sources, alignment.table(table), strict=True)
+    keys = [column_of(before, key) for key in (ID, ENTITY)]
+    return Records.from_columns([*map_chunks(clean, jobs), *keys])
+
+
+def _order_in(origin: Origin, column: str, cells: pa.ChunkedArray, field: DateField) -> str | None:
+    if column in (orders := dict(origin.orders)):
+        return orders[column]
+    try:  # The model of its day did not take the column for dates.
+        return origin.date_order or infer_order(distinct_cells(cells)[0], field.name) or field.order
+    except InputError:
+        if field.order is None:
+            raise
+    notice(f"Some stored dates in {field.name!r} show no order of day and month. Using the model's.")
+    return field.order

@@ -1,0 +1,105 @@
+"""An immutable part of a registry, as named arrays that can be mapped from a file."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastid.schema.schema import Schema
+from fastid.store.raw import pack_raw, unpack_raw
+from fastid.threads import map_chunks
+from fastid_ext.encoding import encode
+from fastid_ext.records import Records
+from fastid_ext.segment import SegmentView, make_sketches
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SEGMENT_ROWS = 2**21
+
+_DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries")
+_RAW_JOB, _SKETCH_JOB = -2, -1
+_THREADED_ROWS = 20_000
+_SPARSE_SIZE = 65_536
+
+
+class Segment:
+    """`arrays` hold the records. `removed` lists, in order, the rows that no longer count."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], removed: np.ndarray | None = None) -> None:
+        self.arrays = arrays
+        self.removed = np.zeros(0, np.int64) if removed is None else removed
+        codes = arrays["codes"]
+        self.n_rows, width = codes.shape
+        self.n_records = self.n_rows - len(self.removed)
+        self.shard = int(arrays["shard"][0]) if "shard" in arrays else None
+        dictionaries = [tuple(arrays[f"{column}.{part}"] for part in _DICTIONARY) for column in range(width)]
+        tombstones = prototypes = None
+        if len(self.removed):
+            flags = _sparse_zeros(self.n_rows, np.uint8)
+            flags[self.removed] = 1
+            counts = [_sparse_zeros(len(offsets) - 1, np.uint32) for offsets, *_ in dictionaries]
+            for count, gone in zip(counts, codes[self.removed].T, strict=True):
+                np.add.at(count, gone, np.uint32(1))
+            tombstones = flags, counts
+        if "prototypes.rows" in arrays:
+            prototypes = arrays["prototypes.rows"], arrays["prototypes.table"], arrays["prototypes.step"][0]
+        self.view = SegmentView(codes, arrays["sketches"], dictionaries, tombstones, prototypes)
+
+    @classmethod
+    def build(
+        cls, fields: Schema, records: Records, raw: pa.Table | None = None, threads: int | None = None
+    ) -> Segment:
+        """`raw` holds the same rows as the user wrote them. Nothing here depends on learned weights."""
+        comparisons = [field.comparison for field in fields]
+        codes = np.empty((len(records), records.width), np.uint32)
+
+        def part(column: int) -> dict[str, np.ndarray]:
+            """A column's dictionary, or one of the two other jobs that the threads share."""
+            if column == _RAW_JOB:
+                return {} if raw is None else pack_raw(raw)
+            if column == _SKETCH_JOB:
+                return {"sketches": make_sketches(comparisons, records)}
+            codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
+            return {f"{column}.{name}": array for name, array in zip(_DICTIONARY, dictionary, strict=True)}
+
+        arrays = {"codes": codes}
+        for made in map_chunks(
+            part, range(_RAW_JOB, records.width), threads if len(records) > _THREADED_ROWS else 1
+        ):
+            arrays.update(made)
+        return cls(arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Segment, (dict(self.arrays), self.removed)
+
+    def without(self, rows: np.ndarray) -> Segment:
+        return Segment(self.arrays, np.union1d(self.removed, rows).astype(np.int64))
+
+    def live_rows(self) -> np.ndarray:
+        return np.delete(np.arange(self.n_rows), self.removed)
+
+    def take(self, rows: np.ndarray) -> Records:
+        return self.view.take(np.ascontiguousarray(rows, np.int64))
+
+    def raw(self, rows: np.ndarray) -> pa.Table:
+        """The rows as the user wrote them."""
+        return unpack_raw(self.arrays, rows)
+
+    def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
+        """The live rows whose `column` holds one of `values`: which value, and which row."""
+        which, rows = self.view.find(column % self.arrays["codes"].shape[1], values)
+        if not len(self.removed):
+            return which, rows
+        live = self.removed.take(np.searchsorted(self.removed, rows), mode="clip") != rows
+        return which[live], rows[live]
+
+
+def _sparse_zeros(size: int, dtype: type[np.generic]) -> np.ndarray:
+    """Zeros that cost only the pages written to, so a removal takes no longer in a large segment."""
+    if size < _SPARSE_SIZE:
+        return np.zeros(size, dtype)
+    return np.frombuffer(mmap.mmap(-1, size * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)

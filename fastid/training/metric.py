@@ -1,0 +1,96 @@
+"""Learns the metric, and how far to search with it, from the pairs that the search itself turns up."""
+
+import numpy as np
+
+from fastid.estimators.losses import balanced
+from fastid.estimators.transforms import FittedMetric, fit_metric
+from fastid.search.exact import Retriever
+from fastid.search.metric import Limits, Metric, bases
+from fastid.store.registry import Registry
+from fastid.training.listwise import ListLoss
+from fastid.training.pairs import LabelledPairs, Lists
+from fastid_ext.records import Records
+
+MOST_CANDIDATES = 32
+
+_LEAST_CANDIDATES = 10
+_FEW_FIELDS = 3  # With so few, the others cannot make up for one that is more than two slips off.
+_ROUNDS = 3
+_ROUND_QUERIES = 1000
+_NEIGHBOURS = 10
+_RELATIVES = 2
+_MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
+# By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
+_LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
+
+
+def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
+    """How queries[rows[i]] and records[i] compare in each field, with the names whichever way is nearer."""
+    kernel, everyone = metric.kernel, np.arange(len(records))
+    straight = kernel.distances(queries, rows, records, everyone, variants=False)
+    swapped = kernel.distances(queries, rows, records, everyone) < straight
+    return kernel.levels(queries, rows, records, everyone, swapped.view(np.uint8)).round().astype(np.uint8)
+
+
+def learn_metric(
+    registry: Registry,
+    matches: LabelledPairs,
+    strangers: Records,
+    k_d: float,
+    *,
+    provable: bool,
+    threads: int | None,
+) -> Metric:
+    """Starts by telling `matches` from `strangers` drawn at random, then from the nearest strangers.
+
+    `provable` makes the metric cheap to search, for when a forest decides: see `bases`.
+    """
+    metric, rows = Metric.untrained(registry.fields), np.arange(len(matches))
+    rungs = [
+        bases(field.comparison, provable=provable and len(metric.fields) > _FEW_FIELDS)
+        for field in metric.fields
+    ]
+    same = levels_of(metric, matches.queries, rows, matches.own)
+    drawn = levels_of(metric, matches.queries, np.arange(len(strangers)) % len(matches), strangers)
+
+    def fit(different: list[np.ndarray], start: FittedMetric | None) -> tuple[FittedMetric, Metric]:
+        levels = np.concatenate([same, *different])
+        is_same = np.arange(len(levels)) < len(same)
+        weights = balanced(is_same) * np.where(is_same & bool(start) & provable, _MATCH_WEIGHT, 1)
+        steps = 30 * bool(start)
+        fitted = fit_metric(levels, is_same, rungs, weights=weights, k_d=k_d, start=start, max_steps=steps)
+        return fitted, Metric(metric.fields, np.array(fitted.tables), fitted.matrix)
+
+    counted, metric = fit([drawn], None)
+    hard = [drawn[:_ROUND_QUERIES]]
+    for turn in range(_ROUNDS):
+        asking = matches.take((turn * _ROUND_QUERIES + rows[:_ROUND_QUERIES]) % len(matches))
+        searched = Retriever(metric, registry)
+        limits = Limits(_NEIGHBOURS, radius_for(searched, matches), np.inf)
+        found = searched.search_all(asking.queries, limits, threads, hide_self=True)
+        levels = levels_of(metric, asking.queries, found.query_rows, found.records)
+        # The very nearest are often relatives. They cost the search nothing, and the forest rejects them.
+        ranks = np.arange(len(levels)) - found.starts[found.query_rows]
+        hard.append(levels[ranks >= _RELATIVES * provable])
+        _, metric = fit(hard, counted)
+    return metric
+
+
+def radius_for(retriever: Retriever, matches: LabelledPairs) -> float:
+    """A radius that reaches nearly all matches like these. The last few cost most in a large registry."""
+    rows = np.arange(len(matches))
+    distances = np.sort(retriever.metric.kernel.distances(matches.queries, rows, matches.own, rows))
+    n_lost = float(np.interp(retriever.registry.n_records, *_LOST_SHARES)) * len(distances)
+    # A few pairs cannot show a far tail, so leave room beyond the last.
+    return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
+
+
+def limits_for(radius: float, lists: Lists, log_odds: np.ndarray, n_records: int) -> Limits:
+    """The k and the margin that would have kept nearly every candidate with a fair chance in these lists."""
+    chances, _ = ListLoss(lists).probabilities(log_odds)
+    counts = np.flatnonzero(chances > 0.05)
+    firsts, distances = lists.starts[lists.list_of[counts]], lists.evidence.distances
+    ranks, lags = np.append(lists.ranks[counts], 0), np.append(distances[counts] - distances[firsts], 0)
+    kept = 1 - float(np.interp(n_records, *_LOST_SHARES))
+    k = int(np.clip(1.5 * np.quantile(ranks, kept), _LEAST_CANDIDATES, MOST_CANDIDATES))
+    return Limits(k, radius, float(max(1.2 * np.quantile(lags, kept), 0.2 * radius)))

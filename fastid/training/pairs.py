@@ -1,0 +1,110 @@
+"""Runs the search on queries whose answers are known, to collect the pairs that it really meets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fastid.schema.reader import ENTITY, ID, column_of
+from fastid.score.evidence import Evidence
+from fastid.search.candidates import numbered_people, people_of
+from fastid.searcher import Searcher
+from fastid_ext.records import Records
+
+_NO_CHANCE = np.exp(-13.0)  # odds
+
+
+@dataclass(frozen=True)
+class LabelledPairs:
+    """Queries, each beside the registry's own record of that person, whose id and entity it carries."""
+
+    queries: Records
+    own: Records
+    people: np.ndarray  # a number that the queries of one person share
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def take(self, rows: np.ndarray) -> "LabelledPairs":
+        return LabelledPairs(self.queries.take(rows), self.own.take(rows), self.people[rows])
+
+    def first(self, count: int) -> "LabelledPairs":
+        return self.take(np.arange(min(count, len(self))))
+
+    @classmethod
+    def of(cls, queries: Records, own: Records) -> "LabelledPairs":
+        """Gives each query the id and the entity of its own record."""
+        columns = [column_of(queries, column) for column in range(queries.width + ID)]
+        columns += [column_of(own, key) for key in (ID, ENTITY)]
+        return cls(Records.from_columns(columns), own, numbered_people(own))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["LabelledPairs"]) -> "LabelledPairs":
+        queries = Records.concatenate([part.queries for part in parts])
+        return cls.of(queries, Records.concatenate([part.own for part in parts]))
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Lists of candidates. Each query is asked as it is, and again as a stranger, with its person hidden."""
+
+    starts: np.ndarray
+    evidence: Evidence
+    right: np.ndarray  # for each candidate
+    ranks: np.ndarray  # for each candidate: how many were nearer
+    known: np.ndarray  # for each list: whether the person was there to be found
+    people: np.ndarray  # for each list
+
+    @property
+    def list_of(self) -> np.ndarray:
+        """The list of each candidate."""
+        return np.repeat(np.arange(len(self.known)), np.diff(self.starts))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+        return cls(
+            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            Evidence.concatenate([part.evidence for part in parts]),
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("right", "ranks", "known", "people")
+            ),
+        )
+
+    @classmethod
+    def of_strangers(cls, evidence: Evidence) -> "Lists":
+        """A list for each of some pairs of two people."""
+        count = np.arange(len(evidence.distances))
+        return cls(np.arange(len(count) + 1), evidence, count < 0, 0 * count, count < 0, count)
+
+    def prune(self, candidates: np.ndarray) -> "Lists":
+        """Every list, with the candidates flagged."""
+        starts = np.append(0, np.cumsum(candidates))[self.starts]
+        evidence = self.evidence.take(candidates)
+        return Lists(
+            starts, evidence, self.right[candidates], self.ranks[candidates], self.known, self.people
+        )
+
+    def select(self, lists: np.ndarray) -> "Lists":
+        """The lists flagged."""
+        pruned = self.prune(lists[self.list_of])
+        starts = np.append(0, pruned.starts[1:][lists])
+        return replace(pruned, starts=starts, known=self.known[lists], people=self.people[lists])
+
+
+def collect_lists(searcher: Searcher, pairs: LabelledPairs, threads: int | None) -> Lists:
+    """To save memory, a wrong candidate to whom the searcher gives no chance at all is left out."""
+
+    def ask(hide: bool, rows: slice) -> Lists:
+        own = pairs.own.span(rows)
+        answers = searcher.answer(pairs.queries.span(rows), own if hide else None)
+        found, asked, wanted = answers.candidates, answers.candidates.query_rows, people_of(own)
+        keys = zip(asked.tolist(), people_of(found.records), strict=True)
+        right = np.array([wanted[row] == key for row, key in keys], bool)
+        ranks, known = np.arange(len(asked)) - found.starts[asked], np.full(len(own), not hide)
+        lists = Lists(found.starts, answers.evidence, right, ranks, known, pairs.people[rows])
+        return lists.prune(right | (ranks == 0) | (answers.odds > _NO_CHANCE))
+
+    jobs = (searcher.retriever.in_chunks(partial(ask, hide), len(pairs), threads) for hide in (False, True))
+    return Lists.concatenate([lists for job in jobs for lists in job])

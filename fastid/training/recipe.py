@@ -1,0 +1,185 @@
+"""Chooses how to learn from whatever there is: labels, queries, or the registry alone."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+
+from fastid.errors import InputError
+from fastid.events import notice, warn
+from fastid.schema.noise import invent
+from fastid.schema.reader import ID
+from fastid.score.decision import Judge, check_decision, estimate_stranger_share
+from fastid.score.learned import Learned
+from fastid.score.scorer import DEFAULT_TREES
+from fastid.search.budget import check_budget, within_budget
+from fastid.search.exact import Retriever
+from fastid.search.metric import Metric
+from fastid.search.prototypes import with_prototypes_if_they_pay
+from fastid.searcher import Searcher
+from fastid.store.registry import Registry
+from fastid.store.segment import Segment
+from fastid.threads import one_blas_thread, thread_count
+from fastid.training.labels import split_labelled
+from fastid.training.pairs import LabelledPairs
+from fastid.training.trainer import Trainer
+from fastid.training.unlabelled import Marks, find_copies, learn_unlabelled
+from fastid_ext.records import Records
+
+_LEAST_LABELLED_PAIRS = 150
+_LEAST_RECORDS = 300
+_FLOOD_SHARE = 0.05
+_OVERLAP_SHARE = 0.02
+_SHARE_QUERIES = 3000
+_WEAK_F1 = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    trees: int = DEFAULT_TREES
+    stranger_share: float | None = None
+    max_far: float | None = None
+    budget: float | None = None
+    seed: int = 0
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        check_decision(self.stranger_share, self.max_far)
+        check_budget(self.budget)
+        thread_count(self.threads)
+        if not all(isinstance(count, Integral) and count >= 0 for count in (self.trees, self.seed)):
+            raise InputError(f"trees is {self.trees} and seed is {self.seed}. Pass whole numbers from 0 up.")
+
+
+@one_blas_thread()
+def learn(
+    registry: Registry,
+    labelled: Records | None,
+    marks: Marks | None,
+    queries: Records | None,
+    settings: Settings,
+) -> Learned:
+    """`labelled` records carry their entity."""
+    rng, threads = np.random.default_rng(settings.seed), settings.threads
+
+    def trainer_for(*segments: Segment) -> Trainer:
+        metric, n_records = Metric.untrained(registry.fields), sum(segment.n_records for segment in segments)
+        if n_records < _LEAST_RECORDS:
+            invented = invent(metric.fields, _LEAST_RECORDS - n_records, settings.seed)
+            segments = (*segments, Segment.build(metric.fields, invented))
+        searched = Registry(metric.fields, [with_prototypes_if_they_pay(part, metric) for part in segments])
+        return Trainer(searched, trees=settings.trees, rng=rng, threads=threads, budget=settings.budget)
+
+    whole, registry = registry, _without_floods(registry)
+    pairs, segments = None, registry.segments
+    if labelled is not None:
+        enrolled, pairs = split_labelled(labelled, registry, rng)
+        guests = Segment.build(registry.fields, enrolled, threads=threads)
+        segments = (*segments, guests)
+    if sum(segment.n_records for segment in segments) < _LEAST_RECORDS:
+        warn(
+            f"With fewer than {_LEAST_RECORDS} people to learn from, the model rests partly on guesses, "
+            "and so do its error rates. Train again once there are more."
+        )
+    trainer = trainer_for(*segments)
+    enough = pairs is not None and len(pairs) >= _LEAST_LABELLED_PAIRS
+    if pairs is not None and len(enrolled) and registry.n_records:
+        which, places = find_copies(trainer, enrolled.take(rng.permutation(len(enrolled))[:_SHARE_QUERIES]))
+        copied = len(np.unique(which[places[:, 0] < len(registry.segments)]))
+        if copied > _OVERLAP_SHARE * min(len(enrolled), _SHARE_QUERIES):
+            others = _without_guests(
+                registry, enrolled, pairs, trainer_for(guests) if enough else trainer, enough
+            )
+            trainer = trainer_for(*others.segments, guests)
+
+    if pairs is not None and enough:
+        if marks is not None:
+            pairs = LabelledPairs.concatenate([marks.apply_to(trainer), pairs])
+        draft = trainer.draft(pairs)
+    else:
+        _declare_unlabelled(pairs, marks, queries)
+        draft, pairs = learn_unlabelled(trainer, queries, pairs, marks)
+    learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
+    share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
+    learned = replace(learned, stranger_share=share or learned.stranger_share)
+    return within_budget(
+        learned,
+        Registry(learned.fields, whole.segments if whole.n_records else segments),
+        settings.budget,
+    )
+
+
+def _without_floods(registry: Registry) -> Registry:
+    """Thousands of copies of one record would slow every search, and show no more than a few hundred."""
+    segments = list(registry.segments)
+    for at, segment in enumerate(segments):
+        codes, step = segment.arrays["codes"][:, :ID], segment.n_rows // 2000 + 1
+        if step > 2 and np.unique(codes[::step], axis=0, return_counts=True)[1].max() > _FLOOD_SHARE * 2000:
+            live = segment.live_rows()
+            kinds = np.unique(codes[live], axis=0, return_inverse=True)[1].ravel()
+            order = np.argsort(kinds, kind="stable")
+            ranks = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
+            kept = live[np.sort(order[ranks < _LEAST_RECORDS])]
+            segments[at] = Segment.build(registry.fields, segment.take(kept))
+    return Registry(registry.fields, segments)
+
+
+def _without_guests(
+    registry: Registry, enrolled: Records, pairs: LabelledPairs, trainer: Trainer, enough: bool
+) -> Registry:
+    """The registry less the labelled people, whose own records would pass for strangers."""
+    notice("Some labelled people are in the registry too. Their records there are set aside while learning.")
+    if not enough:
+        _, places = find_copies(trainer, enrolled)
+        return registry.without(places[places[:, 0] < len(registry.segments)])
+    searcher = trainer.draft(pairs).searcher
+    searcher = searcher._replace(retriever=Retriever(searcher.retriever.metric, registry))
+    found, odds = searcher.odds(Records.concatenate([enrolled, pairs.queries]), trainer.threads)
+    return registry.without(found.places[odds > 1])
+
+
+def _declare_unlabelled(pairs: LabelledPairs | None, marks: Marks | None, queries: Records | None) -> None:
+    source = "the registry and the queries" if queries is not None and len(queries) else "simulated noise"
+    if marks is not None:
+        notice(f"Learning from {source}, held to the {len(marks.same):,} marked pairs.")
+    elif pairs is not None:
+        warn(
+            f"The labels give {len(pairs):,} matching pairs, and {_LEAST_LABELLED_PAIRS} are needed to learn "
+            f"from them alone. Falling back to learning without labels, from {source}, with those pairs "
+            "added."
+        )
+    else:
+        notice(f"Learning without labels, from {source}. Labelled records (--train) would do better.")
+
+
+def _stranger_share(
+    learned: Learned,
+    registry: Registry,
+    queries: Records | None,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> float | None:
+    if queries is None or not len(queries) or not registry.n_records:
+        return None
+    queries = queries.take(rng.permutation(len(queries))[:_SHARE_QUERIES])
+    policy = Judge(learned, registry.n_records, 0.5).policy
+    found, odds = Searcher.of(learned, Retriever(learned.metric, registry), policy).odds(queries, threads)
+    totals = np.bincount(found.query_rows, odds, len(queries))
+    share = estimate_stranger_share(totals, 1 - learned.calibration.recall)
+    notice(f"About {share:.0%} of the queries seem to be strangers to the registry.")
+    return share
+
+
+def warn_if_weak(learned: Learned, n_records: int) -> None:
+    best = Judge(replace(learned, max_far=None), n_records or learned.calibration.n_records).rates
+    if best.f1 < _WEAK_F1:
+        warn(
+            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
+            f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
+            "would help."
+        )
+    elif not learned.labelled and len(learned.fields) <= 2:
+        warn(
+            "So few fields cannot tell people apart when one is wrong or missing, and without labels the "
+            "expected errors cannot show how often that is. More fields, or labels (--train), would help."
+        )

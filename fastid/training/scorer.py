@@ -1,0 +1,179 @@
+"""Fits the scorer to lists of candidates, and judges it on people that each of its parts never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastid.estimators.forest import Forest, grow_forest
+from fastid.score.calibration import RIGHT, STRANGER, WRONG, Calibration
+from fastid.score.evidence import COMMON, Evidence
+from fastid.score.rivals import hold_contest, odds_of
+from fastid.score.scorer import HOPELESS, Scorer, forest_features
+from fastid.score.weights import Weights
+from fastid.threads import map_chunks
+from fastid.training.listwise import ListLoss, fit_linear
+from fastid.training.pairs import Lists
+from fastid.training.weights import WeightFit
+
+_FOLDS = 4
+_LEAST_OF_A_KIND = 20
+_EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
+_EASY_PAIRS = 4000  # likewise, of each kind
+_MOST_PAIRS = 100_000  # that the weights are fitted on
+_LEADS = (3.0, 1.5, 1.05)
+_LEAD_COST = 0.002  # in F1
+
+
+def fit_weights(
+    start: Weights,
+    counted: Weights,
+    lists: Lists,
+    rng: np.random.Generator,
+    threads: int | None,
+    *,
+    folds: bool,
+) -> tuple[Weights, np.ndarray]:
+    """The weights, and each pair's sum: with `folds`, under weights that were fitted on other people.
+
+    `start` only has to be good enough to tell which lists are in doubt.
+    """
+    sums = start.log_odds(lists.evidence)
+    hopeful = lists.right | (ListLoss(lists).probabilities(sums)[0] > np.exp(HOPELESS - 2))
+    contested = lists.prune(hopeful)
+    _, truths = ListLoss(contested).probabilities(sums[hopeful])
+    sizes = np.diff(contested.starts)
+    chances, doubts = np.zeros(len(sizes)), 100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1)
+    chances[sizes > 0] = np.minimum(doubts, 1)
+    while (chances * sizes).sum() > _MOST_PAIRS:
+        chances[sizes > 0] = np.minimum(doubts := doubts / 1.5, 1)
+    drawn = rng.random(len(chances)) < chances
+    fit, counts = WeightFit(counted, contested.select(drawn)), 1 / chances[drawn]
+    del contested
+    whole = fit.solve(counts)
+
+    if not folds:
+        return fit.weights(whole), fit.weights(whole).log_odds(lists.evidence)
+    fold_of = lists.people % _FOLDS
+
+    def hold_out(fold: int) -> tuple[np.ndarray, np.ndarray]:
+        pairs = np.flatnonzero(fold_of[lists.list_of] == fold)
+        weights = fit.weights(fit.solve(counts * (fold_of[drawn] != fold), whole))
+        return pairs, weights.log_odds(lists.evidence.take(pairs))
+
+    for pairs, held_out in map_chunks(hold_out, range(_FOLDS), threads):
+        sums[pairs] = held_out
+    return fit.weights(whole), sums
+
+
+def fit_scorer(
+    weights: Weights,
+    sums: np.ndarray,
+    lists: Lists,
+    n_trees: int,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Scorer, np.ndarray]:
+    """The scorer, and each pair's log-odds from the parts that did not see its person."""
+    from scipy.sparse import csr_array
+
+    if not n_trees or lists.right.all() or not lists.right.any():  # A forest needs pairs of both kinds.
+        inputs, start = (
+            np.column_stack([np.ones(len(sums)), lists.evidence.distances]),
+            np.array([10.0, -10.0]),
+        )
+        blend = start + fit_linear(
+            csr_array(inputs), (inputs * start).sum(axis=1), ListLoss(lists), np.full(2, 30.0), 0 * start, 100
+        )
+        return Scorer(weights, None, np.append(blend, [0, 0])), (inputs * blend).sum(axis=1)
+
+    # A few of the best pairs of either kind are always taken, so that there is something to tell apart.
+    hopeful = sums > HOPELESS
+    for kind in (np.flatnonzero(lists.right), np.flatnonzero(~lists.right)):
+        hopeful[kind[np.argsort(-sums[kind], kind="stable")[:_LEAST_OF_A_KIND]]] = True
+    kept, total = lists.prune(hopeful), sums[hopeful]
+    forest, ranked = _grow(weights, total, kept, n_trees, rng, threads)
+    inputs, start = np.column_stack([np.ones(len(total)), total, ranked]), np.array([0, 0.7, 0.25])
+    blend = start + fit_linear(
+        csr_array(inputs),
+        (inputs * start).sum(axis=1),
+        ListLoss(kept),
+        np.array([3, 0.3, 0.3]),
+        0 * start,
+        100,
+    )
+    log_odds = sums.copy()
+    log_odds[hopeful] = (inputs * blend).sum(axis=1)
+    return Scorer(weights, forest, np.insert(blend, 1, 0)), log_odds
+
+
+def _grow(
+    weights: Weights,
+    sums: np.ndarray,
+    lists: Lists,
+    n_trees: int,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Forest, np.ndarray]:
+    evidence = _blur_counts(lists.evidence, rng)
+    features = forest_features(evidence, weights.by_field(evidence), sums)
+    # Pairs in no doubt are thinned, and those kept count for more.
+    doubt = 1 / (1 + odds_of(np.where(lists.right, sums, -sums)))
+    kind_sizes = np.bincount(lists.right, minlength=2)[lists.right.astype(int)]
+    chances = np.minimum(100 * doubt + _EASY_PAIRS / kind_sizes, 1)
+    drawn = rng.random(len(sums)) < chances
+    forest, out_of_bag = grow_forest(
+        features[drawn],
+        lists.right[drawn],
+        weights=1 / chances[drawn],
+        groups=lists.people[lists.list_of][drawn],
+        n_trees=max(n_trees, 2),
+        seed=int(rng.integers(2**32)),
+        threads=threads,
+        max_features=0.2,
+    )
+    scores = np.empty(len(sums))
+    scores[drawn], scores[~drawn] = out_of_bag, forest.score(features[~drawn])
+    return forest, scores
+
+
+def _blur_counts(evidence: Evidence, rng: np.random.Generator) -> Evidence:
+    """Large counts, as another sample of people might give them.
+
+    Hiding a person lowers their values' counts by one, and trees would learn to spot just that.
+    """
+    measures = evidence.measures.copy()
+    logs, noise = measures[:, :, COMMON:], rng.standard_normal((*evidence.outcomes.shape, 1), np.float32)
+    logs += (logs > np.log(6)) * noise * (1.5 * np.exp(-logs / 2) + 0.01)
+    return evidence._replace(measures=measures)
+
+
+def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Calibration:
+    """What the decision needs to remember of the lists."""
+    winners, contest = hold_contest(odds_of(log_odds), lists.starts)
+    kept = contest.best > np.exp(HOPELESS)
+    best = winners[kept]
+    truths = np.where(lists.known[kept], np.where(lists.right[best], RIGHT, WRONG), STRANGER).astype(np.uint8)
+
+    # Relatives agree on more than anyone in the registry would by chance.
+    evidence = lists.evidence.take(best)
+    related = evidence.log_look_alikes(n_records) < np.log(1e-4)
+    chance = contest.probability()[kept]
+    danger = (truths == STRANGER) * chance
+    calibration = Calibration(
+        np.log(np.maximum(np.array(contest)[:, kept], 1e-300)).astype(np.float32),
+        truths,
+        evidence.distances.astype(np.float32),
+        n_queries=int(lists.known.sum()),
+        n_records=n_records,
+        household=float(np.clip(((danger * related).sum() + 0.5) / (danger.sum() + 2), 0.02, 0.9)),
+        recall=float(lists.right.sum() / lists.known.sum()),
+        lead=_LEADS[-1],
+    )
+    return _with_widest_lead(calibration)
+
+
+def _with_widest_lead(calibration: Calibration) -> Calibration:
+    """Close calls are ambiguous. Where most calls are close, only the closest are, or few would be found."""
+    options = [replace(calibration, lead=lead) for lead in _LEADS]
+    scores = [option.choose(1.0, 1.0, None).f1 for option in options]
+    return next(option for option, f1 in zip(options, scores, strict=True) if f1 >= scores[-1] - _LEAD_COST)
