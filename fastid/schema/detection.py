@@ -16,13 +16,11 @@ from fastid.schema.field import Field, Sample
 from fastid.schema.kinds import KINDS
 from fastid.schema.roles import with_roles
 from fastid.schema.schema import Schema
-from fastid.tables.columns import find_column, listed
 from fastid_ext.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-IGNORE = "ignore"
 
 _SAMPLE_ROWS = 20_000
 _ENOUGH_ROWS = 50  # In fewer, a column may be constant or repeat another by chance.
@@ -30,49 +28,34 @@ _ENOUGH_ROWS = 50  # In fewer, a column may be constant or repeat another by cha
 
 def choose_fields(
     columns: Mapping[str, pa.ChunkedArray],
-    kinds: Mapping[str, str] | None = None,
+    planned: Mapping[str, Field],
     same: Mapping[str, Iterable[tuple[str, str]]] | None = None,
 ) -> Schema:
-    """A field for each useful column. `kinds` overrides detection; `same` holds cells of one person."""
-    asked = _checked_kinds(list(columns), kinds or {})
+    """A field for each useful column. `planned` is from `plan_fields`; `same` holds cells of one person."""
     fields: list[Field] = []
     variety: dict[str, float] = {}
     seen: dict[tuple[str, ...], str] = {}
-    postponed = []
-    samples = {name: _some_cells(column) for name, column in columns.items() if asked.get(name) != IGNORE}
+    postponed: list[str] = []
+    samples = {name: _some_cells(column) for name, column in columns.items()}
     if all(len(set(cells)) == 1 for cells in samples.values()):  # Copies of one record show what it does.
         samples = {name: cells[:1] for name, cells in samples.items()}
     for name, cells in samples.items():
-        column = columns[name]
+        column, plan = columns[name], planned[name]
         values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
-        if name not in asked and (flaw := _flaw(column, cells, values, seen)):
+        if not plan.declared and (flaw := _flaw(column, cells, values, seen)):
             notice(f"Not using the column {name!r}: {flaw}. To use it, pass --field {name}=KIND.")
-            postponed.append(name)
+            postponed += plan.columns
             continue
         seen[cells] = name
         sample = Sample(name, values, (same or {}).get(name, ()))
-        kind = KINDS[asked[name]] if name in asked else next(k for k in KINDS.values() if k.suits(sample))
-        fields.append(replace(kind.fit(sample), declared=name in asked))
+        kind = type(plan) if type(plan) is not Field else next(k for k in KINDS.values() if k.suits(sample))
+        fields.append(replace(kind.fit(sample), columns=plan.columns, declared=plan.declared))
         variety[name] = _chance_of_agreeing(values, len(cells))
     _check_count(fields)
     notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")
     if len(fields) > SKETCHED_FIELDS:  # The search filters on the first fields, so those should tell most.
         fields.sort(key=lambda field: variety[field.name])
     return Schema(with_roles(fields), postponed=postponed)
-
-
-def _checked_kinds(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
-    asked = {}
-    for name, kind in kinds.items():
-        column = find_column(columns, name)
-        if column is None:
-            raise InputError(f"A kind was given for {name!r}, but the columns are {listed(columns)}.")
-        if kind not in KINDS and kind != IGNORE:
-            raise InputError(
-                f"The kind {kind!r} of {name!r} is unknown. Choose from {listed([*KINDS, IGNORE])}."
-            )
-        asked[column] = kind
-    return asked
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:

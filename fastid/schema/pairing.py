@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class _Derived(NamedTuple):
-    """A name made from `columns`: the `parts` of one full name, or without parts, the columns joined."""
+    """A value made from `columns`: the `parts` of one full name, or without parts, the columns joined."""
 
     position: int
     columns: tuple[str, ...]
@@ -99,11 +99,13 @@ def align(
     mapping: Mapping[str, str] | None = None,
     ignore: Collection[str] = (),
     name: str = "the table",
+    parts: Mapping[str, tuple[str, ...]] | None = None,
 ) -> Alignment:
     """Pair `fields` with `columns`: by `mapping` (column to field), by name, by key, then as parts of a name.
 
     A mapping may also say that a column is a full name or a part of one, as in {"Client": "full_name"}.
     Its entries for columns that are not there are skipped, so that one mapping serves several tables.
+    `parts` holds the columns to join for a field that has none of its own.
     """
     ignored = {find_column(columns, column) for column in ignore}
     free = [column for column in columns if column not in ignored]
@@ -137,6 +139,7 @@ def align(
         if (role := name_role(title)) is not None:
             roles.setdefault(role, column)
     derived = _derive_names(fields, sources, roles, mapped)
+    derived += [_Derived(fields.index(f), own) for f, own in (parts or {}).items() if f not in sources]
     used = {*sources.values(), *(column for name in derived for column in name.columns)}
     made = {fields[name.position] for name in derived}
     return Alignment(

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from fastid.schema.field import NAME_ROLES, Field, Role
 from fastid.schema.pairing import Alignment, align
+from fastid.tables.columns import find_column
 
 VERSION = 1  # of cleaning, pairing and features, for a new model
 
@@ -56,4 +57,17 @@ class Schema(tuple[Field, ...]):
         ignore: Collection[str] = (),
     ) -> Alignment:
         """Where the fields lie among the `columns` of the table called `name`."""
-        return align(columns, self.names, mapping=mapping, ignore=ignore, name=name)
+        mapped = {find_column(columns, theirs): ours for theirs, ours in (mapping or {}).items()}
+        titles = {mapped.get(column, str(column)): column for column in columns if column not in ignore}
+        parts = {}
+        for field in (field for field in self if field.n_parts > 1):
+            usual, alone = field.parts_among(list(titles)), sum(f.kind == field.kind for f in self) == 1
+            own = [title for part in field.columns if (title := find_column(list(titles), part))]
+            other = usual.get(field.name) or (next(iter(usual.values()), ()) if alone else ())
+            if found := own if len(own) == field.n_parts else other:
+                parts[field.name] = tuple(titles[title] for title in found)
+        joined = [column for each in parts.values() for column in each]
+        mapping = {
+            theirs: ours for theirs, ours in (mapping or {}).items() if not find_column(joined, theirs)
+        }
+        return align(columns, self.names, mapping=mapping, ignore=ignore, name=name, parts=parts)

@@ -141,7 +141,7 @@ class Naming:
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
-    names = [field.name for field in fields]
+    names = [name for field in fields for name in (field.name, *field.columns)]
     return {
         column: ours
         for column, ours in mapping

@@ -7,13 +7,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.schema.cleaning import says_nothing
 from fastid.schema.detection import choose_fields
-from fastid.schema.pairing import align
+from fastid.schema.planning import plan_fields
 from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns
 from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
-from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
+from fastid.tables.columns import listed
 from fastid.tables.source import Input, Reading
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side, verdict_column
 from fastid.training.unlabelled import Marks
@@ -22,7 +21,7 @@ from fastid_ext.records import Records
 LEARNING_QUERIES = 65_536  # Only the first so many are learned from.
 
 _ROWS_TO_DETECT = 500
-_ROWS_TO_SPLIT = 20_000
+_ROWS_TO_JOIN = 20_000
 
 
 class TrainingInputs:
@@ -51,18 +50,26 @@ class TrainingInputs:
         others = [(table, each) for table, each in others if len(table)]
         defining = registry if registry.num_columns or not others else others[0][0]
         keys = key_columns(defining.column_names, self._reading)
-        columns = {name: list(defining[name].chunks) for name in defining.column_names if name not in keys}
-        columns = _with_names_split(columns, defining, kinds or {})
-        names, same = list(columns), dict[str, Iterator[tuple[str, str]]]()
+        planned = plan_fields(defining.drop_columns([key for key in set(keys) if key]), kinds or {})
+        own = planned.align(defining.column_names, None, "", [key for key in keys if key])
+        rows = defining.slice(0, _ROWS_TO_JOIN) if None in own.sources else defining
+        columns = {
+            name: list((defining[source] if source else column).chunks)
+            for name, source, column in zip(planned.names, own.sources, own.table(rows), strict=True)
+        }
+        names, same = planned.names, dict[str, Iterator[tuple[str, str]]]()
         for table, each in others:
             own_keys = [column for column in key_columns(table.column_names, each.reading) if column]
-            mapping = each.reading.get("mapping")
-            lined_up = align(table.column_names, names, mapping=mapping, ignore=own_keys, name=each.name)
-            lacking = [name for name in lined_up.absent if name in columns and name not in (kinds or {})]
+            lined_up = planned.align(table.column_names, each.reading.get("mapping"), each.name, own_keys)
+            lacking = [
+                name
+                for name in lined_up.absent
+                if name in columns and not planned[names.index(name)].declared
+            ]
             if lacking and len(lacking) < len(columns):
                 notice(
-                    f"Not using {listed(lacking)}, for which {each.name} has no column. To pair columns whose "
-                    "names differ, pass --map THEIRS=OURS."
+                    f"Not using {listed(lacking)}, for which {each.name} has no column. To pair columns "
+                    "whose names differ, pass --map THEIRS=OURS."
                 )
                 columns = {name: chunks for name, chunks in columns.items() if name not in lacking}
             for name, column in zip(names, lined_up.table(table), strict=True):
@@ -71,7 +78,7 @@ class TrainingInputs:
                 if each in self.people:
                     same[name] = _cells_of_one_person(column, table[own_keys[-1]])
         cells = {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}
-        return choose_fields(cells, kinds, same)
+        return choose_fields(cells, {field.name: field for field in planned}, same)
 
     def labels(
         self, registry: Registry, threads: int | None, *, asked: Records | None = None, quiet: bool = False
@@ -154,24 +161,6 @@ def no_entity(columns: Sequence[str], reading: Reading, name: str) -> InputError
         f"{listed(list(columns))}. Name the one that is equal for the records of one person with --entity. "
         "Labels may also be pairs, in the columns query_id, registry_id and same."
     )
-
-
-def _with_names_split(
-    columns: dict[str, list[pa.Array]], table: pa.Table, kinds: Mapping[str, str]
-) -> dict[str, list[pa.Array]]:
-    """A full name gives way to its parts, so that their order, a title or a lost middle name do no harm."""
-    roles = {name_role(name): name for name in reversed(columns)}
-    if FULL not in roles or FIRST in roles or LAST in roles or find_column(list(kinds), roles[FULL]):
-        return columns
-    some, full = table.slice(0, _ROWS_TO_SPLIT), roles[FULL]
-    filled = [cell for cell in some[full].to_pylist() if cell and not says_nothing(cell)]
-    if sum(len(cell.replace(",", " ").split()) > 1 for cell in filled) <= 0.6 * len(filled):
-        return columns
-    titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
-    split = zip(titles, align([full], titles).table(some), strict=True)
-    parts = {title: list(column.chunks) for title, column in split if any(column.to_pylist())}
-    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass --field {full}=name.")
-    return parts | {name: chunks for name, chunks in columns.items() if name != full}
 
 
 def _cells_of_one_person(column: pa.ChunkedArray, entities: pa.ChunkedArray) -> Iterator[tuple[str, str]]:

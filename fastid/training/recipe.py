@@ -12,7 +12,7 @@ from fastid.schema.reader import ID
 from fastid.score.decision import Judge, check_decision, estimate_stranger_share
 from fastid.score.learned import Learned
 from fastid.score.scorer import DEFAULT_TREES
-from fastid.search.budget import check_budget, within_budget
+from fastid.search.budget import check_budget
 from fastid.search.exact import Retriever
 from fastid.search.metric import Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
@@ -20,6 +20,7 @@ from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import one_blas_thread, thread_count
+from fastid.training.budget import within_budget
 from fastid.training.labels import split_labelled
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import Trainer

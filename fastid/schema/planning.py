@@ -1,0 +1,71 @@
+"""Decides which columns make each field, before the kinds of the rest are detected."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.events import notice
+from fastid.schema.cleaning import says_nothing
+from fastid.schema.field import Field, Sample
+from fastid.schema.kinds import KINDS
+from fastid.schema.pairing import align
+from fastid.schema.schema import Schema
+from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
+
+IGNORE = "ignore"
+
+_SAMPLE_ROWS = 20_000
+
+
+def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
+    """`kinds` are the user's, by column. A field whose kind is still open is a plain `Field`."""
+    asked, some = _checked(table.column_names, kinds), table.slice(0, _SAMPLE_ROWS)
+    fields = {
+        name: KINDS.get(asked.get(name, ""), Field)(name, columns=(name,), declared=name in asked)
+        for name in table.column_names
+        if asked.get(name) != IGNORE
+    }
+    for kind in (kind for kind in KINDS.values() if kind.n_parts > 1):
+        named = tuple(name for name in fields if asked.get(name) == kind.kind)
+        groups = kind.parts_among([name for name in fields if asked.get(name, kind.kind) == kind.kind])
+        for name, parts in (groups or {" ".join(named): named}).items():
+            cells = align(parts, [name], parts={name: parts}).table(some)[0].to_pylist()
+            if len(parts) == kind.n_parts and name not in fields and kind.suits(Sample(name, _filled(cells))):
+                notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
+                fields = {other: field for other, field in fields.items() if other not in parts}
+                fields[name] = kind(name, columns=parts, declared=parts == named)
+    return Schema(_with_names_split(fields, some).values())
+
+
+def _checked(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
+    asked = {}
+    for name, kind in kinds.items():
+        column = find_column(columns, name)
+        if column is None:
+            raise InputError(f"A kind was given for {name!r}, but the columns are {listed(columns)}.")
+        if kind not in KINDS and kind != IGNORE:
+            raise InputError(
+                f"The kind {kind!r} of {name!r} is unknown. Choose from {listed([*KINDS, IGNORE])}."
+            )
+        asked[column] = kind
+    return asked
+
+
+def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Field]:
+    """A full name gives way to its parts, so that their order, a title or a lost middle name do no harm."""
+    roles = {name_role(name): name for name in reversed(fields)}
+    if FULL not in roles or FIRST in roles or LAST in roles or fields[full := roles[FULL]].declared:
+        return fields
+    filled = _filled(table[full].to_pylist())
+    if sum(len(cell.replace(",", " ").split()) > 1 for cell in filled) <= 0.6 * len(filled):
+        return fields
+    titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
+    split = zip(titles, align([full], titles).table(table), strict=True)
+    parts = {title: Field(title, columns=(full,)) for title, column in split if any(column.to_pylist())}
+    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass --field {full}=name.")
+    return parts | {name: field for name, field in fields.items() if name != full}
+
+
+def _filled(cells: list[str | None]) -> list[str]:
+    return [cell for cell in cells if cell and not says_nothing(cell)]
