@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from fastid import distances
 from fastid.sample import make_sample
 from fastid_ext import cpu
+from tests.variants import on_cpu
 
 TO_CYRILLIC = {code: code + 0x3CF for code in range(ord("a"), ord("z") + 1)}
 
@@ -29,10 +30,8 @@ def cdist(request):
     if request.param == "rapidfuzz":
         yield partial(process.cdist, scorer=Levenshtein.distance)
         return
-    before = cpu.current()
-    cpu.use(request.param)
-    yield partial(distances.cdist, threads=1)
-    cpu.use(before)
+    with on_cpu(request.param):
+        yield partial(distances.cdist, threads=1)
 
 
 @pytest.mark.parametrize("shape", ["names", "cyrillic", "addresses", "paragraphs"])

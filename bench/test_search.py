@@ -7,8 +7,10 @@ import pytest
 
 import fastid
 from fastid.index.batch import read_queries
+from fastid.index.searching import searcher_for
 from fastid.sample import make_sample
-from fastid_ext import cpu
+from fastid.score.rivals import hold_contest, odds_of
+from fastid.tables.source import Input
 
 
 @pytest.fixture(scope="module")
@@ -23,18 +25,10 @@ def index(sample):
 
 @pytest.fixture(scope="module")
 def queries(index, sample):
-    return next(read_queries(index._now(), sample["queries"].slice(0, 1000), {}, 1)).records
+    return next(read_queries(index._now(), Input(sample["queries"].slice(0, 1000), {}), 1)).records
 
 
-@pytest.fixture(params=cpu.available())
-def variant(request):
-    before = cpu.current()
-    cpu.use(request.param)
-    yield
-    cpu.use(before)
-
-
-def test_match(benchmark, index, sample, variant):
+def test_match(benchmark, index, sample, cpu_variant):
     benchmark.group = "match, one thread"
     assert len(benchmark(index.match, sample["queries"], threads=1)) == len(sample["queries"])
 
@@ -48,26 +42,31 @@ def test_identify(benchmark, index, sample):
 @pytest.mark.parametrize("engine", ["auto", "prototypes", "exhaustive"])
 def test_engine(benchmark, index, queries, engine):
     benchmark.group = "search of 20 queries"
-    state, some = index._now(), queries.span(slice(20))
-    found = benchmark(state.registry.ready_for(engine).search, some, state.learned.limits, engine)
-    assert np.array_equal(found.places, state.registry.search(some, state.learned.limits).places)
+    searcher, some = searcher_for(index._now()), queries.span(slice(20))
+    found = benchmark(searcher_for(index._now(), engine=engine).retriever.search, some, searcher.limits)
+    assert np.array_equal(found.places, searcher.retriever.search(some, searcher.limits).places)
 
 
-def test_search_without_a_radius(benchmark, index, queries, variant):
+def test_search_without_a_radius(benchmark, index, queries, cpu_variant):
     benchmark.group = "100 queries, with no radius"
-    state = index._now()
-    limits = state.learned.limits._replace(radius=np.inf, margin=np.inf)
-    found = benchmark(state.registry.search, queries.span(slice(100)), limits)
+    searcher = searcher_for(index._now())
+    limits = searcher.limits._replace(radius=np.inf, margin=np.inf)
+    found = benchmark(searcher.retriever.search, queries.span(slice(100)), limits)
     benchmark.extra_info["rows"] = found.n_visited
     assert len(found.distances) == 100 * limits.k
 
 
 def test_features_and_forest(benchmark, index, queries):
     benchmark.group = "decision of 1,000 queries"
-    state = index._now()
-    found = state.registry.search(queries, state.learned.limits)
-    counts = state.registry.count(queries), state.registry.count(found.records)
-    assert len(benchmark(state.judge().answer, queries, found, *counts).winners) == len(queries)
+    searcher = searcher_for(index._now())
+    found = searcher.retriever.search(queries, searcher.limits)
+    counts = searcher.retriever.count(queries)[found.query_rows], searcher.retriever.count(found.records)
+
+    def decide():
+        evidence = searcher.describe(queries, found.query_rows, found.records, None, found.distances, counts)
+        return hold_contest(odds_of(searcher.scorer.log_odds(evidence)), found.starts)[0]
+
+    assert len(benchmark(decide)) == len(queries)
 
 
 def test_build(benchmark, index, sample):

@@ -5,18 +5,26 @@ import struct
 import numpy as np
 
 from fastid.sample import make_sample
-from fastid.schema.detection import KINDS
+from fastid.schema.kinds import KINDS
+from fastid.schema.roles import with_roles
+from fastid.schema.schema import Schema
 from fastid.search.metric import Metric, bases
+from fastid.search.prototypes import retriever_for
+from fastid.store.registry import Registry
 from fastid.tables import write_table
 from fastid_ext.records import Records
 
 ALPHABETS = [b"ab", b"abcde", b"0123456789", b"aeinorst 09", bytes(range(ord("a"), ord("z") + 1))]
 
 
+def schema_of(fields):
+    return Schema(with_roles(list(fields)))
+
+
 def fields_of(kinds):
     """The first two names are the first and the last name."""
     names = iter(["first_name", "last_name"])
-    return tuple(
+    return schema_of(
         KINDS[kind](next(names, f"name{at}") if kind == "name" else f"{kind}{at}")
         for at, kind in enumerate(kinds)
     )
@@ -61,24 +69,24 @@ def value(rng, kind, alphabet):
     )
 
 
-def slipped(rng, kind, given, alphabet):
-    """`given` with one mistake, of any shape that its kind knows."""
-    if not given or kind == "category":
+def slipped(rng, kind, original, alphabet):
+    """`original` with one mistake, of any shape that its kind knows."""
+    if not original or kind == "category":
         return value(rng, kind, alphabet)
     if kind == "number":
-        return number(int(given.split(b":")[0]) + rng.randint(-1, 1), rng)
+        return number(int(original.split(b":")[0]) + rng.randint(-1, 1), rng)
     if kind == "vector":
-        return struct.pack("<11f", *(x + rng.randint(-1, 1) / 4 for x in struct.unpack("<11f", given)))
-    at = rng.randrange(len(given))
+        return struct.pack("<11f", *(x + rng.randint(-1, 1) / 4 for x in struct.unpack("<11f", original)))
+    at = rng.randrange(len(original))
     head, rest, wrong = (
-        given[:at],
-        given[at:],
+        original[:at],
+        original[at:],
         bytes([rng.choice(b"0123456789" if kind == "date" else alphabet)]),
     )
     mistakes = [head + wrong + rest[1:], head + rest[1:2] + rest[:1] + rest[2:]]
     if kind == "date":
-        return rng.choice([*mistakes, given[:4] + given[6:] + given[4:6]])
-    return rng.choice([*mistakes, head + wrong + rest, head + rest[1:], given + wrong])
+        return rng.choice([*mistakes, original[:4] + original[6:] + original[4:6]])
+    return rng.choice([*mistakes, head + wrong + rest, head + rest[1:], original + wrong])
 
 
 def cluster(rng, kind, size):
@@ -122,6 +130,10 @@ def people(rng, kinds, count, *, variety):
 
 def packed(records, width):
     return Records.from_cells([cell for record in records for cell in record], width)
+
+
+def retriever_of(metric, segments, engine="auto"):
+    return retriever_for(metric, Registry(metric.fields, segments), engine)
 
 
 def write_sample(folder, **sizes):

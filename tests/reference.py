@@ -7,9 +7,10 @@ import math
 import struct
 from functools import cache
 
-from fastid_ext.mahalanobis import Comparison, Level
+from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, TEXTS, VECTORS, Level
 
 TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
+BY_EDITS = (NAMES, TEXTS, CODES)
 
 
 def edit_distance(a, b):
@@ -46,13 +47,13 @@ def level(comparison, a, b):
         return MISSING
     if a == b:
         return 0
-    if comparison == Comparison.EDITS:
+    if comparison in BY_EDITS:
         return TRANSPOSED if neighbours_swapped(a, b) else min(edit_distance(a, b), TOP)
-    if comparison == Comparison.DATE:
+    if comparison is DATES:
         return date_distance(a, b)
-    if comparison == Comparison.GAP:
+    if comparison is NUMBERS:
         return min(max(abs(int(a.split(b":")[0]) - int(b.split(b":")[0])), 1), TOP)
-    if comparison == Comparison.EUCLID:
+    if comparison is VECTORS:
         return min(math.dist(vector(a), vector(b)), TOP)
     return 1
 

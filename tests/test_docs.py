@@ -10,9 +10,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-from test_cli_support import ROOT, run
 
 import fastid
+from tests.command import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = SETTINGS["project"]["optional-dependencies"]
+KERNELS = sorted(path.relative_to(ROOT) for path in ROOT.glob("fastid_ext/**/*.pyx"))
 MODULES = {"python-calamine": "python_calamine", "scikit-learn": "sklearn"}
 
 
@@ -30,7 +31,8 @@ def imported(folder):
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names.add(node.module)
     tops = {name.partition(".")[0] for name in names}
-    own = {"fastid", "fastid_ext", "tests", "bench", *(path.stem for path in ROOT.glob("tests/*.py"))}
+    own = {"fastid", "fastid_ext", "tests", "bench"}
+    own |= {"answers", "cases", "oddities", "surface"}  # The script that records the fixtures imports these.
     return tops - sys.stdlib_module_names - own
 
 
@@ -49,7 +51,7 @@ def test_every_file_beside_the_code_is_shipped():
         assert path.suffix != ".py" or path.with_name("__init__.py").exists(), path
 
 
-@pytest.mark.parametrize("kernel", sorted(path.stem for path in ROOT.glob("fastid_ext/*.pyx")))
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda path: path.stem)
 def test_each_kernel_has_what_its_stub_promises(kernel):
     def check(nodes, owner):
         for node in nodes:
@@ -62,7 +64,9 @@ def test_each_kernel_has_what_its_stub_promises(kernel):
             elif isinstance(node, ast.Assign) and isinstance(owner, type):
                 assert hasattr(owner, node.targets[0].id)
 
-    check(
-        ast.parse((ROOT / "fastid_ext" / f"{kernel}.pyi").read_text()).body,
-        import_module(f"fastid_ext.{kernel}"),
-    )
+    stub = (ROOT / kernel).with_suffix(".pyi")
+    module = import_module(".".join(kernel.with_suffix("").parts))
+    if stub.exists():
+        check(ast.parse(stub.read_text()).body, module)
+    else:  # A comparison offers Python nothing but the instances that its package lists.
+        assert kernel.parent.name == "compare"

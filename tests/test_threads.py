@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from fastid.search import registry as searching
+from fastid.search import exact
 from fastid.threads import map_chunks, stop_if_cancelled
 
 
@@ -33,13 +33,13 @@ def test_a_long_chunk_stops_once_the_caller_has_gone():
     assert len(laps) < 3000
 
 
-def test_a_long_search_looks_for_ctrl_c_as_it_goes(index, monkeypatch):
+def test_a_long_search_looks_for_ctrl_c_as_it_goes(snapshot, monkeypatch):
     def interrupt():
         raise KeyboardInterrupt
 
-    state = index._now()
-    queries = state.registry.sample(200, np.random.default_rng(0))
-    monkeypatch.setattr(searching, "stop_if_cancelled", interrupt)
-    state.registry.search(queries.span(slice(5)), state.learned.limits, "exhaustive")
+    retriever = exact.Retriever(snapshot.learned.metric, snapshot.registry, "exhaustive")
+    queries = snapshot.registry.sample(200, np.random.default_rng(0))
+    monkeypatch.setattr(exact, "stop_if_cancelled", interrupt)
+    retriever.search(queries.span(slice(5)), snapshot.learned.limits)
     with pytest.raises(KeyboardInterrupt):
-        state.registry.search(queries, state.learned.limits, "exhaustive")
+        retriever.search(queries, snapshot.learned.limits)

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bench.papers.profiles import Profiles, raw_metric
+from bench.papers.tradeoff import Tradeoff
 from fastid.estimators.mahalanobis import MahalanobisLearner
-from fastid.search.budget import Tradeoff
+from fastid.search.candidates import Candidates
+from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import choose_prototypes, with_prototypes
-from fastid.store.registry import Candidates, Registry
+from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid_ext.prototypes import distances_to
 from fastid_ext.records import Records
@@ -120,20 +122,24 @@ def search(profiles: Profiles, results: dict[str, Measured], sizes: Sizes) -> Se
     plan = tradeoff.plan(population, sizes.budget)
     radius = min(plan.best_radius, plan.max_radius)
     queries = Records.concatenate([profiles.members.span(first), profiles.strangers.span(first)])
-    segment = Segment.build(metric, profiles.stored, threads=1)
+    segment = Segment.build(metric.fields, profiles.stored, threads=1)
 
     # The first rows are a smaller registry, so one search gives the rates at every size.
     populations = np.unique(np.maximum(population // np.array([100, 10, 1]), sizes.queries))
     reach = float(RADII[tradeoff.far(population) <= 0.6][-1])
-    found = Registry(metric, [segment]).search(queries, Limits(_MOST_HITS, reach, np.inf))
+    found = _retriever(metric, segment).search(queries, Limits(_MOST_HITS, reach, np.inf))
     frr, far, fcr = np.stack([_rates(found, population) for population in populations], axis=1)
 
-    filtered = Registry(metric, [with_prototypes(segment, metric, sizes.prototypes, threads=1)])
-    found = filtered.search(queries, Limits(_MOST_HITS, radius, np.inf), "prototypes")
+    filtered = _retriever(metric, with_prototypes(segment, metric, sizes.prototypes, threads=1), "prototypes")
+    found = filtered.search(queries, Limits(_MOST_HITS, radius, np.inf))
     effective = tuple(_rates(found, population)[:2, -1].tolist())
     return Searched(
         name, radius, found.n_compared / len(queries), effective, populations, frr, far, fcr, reach
     )
+
+
+def _retriever(metric: Metric, segment: Segment, engine: str = "auto") -> Retriever:
+    return Retriever(metric, Registry(metric.fields, [segment]), engine)
 
 
 def _share_within(distances: np.ndarray, total: int | None = None) -> np.ndarray:
@@ -154,8 +160,8 @@ def _rates(found: Candidates, population: int) -> np.ndarray:
 def _false_matches(metric: Metric, stored: Records, asked: Records, drawn: np.ndarray) -> np.ndarray:
     """Rare false matches are counted over all pairs of test people, and common ones over those `drawn`."""
     reach = min(drawn[len(drawn) // len(stored) // 2], RADII[-1])  # about one for every two queries
-    registry = Registry(metric, [Segment.build(metric, stored)])
-    found = registry.search(asked, Limits(4 * _MOST_HITS, reach, np.inf), hide_self=True)
+    retriever = _retriever(metric, Segment.build(metric.fields, stored))
+    found = retriever.search(asked, Limits(4 * _MOST_HITS, reach, np.inf), hide_self=True)
     rare = _share_within(found.distances, len(stored) * (len(stored) - 1))
     return np.maximum(rare, _share_within(drawn) * (reach < RADII))
 
@@ -163,8 +169,8 @@ def _false_matches(metric: Metric, stored: Records, asked: Records, drawn: np.nd
 def _recounted(rough: np.ndarray, metric: Metric, crowd: Records, asked: Records, most: float) -> np.ndarray:
     """Among millions, θ* hangs on a handful of the test people's pairs. So that far, count among more."""
     end = max(int(np.sum((rough * len(asked) ** 2 < _FEW_PAIRS) & (most >= RADII))) - 1, 0)
-    registry = Registry(metric, [Segment.build(metric, crowd, threads=1)])
-    found = registry.search(asked, Limits(4 * _MOST_HITS, RADII[end], np.inf), hide_self=True)
+    retriever = _retriever(metric, Segment.build(metric.fields, crowd, threads=1))
+    found = retriever.search(asked, Limits(4 * _MOST_HITS, RADII[end], np.inf), hide_self=True)
     counted = _share_within(found.distances, len(asked) * len(crowd))
     return np.minimum(counted + (rough - rough[end]).clip(0), 1)
 
@@ -173,9 +179,9 @@ def _unfiltered(metric: Metric, stored: Records, asked: Records, sizes: Sizes) -
     """By number of prototypes, the share of other people's records that equation 3 keeps at each radius."""
     n_queries, n_records = sizes.filtered
     pool = stored.span(slice(n_queries + n_records, None))
-    chosen, _ = choose_prototypes(Segment.build(metric, pool), metric, sizes.prototypes)
+    chosen, _ = choose_prototypes(Segment.build(metric.fields, pool), metric, sizes.prototypes)
     parts = [asked.span(slice(n_queries)), stored.span(slice(n_queries, n_queries + n_records))]
-    segment = Segment.build(metric, Records.concatenate([*parts, pool.take(chosen)]))
+    segment = Segment.build(metric.fields, Records.concatenate([*parts, pool.take(chosen)]))
     rows = range(n_queries + n_records, segment.n_rows)
     table = np.column_stack([distances_to(metric.kernel, segment.view, row) for row in rows])
     counts = [count for count in (0, 5, 10, 20, 50, 100, 200) if count < sizes.prototypes]

@@ -12,9 +12,10 @@ import numpy as np
 from fastid.schema.category import CategoryField
 from fastid.schema.number import NumberField
 from fastid.schema.reader import ENTITY
+from fastid.schema.schema import Schema
 from fastid.schema.text import TextField
 from fastid.search.metric import Metric
-from fastid_ext.mahalanobis import Level
+from fastid_ext.compare import Level
 from fastid_ext.records import Records
 
 STRINGS = ("first_name", "middle_name", "last_name", "institute", "department", "phone")
@@ -22,7 +23,7 @@ NUMBERS = ("birth_day", "birth_month", "birth_year")
 CATEGORIES = ("sex", "marital_status", "country", "race", "work_class", "education")
 COLUMNS = (*STRINGS, *NUMBERS, *CATEGORIES)
 
-_FIELDS = (*map(TextField, STRINGS), *map(NumberField, NUMBERS), *map(CategoryField, CATEGORIES))
+_FIELDS = Schema([*map(TextField, STRINGS), *map(NumberField, NUMBERS), *map(CategoryField, CATEGORIES)])
 _LEVELS = np.append(np.arange(Level.TOP + 1.0), [2, Level.TOP])  # then swapped neighbours, and missing
 _TABLES = np.array([_LEVELS.clip(0, 1) if name in CATEGORIES else _LEVELS for name in COLUMNS])
 

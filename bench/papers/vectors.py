@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from fastid.schema.field import Sample
+from fastid.schema.schema import Schema
 from fastid.schema.vector import VectorField
+from fastid.search.exact import Retriever
 from fastid.search.hashed import approximately
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
@@ -44,17 +46,18 @@ def measure(n_records: int, length: int, n_queries: int) -> list[str]:
     n_members = n_queries * 7 // 10
     asked[:n_members] = stored[:n_members] + NOISE * asked[:n_members]
     field = VectorField.fit(Sample("face", [" ".join(map(str, vector)) for vector in stored[:500]]))
-    metric = Metric((field,), np.append(np.arange(15) / 14, [2 / 14, 1])[None], np.array([[14.0**2]]))
+    metric = Metric(Schema([field]), np.append(np.arange(15) / 14, [2 / 14, 1])[None], np.array([[14.0**2]]))
     limits, queries = Limits(10, 6.0, np.inf), _records(field, asked)
-    segment = Segment.build(metric, _records(field, stored))
-    exact = Registry(metric, [with_prototypes_if_they_pay(segment, metric)])
-    hashed, halves = approximately(exact, limits), np.square(stored).sum(axis=1) / 2
+    segment = Segment.build(metric.fields, _records(field, stored))
+    registry = Registry(metric.fields, [with_prototypes_if_they_pay(segment, metric)])
+    exact, exhaustive = Retriever(metric, registry), Retriever(metric, registry, "exhaustive")
+    hashed, halves = approximately(metric, registry, limits), np.square(stored).sum(axis=1) / 2
     n_found, n_asked = hashed.recall(queries, limits)
     return [
         str(length),
         _milliseconds(lambda: [(stored @ query - halves).argmax() for query in asked[:20]], 20),
         _milliseconds(lambda: (asked @ stored.T - halves).argmax(axis=1), n_queries),
-        _milliseconds(lambda: exact.search(queries.span(slice(0, 20)), limits, "exhaustive"), 20),
+        _milliseconds(lambda: exhaustive.search(queries.span(slice(0, 20)), limits), 20),
         _milliseconds(lambda: exact.search(queries, limits), n_queries),
         _milliseconds(lambda: hashed.search(queries, limits), n_queries),
         f"{n_found / n_asked:.3f}",

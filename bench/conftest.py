@@ -1,0 +1,1 @@
+from tests.conftest import cpu_variant  # noqa: F401

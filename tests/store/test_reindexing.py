@@ -1,0 +1,176 @@
+"""What was derived under other rules is derived again from the raw records, wholly or not at all."""
+
+import itertools
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import anyascii
+import pytest
+
+import fastid
+from fastid import StoreError
+from fastid.schema import cleaning
+from fastid.store import faults, stamp
+from tests.store.kit import (
+    build,
+    copy_of,
+    facts,
+    failing_write,
+    forks_with_threads,
+    in_child,
+    needs_fork,
+    people,
+    shrink_tiers,
+    unused_files,
+)
+
+pytestmark = forks_with_threads
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "index1_model1" / "tiny.fastid"
+
+
+@contextmanager
+def other_tables(letter):
+    """As if another version of anyascii spelled one letter differently."""
+    real = anyascii.anyascii
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(anyascii, "anyascii", lambda char: "qq" if char == letter else real(char))
+        cleaning._latin.cache_clear()
+        try:
+            yield
+        finally:
+            cleaning._latin.cache_clear()
+
+
+@contextmanager
+def other_derivation():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stamp, "DERIVATION", stamp.DERIVATION + 1)
+        yield
+
+
+def opened(path):
+    """The index, and whether opening it derived anything again."""
+    events = []
+    with fastid.listen(events.append):
+        index = fastid.Index.open(path)
+    return index, any("indexed again in memory" in event.text for event in events)
+
+
+def files_of(path):
+    return {file.name: (file.read_bytes(), file.stat().st_mtime_ns) for file in path.iterdir()}
+
+
+def stamped(path):
+    """The database's format, and for each segment whether it has a stamp."""
+    segments = fastid.Index.open(path)._now().registry.segments
+    with closing(sqlite3.connect(path / "index.sqlite")) as connection:
+        (number,) = connection.execute("PRAGMA user_version").fetchone()
+    return number, {stamp.STAMP in segment.arrays for segment in segments}
+
+
+@pytest.fixture
+def records():
+    records = people(0, 62)
+    records[3]["last_name"] = records[61]["last_name"] = "Ménéstrel"
+    return records
+
+
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "index")
+
+
+@pytest.mark.parametrize("other_rules", [lambda: other_tables("é"), other_derivation])
+def test_a_reader_derives_a_stale_segment_in_memory_and_a_writer_saves_it(
+    records, tmp_path, monkeypatch, other_rules
+):
+    shrink_tiers(monkeypatch)
+    with other_rules():
+        writer = build(records[:60], path := tmp_path / "index")
+        writer.add(records[60:])
+        writer.remove("r5")
+        assert not opened(path)[1]
+    before, fresh = files_of(path), build(records[:5] + records[6:])
+
+    def assert_as_fresh(index):
+        index.check()
+        assert facts(index) == facts(fresh)
+        assert [index.neighbors(record) for record in records] == list(map(fresh.neighbors, records))
+
+    reader, derived = opened(path)
+    assert_as_fresh(reader)
+    assert derived and files_of(path) == before
+    for index in (reader, fresh):
+        index.remove("r7")
+    later, derived = opened(path)
+    assert_as_fresh(later)
+    assert not derived and not unused_files(path)
+
+
+def test_a_change_to_letters_that_no_record_holds_costs_nothing(records, tmp_path):
+    with other_tables("ж"):
+        build(records, tmp_path)
+    assert not opened(tmp_path)[1]
+
+
+def test_check_notices_other_tables_in_format_1_and_compaction_mends_it(old):
+    index = fastid.Index.open(old)
+    index.check()
+    record = next(record for record in facts(index)[0] if "é" in record["first_name"])
+    nearest = index.neighbors(record, k=1)
+    with other_tables("é"):
+        assert index.neighbors(record, k=1)[0].distance > nearest[0].distance
+        with pytest.raises(StoreError, match=r"other transliteration tables.*fastid compact"):
+            index.check()
+        index.compact()
+        fastid.Index.open(old).check()
+        assert fastid.Index.open(old).neighbors(record, k=1) == nearest
+
+
+def test_reading_format_1_changes_no_file(old):
+    before, index = files_of(old), fastid.Index.open(old)
+    index.check()
+    index.match(index.export(), date_order="dmy")
+    assert files_of(old) == before and stamped(old) == (1, {False})
+
+
+def failed(copy, number, after):
+    with failing_write(number, after=after, lasting=not after) as struck:
+        try:
+            fastid.Index.open(copy).remove("r1")
+        except StoreError:
+            assert struck
+    return bool(struck)
+
+
+def killed(copy, number, after):
+    def write():
+        with failing_write(number, after=after, kill=True):
+            fastid.Index.open(copy).remove("r1")
+
+    (child := in_child(write)).join()
+    assert child.exitcode in (0, -9)
+    return bool(child.exitcode)
+
+
+@pytest.mark.parametrize("stopped", [failed, pytest.param(killed, marks=needs_fork)])
+def test_a_migration_stopped_at_any_write_leaves_format_1_or_the_new_one(old, monkeypatch, stopped):
+    shrink_tiers(monkeypatch)
+    before = facts(fastid.Index.open(old))
+    fastid.Index.open(finished := copy_of(old)).remove("r1")
+    states = [((1, {False}), before), ((faults.FORMAT, {True}), facts(fastid.Index.open(finished)))]
+    seen = set()
+    for after in (False, True):
+        for number in itertools.count():
+            if not stopped(copy := copy_of(old), number, after):
+                break
+            with fastid.Index.open(copy) as index:
+                index.check()
+                seen.add(states.index((stamped(copy), facts(index))))
+                index.remove("r2")
+            assert stamped(copy) == states[1][0] and not unused_files(copy)
+        assert number >= 5
+    assert seen == {0, 1}
