@@ -27,8 +27,6 @@ def prepare(index: Index, queries: Source, **reading: Unpack[Reading]) -> Querie
     from fastid_ext.api import _prepare
     from fastid_ext.records import Records
 
-    snapshot = snapshot_of(index)
-    parts = [
-        batch.records for batch in read_queries(snapshot, Input.of(queries, reading, "the queries"), None)
-    ]
+    snapshot, table = snapshot_of(index), Input.of(queries, reading, "the queries")
+    parts = [batch.records for batch in read_queries(snapshot, table, None)]
     return _prepare(snapshot.learned.metric.kernel, snapshot.registry.kernel, Records.concatenate(parts))

@@ -1,28 +1,17 @@
 """Runs a distance between rows over aligned pairs or all pairs, a chunk at a time."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from fastid.distances._edits import max_edits_for
+from fastid.distances._edits import Edits, max_edits_for
 from fastid.errors import InputError
 from fastid.threads import map_chunks, spans
 
 PAIRS_A_CHUNK = 16_000
-
-
-class Measure(Protocol):
-    """Two sides, ready to be compared."""
-
-    @property
-    def a(self) -> Sized: ...
-    @property
-    def b(self) -> Sized: ...
-    def paired(self, cutoff: float | None, threads: int) -> np.ndarray: ...
-    def cdist(self, cutoff: float | None, threads: int) -> np.ndarray: ...
 
 
 def check_cutoff(cutoff: Any) -> None:
@@ -75,6 +64,8 @@ class ByRows:
             a_rows, b_rows = np.divmod(np.arange(pairs.start, pairs.stop, dtype=np.int64), n_columns)
             return self.between(self.a, a_rows, self.b, b_rows)
 
-        return in_chunks(work, n_rows * n_columns, cutoff, threads, whole=self.whole).reshape(
-            n_rows, n_columns
-        )
+        flat = in_chunks(work, n_rows * n_columns, cutoff, threads, whole=self.whole)
+        return flat.reshape(n_rows, n_columns)
+
+
+Measure = Edits | ByRows  # two sides, ready to be compared

@@ -129,9 +129,8 @@ class Matcher:
         )
 
     def _tabulate(self, batch: Batch, parts: list[Best]) -> pa.Table:
-        found, statuses = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("found", "statuses")
-        )
+        found = np.concatenate([part.found for part in parts])
+        statuses = np.concatenate([part.statuses for part in parts])
         slots = np.cumsum(found) - 1
         candidate, accepted = _nullable(slots, found), _nullable(slots, statuses == MATCH)
         ids = _as_text(Records.concatenate([part.ids for part in parts]))
@@ -144,23 +143,19 @@ class Matcher:
             "status": _as_text(_STATUS_TEXTS.take(statuses)),
         }
         if self.explain:
-            columns["explanation"] = text_column([line for part in parts for line in part.explanations]).take(
-                candidate
-            )
+            lines = [line for part in parts for line in part.explanations]
+            columns["explanation"] = text_column(lines).take(candidate)
         if self.side_by_side:
-            stored = self.snapshot.registry.raw(np.concatenate([part.places for part in parts])).take(
-                candidate
-            )
+            places = np.concatenate([part.places for part in parts])
+            stored = self.snapshot.registry.raw(places).take(candidate)
             columns |= _side_by_side(batch.raw, stored.drop_columns(self.snapshot.id_column), columns)
         return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
 def candidate_pairs(snapshot: Snapshot, queries: Input, limits: Limits, threads: int | None) -> pa.Table:
-    tables = []
+    tables, retriever = [], Retriever(snapshot.learned.metric, snapshot.registry)
     for batch in read_queries(snapshot, queries, threads):
-        found = Retriever(snapshot.learned.metric, snapshot.registry).search_all(
-            batch.records, limits, threads
-        )
+        found = retriever.search_all(batch.records, limits, threads)
         ids = column_of(found.records, ID)
         columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
         tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))

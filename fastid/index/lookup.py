@@ -136,11 +136,7 @@ def reader_for(
 
 @lru_cache(maxsize=64)
 def _reader(
-    fields: Schema,
-    keys: tuple[str, ...],
-    id_column: str,
-    mapping: tuple[Any, ...],
-    date_order: str | None,
+    fields: Schema, keys: tuple[str, ...], id_column: str, mapping: tuple[Any, ...], date_order: str | None
 ) -> Reader:
     reading = Reading(id=id_column, mapping=dict(mapping), date_order=date_order)
     read_options(reading)

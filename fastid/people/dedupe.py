@@ -13,14 +13,12 @@ from fastid.model import Model, learned_of
 from fastid.people.grouping import Known, group
 from fastid.people.merging import NO_LINKS
 from fastid.schema.reader import ID, Reader, column_of
-from fastid.schema.schema import Schema
 from fastid.score.learned import Learned
 from fastid.store.registry import Registry
-from fastid.store.segment import SEGMENT_ROWS, Segment
+from fastid.store.segment import SEGMENT_ROWS
 from fastid.tables import Source, check_unique
 from fastid.tables.arrays import as_arrow
 from fastid.tables.source import Input, Reading
-from fastid.threads import spans
 from fastid.training.inputs import TrainingInputs, one_set_of_people
 from fastid.training.labels import split_labelled
 from fastid.training.recipe import Settings, learn
@@ -70,7 +68,7 @@ def dedupe(
 
     known = Known(NO_LINKS, NO_LINKS)
     if train is not None:
-        registry = _registry(reader.fields, records, threads)
+        registry = Registry.build(reader.fields, records, threads)
         others, people, marks = inputs.labels(registry, threads, asked=records)
         if (labelled := one_set_of_people(people)) is not None:
             known, learned = _from_labels(labelled, others, settings)
@@ -80,11 +78,6 @@ def dedupe(
     elif not learned:
         notice(f"Learning without labels, from {name} alone. Labelled records (--train) often do better.")
     return _result(ids, *group(reader.fields, records, known, learned, seed, threads))
-
-
-def _registry(fields: Schema, records: Records, threads: int | None) -> Registry:
-    parts = (records.span(rows) for rows in spans(len(records), SEGMENT_ROWS))
-    return Registry(fields, [Segment.build(fields, part, threads=threads) for part in parts])
 
 
 def _marked(marks: Marks, registry: Registry) -> Known:

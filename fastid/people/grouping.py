@@ -46,12 +46,7 @@ class Known:
 
 
 def group(
-    fields: Schema,
-    records: Records,
-    known: Known,
-    learned: Learned | None,
-    seed: int,
-    threads: int | None,
+    fields: Schema, records: Records, known: Known, learned: Learned | None, seed: int, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each record, the first row of its cluster, and the probability that it belongs there."""
     rows = np.arange(len(records))
@@ -71,11 +66,10 @@ def group(
         searched = Records.concatenate([searched, invent(fields, _LEAST_RECORDS - len(kept), seed)])
     grouped = Grouped(fields, searched, np.arange(len(searched)), threads)
     del searched
-    method = (
-        _apply(learned, grouped)
-        if learned
-        else UnlabelledLearner(grouped, len(kept), known.marks, seed).learn()
-    )
+    if learned:
+        method = _apply(learned, grouped)
+    else:
+        method = UnlabelledLearner(grouped, len(kept), known.marks, seed).learn()
     apart = place[known.apart[0]], place[known.apart[1]]
     clusters, probabilities = _cluster(grouped, method, place[prior[kept]], apart)
 

@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from fastid.events import progress
 from fastid.people.merging import named_by_first, pair_keys
-from fastid.schema.reader import ID
+from fastid.schema.reader import ID, with_keys
 from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, Evidence
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.searcher import Searcher
 from fastid.store.registry import Registry
-from fastid.store.segment import SEGMENT_ROWS, Segment
+from fastid.store.segment import SEGMENT_ROWS
 from fastid.threads import map_chunks, spans
 from fastid_ext.compare import Outcome
 from fastid_ext.records import Records
@@ -26,16 +26,9 @@ class Grouped:
     """Records in clusters, each of which a search takes for one person."""
 
     def __init__(self, fields: Schema, records: Records, clusters: np.ndarray, threads: int | None) -> None:
-        rows = np.arange(len(records))
-        columns = [records.take(rows, [column]) for column in range(records.width + ID)]
         self.clusters, self.threads = clusters, threads
-        self.records = Records.from_columns([*columns, _numbered(rows), _numbered(clusters)])
-        del columns
-        segments = [
-            Segment.build(fields, self.records.span(span), threads=threads)
-            for span in spans(len(records), SEGMENT_ROWS)
-        ]
-        self.registry = Registry(fields, segments)
+        self.records = with_keys(records, _numbered(np.arange(len(records))), _numbered(clusters))
+        self.registry = Registry.build(fields, self.records, threads)
 
     def links(self, metric: Metric, limits: Limits, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each of `rows`, beside the nearest record of each of the nearest other clusters."""
@@ -43,11 +36,8 @@ class Grouped:
 
         def search(span: slice) -> tuple[int, np.ndarray, np.ndarray]:
             found = retriever.search(self.records.take(rows[span]), limits, hide_self=True)
-            return (
-                span.stop,
-                rows[span][found.query_rows],
-                found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1],
-            )
+            neighbours = found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1]
+            return span.stop, rows[span][found.query_rows], neighbours
 
         left, right = [], []
         for n_done, asked, found in retriever.in_chunks(search, len(rows), self.threads):

@@ -15,7 +15,7 @@ from fastid.events import progress
 from fastid.people.kinship import Kinship
 from fastid.people.links import CachedScores, Grouped, PairFeatures
 from fastid.people.merging import Links, PairScores, distinct_pairs, merge
-from fastid.schema.noise import damage, guess_outcomes
+from fastid.schema.noise import damage
 from fastid.score.evidence import Evidence
 from fastid.score.rivals import odds_of
 from fastid.score.weights import Weights
@@ -31,7 +31,6 @@ from fastid.training.unlabelled import Marks
 from fastid.training.weights import count_weights
 
 _NEIGHBOURS = 10
-
 _PROBES = 8000
 _PILOTS = 4000  # of the probes, those searched under the first metric
 _SIMULATED_PAIRS = 1500
@@ -72,8 +71,7 @@ class UnlabelledLearner:
         progress("Learning the metric")
         own, fields = self.rng.integers(len(self.rows), size=_SIMULATED_PAIRS), self.trainer.fields
         records = self.grouped.records.take(own)
-        outcomes = guess_outcomes(fields, len(own), self.rng)
-        damaged = damage(records, fields, outcomes, int(self.rng.integers(2**32)))
+        damaged = damage(records, fields, self.rng)
         simulated = LabelledPairs.of(damaged, records)
         counted, guessed = self.trainer.count(simulated)
         sure = Evidence.concatenate([guessed.take(slice(_GUESSED_PAIRS)), self.marked.take(self.verdicts)])
@@ -87,12 +85,9 @@ class UnlabelledLearner:
         grouped = Grouped(self.grouped.registry.fields, self.grouped.records, clusters, self.threads)
         same = self.rng.permutation(same[clusters[links[0][same]] == clusters[links[1][same]]])
         n_guessed = max(_SIMULATED_PAIRS - len(same), 0)
-        pairs = LabelledPairs.concatenate(
-            [
-                LabelledPairs.of(*(grouped.records.take(side[same]) for side in links)),
-                LabelledPairs.of(damaged.span(slice(n_guessed)), grouped.records.take(own[:n_guessed])),
-            ]
-        )
+        found = LabelledPairs.of(*(grouped.records.take(side[same]) for side in links))
+        filler = LabelledPairs.of(damaged.span(slice(n_guessed)), grouped.records.take(own[:n_guessed]))
+        pairs = LabelledPairs.concatenate([found, filler])
         metric, limits = self._reach(grouped, pairs.take(self.rng.permutation(len(pairs))))
         links = self._links(self.grouped, metric, limits, self.probes)
         kinship, _ = self._count(kinship, self.features(*links), sure, len(self.probes))

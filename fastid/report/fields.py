@@ -37,12 +37,8 @@ def fields_section(learned: Learned, registry: Registry | None = None) -> Markup
         )
     if learned.scorer.forest is None:
         text += " This model has no trees, so the distance alone decides."
-    rows = [
-        [learned.fields[at].name, learned.fields[at].kind, *(bars[at] for bars in columns)] for at in order
-    ]
-    rows = [
-        [Markup(tag("span", name) + tag("div", kind, class_="soft")), *rest] for name, kind, *rest in rows
-    ]
+    names = [Markup(tag("span", f.name) + tag("div", f.kind, class_="soft")) for f in learned.fields]
+    rows = [[names[at], *(bars[at] for bars in columns)] for at in order]
     return section(
         "What the model relies on",
         tag("p", text),
@@ -61,10 +57,8 @@ def _bars(values: np.ndarray, form: str, side: str, most: float) -> list[str]:
 def _typical_weights(learned: Learned, registry: Registry) -> np.ndarray:
     """Each field's mean weight between a record and itself, and between two records that differ in it."""
     records = registry.sample(_SAMPLE_RECORDS, np.random.default_rng(0))
-    searcher, rows = (
-        Searcher.of(learned, Retriever(learned.metric, registry), Policy()),
-        np.arange(len(records)),
-    )
+    searcher = Searcher.of(learned, Retriever(learned.metric, registry), Policy())
+    rows = np.arange(len(records))
     means = []
     for others, passed_over in (
         (rows, [Outcome.MISSING]),

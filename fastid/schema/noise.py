@@ -14,7 +14,7 @@ _MISSING_CHANCE = 0.06
 _SWAP_CHANCE = 0.015
 
 
-def guess_outcomes(fields: Sequence[Field], n_records: int, rng: np.random.Generator) -> np.ndarray:
+def _guess_outcomes(fields: Sequence[Field], n_records: int, rng: np.random.Generator) -> np.ndarray:
     """What to do to each field of each record."""
     columns = []
     for field in fields:
@@ -24,9 +24,10 @@ def guess_outcomes(fields: Sequence[Field], n_records: int, rng: np.random.Gener
     return np.column_stack(columns)
 
 
-def damage(records: Records, fields: Schema, outcomes: np.ndarray, seed: int) -> Records:
-    """The records with each field changed as `outcomes` says. Ids and entities stay."""
-    rng, names = Random(seed), fields.swappable
+def damage(records: Records, fields: Schema, numbers: np.random.Generator) -> Records:
+    """The records with the mistakes that their kinds expect. Ids and entities stay."""
+    outcomes = _guess_outcomes(fields, len(records), numbers)
+    rng, names = Random(int(numbers.integers(2**32))), fields.swappable
     columns = [records.column(position) for position in range(records.width)]
     for position, field in enumerate(fields):
         column, others = columns[position], [value for value in columns[position] if value]

@@ -36,6 +36,11 @@ def column_of(records: Records, column: int) -> Records:
     return records.take(np.arange(len(records)), [column % records.width])
 
 
+def with_keys(records: Records, ids: Records, entities: Records) -> Records:
+    fields = [column_of(records, at) for at in range(records.width + ID)]
+    return Records.from_columns([*fields, ids, entities])
+
+
 def key_columns(columns: Sequence[str], reading: Reading) -> tuple[str | None, str | None]:
     """The columns that hold the id and the entity, where there are any."""
     id_column, entity_column = (find_column(columns, reading.get(key) or key) for key in ("id", "entity"))  # type: ignore[arg-type]
@@ -100,13 +105,8 @@ class Reader:
         """The next table of the source. Without `ids`, the records have none."""
         columns = self.alignment.table(table)
         self._infer_orders(columns)
-        cleaned = list(
-            map_chunks(
-                self._clean,
-                zip(self.fields, columns, strict=True),
-                threads if len(table) > _THREADED_ROWS else 1,
-            )
-        )
+        threads = threads if len(table) > _THREADED_ROWS else 1
+        cleaned = list(map_chunks(self._clean, zip(self.fields, columns, strict=True), threads))
         if not self._quiet:
             for field, column, values in zip(self.fields, columns, cleaned, strict=True):
                 self._count_doubts(field, column, values)

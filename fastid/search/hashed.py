@@ -7,14 +7,13 @@ between people and least between a record and a damaged copy of it.
 
 from dataclasses import replace
 from numbers import Integral
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.schema.noise import damage, guess_outcomes
+from fastid.schema.noise import damage
 from fastid.schema.reader import ID
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
@@ -41,13 +40,6 @@ _POOR_RECALL = 0.95
 _made: WeakKeyDictionary[Registry, dict[int, "HashedRetriever"]] = WeakKeyDictionary()
 
 
-class Recall(NamedTuple):
-    """Of `n_asked` queries with an exact candidate, for `n_found` the nearest one was found."""
-
-    n_found: int
-    n_asked: int
-
-
 class HashedRetriever(Retriever):
     """Its candidates keep to the limits and have exact distances, but some may be missing."""
 
@@ -68,10 +60,7 @@ class HashedRetriever(Retriever):
             codes = _encode(self.metric, queries, prototypes, segment.arrays["hashing.weights"])
             wanted = min(max(self.shortlist, limits.k), segment.n_rows)
             nearest = nearest_rows(segment.view, segment.arrays["hashing.codes"], codes, wanted)
-            asked, rows = (
-                np.repeat(np.arange(len(queries)), (nearest >= 0).sum(axis=1)),
-                nearest[nearest >= 0],
-            )
+            asked, rows = np.nonzero(nearest >= 0)[0].copy(), nearest[nearest >= 0]
             distances = self.metric.kernel.distances(queries, asked, segment.take(rows), np.arange(len(rows)))
             within = distances <= limits.radius
             hits.append((asked[within], distances[within], np.full(within.sum(), number), rows[within]))
@@ -84,13 +73,13 @@ class HashedRetriever(Retriever):
         found = Candidates.among(len(queries), asked, distances, places, records, limits, hidden)
         return replace(found, n_visited=n_visited, n_compared=n_compared)
 
-    def recall(self, queries: Records, limits: Limits) -> Recall:
-        """Measured against the exact search."""
+    def recall(self, queries: Records, limits: Limits) -> tuple[int, int]:
+        """For how many queries it finds the exact search's nearest candidate, and how many have one."""
         nearest = []
         for retriever in (self.exact, self):
             found = retriever.search(queries, limits._replace(k=1))
             nearest.append(set(zip(found.query_rows.tolist(), found.distances.tolist(), strict=True)))
-        return Recall(len(nearest[0] & nearest[1]), len(nearest[0]))
+        return len(nearest[0] & nearest[1]), len(nearest[0])
 
     def report_recall(self, probes: Records, limits: Limits, name: str) -> None:
         n_found, n_asked = self.recall(probes, limits)
@@ -123,7 +112,7 @@ def approximately(
         segments = [with_hash_codes(segment, metric, threads) for segment in coded]
         made[shortlist] = HashedRetriever(metric, Registry(metric.fields, segments), shortlist)
         rng = np.random.default_rng(1)
-        probes = _damaged(registry.sample(PROBES, rng), metric, rng)
+        probes = damage(registry.sample(PROBES, rng), metric.fields, rng)
         made[shortlist].report_recall(probes, limits, "damaged copies of the registry's records")
     return made[shortlist]
 
@@ -140,8 +129,8 @@ def with_hash_codes(segment: Segment, metric: Metric, threads: int | None = None
     count = int(np.clip(_FEATURES // len(metric.fields), 4, _MOST_PROTOTYPES))
     rows = drawn[np.argsort(n_missing, kind="stable")[:count]]
     prototypes = segment.take(rows)
-    whole, hurt = (_features(metric, each, prototypes) for each in (records, _damaged(records, metric, rng)))
-    weights = _learn_weights(whole, hurt, rng)
+    hurt = _features(metric, damage(records, metric.fields, rng), prototypes)
+    weights = _learn_weights(_features(metric, records, prototypes), hurt, rng)
 
     def encode(chunk: slice) -> np.ndarray:
         return _encode(metric, segment.take(np.arange(chunk.start, chunk.stop)), prototypes, weights)
@@ -149,10 +138,6 @@ def with_hash_codes(segment: Segment, metric: Metric, threads: int | None = None
     codes = np.concatenate(list(map_chunks(encode, spans(segment.n_rows, _CHUNK_ROWS), threads)))
     arrays = {"hashing.rows": rows, "hashing.weights": weights, "hashing.codes": codes.T.copy()}
     return Segment({**segment.arrays, **arrays}, segment.removed)
-
-
-def _damaged(records: Records, metric: Metric, rng: np.random.Generator) -> Records:
-    return damage(records, metric.fields, guess_outcomes(metric.fields, len(records), rng), seed=0)
 
 
 def _features(metric: Metric, records: Records, prototypes: Records) -> np.ndarray:

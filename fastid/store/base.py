@@ -17,10 +17,10 @@ Edit: TypeAlias = Callable[[Snapshot, Keep], Snapshot]
 
 class Store(Protocol):
     def now(self) -> Snapshot:
-        """The state with every change committed so far."""
+        """The snapshot with every change committed so far."""
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
-        """Commit what `edit` makes of the present state. With `erase`, no trace of an earlier one stays."""
+        """Commit what `edit` makes of the snapshot. With `erase`, no trace of an earlier one stays."""
 
     def check(self) -> None:
         """Raise a StoreError if anything stored is damaged."""

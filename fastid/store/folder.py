@@ -157,7 +157,8 @@ class FolderStore:
         # Files are mapped inside the transaction, so no writer can commit and delete one first.
         with database.reading(self._database) as transaction:
             committed, token = load(transaction, before, self._codec), self._token()
-        self._seen = token, committed = token, self._freshened(committed, before)
+        committed = self._freshened(committed, before)
+        self._seen = token, committed
         return committed
 
     def _freshened(self, committed: Committed, before: Committed | None) -> Committed:

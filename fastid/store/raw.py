@@ -34,7 +34,7 @@ def pack_raw(table: pa.Table) -> dict[str, np.ndarray]:
 
 
 def unpack_raw(arrays: Mapping[str, np.ndarray], rows: np.ndarray) -> pa.Table:
-    """The given `rows`, in their order."""
+    """These `rows`, in their order."""
     import pyarrow as pa
 
     from fastid.tables.arrays import as_arrow

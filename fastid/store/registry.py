@@ -9,7 +9,8 @@ import numpy as np
 
 from fastid.schema.schema import Schema
 from fastid.store.raw import stack_raw
-from fastid.store.segment import Segment
+from fastid.store.segment import SEGMENT_ROWS, Segment
+from fastid.threads import spans
 from fastid_ext.records import Records
 from fastid_ext.segment import Segments
 
@@ -24,6 +25,12 @@ class Registry:
         self.fields, self.segments = fields, tuple(segments)
         self.n_records = sum(segment.n_records for segment in segments)
         self.kernel = Segments([segment.view for segment in segments], len(fields))
+
+    @classmethod
+    def build(cls, fields: Schema, records: Records, threads: int | None) -> Registry:
+        """Of cleaned records alone. Record i lies at divmod(i, SEGMENT_ROWS)."""
+        parts = map(records.span, spans(len(records), SEGMENT_ROWS))
+        return cls(fields, [Segment.build(fields, part, threads=threads) for part in parts])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Registry, (self.fields, self.segments)

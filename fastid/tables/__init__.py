@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastid.tables.cells import cell_text
-from fastid.tables.columns import column_key
 from fastid.tables.options import ReadOptions, Source, name_of
 
 if TYPE_CHECKING:
@@ -18,7 +17,6 @@ __all__ = [
     "TableWriter",
     "cell_text",
     "check_unique",
-    "column_key",
     "name_of",
     "read_batches",
     "read_table",

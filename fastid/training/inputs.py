@@ -9,7 +9,7 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.schema.detection import choose_fields
 from fastid.schema.planning import plan_fields
-from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns
+from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns, with_keys
 from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
 from fastid.tables.columns import listed
@@ -57,28 +57,24 @@ class TrainingInputs:
             name: list((defining[source] if source else column).chunks)
             for name, source, column in zip(planned.names, own.sources, own.table(rows), strict=True)
         }
-        names, same = planned.names, dict[str, Iterator[tuple[str, str]]]()
+        plans, same = {field.name: field for field in planned}, dict[str, Iterator[tuple[str, str]]]()
         for table, each in others:
             own_keys = [column for column in key_columns(table.column_names, each.reading) if column]
             lined_up = planned.align(table.column_names, each.reading.get("mapping"), each.name, own_keys)
-            lacking = [
-                name
-                for name in lined_up.absent
-                if name in columns and not planned[names.index(name)].declared
-            ]
+            lacking = [name for name in lined_up.absent if name in columns and not plans[name].declared]
             if lacking and len(lacking) < len(columns):
                 notice(
                     f"Not using {listed(lacking)}, for which {each.name} has no column. To pair columns "
                     "whose names differ, pass --map THEIRS=OURS."
                 )
                 columns = {name: chunks for name, chunks in columns.items() if name not in lacking}
-            for name, column in zip(names, lined_up.table(table), strict=True):
+            for name, column in zip(plans, lined_up.table(table), strict=True):
                 if name in columns and len(registry) < _ROWS_TO_DETECT and table is not defining:
                     columns[name] += column.chunks
                 if each in self.people:
                     same[name] = _cells_of_one_person(column, table[own_keys[-1]])
         cells = {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}
-        return choose_fields(cells, {field.name: field for field in planned}, same)
+        return choose_fields(cells, plans, same)
 
     def labels(
         self, registry: Registry, threads: int | None, *, asked: Records | None = None, quiet: bool = False
@@ -126,19 +122,13 @@ def one_set_of_people(parts: Sequence[Records]) -> Records | None:
         ]
         if equal and np.mean(equal) < 0.4:
             own = Records.from_cells([key and b"%d\xff%s" % (number, key) for key in entities], 1)
-            part = Records.from_columns([*(column_of(part, at) for at in range(part.width + ENTITY)), own])
+            part = with_keys(part, column_of(part, ID), own)
         joined.append(part)
     return Records.concatenate(joined) if joined else None
 
 
 def _read(
-    table: pa.Table,
-    source: Input,
-    fields: Schema,
-    threads: int | None,
-    quiet: bool,
-    *,
-    with_ids: bool = False,
+    table: pa.Table, source: Input, fields: Schema, threads: int | None, quiet: bool, with_ids: bool = False
 ) -> Records:
     reader = Reader(fields, table.column_names, source.reading, source.name, quiet=quiet)
     records = reader.records(table, reader.ids(table) if with_ids else None, threads)

@@ -1,8 +1,8 @@
-"""Makes pairs of labelled records: one record of each person joins the registry, the rest ask for it."""
+"""Makes labelled pairs: one record of each person joins the registry, the rest ask for it."""
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY, ID
+from fastid.schema.reader import ENTITY, ID, with_keys
 from fastid.store.registry import Registry
 from fastid.training.pairs import LabelledPairs
 from fastid_ext.records import Records
@@ -26,8 +26,7 @@ def split_labelled(
 
     # No id that a user gives is invalid UTF-8, so these keys are nobody else's.
     keys = Records.from_cells([b"\xff%d" % person for person in range(len(firsts))], 1)
-    columns = [labelled.take(order[firsts], [column]) for column in range(labelled.width + ID)]
-    enrolled = Records.from_columns([*columns, keys, keys])
+    enrolled = with_keys(labelled.take(order[firsts]), keys, keys)
     asking = rng.permutation(order[(rank > 0) & (rank <= _MOST_QUERIES_A_PERSON)])
     return enrolled, LabelledPairs.of(labelled.take(asking), enrolled.take(people[asking]))
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.schema.cleaning import as_records
-from fastid.schema.reader import ENTITY, ID, Reader
+from fastid.schema.reader import ID, Reader, column_of, with_keys
 from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
 from fastid.tables.arrays import as_arrow
@@ -75,11 +75,7 @@ def read_pairs(
         side + key for side, ids in zip(sides, (left_ids, right_ids), strict=True) for key in ids.column(0)
     ]
     stored = [np.zeros((0, 2), np.int64), *(p for p in (left_places, right_places) if p is not None)]
-    return (
-        np.concatenate(stored),
-        _as_people(Records.concatenate([left, right]), keys, same),
-        None,
-    )
+    return np.concatenate(stored), _as_people(Records.concatenate([left, right]), keys, same), None
 
 
 def _decided(table: pa.Table, name: str) -> tuple[pa.Table, np.ndarray, np.ndarray]:
@@ -146,5 +142,5 @@ def _as_people(records: Records, keys: list[bytes], same: np.ndarray) -> Records
     _, firsts, numbers = np.unique(np.array(keys, object), return_index=True, return_inverse=True)
     left, right = numbers.reshape(2, -1)[:, same]
     _, people = connected_components(coo_array((np.ones(len(left)), (left, right)), shape=(len(firsts),) * 2))
-    columns = [records.take(firsts, [column]) for column in range(records.width + ENTITY)]
-    return Records.from_columns([*columns, Records.from_cells([b"%d" % person for person in people], 1)])
+    entities, records = Records.from_cells([b"%d" % person for person in people], 1), records.take(firsts)
+    return with_keys(records, column_of(records, ID), entities)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY, ID, column_of
+from fastid.schema.reader import ENTITY, ID, column_of, with_keys
 from fastid.score.evidence import Evidence
 from fastid.search.candidates import numbered_people, people_of
 from fastid.searcher import Searcher
@@ -35,9 +35,7 @@ class LabelledPairs:
     @classmethod
     def of(cls, queries: Records, own: Records) -> "LabelledPairs":
         """Gives each query the id and the entity of its own record."""
-        columns = [column_of(queries, column) for column in range(queries.width + ID)]
-        columns += [column_of(own, key) for key in (ID, ENTITY)]
-        return cls(Records.from_columns(columns), own, numbered_people(own))
+        return cls(with_keys(queries, column_of(own, ID), column_of(own, ENTITY)), own, numbered_people(own))
 
     @classmethod
     def concatenate(cls, parts: Sequence["LabelledPairs"]) -> "LabelledPairs":
@@ -63,13 +61,11 @@ class Lists:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+        plain = ("right", "ranks", "known", "people")
         return cls(
             np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
             Evidence.concatenate([part.evidence for part in parts]),
-            *(
-                np.concatenate([getattr(part, name) for part in parts])
-                for name in ("right", "ranks", "known", "people")
-            ),
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in plain),
         )
 
     @classmethod

@@ -103,11 +103,8 @@ def learn(
     learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
-    return within_budget(
-        learned,
-        Registry(learned.fields, whole.segments if whole.n_records else segments),
-        settings.budget,
-    )
+    served = Registry(learned.fields, whole.segments if whole.n_records else segments)
+    return within_budget(learned, served, settings.budget)
 
 
 def _without_floods(registry: Registry) -> Registry:

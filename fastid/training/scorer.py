@@ -74,16 +74,9 @@ def fit_scorer(
     threads: int | None,
 ) -> tuple[Scorer, np.ndarray]:
     """The scorer, and each pair's log-odds from the parts that did not see its person."""
-    from scipy.sparse import csr_array
-
     if not n_trees or lists.right.all() or not lists.right.any():  # A forest needs pairs of both kinds.
-        inputs, start = (
-            np.column_stack([np.ones(len(sums)), lists.evidence.distances]),
-            np.array([10.0, -10.0]),
-        )
-        blend = start + fit_linear(
-            csr_array(inputs), (inputs * start).sum(axis=1), ListLoss(lists), np.full(2, 30.0), 0 * start, 100
-        )
+        inputs = np.column_stack([np.ones(len(sums)), lists.evidence.distances])
+        blend = _blend(inputs, lists, np.array([10.0, -10.0]), np.full(2, 30.0))
         return Scorer(weights, None, np.append(blend, [0, 0])), (inputs * blend).sum(axis=1)
 
     # A few of the best pairs of either kind are always taken, so that there is something to tell apart.
@@ -92,18 +85,18 @@ def fit_scorer(
         hopeful[kind[np.argsort(-sums[kind], kind="stable")[:_LEAST_OF_A_KIND]]] = True
     kept, total = lists.prune(hopeful), sums[hopeful]
     forest, ranked = _grow(weights, total, kept, n_trees, rng, threads)
-    inputs, start = np.column_stack([np.ones(len(total)), total, ranked]), np.array([0, 0.7, 0.25])
-    blend = start + fit_linear(
-        csr_array(inputs),
-        (inputs * start).sum(axis=1),
-        ListLoss(kept),
-        np.array([3, 0.3, 0.3]),
-        0 * start,
-        100,
-    )
+    inputs = np.column_stack([np.ones(len(total)), total, ranked])
+    blend = _blend(inputs, kept, np.array([0, 0.7, 0.25]), np.array([3, 0.3, 0.3]))
     log_odds = sums.copy()
     log_odds[hopeful] = (inputs * blend).sum(axis=1)
     return Scorer(weights, forest, np.insert(blend, 1, 0)), log_odds
+
+
+def _blend(inputs: np.ndarray, lists: Lists, start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    from scipy.sparse import csr_array
+
+    offset = (inputs * start).sum(axis=1)
+    return start + fit_linear(csr_array(inputs), offset, ListLoss(lists), spreads, 0 * start, 100)
 
 
 def _grow(

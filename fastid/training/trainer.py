@@ -28,7 +28,7 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
-# Twins, and as many juniors, to each query: of real pairs, and of simulated ones.
+# Twins, and as many juniors, to each query: among real pairs, and among simulated ones.
 _RELATIVE_SHARES = 0.01, 0.06
 # By the registry's size: a small one can afford a wider search.
 _SLACKS = (20_000, 200_000), (1.1, 1.0)
@@ -48,7 +48,7 @@ class Trainer:
     """Learns on one registry, from one stream of random numbers.
 
     `refuted` holds pairs that are known to be of two people, beyond those that the search turns up.
-    `simulated_share` is how much of the pairs at hand are simulated.
+    `simulated_share` is the share of the labelled pairs at hand that are simulated.
     """
 
     def __init__(
@@ -64,10 +64,8 @@ class Trainer:
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.fields
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
-        retriever, describer = (
-            Retriever(Metric.untrained(self.fields), registry),
-            describer_for(self.fields, self.nicknames),
-        )
+        retriever = Retriever(Metric.untrained(self.fields), registry)
+        describer = describer_for(self.fields, self.nicknames)
         self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), no_weights(len(self.fields)))
         self.refuted: Evidence | None = None
         self.simulated_share = 0.0
@@ -110,9 +108,8 @@ class Trainer:
         searcher = self.untrained._replace(retriever=retriever, limits=wide, scorer=counted)
         lists = collect_lists(searcher, pairs.first(_PILOT_QUERIES), self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
-        limits = limits_for(
-            radius_for(retriever, _reachable(pairs, same, weights)), lists, sums, registry.n_records
-        )
+        radius = radius_for(retriever, _reachable(pairs, same, weights))
+        limits = limits_for(radius, lists, sums, registry.n_records)
         if guessed:
             limits = limits._replace(radius=limits.radius * float(np.interp(registry.n_records, *_SLACKS)))
         return Draft(searcher._replace(limits=limits, scorer=weights), counted, weights)
@@ -134,14 +131,8 @@ class Trainer:
         progress("Growing the forest")
         scorer, log_odds = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
         calibration = sum_up(asked, log_odds[: len(asked.right)], self.registry.n_records)
-        return Learned(
-            draft.searcher.retriever.metric,
-            draft.searcher.limits,
-            self.nicknames,
-            scorer,
-            calibration,
-            labelled,
-        )
+        metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
+        return Learned(metric, limits, self.nicknames, scorer, calibration, labelled)
 
     def _with_strangers(self, lists: Lists, pairs: LabelledPairs) -> Lists:
         known = self._relatives(pairs) + ([] if self.refuted is None else [self.refuted])

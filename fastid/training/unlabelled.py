@@ -11,7 +11,7 @@ import numpy as np
 
 from fastid.events import notice, progress
 from fastid.schema.field import PERSONAL_ROLES
-from fastid.schema.noise import damage, guess_outcomes
+from fastid.schema.noise import damage
 from fastid.schema.reader import ID
 from fastid.score.decision import estimate_stranger_share
 from fastid.score.weights import differs
@@ -27,7 +27,7 @@ _LONE_PROBES = 15_000  # when no real queries will follow
 _ROUND_QUERIES = 6000
 _ROUNDS = 6
 _REDRAFT_ROUND = 1  # It learns the metric again; the others only reweigh the fields.
-_GUESSED_PAIRS = 150  # simulated pairs that stay in the pairs, so that a few real ones cannot mislead it
+_GUESSED_PAIRS = 150  # simulated pairs that always count, so that a few real ones cannot mislead
 _LEAST_PAIRS = 1500
 _MISSED = 0.02
 
@@ -42,10 +42,9 @@ class Marks:
 
     @classmethod
     def concatenate(cls, parts: list["Marks"]) -> "Marks":
-        sides = (
-            Records.concatenate([getattr(part, side) for part in parts]) for side in ("queries", "records")
-        )
-        return cls(next(sides), next(sides), np.concatenate([part.same for part in parts]))
+        queries, records = [part.queries for part in parts], [part.records for part in parts]
+        same = np.concatenate([part.same for part in parts])
+        return cls(Records.concatenate(queries), Records.concatenate(records), same)
 
     def apply_to(self, trainer: Trainer) -> LabelledPairs:
         """The pairs of one person. The trainer is told of the others."""
@@ -66,17 +65,13 @@ def learn_unlabelled(
 
     def pairs_of(parts: list[LabelledPairs]) -> LabelledPairs:
         n_real = sum(map(len, parts))
-        pairs = LabelledPairs.concatenate(
-            [*parts, simulated.first(max(_GUESSED_PAIRS, _LEAST_PAIRS - 4 * n_real))]
-        )
+        n_simulated = max(_GUESSED_PAIRS, _LEAST_PAIRS - 4 * n_real)
+        pairs = LabelledPairs.concatenate([*parts, simulated.first(n_simulated)])
         trainer.simulated_share = 1 - n_real / len(pairs)
         return pairs.take(trainer.rng.permutation(len(pairs)))
 
-    pairs = (
-        pairs_of(known)
-        if sum(map(len, known)) > _GUESSED_PAIRS
-        else LabelledPairs.concatenate([*known, simulated])
-    )
+    n_known = sum(map(len, known))
+    pairs = pairs_of(known) if n_known > _GUESSED_PAIRS else LabelledPairs.concatenate([*known, simulated])
     draft = trainer.draft(pairs, guessed=True)
     if queries is None or not has_queries:
         return draft, pairs
@@ -95,10 +90,7 @@ def learn_unlabelled(
 def _simulate(trainer: Trainer, count: int) -> LabelledPairs:
     probes = _without_duplicates(trainer, trainer.registry.sample(count, trainer.rng))
     probes = probes.take(np.arange(max(len(probes), count // 2)) % len(probes))
-    outcomes = guess_outcomes(trainer.fields, len(probes), trainer.rng)
-    return LabelledPairs.of(
-        damage(probes, trainer.fields, outcomes, int(trainer.rng.integers(2**32))), probes
-    )
+    return LabelledPairs.of(damage(probes, trainer.fields, trainer.rng), probes)
 
 
 def _without_duplicates(trainer: Trainer, probes: Records) -> Records:
@@ -122,9 +114,8 @@ def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarr
     found = retriever.search_all(probes, limits, trainer.threads, hide_self=True)
     evidence = trainer.untrained.describe(probes, found.query_rows, found.records)
     telling = trainer.fields.having(PERSONAL_ROLES)
-    unsure = differs(evidence.outcomes).any(axis=1) | (
-        (evidence.outcomes[:, telling] == Outcome.MISSING).sum(1) > 1
-    )
+    n_missing = (evidence.outcomes[:, telling] == Outcome.MISSING).sum(axis=1)
+    unsure = differs(evidence.outcomes).any(axis=1) | (n_missing > 1)
     copies = ~unsure & (evidence.log_look_alikes(trainer.registry.n_records) < np.log(1e-3))
     return found.query_rows[copies], found.places[copies]
 

@@ -37,10 +37,8 @@ def count_weights(same: Evidence, strangers: Evidence, n_records: int) -> Weight
     pull = np.where(levels > 1, -0.5, 0.0)
     levels -= pull * _cell_sums(same, same.measures[:, :, COMMON]) / np.maximum(m, 1)
     filled = (strangers.outcomes != Outcome.MISSING).mean(axis=0) ** 0.5
-    levels[:, Outcome.SAME], pull[:, Outcome.SAME] = (
-        np.log(m_share[:, Outcome.SAME] * (n_records * filled + 1)),
-        -1,
-    )
+    levels[:, Outcome.SAME] = np.log(m_share[:, Outcome.SAME] * (n_records * filled + 1))
+    pull[:, Outcome.SAME] = -1
     slopes[:, :, SLOPED.index(COMMON)] = pull
     swapped = np.log((same.swapped.sum() + 1) / (len(same.swapped) + 2))
     couples = np.zeros((n_couples(n_fields), N_STATES**2))

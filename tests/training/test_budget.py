@@ -9,7 +9,7 @@ from fastid.errors import InputError
 from fastid.events import listen
 from fastid.index.batch import Matcher
 from fastid.index.searching import judge_for, searcher_for
-from fastid.schema.noise import damage, guess_outcomes
+from fastid.schema.noise import damage
 from fastid.score.modelfile import pack_model, unpack_model
 from fastid.search.budget import max_radius
 from fastid.search.metric import Limits, Metric
@@ -84,7 +84,7 @@ def test_a_budget_that_cannot_be_kept_is_refused(snapshot):
 def test_training_takes_the_metric_that_does_best_within_the_budget(snapshot):
     rng, good = np.random.default_rng(0), snapshot.learned.metric
     own = snapshot.registry.sample(200, rng)
-    pairs = LabelledPairs.of(damage(own, good.fields, guess_outcomes(good.fields, len(own), rng), 0), own)
+    pairs = LabelledPairs.of(damage(own, good.fields, rng), own)
     lone = np.diag([float(field.name == "city") for field in good.fields])  # It cannot tell people apart.
     poor, asked, events = Metric(good.fields, good.tables, lone), [], []
 
