@@ -87,7 +87,7 @@ FIELDS = Options(
         metavar="NAME=KIND",
         multiple=True,
         callback=_pairs,
-        help="Read a column as name, date, code, category, number, text or vector; or ignore it.",
+        help="Read a column as name, date, code, category, number, point, text or vector; or ignore it.",
     ),
     _option("--seed", metavar="N", type=click.IntRange(0), help="Seed the learning; 0 by default."),
 )

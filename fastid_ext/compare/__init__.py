@@ -5,5 +5,6 @@ from fastid_ext.compare.codes import CODES
 from fastid_ext.compare.comparison import N_MEASURES, Comparison, Level, Outcome
 from fastid_ext.compare.dates import DATES
 from fastid_ext.compare.numbers import NUMBERS
+from fastid_ext.compare.points import POINTS
 from fastid_ext.compare.vectors import VECTORS
 from fastid_ext.compare.words import NAMES, TEXTS
