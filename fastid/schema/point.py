@@ -61,7 +61,8 @@ class PointField(ParsedField):
             if around := _LATITUDE.fullmatch(key):
                 name = "_".join(filter(None, (around[1], "location", around[2])))
                 keys = (f"{around[1]}{word}{around[2]}" for word in _LONGITUDES)
-                found |= {name: (title, by_key[other]) for other in keys if other in by_key}
+                if other := next(filter(None, map(by_key.get, keys)), None):
+                    found[name] = title, other
         return found
 
     def clean(self, text: str) -> bytes:

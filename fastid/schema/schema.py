@@ -61,7 +61,7 @@ class Schema(tuple[Field, ...]):
         titles = {mapped.get(column, str(column)): column for column in columns if column not in ignore}
         parts = {}
         for field in (field for field in self if field.n_parts > 1):
-            usual, alone = field.parts_among(list(titles)), sum(f.kind == field.kind for f in self) == 1
+            usual, alone = field.parts_among(list(titles)), sum(type(f) is type(field) for f in self) == 1
             own = [title for part in field.columns if (title := find_column(list(titles), part))]
             other = usual.get(field.name) or (next(iter(usual.values()), ()) if alone else ())
             if found := own if len(own) == field.n_parts else other:
