@@ -16,7 +16,7 @@ from fastid.cli.running import Commands
         train.train,
         evaluate.evaluate,
         dedupe.dedupe,
-        *(store.build, store.add, store.remove, store.check, store.export, store.compact),
+        *(store.build, store.add, store.remove, store.check, store.export, store.compact, store.retrain),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="New here? Run 'fastid demo'. For a command's options, run 'fastid COMMAND --help'.",

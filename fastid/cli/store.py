@@ -127,5 +127,34 @@ def compact(screen: Screen, folder: str, model: str | None) -> None:
     )
 
 
+@command
+@_index_argument
+@options.Options(options.LABELS_OPTION)
+@options.SAMPLE_QUERIES
+@click.option("--force", is_flag=True, help="Replace a model that had labels, even by one that has none.")
+@options.DECISION
+@options.THREADS
+@options.FIELDS
+@options.FOREST
+@options.COLUMNS
+@options.LAYOUT
+@options.VERBATIM
+def retrain(screen: Screen, folder: str, force: bool, **args: Any) -> None:
+    """Learn an index's model again, from its own records.
+
+    The old model answers until the new one is whole. This also upgrades an index of an older fastid.
+    """
+    check_paths([*args["train"], args["queries"]], {})
+    index = fastid.Index.open(folder)
+    index.retrain(force=force, **options.training(args), **options.learning(args))
+    screen.conclude(
+        f"Learned again from the {counted(len(index), 'record')} of {folder} in {screen.elapsed_s:.1f} s.",
+        *summary.outlook(index.error_rates(), index.model),
+    )
+
+
+retrain.epilog = options.PER_TABLE_HELP
+
+
 def _size(folder: str, index: "fastid.Index") -> str:
     return f"{folder} now holds {counted(len(index), 'record')}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -47,7 +47,7 @@ class Index:
         cls,
         registry: Source,
         *,
-        train: Source | None = None,
+        train: Source | Sequence[Source] | None = None,
         model: Model | str | os.PathLike[str] | None = None,
         path: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
@@ -159,6 +159,35 @@ class Index:
         from fastid.store.reindexing import under_model
 
         self._store.change(partial(under_model, learned=learned_of(model)))
+
+    def retrain(
+        self,
+        train: Source | Sequence[Source] | None = None,
+        queries: Source | None = None,
+        *,
+        force: bool | None = None,
+        fields: Mapping[str, str] | None = None,
+        stranger_share: float | None = None,
+        max_far: float | None = None,
+        trees: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> None:
+        """Learn a model again from the stored records and their entities, and swap it in when it is whole.
+
+        It replaces a model with labels by one without only with `force`; or, unless `force` is False, with
+        `queries` and a warning. Whatever is not passed stays as it was chosen before.
+        """
+        from fastid.index.retraining import retrain
+        from fastid.training.recipe import Settings
+
+        if trees is None:
+            trees = 0 if self._now().learned.scorer.forest is None else DEFAULT_TREES
+        settings = Settings(
+            trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
+        )
+        retrain(self._store, _inputs(train, queries, reading), fields or {}, settings, force)
 
     def check(self) -> None:
         """Read every stored byte, and raise a StoreError if anything is damaged."""
@@ -350,7 +379,7 @@ def snapshot_of(index: Index) -> Snapshot[Learned]:
 
 
 def train(
-    labelled: Source,
+    labelled: Source | Sequence[Source],
     *,
     registry: Source | None = None,
     queries: Source | None = None,
@@ -378,7 +407,9 @@ def train(
     return Model(learn_model(table, _inputs(labelled, queries, reading), fields, settings).learned)
 
 
-def _inputs(train: Source | None, queries: Source | None, reading: Reading) -> TrainingInputs:
+def _inputs(
+    train: Source | Sequence[Source] | None, queries: Source | None, reading: Reading
+) -> TrainingInputs:
     from fastid.training.inputs import TrainingInputs
 
     asked = None if queries is None else Input.of(queries, reading, "the queries")
