@@ -53,6 +53,10 @@ def number(bin_number, rng):
     return b"%d:%d.%d" % (bin_number, bin_number, rng.choice([0, 0, 0, 5]))
 
 
+def moved(rng, point, most_m):
+    return b" ".join(b"%d" % (int(axis) + rng.randint(-most_m, most_m)) for axis in point.split())
+
+
 def value(rng, kind, alphabet):
     if kind == "date":
         digits = b"%d%02d%02d" % (rng.randrange(1940, 2020), rng.randint(1, 12), rng.randint(1, 28))
@@ -61,6 +65,8 @@ def value(rng, kind, alphabet):
         return number(rng.randint(-40, 80) * rng.choices([1, 10**15], [30, 1])[0], rng)
     if kind == "vector":  # Quarters add up exactly in any order.
         return struct.pack("<11f", *(rng.randint(-14, 14) / 4 for _ in range(11)))
+    if kind == "point":
+        return moved(rng, b"4000000 -1000000 4800000", rng.choice([300, 5000, 3_000_000]))
     if kind == "category":
         return b"%d" % rng.randrange(len(alphabet))
     lengths = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70]
@@ -77,6 +83,8 @@ def slipped(rng, kind, original, alphabet):
         return number(int(original.split(b":")[0]) + rng.randint(-1, 1), rng)
     if kind == "vector":
         return struct.pack("<11f", *(x + rng.randint(-1, 1) / 4 for x in struct.unpack("<11f", original)))
+    if kind == "point":
+        return moved(rng, original, rng.choice([30, 200, 1500]))
     at = rng.randrange(len(original))
     head, rest, wrong = (
         original[:at],

@@ -7,7 +7,7 @@ import math
 import struct
 from functools import cache
 
-from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, TEXTS, VECTORS, Level
+from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, POINTS, TEXTS, VECTORS, Level
 
 TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
 BY_EDITS = (NAMES, TEXTS, CODES)
@@ -41,6 +41,13 @@ def vector(value):
     return struct.unpack(f"<{len(value) // 4}f", value)
 
 
+def point_level(a, b):
+    """log2(1 + hundreds of metres), drawn straight between the powers of two."""
+    chord_m = math.sqrt(sum((int(x) - int(y)) ** 2 for x, y in zip(a.split(), b.split(), strict=True)))
+    fraction, exponent = math.frexp(1 + chord_m / 100)
+    return min(max(exponent - 2 + 2 * fraction, 1), TOP)
+
+
 @cache
 def level(comparison, a, b):
     if not a or not b:
@@ -55,6 +62,8 @@ def level(comparison, a, b):
         return min(max(abs(int(a.split(b":")[0]) - int(b.split(b":")[0])), 1), TOP)
     if comparison is VECTORS:
         return min(math.dist(vector(a), vector(b)), TOP)
+    if comparison is POINTS:
+        return point_level(a, b)
     return 1
 
 
