@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["cdist", "distance", "mahalanobis", "paired"]
 
-_KINDS = ("levenshtein", "name", "text", "code", "date", "category", "number", "vector")
+_KINDS = ("levenshtein", "name", "text", "code", "date", "category", "number", "vector", "point")
 
 
 def distance(
@@ -83,6 +83,7 @@ def cdist(
 
     - "number": the absolute difference.
     - "vector": the Euclidean distance.
+    - "point": kilometres over the globe, between pairs of latitude and longitude.
 
     With a `model`, `a` and `b` are tables of records, and the result is the distance that its search uses.
     """

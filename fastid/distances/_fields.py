@@ -15,6 +15,7 @@ from fastid.model import Model, learned_of
 from fastid.schema.cleaning import NO_VALUE
 from fastid.schema.kinds import VERSIONS
 from fastid.schema.number import parse_number
+from fastid.schema.point import parse_point
 from fastid.schema.reader import Reader
 from fastid.schema.schema import Schema
 from fastid.search.metric import Metric
@@ -22,6 +23,7 @@ from fastid.tables import cell_text, name_of, read_table
 from fastid.tables.source import Reading, read_options
 from fastid.tables.typed import as_text
 from fastid_ext.compare import Level
+from fastid_ext.compare.points import EARTH_RADIUS_M
 from fastid_ext.paired import euclid_of_pairs
 from fastid_ext.records import Records
 
@@ -46,6 +48,8 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
         return ByRows(_numbers(a), _numbers(b), _gaps)
     if kind == "vector":
         return ByRows(*_one_length(_vectors(a), _vectors(b)), euclid_of_pairs)
+    if kind == "point":
+        return ByRows(_points(a), _points(b), _kilometres)
     metric = Metric.untrained(Schema([VERSIONS[kind, 1](kind)]))
     left, right = (_cleaned(_as_table(side, kind), metric, side.name, date_order, 1) for side in (a, b))
     if metric.fields[0].comparison.transposes:
@@ -106,6 +110,17 @@ def _numbers(values: Values) -> np.ndarray:
 
 def _gaps(a: np.ndarray, a_rows: np.ndarray, b: np.ndarray, b_rows: np.ndarray) -> np.ndarray:
     return np.abs(a[a_rows] - b[b_rows])
+
+
+def _points(values: Values) -> np.ndarray:
+    points = _parsed(values, parse_point, "a latitude and a longitude")
+    return np.radians([point or (np.nan, np.nan) for point in points]).reshape(-1, 2)
+
+
+def _kilometres(a: np.ndarray, a_rows: np.ndarray, b: np.ndarray, b_rows: np.ndarray) -> np.ndarray:
+    north, east = np.sin((a[a_rows] - b[b_rows]).T / 2) ** 2
+    haversine = north + np.cos(a[a_rows, 0]) * np.cos(b[b_rows, 0]) * east
+    return 2e-3 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
 
 
 def _vector(text: str) -> np.ndarray | None:

@@ -37,12 +37,20 @@ def after_cleaning(kind, measure):
     return lambda a, b: measure(clean(a), clean(b)) if clean(a) and clean(b) else math.inf
 
 
+def great_circle_km(*places):
+    radians = [map(math.radians, place) for place in places]
+    axes = [(math.cos(n) * math.cos(e), math.cos(n) * math.sin(e), math.sin(n)) for n, e in radians]
+    return 2 * 6371 * math.asin(math.dist(*axes) / 2)
+
+
+IN_FLOATS = ("number", "vector", "point")
 CASES = {
     **{kind: (WORDS, after_cleaning(kind, reference.edit_distance)) for kind in ("name", "text", "code")},
     "category": (WORDS, after_cleaning("category", lambda a, b: a != b)),
     "date": (DATES, after_cleaning("date", reference.date_distance)),
     "number": ([1.5, -2.0, 3.5, 1e6, 0.0], lambda a, b: abs(a - b)),
     "vector": ([[0.0, 0.0], [3.0, 4.0], [2.0, 0.0], [-1.5, 100.25]], math.dist),
+    "point": ([[48.2, 16.4], [48.21, 16.4], [-16.8, 179.9], [-16.8, -179.9]], great_circle_km),
 }
 CONTAINERS = {
     "list": list,
@@ -58,7 +66,7 @@ def expected(kind, a, b, cutoff):
     found = math.inf if a is None or b is None else CASES[kind][1](a, b)
     if found < math.inf and (cutoff is None or found <= cutoff):
         return found
-    return math.inf if kind in ("number", "vector") else FAR if cutoff is None else cutoff + 1
+    return math.inf if kind in IN_FLOATS else FAR if cutoff is None else cutoff + 1
 
 
 def test_every_kind_of_field_has_a_distance():
@@ -69,16 +77,16 @@ def test_every_kind_of_field_has_a_distance():
 @pytest.mark.parametrize("kind", CASES)
 def test_every_call_equals_the_definition(kind, container, monkeypatch):
     monkeypatch.setattr(_pairs, "PAIRS_A_CHUNK", 4)
-    a = [*CASES[kind][0], None]
+    a, rtol = [*CASES[kind][0], None], 1e-9 if kind == "point" else 1e-15
     b = random.Random(0).sample(a, len(a))
     for cutoff, threads in (None, 1), (2, 3), (0, 2):
         table = [[expected(kind, x, y, cutoff) for y in b] for x in a]
         options = {"kind": kind, "cutoff": cutoff}
         found = cdist(container(a), container(b)[1:], threads=threads, **options)
-        assert found.dtype == (np.float64 if kind in ("number", "vector") else np.int32)
-        np.testing.assert_allclose(found, np.array(table, float)[:, 1:], rtol=1e-15)
+        assert found.dtype == (np.float64 if kind in IN_FLOATS else np.int32)
+        np.testing.assert_allclose(found, np.array(table, float)[:, 1:], rtol=rtol)
         found = paired(container(a), container(b), threads=threads, **options)
-        np.testing.assert_allclose(found, np.diag(table), rtol=1e-15)
+        np.testing.assert_allclose(found, np.diag(table), rtol=rtol)
         assert distance(a[0], b[0], **options) == found[0]
 
 
