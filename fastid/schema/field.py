@@ -87,6 +87,7 @@ class Field:
     comparison: ClassVar[Comparison]
     outcomes: ClassVar[Mapping[Outcome, str]]  # in a clerk's words, but for missing, the same and different
     mistakes: ClassVar[Mapping[Outcome, float]]  # a first guess at how often one person's records differ so
+    fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
     tidier: ClassVar[Tidier]
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
     is_words: ClassVar[bool] = False

@@ -1,0 +1,40 @@
+"""What stands for no name goes, and real names that resemble it stay."""
+
+import pytest
+
+from fastid.schema.placeholders import may_be_placeholder, real_full_name, real_name
+
+
+@pytest.mark.parametrize(
+    ("given", "family", "left"),
+    [
+        *(
+            (*pair.split(","), ("", "", ""))
+            for pair in ("john,doe", "doe,jane", "no name,no name", "no,name")
+        ),
+        *((*pair.split(","), ("", "", "")) for pair in ("fnu,lnu", "max,mustermann", "n,n", "unknown,male")),
+        ("fulano", "de tal", ("", "", "")),
+        ("fnu", "rahimi", ("", "rahimi", "")),
+        ("imogen nmn", "roe", ("imogen", "roe", "")),
+        *((baby, "roe", ("", "roe", "")) for baby in ("baby", "baby girl", "newborn", "female infant")),
+        ("infant of mary", "roe", ("", "roe", "")),
+        ("recien nacida", "vega", ("", "vega", "")),
+        *((baby, "roe", ("", "roe", "1")) for baby in ("baby boy a", "twin 1", "twin1", "girl a")),
+        ("baby b girl", "roe", ("", "roe", "2")),
+        ("imogen twin ii", "roe", ("imogen", "roe", "2")),
+    ],
+)
+def test_a_placeholder_goes_whether_the_name_is_in_parts_or_whole(given, family, left):
+    assert real_name(given, family) == left
+    assert real_full_name(f"{given} {family}") == (" ".join(filter(None, left[:2])), left[2])
+    assert may_be_placeholder(given) or may_be_placeholder(family)
+
+
+@pytest.mark.parametrize(
+    "name", ["mary doe", "john null", "anu baby", "li nan", "ann newborn", "boy roe", "ida test", "al male"]
+)
+def test_a_real_name_stays(name):
+    assert real_name(*name.split()) == (*name.split(), "")
+    assert real_full_name(name) == (name, "")
+    surname = name.split()[1]
+    assert real_name("", surname).family == real_full_name(surname)[0] == surname
