@@ -62,6 +62,10 @@ class Searcher(NamedTuple):
         statuses = contest.statuses(self.policy, contest.best, chances)
         return Answers(found, evidence, odds, winners, contest, chances, statuses)
 
+    def policy_for(self, parts: list[Answers]) -> Policy:
+        """The policy that these queries were held to."""
+        return self.policy
+
     def answer_in_chunks(self, queries: Records, threads: int | None) -> Iterator[Answers]:
         return self.retriever.in_chunks(lambda rows: self.answer(queries.span(rows)), len(queries), threads)
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--side-by-side", is_flag=True, help="Add the columns of both records.")
 @click.option("--review", metavar="FILE", help="Write the doubtful cases, to mark and pass as --train.")
 @options.REPORT
+@options.THRESHOLD
 @options.DECISION
 @options.MATCHING
 @options.BUDGET
@@ -50,7 +51,9 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     Without --train or --model, fastid learns from the two tables alone.
     """
     _check(registry, asked, args)
-    matching = options.matching(args)
+    matching, decision = options.matching(args), options.deciding(args)
+    from fastid.index.index import snapshot_of
+    from fastid.index.matching import Batches
     from fastid.index.review import Review, record_columns
     from fastid.report.matches import MatchReport
     from fastid.tables.writing import TableWriter, write_bytes
@@ -61,21 +64,21 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
         if args["review"]:
             review_writer = stack.enter_context(TableWriter(args["review"], verbatim=args["verbatim"]))
         index, queries = _index(registry, asked, args)
-        decision = options.DECISION.keywords(args)
-        outlook = decision | {key: matching[key] for key in ("budget", "engine") if key in matching}
-        rates = index.error_rates(**outlook)
-        review = Review(rates.threshold) if args["review"] else None
-        report = MatchReport(index, args["mapping"], **outlook) if args["report"] else None
-        collectors = [collector for collector in (review, report) if collector is not None]
+        collecting = bool(args["review"] or args["report"])
         batches = index.match_batches(
             queries,
-            explain=args["explain"] or bool(collectors),
-            side_by_side=args["side_by_side"] or bool(collectors),
+            explain=args["explain"] or collecting,
+            side_by_side=args["side_by_side"] or collecting,
             **decision,
             **matching,
         )
+        assert isinstance(batches, Batches)
+        rates = batches.judge.rates
+        review = Review(rates.threshold) if args["review"] else None
+        report = MatchReport(snapshot_of(index), batches.judge, args["mapping"]) if args["report"] else None
+        collectors = [collector for collector in (review, report) if collector is not None]
         counts: Counter[str] = Counter()
-        for results in stack.enter_context(closing(batches)):  # type: ignore[type-var]
+        for results in stack.enter_context(closing(batches)):
             counts.update(results["status"].to_pylist())
             for collector in collectors:
                 collector.add(results)

@@ -100,6 +100,12 @@ DECISION = Options(
     ),
     _option("--stranger-share", metavar="SHARE", type=_SHARE, help="The share of queries who are strangers."),
 )
+THRESHOLD = Options(
+    _option("--threshold", metavar="P", type=_SHARE, help="Accept candidates from this probability up."),
+    _option(
+        "--min-precision", metavar="SHARE", type=_SHARE, help="Keep this share of the matches right, as 0.99."
+    ),
+)
 BUDGET = Options(
     _option(
         "--budget", metavar="N", type=click.IntRange(1), help="Compute about N distances a query at most."
@@ -175,6 +181,14 @@ def learning(args: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for learning a model, but for the tables."""
     groups = (FIELDS, FOREST, DECISION, BUDGET, THREADS)
     return {key: value for group in groups for key, value in group.keywords(args).items()}
+
+
+def deciding(args: Mapping[str, Any]) -> dict[str, Any]:
+    """The library's keywords for which candidates to accept."""
+    flags = [flag for flag in THRESHOLD.flags(args) + DECISION.flags(args) if flag != "--stranger-share"]
+    if len(flags) > 1:
+        raise click.UsageError(f"{flags[0]} cannot be used with {flags[1]}: each sets the threshold.")
+    return THRESHOLD.keywords(args) | DECISION.keywords(args)
 
 
 def matching(args: Mapping[str, Any]) -> dict[str, Any]:

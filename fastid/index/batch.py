@@ -1,6 +1,6 @@
 """Answers a table of queries, as a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,10 +12,8 @@ from fastid.schema.reader import ID, Reader, column_of
 from fastid.score.explain import in_one_line, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import MATCH, STATUSES
-from fastid.search.candidates import numbered_people
-from fastid.search.exact import Retriever
+from fastid.search.candidates import Candidates, numbered_people
 from fastid.search.hashed import PROBES, HashedRetriever
-from fastid.search.metric import Limits
 from fastid.searcher import Answers, Searcher
 from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
@@ -61,6 +59,7 @@ class Matcher:
     explain: bool = False
     side_by_side: bool = False
     one_to_one: bool = False
+    watch: Callable[[Answers], None] = lambda answers: None
 
     def run(self, queries: Input, scheduler: Any = None) -> Iterator[pa.Table]:
         """The results, in at least one table."""
@@ -91,6 +90,7 @@ class Matcher:
     def _counted(self, queries: Records, n_done: int) -> Iterator[Answers]:
         for part in self.searcher.answer_in_chunks(queries, self.threads):
             progress("Matching", n_done := n_done + len(part.winners))
+            self.watch(part)
             yield part
 
     def _assigned(self, answered: Iterator[Answered]) -> Iterator[pa.Table]:
@@ -102,7 +102,7 @@ class Matcher:
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.candidates.starts) for part in every)]))
         people = numbered_people(Records.concatenate([part.candidates.records for part in every]))
         odds = np.concatenate([part.odds for part in every])
-        winners, chances, statuses = assign(starts, people, odds, self.searcher.policy)
+        winners, chances, statuses = assign(starts, people, odds, self.searcher.policy_for(every))
         first = 0
         for batch, parts in held:
             picked = []
@@ -152,10 +152,12 @@ class Matcher:
         return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def candidate_pairs(snapshot: Snapshot, queries: Input, limits: Limits, threads: int | None) -> pa.Table:
-    tables, retriever = [], Retriever(snapshot.learned.metric, snapshot.registry)
+def candidate_pairs(
+    snapshot: Snapshot, queries: Input, search: Callable[[Records], Candidates], threads: int | None
+) -> pa.Table:
+    tables = []
     for batch in read_queries(snapshot, queries, threads):
-        found = retriever.search_all(batch.records, limits, threads)
+        found = search(batch.records)
         ids = column_of(found.records, ID)
         columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
         tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))

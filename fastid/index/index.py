@@ -11,11 +11,12 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from fastid.errors import InputError
-from fastid.index import lookup
+from fastid.index import doubts, lookup
 from fastid.index.lookup import Match, Neighbor
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model import Model, learned_of
 from fastid.score.calibration import ErrorRates
+from fastid.score.decision import Decision
 from fastid.score.learned import Learned
 from fastid.score.modelfile import pack_model, unpack_model
 from fastid.score.scorer import DEFAULT_TREES
@@ -106,9 +107,11 @@ class Index:
             return replace(snapshot, learned=judge_for(snapshot, budget=budget).learned)
 
         if path is None:
-            return cls(MemoryStore(make(in_memory)))
-        store = FolderStore(path, _CODEC)
-        store.create(make, overwrite=overwrite)
+            store: Store = MemoryStore(make(in_memory))
+        else:
+            store = folder = FolderStore(path, _CODEC)
+            folder.create(make, overwrite=overwrite)
+        doubts.warn_once_if_unfit(store.now())
         return cls(store)
 
     @classmethod
@@ -137,7 +140,9 @@ class Index:
         """
         from fastid.store import changes
 
-        return changes.add(self._store, table, reading, replacing=replace, threads=threads)
+        n_records = changes.add(self._store, table, reading, replacing=replace, threads=threads)
+        doubts.warn_once_if_unfit(self._now())
+        return n_records
 
     def remove(self, ids: str | int | Iterable[str | int], *, person: bool = False) -> int:
         """Remove one id or several, and with `person` every record of their entities. Returns how many went.
@@ -159,6 +164,7 @@ class Index:
         from fastid.store.reindexing import under_model
 
         self._store.change(partial(under_model, learned=learned_of(model)))
+        doubts.warn_once_if_unfit(self._now())
 
     def retrain(
         self,
@@ -225,21 +231,30 @@ class Index:
     def error_rates(
         self,
         *,
+        queries: Source | None = None,
+        threshold: float | None = None,
         max_far: float | None = None,
+        min_precision: float | None = None,
         stranger_share: float | None = None,
         budget: float | None = None,
         engine: str = "auto",
+        threads: int | None = None,
+        **reading: Unpack[Reading],
     ) -> ErrorRates:
-        """The threshold in force at the registry's present size, and the errors to expect at it."""
-        return judge_for(
-            self._now(), max_far=max_far, stranger_share=stranger_share, budget=budget, engine=engine
-        ).rates
+        """The errors to expect of `queries`, or else of queries like those that the model learned from."""
+        from fastid.index.matching import expected_rates
+
+        decision = Decision(threshold, max_far, min_precision, stranger_share)
+        asked = None if queries is None else Input.of(queries, reading, "the queries")
+        return expected_rates(self._now(), decision, asked, budget, engine, threads)
 
     def identify(
         self,
         record: Mapping[str, Any],
         *,
+        threshold: float | None = None,
         max_far: float | None = None,
+        min_precision: float | None = None,
         stranger_share: float | None = None,
         engine: str = "auto",
         budget: float | None = None,
@@ -248,15 +263,8 @@ class Index:
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        snapshot = self._now()
-        searcher = searcher_for(
-            snapshot,
-            max_far=max_far,
-            stranger_share=stranger_share,
-            budget=budget,
-            engine=engine,
-            approximate=approximate,
-        )
+        snapshot, decision = self._now(), Decision(threshold, max_far, min_precision, stranger_share)
+        searcher = searcher_for(snapshot, decision, budget=budget, engine=engine, approximate=approximate)
         reader = lookup.reader_for(snapshot, record, mapping, date_order)
         return lookup.identify(snapshot, searcher, reader, record)
 
@@ -279,11 +287,15 @@ class Index:
         self,
         queries: Source,
         *,
+        threshold: float | None = None,
         max_far: float | None = None,
+        min_precision: float | None = None,
         stranger_share: float | None = None,
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        review: str | os.PathLike[str] | None = None,
+        report: str | os.PathLike[str] | None = None,
         engine: str = "auto",
         budget: float | None = None,
         approximate: bool | int = False,
@@ -295,16 +307,21 @@ class Index:
 
         The columns are query_id, registry_id, candidate_id, probability, distance and status. `explain` adds
         the reasons, and `side_by_side` both records. `one_to_one` gives a person to one query at most.
+        `review` and `report` name files to write: the doubtful cases, and a page that shows how it went.
         """
         import pyarrow as pa
 
         batches = self.match_batches(
             queries,
+            threshold=threshold,
             max_far=max_far,
+            min_precision=min_precision,
             stranger_share=stranger_share,
             one_to_one=one_to_one,
             explain=explain,
             side_by_side=side_by_side,
+            review=review,
+            report=report,
             engine=engine,
             budget=budget,
             approximate=approximate,
@@ -318,11 +335,15 @@ class Index:
         self,
         queries: Source,
         *,
+        threshold: float | None = None,
         max_far: float | None = None,
+        min_precision: float | None = None,
         stranger_share: float | None = None,
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        review: str | os.PathLike[str] | None = None,
+        report: str | os.PathLike[str] | None = None,
         engine: str = "auto",
         budget: float | None = None,
         approximate: bool | int = False,
@@ -332,21 +353,17 @@ class Index:
     ) -> Iterator[pa.Table]:
         """What `match` gives, a piece at a time, so that memory does not grow with the queries."""
         from fastid.index.batch import Matcher
+        from fastid.index.matching import Batches
 
         if scheduler is not None and approximate is not False:
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
-        snapshot = self._now()
+        snapshot, decision = self._now(), Decision(threshold, max_far, min_precision, stranger_share)
+        judge = judge_for(snapshot, decision, budget=budget, engine=engine)
         searcher = searcher_for(
-            snapshot,
-            max_far=max_far,
-            stranger_share=stranger_share,
-            budget=budget,
-            engine=engine,
-            approximate=approximate,
-            threads=threads,
+            snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads
         )
         matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one)
-        return matcher.run(Input.of(queries, reading, "the queries"), scheduler)
+        return Batches(matcher, judge, Input.of(queries, reading, "the queries"), scheduler, review, report)
 
     def candidate_pairs(
         self,
@@ -365,12 +382,8 @@ class Index:
         from fastid.index.batch import candidate_pairs
 
         snapshot = self._now()
-        limits = snapshot.learned.limits
-        if k is not None or radius is not None:
-            limits = lookup.asked_limits(
-                limits.k if k is None else k, limits.radius if radius is None else radius
-            )
-        return candidate_pairs(snapshot, Input.of(queries, reading, "the queries"), limits, threads)
+        search = lookup.candidate_search(snapshot, k, radius, threads)
+        return candidate_pairs(snapshot, Input.of(queries, reading, "the queries"), search, threads)
 
 
 def snapshot_of(index: Index) -> Snapshot[Learned]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral
@@ -17,6 +17,7 @@ from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES, UNKNOWN
 from fastid.search.candidates import Candidates
+from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
 from fastid.searcher import Answers, Searcher
@@ -165,6 +166,16 @@ def asked_limits(k: int, radius: float) -> Limits:
     if not isinstance(k, Integral) or k < 1 or not radius >= 0:
         raise InputError(f"k is {k} and radius is {radius}. Pass a k of 1 or more, and a radius from 0 up.")
     return Limits(min(k, 2**31), radius, np.inf)
+
+
+def candidate_search(
+    snapshot: Snapshot[Learned], k: int | None, radius: float | None, threads: int | None
+) -> Callable[[Records], Candidates]:
+    """The search that `match` makes, or with `k` or `radius` the one that `neighbors` does."""
+    limits, retriever = snapshot.learned.limits, Retriever(snapshot.learned.metric, snapshot.registry)
+    if k is not None or radius is not None:
+        limits = asked_limits(limits.k if k is None else k, limits.radius if radius is None else radius)
+    return lambda queries: retriever.search_all(queries, limits, threads)
 
 
 def neighbors(snapshot: Snapshot, query: Records, k: int, radius: float, engine: str) -> list[Neighbor]:

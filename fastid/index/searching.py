@@ -1,7 +1,7 @@
 """Makes the Searcher that a call's options ask for."""
 
 from fastid.errors import InputError
-from fastid.score.decision import Judge
+from fastid.score.decision import USUAL, Decision, Judge
 from fastid.score.learned import Learned
 from fastid.search.exact import check_engine
 from fastid.search.prototypes import retriever_for
@@ -11,9 +11,8 @@ from fastid.store.snapshot import Snapshot
 
 def judge_for(
     snapshot: Snapshot[Learned],
+    decision: Decision = USUAL,
     *,
-    max_far: float | None = None,
-    stranger_share: float | None = None,
     budget: float | None = None,
     engine: str = "auto",
 ) -> Judge:
@@ -23,14 +22,13 @@ def judge_for(
         from fastid.training.budget import within_budget
 
         learned = within_budget(learned, snapshot.registry, budget, engine)
-    return Judge(learned, snapshot.registry.n_records, stranger_share, max_far)
+    return Judge(learned, snapshot.registry.n_records, decision)
 
 
 def searcher_for(
     snapshot: Snapshot[Learned],
+    decision: Decision | Judge = USUAL,
     *,
-    max_far: float | None = None,
-    stranger_share: float | None = None,
     budget: float | None = None,
     engine: str = "auto",
     approximate: bool | int = False,
@@ -38,7 +36,11 @@ def searcher_for(
 ) -> Searcher:
     if approximate is not False and budget is not None:
         raise InputError("A budget and the approximate search each limit the work. Ask for one of the two.")
-    judge = judge_for(snapshot, max_far=max_far, stranger_share=stranger_share, budget=budget, engine=engine)
+    judge = (
+        decision
+        if isinstance(decision, Judge)
+        else judge_for(snapshot, decision, budget=budget, engine=engine)
+    )
     learned, registry = judge.learned, snapshot.registry
     if approximate is False:
         return Searcher.of(learned, retriever_for(learned.metric, registry, engine, threads), judge.policy)

@@ -1,30 +1,30 @@
 """The report on a match, where the truth is not known and the errors are those expected."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.events import Event
-from fastid.index.index import Index, snapshot_of
 from fastid.index.review import Closest, result_gaps
-from fastid.index.searching import judge_for
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
 from fastid.report.numbers import counted, percent
 from fastid.score.calibration import RIGHT, STRANGER
+from fastid.score.decision import Judge
+from fastid.score.learned import Learned
+from fastid.store.snapshot import Snapshot
 
 
 class MatchReport:
     """Takes results with explanations and both records, and keeps only a few of them."""
 
-    def __init__(self, index: Index, mapping: Mapping[str, str], **decision: Any) -> None:
-        self._snapshot = snapshot_of(index)
+    def __init__(self, snapshot: Snapshot[Learned], judge: Judge, mapping: Mapping[str, str]) -> None:
+        self._snapshot = snapshot
         self._mapping = {**dict(self._snapshot.mapping), **mapping}
-        self._judge = judge_for(self._snapshot, **decision)
+        self._judge = judge
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 
     def add(self, results: pa.Table) -> None:

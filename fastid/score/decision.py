@@ -1,6 +1,8 @@
 """Sets the threshold for a registry of one size, and says what errors to expect at it."""
 
 from functools import lru_cache
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,31 +12,48 @@ from fastid.score.learned import Learned
 from fastid.score.rivals import Policy
 
 
-def check_decision(stranger_share: float | None, max_far: float | None) -> None:
-    if stranger_share is not None and not 0 < stranger_share < 1:
-        raise InputError(f"The share of strangers is {stranger_share}. Pass a number between 0 and 1.")
-    if max_far is not None and not 0 < max_far < 1:
-        raise InputError(
-            f"The cap on false accepts is {max_far}. Pass a share between 0 and 1, such as 0.01."
-        )
+class Decision(NamedTuple):
+    """What a caller asked of the decision. What is None is left to the model."""
+
+    threshold: float | None = None
+    max_far: float | None = None
+    min_precision: float | None = None
+    stranger_share: float | None = None
+
+    def check(self) -> None:
+        for value, (what, example) in zip(self, _OPTIONS, strict=True):
+            if value is not None and not (isinstance(value, Real) and 0 < value < 1):
+                raise InputError(f"{what} is {value!r}. Pass a share between 0 and 1, such as {example}.")
+        if self[:3].count(None) < 2:
+            raise InputError("threshold, max_far and min_precision each set the threshold. Pass one of them.")
+
+
+USUAL = Decision()
+
+_OPTIONS = (
+    ("The threshold", 0.9),
+    ("The cap on false accepts", 0.01),
+    ("The least precision", 0.99),
+    ("The share of strangers", 0.3),
+)
 
 
 class Judge:
     """A model's policy for a registry of one size."""
 
-    def __init__(
-        self,
-        learned: Learned,
-        n_records: int,
-        stranger_share: float | None = None,
-        max_far: float | None = None,
-    ) -> None:
-        check_decision(stranger_share, max_far)
+    def __init__(self, learned: Learned, n_records: int, decision: Decision = USUAL) -> None:
+        decision.check()
         self.learned = learned
-        self.stranger_share = stranger_share or learned.stranger_share
+        self.stranger_share = decision.stranger_share or learned.stranger_share
         self._crowding = learned.calibration.crowding(n_records)
         self._factor = (1 - self.stranger_share) / self.stranger_share / self._crowding
-        self.rates = _choose(learned.calibration, self._crowding, self._factor, max_far or learned.max_far)
+        max_far = decision.max_far or learned.max_far
+        self.rates = _choose(learned.calibration, self._crowding, self._factor, max_far)
+        # Matches that are each this likely are at least this precise.
+        if threshold := decision.threshold or decision.min_precision:
+            curves = self.curves()
+            point = max(int((curves.threshold >= threshold).sum()) - 1, 0)
+            self.rates = curves.at(point)._replace(threshold=threshold)
         self.policy = Policy(self.rates.threshold, learned.calibration.lead, self._factor)
 
     def curves(self) -> Curves:
