@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from fastid.errors import FastidError, InputError, StoreError
     from fastid.estimators.mahalanobis import MahalanobisLearner
     from fastid.estimators.treerank import SimilarityTreeRank
+    from fastid.evaluation.sampling import draw_sample
     from fastid.events import Event, listen
     from fastid.index.index import Index, train
     from fastid.index.lookup import Candidate, Match, Neighbor
     from fastid.model import Model
     from fastid.people.dedupe import dedupe
+    from fastid.report.evaluating import evaluate
     from fastid.score.calibration import ErrorRates
 
 __version__ = "0.1.0"
@@ -36,6 +38,8 @@ __all__ = [
     "StoreError",
     "dedupe",
     "distances",
+    "draw_sample",
+    "evaluate",
     "get_include",
     "listen",
     "prepare",
@@ -56,6 +60,8 @@ _HOMES = {
     "SimilarityTreeRank": "estimators.treerank",
     "StoreError": "errors",
     "dedupe": "people.dedupe",
+    "draw_sample": "evaluation.sampling",
+    "evaluate": "report.evaluating",
     "get_include": "backend",
     "listen": "events",
     "prepare": "backend",

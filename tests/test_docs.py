@@ -17,7 +17,7 @@ from tests.command import ROOT, run
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/quality.md"])
 def test_the_python_examples_run(page, sample, sample_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file in sample_folder.glob("*.csv"):
@@ -44,7 +44,7 @@ def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
 
 
 def test_every_public_name_is_in_the_manual():
-    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "backend.md"))
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     members = [name for owner in (fastid.Index, fastid.Model, fastid.Match) for name in dir(owner)]
     public = [name for name in [*fastid.__all__, *members] if not name.startswith("_")]
     assert [name for name in public if not re.search(rf"\b{name}\b", text)] == []

@@ -14,6 +14,7 @@ from fastid.cli.running import Commands
         demo.demo,
         match.match,
         train.train,
+        evaluate.sample,
         evaluate.evaluate,
         dedupe.dedupe,
         *(store.build, store.add, store.remove, store.check, store.export, store.compact, store.retrain),

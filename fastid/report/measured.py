@@ -11,6 +11,7 @@ from fastid.model import Model, learned_of
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
+from fastid.report.groups import group_rows
 from fastid.report.markup import document, section, table, tag, tiles
 from fastid.report.numbers import counted, figure, percent
 from fastid.tables.arrays import as_arrow
@@ -18,7 +19,12 @@ from fastid.tables.columns import find_column
 
 
 def measured_page(
-    measured: Evaluation, results: pa.Table, model: Model | None, results_name: str, truth_name: str
+    measured: Evaluation,
+    results: pa.Table,
+    by: str | None,
+    model: Model | None,
+    results_name: str,
+    truth_name: str,
 ) -> str:
     known, figures, sweep = measured.known, measured.figures(), measured.sweep
     n_members, n_strangers = int(known.sum()), int((~known).sum())
@@ -39,6 +45,7 @@ def measured_page(
             table(["Name", "Value", "Meaning"], rows, class_="figures"),
         )
     )
+    groups = [] if by is None else group_rows(by, measured.figures_by_group())
 
     def rate(name: str) -> str:
         value = figures[name]
@@ -58,6 +65,7 @@ def measured_page(
             (rate("far"), "of strangers accepted (FAR)"),
         ),
         section("The errors measured", tag("div", *drawn, class_="pair")),
+        section(f"By {by}", table(groups[0], groups[1:])) if groups else "",
         "" if model is None else fields_section(learned_of(model)),
         examples_section(_examples(measured, results, 0.5 if threshold is None else threshold)),
     )
@@ -71,6 +79,7 @@ def _examples(measured: Evaluation, results: pa.Table, threshold: float) -> list
     for row, example in zip(rows, examples, strict=True):
         for name in ("query_id", "registry_id", "candidate_id", "probability"):
             example[name] = example.pop(find_column(results.column_names, name))
+        example["probability"] = measured.probability[row]
         if measured.proposed_right[row]:
             fact = "this is the person"
         else:

@@ -16,6 +16,7 @@ from fastid.tables.arrays import text_table
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.header import HEAD_ROWS, Columns, find_header
+from fastid.tables.marks import CHOICES, SAME
 from fastid.tables.options import ReadOptions
 from fastid.tables.rows import Row, is_blank
 from fastid.tables.sinks import Write
@@ -117,6 +118,10 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
             sheet.freeze_panes(1, 0)
             for position, title in enumerate(titles):
                 sheet.set_column(position, position, min(max(len(title) + 2, 14), 40))
+        if SAME in titles and table.num_rows:  # A drop-down, which still lets a clerk type in any language.
+            first, at = max(n_rows, 1), titles.index(SAME)
+            choices = {"validate": "list", "source": list(CHOICES), "show_error": False}
+            sheet.data_validation(first, at, first + table.num_rows - 1, at, choices)
         rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
         for row in rows if n_rows else chain([titles], rows):
             for position, value in enumerate(row):

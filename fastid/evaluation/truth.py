@@ -1,17 +1,19 @@
 """Measures a table of results against the truth."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.evaluation.results import cells, grouping, numbers, read_results, required, rows_by_id
 from fastid.events import warn
 from fastid.score.calibration import f1_of
-from fastid.tables.cells import cell_text
-from fastid.tables.columns import find_column, listed
+from fastid.tables.columns import find_column
+from fastid.tables.ids import check_unique, row_ids
 
 MEANINGS = {
     "f1": "harmonic mean of 1 - frr and 1 - far",
@@ -26,6 +28,7 @@ MEANINGS = {
 }
 
 _BINS = 10
+_PERSON_COLUMNS = ("entity", "person_id", "cluster_id")
 
 
 class Sweep(NamedTuple):
@@ -55,6 +58,7 @@ class Evaluation:
     proposed_right: np.ndarray
     probability: np.ndarray
     distance: np.ndarray  # NaN where the results give none
+    group: np.ndarray  # its value in the column to group by
 
     @cached_property
     def sweep(self) -> Sweep:
@@ -76,7 +80,7 @@ class Evaluation:
         filled = counts > 0
         return Reliability(counts[filled], *(total[filled] / counts[filled] for total in sums))
 
-    def figures(self) -> dict[str, float | None]:
+    def figures(self) -> dict[str, Any]:
         """What `MEANINGS` describes. A figure that lacks its members or strangers is None."""
         n_members, n_strangers = int(self.known.sum()), int((~self.known).sum())
         found = self.answered_right.sum() / max(n_members, 1)
@@ -96,39 +100,54 @@ class Evaluation:
             "ece": float(gaps.sum() / len(self.known)) if len(self.known) else None,
         }
 
+    def figures_by_group(self) -> dict[str, dict[str, Any]]:
+        groups = {}
+        for value in sorted(set(self.group)):
+            rows = self.group == value
+            part = Evaluation(*(getattr(self, field.name)[rows] for field in fields(self)))
+            groups[value] = part.figures() | {"n_queries": int(rows.sum())}
+        return groups
+
 
 def evaluate(
-    results: pa.Table, truth: pa.Table, results_name: str = "the results", truth_name: str = "the truth"
+    results: pa.Table,
+    truth: pa.Table,
+    results_name: str = "the results",
+    truth_name: str = "the truth",
+    *,
+    by: str | None = None,
+    people: Mapping[str, str] | None = None,
 ) -> Evaluation:
-    """`truth` has a row for each query: its `query_id`, and its `registry_id`, empty for a stranger."""
-    asked, answers, candidates, chances = _columns(
-        results,
-        ["query_id", "registry_id", "candidate_id", "probability"],
-        results_name,
-        "Pass the results of fastid match first, and the truth second.",
-    )
-    listed_ids, people = _columns(
+    """`truth` has a row for each query: its `query_id`, and its `registry_id`, empty for a stranger.
+
+    `people` is from `people_of`.
+    """
+    read = read_results(results, results_name)
+    listed_ids, listed_people = required(
         truth,
         ["query_id", "registry_id"],
         truth_name,
-        "The truth has the columns query_id and registry_id, which is empty for a stranger.",
+        "The truth has the columns query_id and registry_id, which is empty for a stranger. A marked sample "
+        "has query_id, candidate_id and same.",
     )
-    asked_rows, truth_rows = _rows_by_id(asked, results_name), _rows_by_id(listed_ids, truth_name)
-    _check_covered(asked_rows, truth_rows, results_name, truth_name)
-    _check_covered(truth_rows, asked_rows, truth_name, results_name)
-    wanted = people[[truth_rows[key] for key in asked]]
+    truth_rows = rows_by_id(listed_ids, truth_name)
+    _check_covered(read.row_of, truth_rows, results_name, truth_name)
+    _check_covered(truth_rows, read.row_of, truth_name, results_name)
+    order = [truth_rows[key] for key in read.row_of]
+    answers, candidates, wanted = read.answers, read.candidates, listed_people[order]
+    if people is not None:
+        answers, candidates = (_as_people(ids, people, results_name) for ids in (answers, candidates))
+        wanted = _as_people(listed_people, people, truth_name)[order]
     known, proposed = wanted != "", candidates != ""
-    probability = _numbers(chances)
-    if len(bad := np.flatnonzero(proposed & ~((probability >= 0) & (probability <= 1)))):
-        raise InputError(
-            f"Row {bad[0] + 1:,} of {results_name} has a candidate but no probability from 0 to 1. "
-            "Pass the results as fastid match wrote them."
-        )
     if (known & proposed).any() and not (known & (candidates == wanted)).any():
         warn(
             f"No candidate in {results_name} is the registry_id that {truth_name} gives. Check that both use "
             "the same ids (--id)."
         )
+    groups = np.full(len(known), "", object)
+    if by is not None:
+        values, of_results = grouping(by, read, truth, truth_name)
+        groups = values if of_results else values[order]
     distances = find_column(results.column_names, "distance")
     return Evaluation(
         known,
@@ -136,43 +155,32 @@ def evaluate(
         known & (answers == wanted),
         proposed,
         known & (candidates == wanted),
-        probability,
-        _numbers(_cells(results[distances])) if distances else np.full(len(known), np.nan),
+        read.probability,
+        numbers(cells(results[distances])) if distances else np.full(len(known), np.nan),
+        groups,
     )
 
 
-def _columns(table: pa.Table, wanted: list[str], name: str, remedy: str) -> list[np.ndarray]:
-    found = [find_column(table.column_names, column) for column in wanted]
-    if None in found:
-        raise InputError(
-            f"There is no column {wanted[found.index(None)]!r} in {name}; it has "
-            f"{listed(table.column_names)}. {remedy}"
-        )
-    return [_cells(table[column]) for column in found]
+def people_of(table: pa.Table, id_column: str | None, entity: str | None, name: str) -> dict[str, str]:
+    """Each record's person, by its id. A record without one is a person of its own."""
+    usual = (column for column in _PERSON_COLUMNS if find_column(table.column_names, column))
+    remedy = "Name the column that is equal for the records of one person with entity= (--entity)."
+    (persons,) = required(table, [entity or next(usual, "entity")], name, remedy)
+    check_unique(ids := row_ids(table, id_column, name=name), name=name)
+    return {
+        key: f"person {person.strip()}" if person.strip() else f"record {key}"
+        for key, person in zip(ids.to_pylist(), persons, strict=True)
+    }
 
 
-def _cells(column: pa.ChunkedArray) -> np.ndarray:
-    return np.array([cell_text(cell) for cell in column.to_pylist()], object)
-
-
-def _numbers(cells: np.ndarray) -> np.ndarray:
-    def number(cell: str) -> float:
-        try:
-            return float(cell)
-        except ValueError:
-            return np.nan
-
-    return np.fromiter(map(number, cells), float, len(cells))
-
-
-def _rows_by_id(ids: np.ndarray, name: str) -> dict[str, int]:
-    rows: dict[str, int] = {}
-    for row, key in enumerate(ids):
-        if (first := rows.setdefault(key, row)) != row:
+def _as_people(ids: np.ndarray, people: Mapping[str, str], name: str) -> np.ndarray:
+    for row, key in enumerate(ids, 1):
+        if key and key not in people:
             raise InputError(
-                f"The same query_id is in rows {first + 1:,} and {row + 1:,} of {name}. Keep one row a query."
+                f"Row {row:,} of {name} names a record that people= (--people) lacks. Pass the whole "
+                "registry there, and name its ids with id= (--id)."
             )
-    return rows
+    return np.array([key and people[key] for key in ids], object)
 
 
 def _check_covered(rows: dict[str, int], others: dict[str, int], name: str, other_name: str) -> None:

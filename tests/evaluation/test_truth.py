@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fastid
 from fastid import InputError
 from fastid.evaluation import MEANINGS, evaluate
 from fastid.index.review import NEAR, Review
@@ -124,3 +125,28 @@ def test_review_keeps_the_most_doubtful_whatever_the_batches(cases, batch_rows, 
     assert review.n_doubtful == len(doubtful)
     assert table.column_names[:3] == ["query_id", "candidate_id", "same"]
     assert table.column_names[-1] == "query_name"
+
+
+@pytest.mark.parametrize(
+    ("title", "keywords"), [("entity", {}), ("cluster_id", {}), ("who", {"entity": "who"})]
+)
+def test_by_person_any_record_of_the_right_person_is_right(title, keywords):
+    pair = tables(
+        [("a", "b", True, 0.9), ("c", "d", True, 0.9), ("a", "e", True, 0.9), ("c", "c", True, 0.9)]
+    )
+    people = pa.table({"id": list("abcde"), title: ["c", "c", "", None, "other"]})
+    assert fastid.evaluate(*pair)["fcr"] == 0.75
+    assert fastid.evaluate(*pair, people=people, **keywords)["fcr"] == 0.5
+    with pytest.raises(InputError, match="Row 3 of the results names a record that people"):
+        fastid.evaluate(*pair, people=people.slice(0, 4), **keywords)
+
+
+def test_a_group_has_the_figures_of_its_queries_alone(tmp_path):
+    north = [("a", "a", True, 0.9), ("", "b", True, 0.7), ("", "b", False, 0.2)]
+    south = [("a", "b", True, 0.8), ("", "", False, 0.0)]
+    results, truth = tables(north + south)
+    truth = truth.append_column("Region", [["south"] * 2 + ["north"] * 3])
+    groups = fastid.evaluate(results, truth, by="region", report=tmp_path / "page.html")["by"]
+    for name, cases in (("north", north), ("south", south)):
+        assert groups[name] == pytest.approx(by_definition(cases) | {"n_queries": len(cases)})
+    assert "<td>south</td>" in (tmp_path / "page.html").read_text(encoding="utf-8")
