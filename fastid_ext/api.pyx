@@ -4,7 +4,7 @@ from libc.stdlib cimport free, malloc
 
 from fastid_ext.levenshtein cimport levenshtein_wide
 from fastid_ext.mahalanobis cimport Mahalanobis
-from fastid_ext.nearest cimport Hit
+from fastid_ext.query cimport Hit
 from fastid_ext.records cimport Records
 from fastid_ext.search cimport search_one
 from fastid_ext.segment cimport Segments

@@ -20,6 +20,8 @@ cdef struct Dictionary:
     const uint32_t* rows
     const uint32_t* buckets
     const uint32_t* entries
+    const uint64_t* bits  # for each code, if the comparison spreads its values over bits; else NULL
+    bint has_several  # Some cell is listed under other values than itself.
 
 
 cdef struct Span:

@@ -1,12 +1,13 @@
 """Encodes a column as a Dictionary, in which a value and those near it can be found at once."""
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memchr, memcpy
 
-from fastid_ext.compare.comparison cimport MAX_KEYS, Comparison, Filer
+from fastid_ext.compare.comparison cimport BIT_WORDS, MAX_KEYS, Comparison, Filer, spread_bits, values_of
 from fastid_ext.dictionary cimport whole_key
 from fastid_ext.records cimport Records, Text, cell, same_text
 from fastid_ext.sketch cimport prefetch
+from fastid_ext.values cimport MAX_LISTED_WORDS, MAX_VALUES, is_among, listed_words
 
 import numpy as np
 
@@ -15,7 +16,68 @@ cdef enum:
 
 
 def encode(Records records not None, Py_ssize_t column, Comparison comparison=None):
-    """One column's code for each row, and the arrays of its Dictionary in the order of the struct."""
+    """One column's code for each row, and the arrays of its Dictionary by name.
+
+    A row stands in the list of each value of its cell, and under `by_words` in that of each word. If those
+    are not just the cell itself, `several` pairs the cell's code with each of theirs.
+    """
+    codes, offsets, data = distinct(records, column)
+    rows = np.flatnonzero(codes).astype(np.uint32)
+    listed, arrays = codes[rows], {}
+    cells = Records(offsets[1:].astype(np.int64), data, 1)
+    owners, parts = ([], []) if comparison is None else _parts(cells, comparison)
+    if owners:
+        part_codes, offsets, data = distinct(Records.concatenate([cells, Records.from_cells(parts, 1)]), 0)
+        arrays["several"] = np.array([owners, part_codes[len(cells):]], np.uint32)
+        which, listed = listed_under(listed, arrays["several"])
+        rows = rows[which]
+    if comparison is not None and comparison.rules.spread:
+        arrays["bits"] = _spread(Records(offsets.astype(np.int64), data, 1), comparison)
+    arrays["starts"], arrays["rows"] = _group(listed, rows, len(offsets) - 1)
+    arrays["buckets"], arrays["entries"] = _file_values(offsets, data, comparison)
+    return codes, {"offsets": offsets, "data": data, **arrays}
+
+
+def listed_under(codes, several):
+    """For each list that the cells with these codes stand in: which of the cells, and the list's code."""
+    first, last = np.searchsorted(several[0], codes), np.searchsorted(several[0], codes, "right")
+    sizes = np.maximum(last - first, 1)
+    which = np.repeat(np.arange(len(codes)), sizes)
+    at = first[which] + np.arange(len(which)) - (np.cumsum(sizes) - sizes)[which]
+    return which, np.where((last > first)[which], several[1].take(at, mode="clip"), codes[which])
+
+
+cdef tuple _parts(Records cells, Comparison comparison):
+    cdef Text texts[MAX_VALUES + MAX_LISTED_WORDS]
+    cdef Text text
+    cdef Py_ssize_t row
+    cdef int i, n
+    owners, parts = [], []
+    for row in range(cells.cells.n_rows):
+        text = cell(&cells.cells, row, 0)
+        n = values_of(&comparison.rules, text, texts)
+        if n != 1 or texts[0].size != text.size or (comparison.by_words and memchr(text.data, 32, text.size)):
+            n += listed_words(text, texts + n) if comparison.by_words else 0
+            for i in range(n):
+                if not is_among(texts[i], texts, i):
+                    owners.append(row + 1)
+                    parts.append(texts[i].data[:texts[i].size])
+    return owners, parts
+
+
+cdef _spread(Records cells, Comparison comparison):
+    cdef uint64_t[:, ::1] bits = np.zeros((len(cells), BIT_WORDS), np.uint64)
+    cdef Text values[MAX_VALUES]
+    cdef Py_ssize_t code
+    with nogil:
+        for code in range(cells.cells.n_rows):
+            if values_of(&comparison.rules, cell(&cells.cells, code, 0), values) == 1:
+                spread_bits(&comparison.rules, values[0], &bits[code, 0])
+    return np.asarray(bits)
+
+
+def distinct(Records records not None, Py_ssize_t column):
+    """Each row's code, and the offsets and the bytes of the distinct cells. Code 0 is the empty one."""
     cdef Py_ssize_t n_rows = len(records), row, slot, n_bytes = 0
     if not 0 <= column < records.width:
         raise IndexError("no such column")
@@ -54,10 +116,7 @@ def encode(Records records not None, Py_ssize_t column, Comparison comparison=No
                 memcpy(&pool[ends[code]], text.data, text.size)
                 ends[code + 1] = ends[code] + <uint32_t>text.size
             code_of[row] = code
-    offsets, data = offsets[:n_values + 1].copy(), data[:ends[n_values]].copy()
-    present = np.flatnonzero(codes).astype(np.uint32)
-    starts, rows = _group(codes[present], present, n_values)
-    return codes, (offsets, data, starts, rows, *_file_values(offsets, data, comparison))
+    return codes, offsets[:n_values + 1].copy(), data[:ends[n_values]].copy()
 
 
 def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, Comparison comparison):

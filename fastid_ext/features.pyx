@@ -7,9 +7,10 @@ from libc.math cimport log1p
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, SAME, Measures, Nicknames
-from fastid_ext.compare.comparison cimport Outcome, Rules, pack_rules
+from fastid_ext.compare.comparison cimport Outcome, Rules, pack_rules, values_of
 from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, jaro_winkler, pair_key, relation
 from fastid_ext.records cimport Cells, Records, Text, cell, check_pairs, same_text
+from fastid_ext.values cimport MAX_VALUES
 
 import numpy as np
 
@@ -61,13 +62,23 @@ cdef class PairDescriber:
         return False
 
     cdef Outcome compare(self, int field, Text a, Text b, Measures* out) noexcept nogil:
-        if a.size == 0 or b.size == 0:
-            out.gap = -1
-            return MISSING
-        if same_text(a, b):
-            out.likeness = out.overlap = 1
-            return SAME
-        return self.rules[field].describe(a, b, self.known, out)
+        # Of several values, the two most alike count.
+        cdef Text ours[MAX_VALUES]
+        cdef Text theirs[MAX_VALUES]
+        cdef int i, j, n_theirs = values_of(self.rules + field, b, theirs)
+        cdef Outcome outcome, best = MISSING
+        cdef Measures measures
+        out.gap = -1
+        for i in range(values_of(self.rules + field, a, ours)):
+            for j in range(n_theirs):
+                measures = Measures(0, 0, 0, 0, 0)
+                if same_text(ours[i], theirs[j]):
+                    out[0] = Measures(1, 1, 0, 0, 0)
+                    return SAME
+                outcome = self.rules[field].describe(ours[i], theirs[j], self.known, &measures)
+                if best == MISSING or measures.likeness > out.likeness:
+                    out[0], best = measures, outcome
+        return best
 
     def describe(self, Records queries not None, const int64_t[::1] query_rows, Records records not None,
                  const int64_t[::1] rows, const int64_t[:, ::1] query_counts, const int64_t[:, ::1] counts,

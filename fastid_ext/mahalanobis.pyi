@@ -15,6 +15,7 @@ class Mahalanobis:
         tables: np.ndarray,
         matrix: np.ndarray,
         names: tuple[int, int] | None = None,
+        lenders: tuple[int, int, int] = ...,
     ) -> None: ...
     def distances(
         self, a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray, *, variants: bool = True

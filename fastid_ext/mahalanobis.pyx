@@ -12,12 +12,18 @@ SKETCHED_FIELDS = N_LANES
 
 
 cdef class Mahalanobis:
-    """A metric ready for the kernels. `names` holds the two fields that may be swapped, if any."""
+    """A metric ready for the kernels.
 
-    def __init__(self, comparisons, tables, matrix, names=None):
+    `names` holds two fields that are also tried swapped. `lenders` holds the given, middle and family name,
+    with -1 for one that is lacking, where words may stand in the wrong one.
+    """
+
+    def __init__(self, comparisons, tables, matrix, names=None, lenders=(-1, -1, -1)):
         cdef bytearray rules = pack_rules(comparisons)
         tables, matrix = np.array(tables, np.float64, order="C"), np.array(matrix, np.float64, order="C")
         _check(comparisons, tables, matrix, names)
+        if not -1 <= min(lenders) <= max(lenders) < len(comparisons):
+            raise ValueError("the lenders must be fields")
         far = tables[:, TOP_LEVEL]
         caps = np.maximum((tables[:, :TRANSPOSED] < far[:, None]).sum(axis=1), 1).astype(np.int32)
         # D is a norm, so it lies above its tangent at any point. Most records that the search meets
@@ -38,6 +44,7 @@ cdef class Mahalanobis:
         self.arrays = rules, caps, tables, matrix, tangent
         self.form.n_fields, self.form.lane_unit = len(comparisons), unit
         self.form.first_name, self.form.last_name = names or (-1, -1)
+        self.form.lenders = lenders
         self.form.rules, self.form.caps = <const Rules*><char*>rules, &cap_view[0]
         self.form.tables, self.form.matrix = &table_view[0], &matrix_view[0]
         self.form.tangent = &tangent_view[0]
@@ -50,15 +57,15 @@ cdef class Mahalanobis:
         result = np.full(a_rows.shape[0], np.inf)
         cdef double[::1] out = result
         cdef double parts[MAX_FIELDS]
+        cdef Text query[MAX_FIELDS]
         cdef Py_ssize_t pair
         cdef int field, swapped
         with nogil:
             for pair in range(a_rows.shape[0]):
                 for swapped in range(1 + (variants and form.first_name >= 0)):
+                    load_cells(form, &a.cells, a_rows[pair], swapped, query)
                     for field in range(form.n_fields):
-                        parts[field] = field_distance(
-                            form, field, cell(&a.cells, a_rows[pair], variant_field(form, field, swapped)),
-                            cell(&b.cells, b_rows[pair], field))
+                        parts[field] = field_distance(form, field, query, cell(&b.cells, b_rows[pair], field))
                     out[pair] = min(out[pair], combine(form.matrix, parts, form.n_fields))
         return result
 
@@ -71,15 +78,15 @@ cdef class Mahalanobis:
             raise ValueError("swapped needs one flag a pair")
         result = np.empty((a_rows.shape[0], form.n_fields))
         cdef double[:, ::1] out = result
+        cdef Text query[MAX_FIELDS]
         cdef Py_ssize_t pair
         cdef int field
         with nogil:
             for pair in range(a_rows.shape[0]):
+                load_cells(form, &a.cells, a_rows[pair], swapped[pair], query)
                 for field in range(form.n_fields):
-                    out[pair, field] = level_of(
-                        form.rules + field,
-                        cell(&a.cells, a_rows[pair], variant_field(form, field, swapped[pair])),
-                        cell(&b.cells, b_rows[pair], field), TOP_LEVEL)
+                    out[pair, field] = field_level(
+                        form, field, query, cell(&b.cells, b_rows[pair], field), TOP_LEVEL)
         return result
 
 

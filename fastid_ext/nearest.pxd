@@ -1,41 +1,15 @@
-# One query and the nearest people found for it so far. Every engine ends in `consider`.
+# The nearest people found for a query so far. Every engine ends in `consider`.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 
-from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
-from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES, Form, combine, field_distance, table_value
-from fastid_ext.records cimport Text, same_text, text_before
-from fastid_ext.segment cimport Rows, stored
-from fastid_ext.sketch cimport SketchProbe, sketch_lacking
-
-
-cdef struct Hit:
-    double distance
-    const Rows* segment
-    Py_ssize_t row
-    Text id
-    Text entity
-
-
-cdef struct Query:
-    const Form* form
-    int cpu
-    int n_variants
-    Text values[2][MAX_FIELDS]  # by variant, then field
-    uint64_t keys[2][MAX_FIELDS]
-    SketchProbe probe
-    Text hidden_id  # a record and a person to leave out; empty for none
-    Text hidden_entity
-    Py_ssize_t k
-    double margin
-    double radius  # shrinks as hits come in; a record exactly at the radius still counts
-    Hit* hits  # in order of (distance, id), one a person
-    Py_ssize_t n_hits
-    const Rows* known_segment  # the row that was last found within the radius, and its distance
-    const uint32_t* known_codes
-    double known_distance
-    int64_t n_visited  # rows that a filter looked at
-    int64_t n_compared  # distances computed
+from fastid_ext.compare.comparison cimport ANY_VALUE, BIT_WORDS, NO_LEVEL, TOP_LEVEL, level_by_bits
+from fastid_ext.dictionary cimport Dictionary
+from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES, Form, combine, distance_at, field_distance
+from fastid_ext.mahalanobis cimport table_value
+from fastid_ext.query cimport Hit, Offer, Query, Term
+from fastid_ext.records cimport same_text, text_before
+from fastid_ext.segment cimport Rows, is_metric_in, stored
+from fastid_ext.sketch cimport sketch_lacking
 
 
 cdef inline bint hit_before(const Hit* a, const Hit* b) noexcept nogil:
@@ -92,8 +66,8 @@ cdef inline double variant_distance(Query* query, int variant, const Rows* segme
     cdef double parts[MAX_FIELDS]
     cdef int field
     for field in range(query.form.n_fields):
-        parts[field] = 0 if metrics_only and not query.form.rules[field].is_metric else field_distance(
-            query.form, field, query.values[variant][field], stored(segment, row, field))
+        parts[field] = 0 if metrics_only and not is_metric_in(query.form.rules, segment, field) else (
+            field_distance(query.form, field, query.cells[variant], stored(segment, row, field)))
     return combine(query.form.matrix, parts, query.form.n_fields)
 
 
@@ -113,6 +87,44 @@ cdef inline bint same_codes(const uint32_t* a, const uint32_t* b, int n_fields) 
     return True
 
 
+cdef inline double least_distance(const Query* query, int variant, int field, uint32_t signature,
+                                  bint* settled) noexcept nogil:
+    # A bound on one field from the record's signature. `settled` says whether it is the distance itself.
+    cdef const Form* form = query.form
+    cdef const Offer* offer = query.offers + field
+    cdef const Term* term
+    cdef int i, level = TOP_LEVEL
+    settled[0] = False
+    if signature == ANY_VALUE or not offer.whole:
+        return 0
+    if not signature or not query.cells[variant][field].size:
+        level = NO_LEVEL
+    for i in range(offer.n_values + offer.n_words if signature else 0):
+        term = query.terms + offer.first + i
+        if (i >= offer.n_values or level == NO_LEVEL) and offer.n_words and term.signature == signature:
+            return 0
+        if i < offer.n_values and level != NO_LEVEL:
+            level = min(level, sketch_lacking(term.signature, signature))
+    settled[0] = level >= form.caps[field]
+    return table_value(form, field, level)
+
+
+cdef inline bint has_bits(const Dictionary* column, uint32_t code) noexcept nogil:
+    # A cell of several values has none of its own.
+    if column.bits == NULL or code >= column.n_values:
+        return False
+    return column.bits[<size_t>(code + 1) * BIT_WORDS - 1] >> 48 > 0
+
+
+cdef inline double distance_by_bits(const Query* query, const Dictionary* column,
+                                    uint32_t code) noexcept nogil:
+    cdef double level = TOP_LEVEL
+    cdef int i
+    for i in range(query.offers[query.spread_field].n_values):
+        level = min(level, level_by_bits(query.bits[i], column.bits + <size_t>code * BIT_WORDS))
+    return distance_at(query.form, query.spread_field, level)
+
+
 cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noexcept nogil:
     # Like `compare`, but starts from the sketch's bounds and stops once they put the row out of reach.
     cdef const Form* form = query.form
@@ -121,8 +133,8 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
     cdef int unsettled[MAX_FIELDS]
     cdef double bound, exact, distance = query.radius
     cdef bint within = False
-    cdef int variant, field, level, i, n_unsettled
-    cdef uint32_t own
+    cdef int variant, field, i, n_unsettled
+    cdef bint settled
     # A registry may hold one record thousands of times over, and equal values are equally far.
     cdef const uint32_t* codes = segment.codes + row * segment.width
     if segment == query.known_segment and same_codes(codes, query.known_codes, form.n_fields):
@@ -131,21 +143,20 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
     for variant in range(query.n_variants):
         n_unsettled, bound = 0, 0
         for field in range(form.n_fields):
-            level = 0
-            if field < N_LANES:
-                own = query.probe.signatures[variant][field]
-                level = (min(sketch_lacking(own, sketch[field]), TOP_LEVEL) if own and sketch[field]
-                         else NO_LEVEL)
-            parts[field] = table_value(form, field, level)
+            parts[field], settled = 0, False
+            if field == query.spread_field and has_bits(segment.columns + field, codes[field]):
+                parts[field], settled = distance_by_bits(query, segment.columns + field, codes[field]), True
+            elif field < N_LANES:
+                parts[field] = least_distance(query, variant, field, sketch[field], &settled)
             bound += form.tangent[field] * parts[field]
             unsettled[n_unsettled] = field
-            n_unsettled += level < form.caps[field]
+            n_unsettled += not settled
         if bound > distance or combine(form.matrix, parts, form.n_fields) > distance:
             continue
         query.n_compared += 1
         for i in range(n_unsettled):
             field = unsettled[i]
-            exact = field_distance(form, field, query.values[variant][field], stored(segment, row, field))
+            exact = field_distance(form, field, query.cells[variant], stored(segment, row, field))
             bound += form.tangent[field] * (exact - parts[field])
             parts[field] = exact
             if bound > distance + 1e-9:

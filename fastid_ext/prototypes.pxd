@@ -1,4 +1,4 @@
-from fastid_ext.nearest cimport Query
+from fastid_ext.query cimport Query
 from fastid_ext.segment cimport Rows
 
 
@@ -6,4 +6,4 @@ cdef enum:
     MAX_PROTOTYPES = 1024
 
 
-cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil
+cdef bint filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil

@@ -1,7 +1,7 @@
 """The filter of Hamer & Dupont's equation 3, on a table of one byte a record and prototype.
 
 A record p is skipped when |D(q, b) - D(b, p)| exceeds the radius for some prototype b. A field whose
-comparison is no metric counts as zero here, which still bounds D from below.
+comparison is no metric, or whose cells hold several values, counts as zero here: that still bounds D.
 
 Among embeddings all distances are much alike, and no single prototype rules a record out. So under a metric
 with a vector field the prototypes lie infinitely far along that field's axes, where a distance is a
@@ -19,8 +19,9 @@ from fastid_ext.dictionary cimport value_of
 from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis, combine, field_distance, table_value
 from fastid_ext.nearest cimport compare, consider, variant_distance
 from fastid_ext.records cimport Text
-from fastid_ext.segment cimport SegmentView, stored
+from fastid_ext.segment cimport SegmentView, is_metric_in, stored
 from fastid_ext.sketch cimport sketch_filter
+from fastid_ext.values cimport is_plain
 
 import numpy as np
 
@@ -98,16 +99,20 @@ PROTOTYPE_LIMIT = MAX_PROTOTYPES
 SLAB_PROTOTYPES = SLAB
 
 
-cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil:
+cdef bint filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil:
+    # False, with nothing done, if the query has several values where the table counts on one.
     cdef uint8_t steps[2][MAX_PROTOTYPES]
     cdef Py_ssize_t i, first = 0, n_prototypes = min(segment.n_prototypes, MAX_PROTOTYPES)
     cdef int variant, n = 16, field = vector_field(query.form)
     cdef double distance, slack = 0
     if field >= 0:
-        slack = place_on_axes(query.values[0][field], segment.prototype_step, steps[0], n_prototypes)
+        slack = place_on_axes(query.cells[0][field], segment.prototype_step, steps[0], n_prototypes)
         slack += 0.5 * sqrt(n_prototypes)  # A record's coordinates were rounded too.
     else:
         for variant in range(query.n_variants):
+            for i in range(query.form.n_fields):
+                if is_metric_in(query.form.rules, segment, i) and not is_plain(query.cells[variant][i]):
+                    return False
             for i in range(n_prototypes):
                 distance = variant_distance(query, variant, segment, segment.prototypes[i], True)
                 steps[variant][i] = <uint8_t>min(distance / segment.prototype_step, 255.0)
@@ -120,6 +125,7 @@ cdef void filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil
         else:
             filter_on_records(query, segment, steps, first, n)
         first += n
+    return True
 
 
 cdef int vector_field(const Form* form) noexcept nogil:
@@ -176,7 +182,7 @@ cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uin
     else:
         for i in range(n):
             rows[i] = <uint32_t>(first + i)
-    if level == INFINITY or not query.values[0][field].size:
+    if level == INFINITY or not query.cells[0][field].size:
         for i in range(n):
             consider(query, segment, rows[i])
         return
@@ -267,7 +273,7 @@ def distances_to(Mahalanobis metric not None, SegmentView view not None, Py_ssiz
     cdef double parts[MAX_FIELDS]
     cdef Py_ssize_t row, code
     cdef int field
-    cdef Text own
+    cdef Text own[MAX_FIELDS]
     starts[0] = 0
     for field in range(form.n_fields):
         starts[field + 1] = starts[field] + segment.columns[field].n_values
@@ -275,10 +281,11 @@ def distances_to(Mahalanobis metric not None, SegmentView view not None, Py_ssiz
     cdef double[::1] out = result, by_value = np.empty(starts[form.n_fields])
     with nogil:
         for field in range(form.n_fields):
-            own = stored(segment, prototype, field)
+            own[field] = stored(segment, prototype, field)
+        for field in range(form.n_fields):
             for code in range(starts[field + 1] - starts[field]):
-                by_value[starts[field] + code] = 0 if not form.rules[field].is_metric else field_distance(
-                    form, field, own, value_of(segment.columns + field, <uint32_t>code))
+                by_value[starts[field] + code] = 0 if not is_metric_in(form.rules, segment, field) else (
+                    field_distance(form, field, own, value_of(segment.columns + field, <uint32_t>code)))
         for row in range(segment.n_rows):
             for field in range(form.n_fields):
                 code = starts[field] + segment.codes[row * segment.width + field]

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from fastid_ext.mahalanobis cimport MAX_FIELDS
-from fastid_ext.nearest cimport Query
+from fastid_ext.query cimport MAX_TERMS, Query
 from fastid_ext.segment cimport Rows
 
 
@@ -11,7 +11,7 @@ cdef enum:
 
 cdef struct Progress:
     # How far the search of one segment has come.
-    uint32_t codes[2][MAX_FIELDS]  # of the query's values, by variant; 0 where the segment lacks one
+    uint32_t codes[MAX_TERMS]  # of the query's terms; 0 where the segment lacks one
     uint8_t depths[MAX_FIELDS]  # for each field: 0 nothing read, 1 its equal rows, 2 those one slip away too
     double costs[MAX_FIELDS]  # the rows that going one deeper would read
     double spent

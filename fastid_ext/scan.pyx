@@ -10,12 +10,13 @@ filtered instead.
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from fastid_ext.compare.comparison cimport NO_LEVEL
-from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of
-from fastid_ext.mahalanobis cimport Form, combine, table_value
+from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
+from fastid_ext.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, find_code, rows_of
+from fastid_ext.mahalanobis cimport Form, combine, distance_at, table_value
 from fastid_ext.nearest cimport consider
 from fastid_ext.prototypes cimport filter_by_prototypes
-from fastid_ext.sketch cimport prefetch, sketch_filter
+from fastid_ext.query cimport Offer, Term
+from fastid_ext.sketch cimport bits_pass, prefetch, sketch_filter
 
 cdef enum:
     BLOCK = 1024  # rows filtered between two looks at the radius
@@ -61,15 +62,12 @@ cdef void read_rows(Query* query, const Rows* segment, Pending* pending, Span ro
             flush(query, segment, pending)
 
 
-cdef inline int n_values(const Query* query, int field) noexcept nogil:
-    return query.n_variants if field == query.form.first_name or field == query.form.last_name else 1
-
-
 cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int field,
                      Pending* pending) noexcept nogil:
-    cdef int variant
-    for variant in range(n_values(query, field)):
-        read_rows(query, segment, pending, rows_of(segment.columns + field, progress.codes[variant][field]))
+    cdef Offer offer = query.offers[field]
+    cdef int i
+    for i in range(offer.first, offer.first + offer.n_values):
+        read_rows(query, segment, pending, rows_of(segment.columns + field, progress.codes[i]))
     progress.spent += progress.costs[field]
     progress.depths[field] = 1
     progress.costs[field] = INFINITY if query.form.rules[field].depth < 2 else LOOKUP_ROWS
@@ -78,27 +76,21 @@ cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int 
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef const Form* form = query.form
     cdef Pending pending
-    cdef int field, variant
-    cdef uint32_t code
-    cdef bint present
+    cdef Offer offer
+    cdef int field, i
     pending.size, progress.spent = 0, 0
     for field in range(form.n_fields):
-        for variant in range(n_values(query, field)):
-            prefetch(bucket_bounds(segment.columns + field, query.keys[variant][field]))
+        for i in range(query.offers[field].n_values):
+            prefetch(bucket_bounds(segment.columns + field, query.terms[query.offers[field].first + i].key))
     for field in range(form.n_fields):
-        for variant in range(n_values(query, field)):
-            prefetch(bucket_of(segment.columns + field, query.keys[variant][field]).items)
+        for i in range(query.offers[field].n_values):
+            prefetch(bucket_of(segment.columns + field, query.terms[query.offers[field].first + i].key).items)
     for field in range(form.n_fields):
-        progress.depths[field], progress.costs[field], present = 0, 0, False
-        for variant in range(n_values(query, field)):
-            code = 0
-            if query.values[variant][field].size:
-                code = find_code(
-                    segment.columns + field, query.values[variant][field], query.keys[variant][field])
-                present = True
-            progress.codes[variant][field] = code
-            progress.costs[field] += rows_of(segment.columns + field, code).size
-        if not present or not form.rules[field].depth:
+        progress.depths[field], progress.costs[field], offer = 0, 0, query.offers[field]
+        for i in range(offer.first, offer.first + offer.n_values):
+            progress.codes[i] = find_code(segment.columns + field, query.terms[i].text, query.terms[i].key)
+            progress.costs[field] += rows_of(segment.columns + field, progress.codes[i]).size
+        if not (offer.whole and offer.n_values + offer.n_words and form.rules[field].depth):
             progress.costs[field] = INFINITY
     for field in range(form.n_fields):
         if progress.costs[field] <= SEED_ROWS:
@@ -110,19 +102,43 @@ cdef inline double floor_at(const Form* form, int field, int depth) noexcept nog
     return min(table_value(form, field, depth), table_value(form, field, NO_LEVEL))
 
 
-cdef double unread_bound(const Query* query, const uint8_t* depths) noexcept nogil:
+cdef double unread_bound(const Query* query, const uint8_t* depths, double spread=0) noexcept nogil:
+    # `spread` bounds the distance of the field that is spread over bits.
     cdef const Form* form = query.form
     cdef double parts[MAX_FIELDS]
     cdef double bound = INFINITY
+    cdef Offer offer
     cdef int variant, field
     for variant in range(query.n_variants):
         for field in range(form.n_fields):
-            if query.values[variant][field].size:
-                parts[field] = floor_at(form, field, depths[field])
-            else:
+            offer = query.offers[field]
+            if offer.whole and not (offer.n_values + offer.n_words if form.rules[field].by_words
+                                    else query.cells[variant][field].size):
                 parts[field] = table_value(form, field, NO_LEVEL)
+            else:
+                parts[field] = floor_at(form, field, depths[field])
+        if query.spread_field >= 0:
+            parts[query.spread_field] = max(parts[query.spread_field], spread)
         bound = min(bound, combine(form.matrix, parts, form.n_fields))
     return bound
+
+
+cdef Py_ssize_t find_near(const Query* query, const Rows* segment, int field, uint32_t* codes,
+                          Py_ssize_t room) noexcept nogil:
+    # The codes whose lists hold every row at level 1 or TRANSPOSED. -1 if they exceed `room`.
+    cdef const Dictionary* column = segment.columns + field
+    cdef const Term* terms = query.terms + query.offers[field].first
+    cdef Py_ssize_t n_found = 0, n = 0
+    cdef int i, n_values = query.offers[field].n_values
+    for i in range(n_values + query.offers[field].n_words):
+        if i < n_values:
+            n_found = query.form.rules[field].find_near(column, terms[i].text, codes + n, room - n)
+        elif n < room:
+            codes[n], n_found = find_code(column, terms[i].text, terms[i].key), 1
+        if n_found < 0 or n == room:
+            return -1
+        n += n_found
+    return n
 
 
 cdef int best_step(const Query* query, const Progress* progress, double shortfall) noexcept nogil:
@@ -148,7 +164,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
     cdef uint8_t deepest[MAX_FIELDS]
     cdef Py_ssize_t i, n_found, n_near = 0
     cdef Pending pending
-    cdef int field, variant
+    cdef int field
     cdef double bound = unread_bound(query, progress.depths), reach
     if bound > query.radius:
         return True
@@ -162,22 +178,17 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
         field = best_step(query, progress, query.radius - bound + 1e-9)
         # Lists that cannot complete the proof may still shrink the radius, but they get less time.
         if field < 0 or (progress.spent + progress.costs[field]) * SCAN_SPEEDUP * (
-                1 if reach > query.radius else 8) > segment.n_rows:
+                1 if reach > query.radius or query.spread_field >= 0 else 8) > segment.n_rows:
             return False
         if progress.depths[field] == 0:
             read_equal(query, segment, progress, field, &pending)
         elif near_start[field] < 0:
             near_start[field], progress.costs[field] = n_near, 0
             progress.spent += LOOKUP_ROWS
-            for variant in range(n_values(query, field)):
-                if query.values[variant][field].size:
-                    n_found = form.rules[field].find_near(
-                        segment.columns + field, query.values[variant][field], near + n_near,
-                        NEAR_ROOM - n_near)
-                    if n_found < 0:
-                        progress.costs[field] = INFINITY
-                        break
-                    n_near += n_found
+            n_found = find_near(query, segment, field, near + n_near, NEAR_ROOM - n_near)
+            if n_found < 0:
+                progress.costs[field] = INFINITY
+            n_near += max(n_found, 0)
             near_stop[field] = n_near
             for i in range(near_start[field], n_near):
                 progress.costs[field] += rows_of(segment.columns + field, near[i]).size
@@ -194,12 +205,49 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
     return True
 
 
+cdef double least_cosine(const Query* query, const uint8_t* depths) noexcept nogil:
+    # A value whose cosine with the query's is less puts every unread row beyond the radius.
+    cdef double low = 0, high = TOP_LEVEL, middle
+    cdef int _
+    for _ in range(8):
+        middle = (low + high) / 2
+        if unread_bound(query, depths, distance_at(query.form, query.spread_field, middle)) > query.radius:
+            high = middle
+        else:
+            low = middle
+    return max(1 - high / TOP_LEVEL - 1e-9, 0.0)
+
+
+cdef bint prove_by_bits(Query* query, const Rows* segment, const uint8_t* depths) noexcept nogil:
+    # Reads the lists of all the values that share enough bits with the query's.
+    cdef const Dictionary* column = segment.columns + query.spread_field
+    cdef uint32_t codes[BLOCK]
+    cdef Py_ssize_t i, first = 1, n = 32
+    cdef double least = 0, radius = -1
+    cdef int value
+    cdef Pending pending
+    pending.size = 0
+    while first < column.n_values:
+        if radius != query.radius:
+            least, radius = least_cosine(query, depths), query.radius
+        n = min(2 * n, BLOCK, column.n_values - first)
+        for value in range(query.offers[query.spread_field].n_values):
+            for i in range(bits_pass(query.cpu, query.bits[value], column.bits, first, n, least, codes)):
+                read_rows(query, segment, &pending, rows_of(column, codes[i]))
+        flush(query, segment, &pending)
+        first += n
+    query.n_visited += column.n_values
+    return unread_bound(query, depths, table_value(query.form, query.spread_field, NO_LEVEL)) > query.radius
+
+
 cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef Py_ssize_t first = 0, n = 32
     if prove_by_lists(query, segment, progress):
         return
-    if segment.n_prototypes:
-        filter_by_prototypes(query, segment)
+    if query.spread_field >= 0 and segment.columns[query.spread_field].bits:
+        if prove_by_bits(query, segment, progress.depths):
+            return
+    if segment.n_prototypes and filter_by_prototypes(query, segment):
         return
     while first < segment.n_rows:
         sift(query, segment, NULL, first, min(n, segment.n_rows - first))

@@ -1,5 +1,5 @@
 from fastid_ext.mahalanobis cimport Mahalanobis
-from fastid_ext.nearest cimport Hit
+from fastid_ext.query cimport Hit
 from fastid_ext.records cimport Cells
 from fastid_ext.segment cimport Segments
 

@@ -13,7 +13,7 @@ def search(
     segments: Segments,
     queries: Records,
     k: int,
-    radius: float,
+    radius: float | np.ndarray,
     margin: float,
     engine: str,
     hide_self: bool = False,
@@ -24,7 +24,7 @@ def nearest_of(
     distances: np.ndarray,
     records: Records,
     k: int,
-    radius: float,
+    radius: float | np.ndarray,
     margin: float,
     hidden: Records | None = None,
 ) -> tuple[np.ndarray, np.ndarray]: ...

@@ -3,15 +3,12 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
 
-from fastid_ext.compare.comparison cimport signature_of
-from fastid_ext.cpu cimport cpu_level
-from fastid_ext.dictionary cimport whole_key
-from fastid_ext.mahalanobis cimport N_LANES, Form, variant_field
-from fastid_ext.nearest cimport Query, compare, keep_nearest
+from fastid_ext.mahalanobis cimport Form
+from fastid_ext.nearest cimport compare, keep_nearest
 from fastid_ext.prototypes cimport filter_by_prototypes
-from fastid_ext.records cimport Records, Text, cell, check_rows, records_of, same_text
+from fastid_ext.query cimport Query, load_query, start_query
+from fastid_ext.records cimport Records, Text, cell, check_rows, records_of
 from fastid_ext.scan cimport Progress, prove, seed
 from fastid_ext.segment cimport Rows, stored
 
@@ -25,37 +22,6 @@ cdef enum:
     POLL_ROWS = 1_000_000  # filtered between two looks for Ctrl-C; a distance counts as eight
 
 
-cdef void start_query(Query* query, const Form* form, Py_ssize_t k, double margin) noexcept nogil:
-    memset(query, 0, sizeof(Query))
-    query.form, query.cpu, query.k, query.margin = form, cpu_level(), k, margin
-    query.probe.n_lanes = min(form.n_fields, N_LANES)
-    memcpy(query.probe.costs, form.lane_costs, sizeof(form.lane_costs))
-    memcpy(query.probe.missing, form.lane_missing, sizeof(form.lane_missing))
-
-
-cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row) noexcept nogil:
-    cdef const Form* form = query.form
-    cdef int variant, field
-    cdef Text text
-    query.n_hits, query.n_variants, query.known_segment = 0, 1, NULL
-    if form.first_name >= 0:
-        query.n_variants += not same_text(cell(cells, row, form.first_name), cell(cells, row, form.last_name))
-    query.probe.n_variants = query.n_variants
-    for field in range(form.n_fields):
-        text = query.values[0][field] = cell(cells, row, field)
-        query.keys[0][field] = whole_key(text)
-        if field < N_LANES:
-            query.probe.signatures[0][field] = signature_of(form.rules + field, text)
-    for variant in range(1, query.n_variants):
-        for field in range(form.n_fields):
-            text = query.values[variant][field] = query.values[0][variant_field(form, field, True)]
-            query.keys[variant][field] = query.keys[0][variant_field(form, field, True)]
-            if field < N_LANES:
-                query.probe.signatures[variant][field] = (
-                    query.probe.signatures[0][field] if variant_field(form, field, True) == field
-                    else signature_of(form.rules + field, text))
-
-
 cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, int engine,
                     Progress* progress) noexcept nogil:
     cdef Py_ssize_t i, row
@@ -65,16 +31,10 @@ cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, i
     for i in range(n_segments):
         if engine == AUTO:
             prove(query, segments + i, progress + i)
-        elif engine == PROTOTYPES and segments[i].n_prototypes:
-            filter_by_prototypes(query, segments + i)
-        else:
+        elif not (engine == PROTOTYPES and segments[i].n_prototypes
+                  and filter_by_prototypes(query, segments + i)):
             for row in range(segments[i].n_rows):
                 compare(query, segments + i, row)
-
-
-cdef inline void hide(Query* query, const Cells* cells, Py_ssize_t row) noexcept nogil:
-    query.hidden_id = cell(cells, row, cells.width - 2)
-    query.hidden_entity = cell(cells, row, cells.width - 1)
 
 
 cdef Py_ssize_t search_one(Mahalanobis metric, Segments segments, const Cells* queries, Py_ssize_t row,
@@ -85,17 +45,26 @@ cdef Py_ssize_t search_one(Mahalanobis metric, Segments segments, const Cells* q
     if not progress:
         return -1
     start_query(&query, &metric.form, k, INFINITY)
-    load_query(&query, queries, row)
+    load_query(&query, queries, row, False)
     query.hits, query.radius = hits, radius
     run_query(&query, segments.each, segments.n_segments, AUTO, progress)
     free(progress)
     return query.n_hits
 
 
+cdef _for_each(radius, Py_ssize_t n_queries):
+    if np.ndim(radius) == 0 and not radius >= 0:
+        raise ValueError("the radius must be positive")
+    radii = np.empty(n_queries)
+    radii[:] = radius
+    return radii
+
+
 def search(Mahalanobis metric not None, Segments segments not None, Records queries not None, Py_ssize_t k,
-           double radius, double margin, str engine, bint hide_self=False, poll=None):
+           radius, double margin, str engine, bint hide_self=False, poll=None):
     """For each query, the first k people by (distance, id) within the radius and the margin of the best.
 
+    `radius` is one number, or one a query, in which a negative one finds nobody, at once.
     Returns where each query's hits start, their distances, their (segment, row), their records, and how
     many rows were filtered and compared. `hide_self` leaves out the query's own id and entity.
     `poll` is called now and then, and may raise to stop the search.
@@ -103,8 +72,9 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     cdef const Form* form = &metric.form
     cdef Py_ssize_t i, j, n_hits, n_queries = len(queries), width = form.n_fields + 2
     cdef int engine_number = ENGINES.index(engine)
-    if not queries.width == segments.width == width or k < 1 or not radius >= 0 or not margin >= 0:
-        raise ValueError("the queries need every field, and k, radius and margin must be positive")
+    if not queries.width == segments.width == width or k < 1 or not margin >= 0:
+        raise ValueError("the queries need every field, and k and margin must be positive")
+    cdef const double[:] radii = _for_each(radius, n_queries)
     cdef Query query
     start_query(&query, form, min(k, segments.n_rows + 1), margin)
 
@@ -117,11 +87,10 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     cdef int64_t polled_at = 0
     with nogil:
         for i in range(n_queries):
-            load_query(&query, &queries.cells, i)
-            if hide_self:
-                hide(&query, &queries.cells, i)
-            query.hits, query.radius = hits + start_of[i], radius
-            run_query(&query, segments.each, segments.n_segments, engine_number, progress)
+            load_query(&query, &queries.cells, i, hide_self)
+            query.hits, query.radius = hits + start_of[i], radii[i]
+            if query.radius >= 0:
+                run_query(&query, segments.each, segments.n_segments, engine_number, progress)
             start_of[i + 1] = start_of[i] + query.n_hits
             if query.n_visited + 8 * query.n_compared > polled_at + POLL_ROWS:
                 polled_at = query.n_visited + 8 * query.n_compared
@@ -145,7 +114,7 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
 
 
 def nearest_of(const int64_t[::1] starts, const double[::1] distances, Records records not None,
-               Py_ssize_t k, double radius, double margin, Records hidden=None):
+               Py_ssize_t k, radius, double margin, Records hidden=None):
     """Where each query's candidates start, and which they are, among hits that were found some other way.
 
     Query i's hits lie at starts[i] to starts[i + 1], and `hidden` holds the id and entity that it leaves out.
@@ -155,14 +124,15 @@ def nearest_of(const int64_t[::1] starts, const double[::1] distances, Records r
     if k < 1 or width < 2 or (hidden is not None and (len(hidden), hidden.width) != (n_queries, width)):
         raise ValueError("k must be positive, and the records need an id and an entity")
     cdef Query query
-    memset(&query, 0, sizeof(Query))
-    query.k, query.margin = min(k, len(records) + 1), margin
+    cdef const double[:] radii = _for_each(radius, n_queries)
+    start_query(&query, NULL, min(k, len(records) + 1), margin)
     cdef uint8_t[::1] space = np.empty(query.k * sizeof(Hit), np.uint8)
     query.hits, kept, ends = <Hit*>&space[0], [], [0]
     for i in range(n_queries):
-        query.n_hits, query.radius = 0, radius
+        query.n_hits, query.radius = 0, radii[i]
         if hidden is not None:
-            hide(&query, &hidden.cells, i)
+            query.hidden_id = cell(&hidden.cells, i, width - 2)
+            query.hidden_entity = cell(&hidden.cells, i, width - 1)
         for j in range(starts[i], starts[i + 1]):
             if distances[j] <= query.radius:
                 keep_nearest(&query, Hit(distances[j], NULL, j, cell(&records.cells, j, width - 2),

@@ -1,5 +1,6 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from fastid_ext.compare.comparison cimport Rules
 from fastid_ext.dictionary cimport Dictionary, value_of
 from fastid_ext.records cimport Text
 
@@ -23,6 +24,10 @@ cdef inline Text stored(const Rows* segment, Py_ssize_t row, Py_ssize_t column) 
     return value_of(segment.columns + column, segment.codes[row * segment.width + column])
 
 
+cdef inline bint is_metric_in(const Rules* rules, const Rows* segment, Py_ssize_t field) noexcept nogil:
+    return rules[field].is_metric and not segment.columns[field].has_several
+
+
 cdef class SegmentView:
     cdef Rows rows
     cdef list kept_alive
@@ -32,5 +37,10 @@ cdef class SegmentView:
 
 cdef class Segments:
     cdef tuple views
+    cdef bytearray packed_rules
+    cdef const Rules* rules
     cdef Rows* each
     cdef Py_ssize_t n_segments, n_rows, width
+
+    cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil
+    cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ class SegmentView:
         self,
         codes: np.ndarray,
         sketches: np.ndarray,
-        dictionaries: Sequence[tuple[np.ndarray, ...]],
+        dictionaries: Sequence[Mapping[str, np.ndarray]],
         removed: tuple[np.ndarray, Sequence[np.ndarray]] | None = None,
         prototypes: tuple[np.ndarray, np.ndarray, float] | None = None,
     ) -> None: ...
@@ -18,7 +18,7 @@ class SegmentView:
     def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]: ...
 
 class Segments:
-    def __init__(self, views: Sequence[SegmentView], n_fields: int) -> None: ...
+    def __init__(self, views: Sequence[SegmentView], comparisons: Sequence[Comparison]) -> None: ...
     def count(self, records: Records) -> np.ndarray: ...
 
 def make_sketches(comparisons: Sequence[Comparison], records: Records) -> np.ndarray: ...

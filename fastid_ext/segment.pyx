@@ -1,13 +1,13 @@
 """Presents the arrays of a segment to the kernels."""
 
-from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 
-from fastid_ext.compare.comparison cimport Rules, pack_rules, signature_of
+from fastid_ext.compare.comparison cimport BIT_WORDS, pack_rules, signature_of, values_of
 from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of, whole_key
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.records cimport Records, cell, check_rows, records_of
 from fastid_ext.sketch cimport prefetch
+from fastid_ext.values cimport MAX_VALUES
 
 import numpy as np
 
@@ -28,7 +28,9 @@ cdef class SegmentView:
         cdef Dictionary* columns = <Dictionary*>self.pin(
             np.zeros(width * sizeof(Dictionary), np.uint8), np.uint8, -1)
         cdef Dictionary* column
-        for j, (offsets, data, starts, rows, buckets, entries) in enumerate(dictionaries):
+        for j, arrays in enumerate(dictionaries):
+            offsets, data, starts, rows, buckets, entries = [
+                arrays[name] for name in ("offsets", "data", "starts", "rows", "buckets", "entries")]
             if offsets.size < 2 or buckets.size < 2:
                 raise ValueError("a dictionary is cut short")
             column = columns + j
@@ -44,7 +46,11 @@ cdef class SegmentView:
             column.rows = <const uint32_t*>self.pin(rows, np.uint32, -1)
             column.buckets = <const uint32_t*>self.pin(buckets, np.uint32, -1)
             column.entries = <const uint32_t*>self.pin(entries, np.uint32, -1)
-            if rows.size > n_rows:
+            column.has_several = "several" in arrays
+            if "bits" in arrays:
+                column.bits = <const uint64_t*>self.pin(
+                    arrays["bits"], np.uint64, <Py_ssize_t>column.n_values * BIT_WORDS)
+            if rows.size > n_rows and not column.has_several:
                 raise ValueError("a dictionary lists more rows than the segment has")
         self.rows.columns = columns
 
@@ -112,7 +118,10 @@ cdef class SegmentView:
 cdef class Segments:
     """The segments of a registry. Immutable, so any number of threads may share it."""
 
-    def __cinit__(self, views, Py_ssize_t n_fields):
+    def __cinit__(self, views, comparisons):
+        cdef Py_ssize_t n_fields = len(comparisons)
+        self.packed_rules = pack_rules(comparisons)
+        self.rules = <const Rules*><char*>self.packed_rules
         cdef SegmentView view
         self.views, self.width = tuple(views), n_fields + 2
         self.each = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
@@ -128,6 +137,26 @@ cdef class Segments:
     def __dealloc__(self):
         free(self.each)
 
+    cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil:
+        cdef int64_t count = 0
+        cdef uint32_t code
+        cdef Py_ssize_t i
+        for i in range(self.n_segments):
+            code = find_code(self.each[i].columns + field, value, key)
+            count += rows_of(self.each[i].columns + field, code).size
+            if code and self.each[i].removed_counts:
+                count -= self.each[i].removed_counts[field][code]
+        return count
+
+    cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil:
+        # Of its commonest value.
+        cdef Text values[MAX_VALUES]
+        cdef int64_t most = 0
+        cdef int i
+        for i in range(values_of(self.rules + field, text, values)):
+            most = max(most, self.count_value(field, values[i], whole_key(values[i])))
+        return most
+
     def count(self, Records records not None):
         """How many of the registry's records hold each value of each record's fields."""
         cdef Py_ssize_t row, field, i, n_fields = self.width - 2
@@ -136,8 +165,6 @@ cdef class Segments:
         result = np.zeros((len(records), n_fields), np.int64)
         cdef int64_t[:, ::1] counts = result
         cdef uint64_t keys[MAX_FIELDS]
-        cdef const Rows* segment
-        cdef uint32_t code
         with nogil:
             for row in range(records.cells.n_rows):
                 for field in range(n_fields):
@@ -147,14 +174,8 @@ cdef class Segments:
                 for i in range(self.n_segments):
                     for field in range(n_fields):
                         prefetch(bucket_of(self.each[i].columns + field, keys[field]).items)
-                for i in range(self.n_segments):
-                    segment = self.each + i
-                    for field in range(n_fields):
-                        code = find_code(
-                            segment.columns + field, cell(&records.cells, row, field), keys[field])
-                        counts[row, field] += rows_of(segment.columns + field, code).size
-                        if code and segment.removed_counts:
-                            counts[row, field] -= segment.removed_counts[field][code]
+                for field in range(n_fields):
+                    counts[row, field] = self.count_cell(field, cell(&records.cells, row, field))
         return result
 
 

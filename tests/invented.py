@@ -136,6 +136,16 @@ def people(rng, kinds, count, *, variety):
     return records
 
 
+def with_several(rng, kinds, records):
+    """The records, with some cells that hold another's value too, or marks, or marks alone."""
+    changed = [list(record) for record in records]
+    for record in changed:
+        for at in (at for at, kind in enumerate(kinds) if kind != "vector" and rng.random() < 0.2):
+            others = [other[at] for other in rng.choices(records, k=rng.choice([0, 1, 1, 2, 9]))]
+            record[at] = b"\x1f".join(filter(None, [record[at], *others])) + rng.choice([b"", b"\x1eab"])
+    return changed
+
+
 def packed(records, width):
     return Records.from_cells([cell for record in records for cell in record], width)
 

@@ -48,13 +48,24 @@ def point_level(a, b):
     return min(max(exponent - 2 + 2 * fraction, 1), TOP)
 
 
+def values_of(comparison, cell):
+    values = [cell] if comparison is VECTORS else cell.partition(b"\x1e")[0].split(b"\x1f")
+    return [value for value in values if value][:8]
+
+
 @cache
 def level(comparison, a, b):
-    if not a or not b:
-        return MISSING
+    """The least between a value of one cell and a value of the other."""
+    levels = [
+        value_level(comparison, x, y) for x in values_of(comparison, a) for y in values_of(comparison, b)
+    ]
+    return min(levels, key=lambda found: 1.5 if found == TRANSPOSED else found, default=MISSING)
+
+
+def value_level(comparison, a, b):
     if a == b:
         return 0
-    if comparison in BY_EDITS:
+    if comparison.transposes:
         return TRANSPOSED if neighbours_swapped(a, b) else min(edit_distance(a, b), TOP)
     if comparison is DATES:
         return date_distance(a, b)

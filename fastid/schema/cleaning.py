@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid_ext.encoding import encode
+from fastid_ext.encoding import distinct
 from fastid_ext.records import Records
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
 
 
 def _distinct(cells: Records) -> tuple[list[str], np.ndarray]:
-    codes, (offsets, data, *_) = encode(cells, 0)
+    codes, offsets, data = distinct(cells, 0)
     return [cell.decode() for cell in Records(offsets.astype(np.int64), data, 1).column(0)], codes
 
 

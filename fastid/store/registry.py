@@ -24,7 +24,7 @@ class Registry:
     def __init__(self, fields: Schema, segments: Sequence[Segment]) -> None:
         self.fields, self.segments = fields, tuple(segments)
         self.n_records = sum(segment.n_records for segment in segments)
-        self.kernel = Segments([segment.view for segment in segments], len(fields))
+        self.kernel = Segments([segment.view for segment in segments], [field.comparison for field in fields])
 
     @classmethod
     def build(cls, fields: Schema, records: Records, threads: int | None) -> Registry:

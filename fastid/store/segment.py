@@ -11,7 +11,7 @@ import numpy as np
 from fastid.schema.schema import Schema
 from fastid.store.raw import pack_raw, unpack_raw
 from fastid.threads import map_chunks
-from fastid_ext.encoding import encode
+from fastid_ext.encoding import encode, listed_under
 from fastid_ext.records import Records
 from fastid_ext.segment import SegmentView, make_sketches
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 SEGMENT_ROWS = 2**21
 
-_DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries")
+_DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries", "several", "bits")
 _RAW_JOB, _SKETCH_JOB = -2, -1
 _THREADED_ROWS = 20_000
 _SPARSE_SIZE = 65_536
@@ -36,14 +36,19 @@ class Segment:
         self.n_rows, width = codes.shape
         self.n_records = self.n_rows - len(self.removed)
         self.shard = int(arrays["shard"][0]) if "shard" in arrays else None
-        dictionaries = [tuple(arrays[f"{column}.{part}"] for part in _DICTIONARY) for column in range(width)]
+        dictionaries = [
+            {part: arrays[name] for part in _DICTIONARY if (name := f"{column}.{part}") in arrays}
+            for column in range(width)
+        ]
         tombstones = prototypes = None
         if len(self.removed):
             flags = _sparse_zeros(self.n_rows, np.uint8)
             flags[self.removed] = 1
-            counts = [_sparse_zeros(len(offsets) - 1, np.uint32) for offsets, *_ in dictionaries]
-            for count, gone in zip(counts, codes[self.removed].T, strict=True):
-                np.add.at(count, gone, np.uint32(1))
+            counts = [_sparse_zeros(len(each["offsets"]) - 1, np.uint32) for each in dictionaries]
+            for count, gone, each in zip(counts, codes[self.removed].T, dictionaries, strict=True):
+                np.add.at(
+                    count, listed_under(gone, each["several"])[1] if "several" in each else gone, np.uint32(1)
+                )
             tombstones = flags, counts
         if "prototypes.rows" in arrays:
             prototypes = arrays["prototypes.rows"], arrays["prototypes.table"], arrays["prototypes.step"][0]
@@ -64,7 +69,7 @@ class Segment:
             if column == _SKETCH_JOB:
                 return {"sketches": make_sketches(comparisons, records)}
             codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
-            return {f"{column}.{name}": array for name, array in zip(_DICTIONARY, dictionary, strict=True)}
+            return {f"{column}.{name}": array for name, array in dictionary.items()}
 
         arrays = {"codes": codes}
         for made in map_chunks(

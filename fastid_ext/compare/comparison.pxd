@@ -1,7 +1,11 @@
+from libc.math cimport sqrt
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memchr, memset
 
 from fastid_ext.dictionary cimport Dictionary
 from fastid_ext.records cimport Text
+from fastid_ext.sketch cimport shared_bits
+from fastid_ext.values cimport MAX_VALUES, is_plain, split_values
 
 
 cdef enum:
@@ -10,6 +14,12 @@ cdef enum:
     NO_LEVEL = 16  # A value is missing.
     N_LEVELS = 17
     MAX_KEYS = 4
+    BIT_WORDS = 8
+    N_BITS = 64 * BIT_WORDS - 16  # The last sixteen count those that are set.
+
+
+cdef extern from "sketch.h":
+    const uint32_t ANY_VALUE "SKETCH_ANY_VALUE"  # the signature of a cell that no one signature bounds
 
 
 # Saved models hold these numbers: add to the end, and change nothing.
@@ -71,6 +81,8 @@ ctypedef int (*Filer)(Text text, int code_bits, uint64_t* keys, uint32_t* marks)
 # Writes the code of every other value below level 2, or TRANSPOSED. -1 if they exceed `room`.
 ctypedef Py_ssize_t (*Finder)(const Dictionary* column, Text text, uint32_t* codes,
                               Py_ssize_t room) noexcept nogil
+# Sets some of N_BITS bits, at least one. The level must then be `level_by_bits`.
+ctypedef void (*Spreader)(Text text, uint64_t* bits) noexcept nogil
 
 
 cdef struct Rules:
@@ -79,27 +91,70 @@ cdef struct Rules:
     Describer describe
     Filer file_under  # This and the next are needed from depth 2.
     Finder find_near
+    Spreader spread  # or NULL
     int n_keys  # the most that file_under gives
     int depth
     bint is_metric
     bint has_axes
+    bint by_words
 
 
 cdef class Comparison:
     cdef Rules rules
     cdef readonly int depth, top_level
-    cdef readonly bint is_metric, graded, transposes, has_axes
+    cdef readonly bint is_metric, graded, transposes, has_axes, by_words
 
     cdef Comparison using(self, Leveller level, Signer signature, Describer describe, Filer file_under=*,
                           Finder find_near=*, int n_keys=*)
 
 
+cdef inline int values_of(const Rules* rules, Text cell, Text* values) noexcept nogil:
+    if rules.has_axes:  # Packed numbers may hold any byte.
+        values[0] = cell
+        return cell.size > 0
+    return split_values(cell, values)
+
+
+cdef inline double rank_of(double level) noexcept nogil:
+    return 1.5 if level == TRANSPOSED else level
+
+
 cdef inline double level_of(const Rules* rules, Text a, Text b, int cap) noexcept nogil:
-    return rules.level(a, b, cap) if a.size and b.size else NO_LEVEL
+    # The least between a value of one cell and a value of the other.
+    if a.size == 0 or b.size == 0:
+        return NO_LEVEL
+    if rules.has_axes or (is_plain(a) and is_plain(b)):
+        return rules.level(a, b, cap)
+    cdef Text ours[MAX_VALUES]
+    cdef Text theirs[MAX_VALUES]
+    cdef int i, j, n_theirs = split_values(b, theirs)
+    cdef double level, least = NO_LEVEL
+    for i in range(split_values(a, ours)):
+        for j in range(n_theirs):
+            level = rules.level(ours[i], theirs[j], cap)
+            if rank_of(level) < rank_of(least):
+                least = level
+    return least
 
 
-cdef inline uint32_t signature_of(const Rules* rules, Text text) noexcept nogil:
-    return rules.signature(text) if text.size else 0
+cdef inline uint32_t signature_of(const Rules* rules, Text cell) noexcept nogil:
+    cdef Text values[MAX_VALUES]
+    cdef int n = values_of(rules, cell, values)
+    if n > 1 or (n and rules.by_words and memchr(values[0].data, c" ", values[0].size)):
+        return ANY_VALUE
+    return rules.signature(values[0]) if n else 0
+
+
+cdef inline void spread_bits(const Rules* rules, Text value, uint64_t* bits) noexcept nogil:
+    memset(bits, 0, BIT_WORDS * 8)
+    rules.spread(value, bits)
+    bits[BIT_WORDS - 1] |= <uint64_t>shared_bits(bits, bits) << 48
+
+
+cdef inline double level_by_bits(const uint64_t* a, const uint64_t* b) noexcept nogil:
+    # From the cosine of two sets.
+    cdef double sizes = (a[BIT_WORDS - 1] >> 48) * (b[BIT_WORDS - 1] >> 48)
+    return TOP_LEVEL * max(1 - shared_bits(a, b) / sqrt(max(sizes, 1.0)), 0.0)
 
 
 cdef object pack_rules(comparisons)

@@ -43,3 +43,4 @@ class Comparison:
     graded: bool
     transposes: bool
     has_axes: bool
+    by_words: bool

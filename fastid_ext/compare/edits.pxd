@@ -56,4 +56,4 @@ cdef inline Outcome slip_kind(Text a, Text b) noexcept nogil:
 cdef int window_keys(Text text, int code_bits, uint64_t* keys, uint32_t* marks) noexcept nogil
 cdef Py_ssize_t find_slips(const Dictionary* column, Text text, Py_ssize_t spread, uint32_t* codes,
                            Py_ssize_t room) noexcept nogil
-cdef Comparison by_edits(Describer describe)
+cdef Comparison by_edits(Describer describe, bint by_words=*)

@@ -171,6 +171,6 @@ cdef uint32_t signature(Text text) noexcept nogil:
     return once | (twice << 10 | twice >> 22) | (thrice << 20 | thrice >> 12)
 
 
-cdef Comparison by_edits(Describer describe):
-    cdef Comparison edits = Comparison(depth=2, is_metric=True, transposes=True)
+cdef Comparison by_edits(Describer describe, bint by_words=False):
+    cdef Comparison edits = Comparison(depth=2, is_metric=not by_words, transposes=True, by_words=by_words)
     return edits.using(level, signature, describe, window_keys, find_near, MAX_WINDOWS)

@@ -19,7 +19,7 @@ from fastid.threads import map_chunks, spans
 from fastid_ext import cpu
 from fastid_ext.search import ENGINES
 from tests import reference
-from tests.invented import damaged, fields_of, packed, people, random_metric, retriever_of
+from tests.invented import damaged, fields_of, packed, people, random_metric, retriever_of, with_several
 from tests.variants import on_cpu
 
 PERSON = ["name", "name", "date", "code", "number"]
@@ -83,6 +83,9 @@ def test_every_way_to_search_equals_the_reference(seed):
         rng.shuffle(kinds)
     metric = random_metric(rng, kinds, provable=seed % 2 == 0)
     records = people(rng, kinds, 50 if len(kinds) > 10 else 130, variety=rng.choice([4, 25]))
+    queries = queries_for(rng, kinds, records, 6)
+    queries = with_several(rng, kinds, queries) if seed % 5 < 2 else queries
+    records = with_several(rng, kinds, records) if seed % 5 in (1, 2) else records
     removed = set(rng.sample(range(len(records)), rng.choice([0, 15])))
     live = [record for row, record in enumerate(records) if row not in removed]
 
@@ -91,9 +94,16 @@ def test_every_way_to_search_equals_the_reference(seed):
     retrievers = [using(engine, part) for part in (whole, split) for engine in ENGINES]
     retrievers.append(Retriever(metric, using("prototypes", split).registry))
     distances = partial(reference.distances, metric, metric.fields.swappable, records=live)
-    check_against_the_definition(
-        rng, metric, live, queries_for(rng, kinds, records, 6), retrievers, distances
-    )
+    check_against_the_definition(rng, metric, live, queries, retrievers, distances)
+    held = [
+        [set(reference.values_of(f.comparison, r[at])) for r in live] for at, f in enumerate(metric.fields)
+    ]
+    for query, counts in zip(queries, split.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
+        for at, field in enumerate(metric.fields):
+            holders = [
+                sum(v in cell for cell in held[at]) for v in reference.values_of(field.comparison, query[at])
+            ]
+            assert counts[at] == max(holders, default=0)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -104,6 +114,9 @@ def test_proofs_from_lists_lose_nobody_in_a_large_registry(seed):
     kinds = kinds + rng.choices(list(KINDS), k=seed // 4)
     metric = random_metric(rng, kinds, provable=seed % 3 > 0)
     records = people(rng, kinds, 4000, variety=1500)
+    queries = queries_for(rng, kinds, records, 15)
+    if seed % 5 < 2:
+        queries, records = with_several(rng, kinds, queries), with_several(rng, kinds, records)
     cells, rows = packed(records, len(kinds) + 2), np.arange(len(records))
     retrievers = [retriever_among(metric, records, cuts) for cuts in ([], [150])]
     retrievers.append(using("prototypes", retrievers[0]))
@@ -111,9 +124,7 @@ def test_proofs_from_lists_lose_nobody_in_a_large_registry(seed):
     def distances(query):
         return metric.kernel.distances(packed([query], len(query)), 0 * rows, cells, rows).tolist()
 
-    check_against_the_definition(
-        rng, metric, records, queries_for(rng, kinds, records, 15), retrievers, distances
-    )
+    check_against_the_definition(rng, metric, records, queries, retrievers, distances)
 
 
 @pytest.fixture(scope="module")
