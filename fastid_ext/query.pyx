@@ -73,6 +73,8 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
             i = values_of(rules, query.cells[variant][field], texts)
             query.cells[variant][field].size *= i > 0  # Marks alone are no value.
             n = add_terms(query, field, n, texts, i)
+        if field != form.first_name and field != form.last_name:
+            query.cells[1][field] = query.cells[0][field]
         offer.n_values = n - offer.first
         for variant in range(query.n_variants if rules.by_words else 0):
             n = add_terms(query, field, n, texts, query_words(form, field, query.cells[variant], texts))
