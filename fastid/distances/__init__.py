@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["cdist", "distance", "mahalanobis", "paired"]
 
-_KINDS = ("levenshtein", "name", "text", "code", "date", "category", "number", "vector", "point")
+_KINDS = "levenshtein name text code phone email identifier address date category number vector point".split()
 
 
 def distance(
@@ -75,6 +75,7 @@ def cdist(
 
     - "levenshtein": edits between raw strings.
     - "name", "text", "code": edits after cleaning as a field of that kind does.
+    - "phone", "email", "identifier", "address": likewise, up to 14, and the least over several values.
     - "date": the digits that differ, where swapping day and month costs one.
     - "category": 0 or 1, after cleaning.
 

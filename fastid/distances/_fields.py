@@ -13,13 +13,14 @@ from fastid.distances._values import Values
 from fastid.errors import InputError
 from fastid.model import Model, learned_of
 from fastid.schema.cleaning import NO_VALUE
-from fastid.schema.kinds import VERSIONS
+from fastid.schema.kinds import KINDS, VERSIONS
 from fastid.schema.number import parse_number
 from fastid.schema.point import parse_point
 from fastid.schema.reader import Reader
 from fastid.schema.schema import Schema
 from fastid.search.metric import Metric
 from fastid.tables import cell_text, name_of, read_table
+from fastid.tables.lists import spaced
 from fastid.tables.source import Reading, read_options
 from fastid.tables.typed import as_text
 from fastid_ext.compare import Level
@@ -50,13 +51,15 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
         return ByRows(*_one_length(_vectors(a), _vectors(b)), euclid_of_pairs)
     if kind == "point":
         return ByRows(_points(a), _points(b), _kilometres)
-    metric = Metric.untrained(Schema([VERSIONS[kind, 1](kind)]))
+    field = VERSIONS.get((kind, 1), KINDS[kind])(kind)  # A released distance keeps its cleaning.
+    metric = Metric.untrained(Schema([field], field.version))
     left, right = (_cleaned(_as_table(side, kind), metric, side.name, date_order, 1) for side in (a, b))
-    if metric.fields[0].comparison.transposes:
+    if field.comparison.transposes and field.version == 1:
         return Edits(_strings(a.name, left), _strings(b.name, right))
 
     def levels(a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray) -> np.ndarray:
         found = metric.kernel.levels(a, a_rows, b, b_rows, np.zeros(len(a_rows), np.uint8))[:, 0]
+        found = np.where(found == int(Level.TRANSPOSED), 2, found)
         return np.where(found == int(Level.MISSING), np.nan, found)
 
     return ByRows(left, right, levels, whole=True)
@@ -83,7 +86,7 @@ def _strings(name: str, cleaned: Records) -> Values:
 
 def _parsed(values: Values, parse: Callable[[str], Parsed | None], wanted: str) -> list[Parsed | None]:
     parsed = []
-    for position, text in enumerate(map(cell_text, values.as_list())):
+    for position, text in enumerate(map(spaced, map(cell_text, values.as_list()))):
         parsed.append(parse(text))
         if parsed[-1] is None and text.strip().lower() not in NO_VALUE:
             raise InputError(

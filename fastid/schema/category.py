@@ -2,27 +2,23 @@
 
 import string
 from collections import Counter
-from random import Random
 
-from fastid.schema.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
-from fastid.schema.field import SLIPS, ParsedField, Sample, chances_of
-from fastid_ext.compare import CATEGORIES, Outcome
+from fastid.schema.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, symbol_table
+from fastid.schema.field import Sample
+from fastid.schema.placeholders import NO_ANSWER
+from fastid.schema.several import SeveralValues
+from fastid.schema.v1 import category as v1
 from fastid_ext.tidy import Tidier
 
 _MOST_VALUES = 40
 _SEX_WORDS = frozenset(["sex", "gender"])
-_SEXES = {b"male": b"m", b"man": b"m", b"female": b"f", b"woman": b"f"}
 
 
-class CategoryField(ParsedField):
-    kind = "category"
-    comparison = CATEGORIES
-    outcomes = SLIPS | {Outcome.CLOSE: "different, but close"}
-    mistakes = chances_of(DIFFERENT=0.1)
+class CategoryField(SeveralValues, v1.CategoryField):
     # Signs are kept: the blood groups A+ and A- differ.
     tidier = Tidier(
         symbol_table(kept=string.punctuation),
-        absent=[*MISSING_WORDS, *MISSING_UNLESS_NAME, "n.a.", "?", "-", "--", "."],
+        absent=[*NO_ANSWER, *MISSING_UNLESS_NAME, "n.a.", "k.a.", "don't know", "?", "-", "--", "."],
         absent_as_given=MISSING_MARKS,
         numerals=True,
     )
@@ -34,9 +30,6 @@ class CategoryField(ParsedField):
         repeated = len(sample.values) >= 8 * min(len(counts), _MOST_VALUES)
         return bool(sample.words & _SEX_WORDS) or (repeated and covered >= 0.995 * len(sample.values))
 
-    def clean(self, text: str) -> bytes:
-        value = super().clean(text)
-        return (value.lstrip(b"0") or b"0") if value.isdigit() else _SEXES.get(value, value)
-
-    def invent(self, rng: Random) -> bytes:
-        return rng.choice((b"x", b"y"))
+    def clean_value(self, text: str) -> bytes:
+        value = super().clean_value(text)
+        return (value.lstrip(b"0") or b"0") if value.isdigit() else v1.SEXES.get(value, value)

@@ -6,10 +6,13 @@ import string
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastid.schema.bytewise import rows_at
+from fastid.schema.placeholders import IN_OTHER_SCRIPTS, NO_ANSWER
 from fastid_ext.encoding import distinct
 from fastid_ext.records import Records
 
@@ -24,12 +27,14 @@ MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not availab
 MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
 
 NO_VALUE = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
+_NOTHING = NO_VALUE | IN_OTHER_SCRIPTS | {*NO_ANSWER, "[]"}
+_FEW_LETTERS = 500
 
 
 def says_nothing(cell: str) -> bool:
     """Whether a cell, of whatever kind, is a usual way to write no value, such as UNKNOWN or 0000-00-00."""
     text = cell.strip().lower()
-    return text in NO_VALUE or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
+    return text in _NOTHING or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
 
 
 def symbol_table(*, dropped: str = "", kept: str = "") -> bytes:
@@ -44,7 +49,20 @@ def symbol_table(*, dropped: str = "", kept: str = "") -> bytes:
 
 def fold(text: str) -> str:
     """`text` in Latin letters without accents."""
-    return text if text.isascii() else "".join(map(_latin, unicodedata.normalize("NFKC", text)))
+    if text.isascii():
+        return text
+    if (
+        len(text) > _FEW_LETTERS
+    ):  # Normalising sorts a run of accents in quadratic time, unless it is in order.
+        apart = "".join([unicodedata.normalize("NFKD", char) for char in text])
+        runs = groupby(apart, lambda char: unicodedata.combining(char) > 0)
+        text = "".join([char for _, run in runs for char in sorted(run, key=unicodedata.combining)])
+    return "".join(map(_latin, unicodedata.normalize("NFKC", text)))
+
+
+def fold_value(text: str) -> str:
+    """As `fold`, but a placeholder in another script is nothing."""
+    return text if text.isascii() else "" if text.strip().lower() in IN_OTHER_SCRIPTS else fold(text)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -100,11 +118,16 @@ def fold_column(column: pa.ChunkedArray) -> Records:
 
 def rewritten(cells: Records, bytes_at: np.ndarray, rewrite: Callable[[str], str]) -> Records:
     """`cells`, with `rewrite` applied to those that hold any of the positions `bytes_at` of their data."""
-    if not len(bytes_at):
+    rows = np.flatnonzero(rows_at(cells, bytes_at))
+    return replaced(cells, rows, cells, lambda text: rewrite(text).encode())
+
+
+def replaced(cells: Records, rows: np.ndarray, given: Records, make: Callable[[str], bytes]) -> Records:
+    """`cells`, with these `rows` made anew from those of `given`, once for each distinct text."""
+    if not len(rows):
         return cells
-    rows = np.unique(np.searchsorted(cells.offsets, bytes_at, side="right") - 1)
-    texts, positions = _distinct(cells.take(rows))
+    texts, positions = _distinct(given.take(rows))
     order = np.arange(len(cells))
     order[rows] = len(cells) + positions.astype(np.int64)
-    new = Records.from_cells([rewrite(text).encode() for text in texts], 1)
+    new = Records.from_cells([make(text) for text in texts], 1)
     return Records.concatenate([cells, new]).take(order)

@@ -1,95 +1,92 @@
-"""A postcode, a telephone number or any other identifier. Punctuation and leading zeros do not count."""
-
-from __future__ import annotations
+"""A postcode, a house's number or any other code. Punctuation and leading zeros do not count."""
 
 import re
 import string
-from random import Random
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid.schema.cleaning import (
-    MISSING_MARKS,
-    MISSING_UNLESS_NAME,
-    MISSING_WORDS,
-    fold,
-    fold_column,
-    rewritten,
-    symbol_table,
-)
-from fastid.schema.field import SLIPS, Field, Sample, chances_of
-from fastid_ext.compare import CODES, Outcome
+from fastid.schema.bytewise import holding
+from fastid.schema.cleaning import MISSING_MARKS, fold, fold_value, symbol_table
+from fastid.schema.field import Role, Sample
+from fastid.schema.placeholders import NO_ADDRESS, NO_NUMBER, NO_POSTCODE, NO_VALUE
+from fastid.schema.several import OR, TidiedValues
+from fastid.schema.titles import Titles
+from fastid.schema.v1 import code as v1
 from fastid_ext.records import Records
 from fastid_ext.tidy import Tidier
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+OF_A_HOUSEHOLD = Titles(
+    "cp cap cep tel",
+    "post zip plz phon fon mobil street house home addr unit flat family haus indeks 郵便 邮编 우편",
+)
+NO_CODE = (*(words.replace(" ", "") for words in NO_VALUE + NO_ADDRESS), *NO_NUMBER)
 
 _CODE_WORDS = frozenset(
     "postcode zip zipcode postal plz phone telephone tel mobile fax ssn nhs mrn passport number no code "
     "id".split()
 )
-_FILLERS = [
-    *(digit * length for digit in "123456789" for length in range(6 if digit in "19" else 8, 16)),
-    *("123456789", "1234567890", "none"),
-]
-_SCIENTIFIC = re.compile(r"\s*([1-9])(?:[.,](\d+))?[eE]\+(\d\d?)\s*")
-# No calling code starts another: these have one or two digits, and all the rest three.
-_CALLING = r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}"
-_ABROAD = re.compile(rf"\W*\+ ?(?>{_CALLING})((?:\W*\d){{6,}})\W*")
-_WHOLE = re.compile(r"\s*(\d+)(?:,0|[.,]00)\s*")
+_LEAST_DIGITS = 4  # in each of two codes with a comma between them
+_PLAIN = re.compile(r"[0-9 -]*|[0-9A-WYZ-]*")  # without X, which may be a mask
+_REWRITTEN = re.compile(r"[+,]|\.00")
 
 
-class CodeField(Field):
-    kind = "code"
-    comparison = CODES
-    outcomes = SLIPS | {
-        Outcome.SHORTENED: "one is part of the other",
-        Outcome.SAME_START: "only the start is the same",
-        Outcome.FAINT: "only a little alike",
-    }
-    mistakes = chances_of(SLIP=0.06, TWO_SLIPS=0.01, DIFFERENT=0.12)
+class CodeField(TidiedValues, v1.CodeField):
+    separators = re.compile(rf"[;|\n]|\s/\s|(?<=\w\w){OR}(?=[\w(+*]{{2}})")
+    hints = re.compile(r"[\[;|\n,/；｜，、]|\s[oOaAuU&]")
+    unusual = b"[;|\n,/+&\t\r\x0b\x0c\x1c\x1d\x1e\x1f"
     tidier = Tidier(
         symbol_table(dropped=string.punctuation + string.whitespace),
-        absent=[*(word.replace(" ", "") for word in MISSING_WORDS), *MISSING_UNLESS_NAME, *_FILLERS],
+        absent=[*NO_CODE, *NO_POSTCODE],
         absent_as_given=MISSING_MARKS,
         numerals=True,
         unpadded=True,
     )
 
     @classmethod
+    def split(cls, text: str) -> list[str]:
+        values = cls.separators.split(text)
+        return [code for value in values for code in _between_commas(value)]
+
+    @classmethod
     def suits(cls, sample: Sample) -> bool:
         least = 0.1 if sample.words & _CODE_WORDS else 0.45
-        return sample.share(lambda value: _digit_share(fold(value)) >= least) >= 0.6
+        return sample.share(lambda value: digit_share(value) >= least) >= 0.6
+
+    def usual_role(self) -> Role:
+        return Role.HOUSEHOLD if self.name in OF_A_HOUSEHOLD else Role.IDENTIFIER
 
     def clean(self, text: str) -> bytes:
-        return self.tidier.one(_as_digits(fold(text)).encode())
+        return self.tidier.one(text.encode()) if _PLAIN.fullmatch(text) else super().clean(text)
 
-    def clean_column(self, column: pa.ChunkedArray) -> Records:
-        cells = fold_column(column)
-        data = cells.data[: cells.offsets[-1]]
-        marks = np.flatnonzero((data == ord("+")) | (data == ord(",")) | (data == ord(".")))
-        after, next_after = (data.take(marks + step, mode="clip") for step in (1, 2))
-        # The tidier itself drops a plain ".0", which is the common case.
-        in_zeros = (after == ord("0")) & ((data[marks] == ord(",")) | (next_after == ord("0")))
-        return self.tidier.column(rewritten(cells, marks[(data[marks] == ord("+")) | in_zeros], _as_digits))
+    def clean_value(self, text: str) -> bytes:
+        text = fold_value(text)
+        return self.tidier.one((v1.as_digits(text) if _REWRITTEN.search(text) else text).encode())
 
-    def invent(self, rng: Random) -> bytes:
-        return b"%d" % rng.randrange(10_000, 100_000)
+    def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
+        return self.tidier.column(cells), self.unsure(cells)
 
-
-def _as_digits(text: str) -> str:
-    """Drops a country's calling code, and a spreadsheet's decimals. A code rounded to 5.55E+09 is lost."""
-    if abroad := _ABROAD.fullmatch(text):
-        return abroad[1]
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1]
-    if number := _SCIENTIFIC.fullmatch(text):
-        digits, size = number[1] + (number[2] or ""), int(number[3]) + 1
-        return digits[:size] if len(digits) >= size >= len(digits.rstrip("0")) else ""
-    return text
+    def unsure(self, cells: Records) -> np.ndarray:
+        """The cells that may have a spreadsheet's decimals, or a word such as "or"."""
+        words = Records(cells.offsets, cells.data | 32, 1)  # in lower case
+        if not (cells.data > ord("9")).any():
+            return holding(cells, b".00")
+        return holding(cells, b".00") | holding(words, b" o") | holding(words, b"nd ")
 
 
-def _digit_share(value: str) -> float:
+def digit_share(value: str) -> float:
+    value = fold(value)
     return sum(map(str.isdigit, value)) / max(sum(map(str.isalnum, value)), 1)
+
+
+def _between_commas(text: str) -> list[str]:
+    """ "40317, 71902" is two codes, but "4217,0", "1,234,567" and "850101/1234" are one each."""
+    pieces = text.split(",")
+    if all(sum(map(str.isalnum, piece)) >= _LEAST_DIGITS for piece in pieces) and "e+" not in text.lower():
+        return [code for piece in pieces for code in _between_slashes(piece)]
+    return _between_slashes(text)
+
+
+def _between_slashes(text: str) -> list[str]:
+    pieces = text.split("/")
+    sizes = {sum(map(str.isalnum, piece)) for piece in pieces}
+    return pieces if len(sizes) == 1 and min(sizes) > _LEAST_DIGITS else [text]

@@ -1,6 +1,7 @@
 """Reads dates as people write them, keeping the known parts of partial and impossible ones.
 
-A parsed date is eight characters, YYYYMMDD, with `?` for each digit of an unknown part.
+A parsed date is eight characters, YYYYMMDD, with `?` for each digit of an unknown part. Models of version 1
+rely on these rules as they are; `spellings` brings further spellings to one of these.
 """
 
 import re
@@ -17,7 +18,7 @@ DateOrder = Literal["dmy", "mdy"]
 _REMEDY = "Pass date_order='dmy' or 'mdy' (--date-order on the command line)."
 _YEARS = range(1000, 2101)
 _LAST_SERIAL = 73415  # 2100-12-31
-_MONTH_NAMES = (  # English, French, German, Spanish, Italian, Portuguese, Dutch
+MONTH_NAMES = (  # English, French, German, Spanish, Italian, Portuguese, Dutch
     "january janvier januar janner enero gennaio janeiro januari",
     "february fevrier februar febrero febbraio fevereiro februari",
     "march mars marz maerz mrz marzo marco maart mrt",
@@ -33,7 +34,7 @@ _MONTH_NAMES = (  # English, French, German, Spanish, Italian, Portuguese, Dutch
 )
 _MONTHS = {
     name[:length]: f"{month:02}"
-    for month, names in enumerate(_MONTH_NAMES, 1)
+    for month, names in enumerate(MONTH_NAMES, 1)
     for name in names.split()
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"  # juin or juillet

@@ -16,6 +16,7 @@ from fastid.schema.field import Field, Sample
 from fastid.schema.kinds import KINDS
 from fastid.schema.roles import with_roles
 from fastid.schema.schema import Schema
+from fastid.schema.several import values_for
 from fastid_ext.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
@@ -48,8 +49,14 @@ def choose_fields(
             continue
         seen[cells] = name
         sample = Sample(name, values, (same or {}).get(name, ()))
-        kind = type(plan) if type(plan) is not Field else next(k for k in KINDS.values() if k.suits(sample))
-        fields.append(replace(kind.fit(sample), columns=plan.columns, declared=plan.declared))
+        kind = (
+            type(plan)
+            if type(plan) is not Field
+            else next(k for k in KINDS.values() if k.suits(values_for(k, sample)))
+        )
+        fields.append(
+            replace(kind.fit(values_for(kind, sample)), columns=plan.columns, declared=plan.declared)
+        )
         variety[name] = _chance_of_agreeing(values, len(cells))
     _check_count(fields)
     notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from enum import StrEnum
@@ -11,6 +10,9 @@ from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from fastid.schema.cleaning import distinct_cells, fold, fold_column
+from fastid.schema.pairing import Recipe
+from fastid.schema.titles import words_of
+from fastid.tables.lists import spaced
 from fastid_ext.compare import Comparison, Outcome
 from fastid_ext.records import Records
 from fastid_ext.tidy import Tidier
@@ -30,6 +32,10 @@ SLIPS = {
 
 def chances_of(**chances: float) -> Mapping[Outcome, float]:
     return {Outcome[name]: chance for name, chance in chances.items()}
+
+
+def weighing_as(**fallbacks: Outcome) -> Mapping[Outcome, Outcome]:
+    return {Outcome[name]: fallback for name, fallback in fallbacks.items()}
 
 
 class Role(StrEnum):
@@ -58,10 +64,7 @@ class Sample:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """The words of the column's name: "BirthDate_2" has "birth" and "date"."""
-        return frozenset(
-            word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", fold(self.column))
-        )
+        return words_of(self.column)
 
     def share(self, test: Callable[[str], object]) -> float:
         """The share of the values that pass `test`, judged on a few hundred."""
@@ -90,7 +93,13 @@ class Field:
     fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
     tidier: ClassVar[Tidier]
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
+    refines: ClassVar[tuple[str, ...]] = ()  # the kinds that version 1 took such a column for
     is_words: ClassVar[bool] = False
+
+    @classmethod
+    def values_in(cls, text: str) -> list[str]:
+        """The values of a cell, as written."""
+        return [spaced(text)]
 
     @classmethod
     def suits(cls, sample: Sample) -> bool:
@@ -106,6 +115,13 @@ class Field:
         """The columns that make one value of this kind together, by a name for their field."""
         return {}
 
+    def recipe(self, titles: Sequence[str], alone: bool) -> Recipe | None:
+        """How columns with other titles give this field. `alone` says that no other field is of its kind."""
+        return None
+
+    def usual_role(self) -> Role:
+        return Role.NONE
+
     def clean(self, text: str) -> bytes:
         """The form in which a cell is compared; empty if it is missing."""
         return self.tidier.one(fold(text).encode())
@@ -120,6 +136,9 @@ class Field:
 
     def chances(self) -> Mapping[Outcome, float]:
         return self.mistakes
+
+    def spoil_cell(self, cell: bytes, mistake: Outcome, rng: Random) -> bytes:
+        return self.spoil(cell, mistake, rng)
 
     def spoil(self, value: bytes, mistake: Outcome, rng: Random) -> bytes:
         """A cleaned value with one of the kind's `mistakes`, other than being another value."""
@@ -139,6 +158,10 @@ class Field:
     def years_away(self, value: bytes, other: bytes, n_years: int) -> bytes:
         """The value that a parent or child might have, who is like `other` in what is left to chance."""
         return value
+
+    def relatives_code(self, value: bytes, other: bytes, rng: Random) -> bytes:
+        """The code that a relative might have instead of `value`. `other` is a stranger's."""
+        return other
 
     def invent(self, rng: Random) -> bytes:
         """A cleaned value that is nobody's, to learn from when there are too few records."""

@@ -1,19 +1,16 @@
 """A person's name, or a part of it."""
 
-from functools import cache
-from random import Random
-
-from fastid.schema.cleaning import MISSING_MARKS, MISSING_WORDS, symbol_table
-from fastid.schema.field import Sample, chances_of
-from fastid.schema.text import WordsField
+from fastid.schema.cleaning import MISSING_MARKS, symbol_table
+from fastid.schema.field import Role, Sample
+from fastid.schema.placeholders import NO_NAME
+from fastid.schema.several import TidiedValues
+from fastid.schema.v1 import name as v1
+from fastid.schema.v1.name import FIRST_ELSEWHERE, LAST_ELSEWHERE, nickname_families
 from fastid.tables.columns import name_role
-from fastid_ext.compare import NAMES, Outcome
 from fastid_ext.tidy import Tidier
 
-FIRST_ELSEWHERE = frozenset("vorname prenom nombre nome voornaam fornamn imie imya".split())
-LAST_ELSEWHERE = frozenset(
-    "nachname nom apellido apellidos cognome achternaam efternamn nazwisko familiya".split()
-)
+__all__ = ["NameField", "nickname_families"]
+
 _NAME_WORDS = frozenset(["name", "names", "surname", "forename", "nickname", "alias", "maiden"])
 _THING_WORDS = frozenset(
     "street road city town place county country state region district company employer school hospital "
@@ -21,15 +18,10 @@ _THING_WORDS = frozenset(
 )
 
 
-class NameField(WordsField):
-    kind = "name"
-    comparison = NAMES
-    mistakes = chances_of(
-        SLIP=0.09, TWO_SLIPS=0.02, WORDS_WITHIN=0.04, NICKNAME=0.04, INITIAL=0.02, DIFFERENT=0.03
-    )
+class NameField(TidiedValues, v1.NameField):
     tidier = Tidier(
         symbol_table(dropped="'`"),
-        absent=MISSING_WORDS,
+        absent=NO_NAME,
         absent_as_given=[mark for mark in MISSING_MARKS if mark != "null"],
     )
 
@@ -42,19 +34,5 @@ class NameField(WordsField):
         named = words & (_NAME_WORDS | FIRST_ELSEWHERE | LAST_ELSEWHERE)
         return bool(named or name_role(sample.column) is not None) and not words & _THING_WORDS
 
-    def spoil(self, value: bytes, mistake: Outcome, rng: Random) -> bytes:
-        if mistake == Outcome.NICKNAME:
-            return rng.choice(nickname_families().get(value) or [value])
-        return value[:1] if mistake == Outcome.INITIAL else super().spoil(value, mistake, rng)
-
-
-@cache
-def nickname_families() -> dict[bytes, list[bytes]]:
-    """Each formal name with its nicknames, cleaned."""
-    from nicknames import NickNamer
-
-    clean = NameField("").clean
-    return {
-        clean(name): sorted(filter(None, map(clean, short)))
-        for name, short in sorted(NickNamer().nickname_lookup.items())
-    }
+    def usual_role(self) -> Role:
+        return Role.OTHER_NAME

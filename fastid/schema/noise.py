@@ -52,4 +52,4 @@ def invent(fields: Sequence[Field], n_records: int, seed: int) -> Records:
 def _changed(value: bytes, outcome: Outcome, field: Field, others: list[bytes], rng: Random) -> bytes:
     if outcome == Outcome.MISSING:
         return b""
-    return rng.choice(others) if outcome == Outcome.DIFFERENT else field.spoil(value, outcome, rng)
+    return rng.choice(others) if outcome == Outcome.DIFFERENT else field.spoil_cell(value, outcome, rng)

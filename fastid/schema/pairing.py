@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice, product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastid.errors import InputError
@@ -11,17 +14,28 @@ from fastid.events import notice
 from fastid.schema.fullnames import split_name
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import FIRST, FULL, LAST, column_key, find_column, listed, name_role
+from fastid.tables.lists import MOST_VALUES, items_in, one_or_list, spaced, spaced_column
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_SEVERAL = re.compile(r"[\[;|]")
+
+
+class Recipe(NamedTuple):
+    """How to `make` a field's text from the cells of other `columns`; by default they are joined."""
+
+    columns: tuple[str, ...]
+    make: Callable[..., str] | None = None
+
 
 class _Derived(NamedTuple):
-    """A value made from `columns`: the `parts` of one full name, or without parts, the columns joined."""
+    """A value made from `columns`: the `parts` of one full name, or without parts, as a Recipe is."""
 
     position: int
     columns: tuple[str, ...]
     parts: slice | None = None
+    make: Callable[..., str] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Alignment:
     sources: tuple[str | None, ...]  # each field's column, unless it is absent or derived
     _derived: tuple[_Derived, ...]
     _name: str
+    _spaced: bool = False  # Version 1 reads a list as its items with spaces between them.
 
     @property
     def used(self) -> list[tuple[str, ...]]:
@@ -45,11 +60,12 @@ class Alignment:
         """One cell for each field."""
         get: Callable[..., Any] = record.get
         cells = [cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self.sources]
-        for position, columns, parts in self._derived:
-            if parts:
-                cells[position] = _join(split_name(cell_text(get(columns[0])))[parts])
-            else:
-                cells[position] = _join([cell_text(get(column)) for column in columns])
+        if self._spaced:
+            cells = list(map(spaced, cells))
+        for position, columns, parts, make in self._derived:
+            given = [cell_text(get(column)) for column in columns]
+            given = list(map(spaced, given)) if self._spaced else given
+            cells[position] = _join(self._split(given[0])[parts]) if parts else (make or self._joined)(*given)
         return cells
 
     def table(self, table: pa.Table) -> list[pa.ChunkedArray]:
@@ -59,22 +75,36 @@ class Alignment:
         from fastid.tables.arrays import text_column
 
         missing = pa.chunked_array([pa.nulls(table.num_rows, pa.string())])
-        result = [missing if column is None else table[column] for column in self.sources]
+        cells_of = (lambda title: spaced_column(table[title])) if self._spaced else table.column
+        result = [missing if column is None else cells_of(column) for column in self.sources]
         names: list[tuple[str, str, str]] = []
-        for position, columns, parts in self._derived:
+        for position, columns, parts, make in self._derived:
             if parts:
-                names = names or [split_name(cell or "") for cell in table[columns[0]].to_pylist()]
+                names = names or [self._split(cell or "") for cell in cells_of(columns[0]).to_pylist()]
                 cells = [_join(name[parts]) for name in names]
             else:
-                rows = zip(*(table[column].to_pylist() for column in columns), strict=True)
-                cells = [_join(row) for row in rows]
+                rows = zip(*(cells_of(column).fill_null("").to_pylist() for column in columns), strict=True)
+                cells = list(starmap(cache(make) if make else self._joined, rows))
             result[position] = text_column(cells)
         return result
+
+    def _split(self, text: str) -> tuple[str, str, str]:
+        """Of several full names, each part is a list."""
+        if self._spaced or not _SEVERAL.search(text):
+            return split_name(text)
+        names = [split_name(name) for name in _names_in(text)]
+        first, middle, last = (one_or_list([name[part] for name in names]) for part in range(3))
+        return first, middle, last
+
+    def _joined(self, *cells: str) -> str:
+        if self._spaced or not any(map(_SEVERAL.search, cells)):
+            return _join(cells)
+        return one_or_list([_join(row) for row in islice(product(*map(_names_in, cells)), MOST_VALUES)])
 
     def announce(self) -> None:
         """Say which names were derived, and which fields and columns found no partner."""
         made: dict[tuple[str, ...], list[str]] = {}
-        for position, columns, _ in self._derived:
+        for position, columns, *_ in self._derived:
             made.setdefault(columns, []).append(self.fields[position])
         for field, column in zip(self.fields, self.sources, strict=True):
             if column is not None and column_key(column) != column_key(field):
@@ -99,13 +129,14 @@ def align(
     mapping: Mapping[str, str] | None = None,
     ignore: Collection[str] = (),
     name: str = "the table",
-    parts: Mapping[str, tuple[str, ...]] | None = None,
+    recipes: Mapping[str, Recipe] | None = None,
+    spaced_lists: bool = False,
 ) -> Alignment:
     """Pair `fields` with `columns`: by `mapping` (column to field), by name, by key, then as parts of a name.
 
     A mapping may also say that a column is a full name or a part of one, as in {"Client": "full_name"}.
     Its entries for columns that are not there are skipped, so that one mapping serves several tables.
-    `parts` holds the columns to join for a field that has none of its own.
+    `recipes` serve the fields that have no column of their own, or rewrite that column.
     """
     ignored = {find_column(columns, column) for column in ignore}
     free = [column for column in columns if column not in ignored]
@@ -139,7 +170,9 @@ def align(
         if (role := name_role(title)) is not None:
             roles.setdefault(role, column)
     derived = _derive_names(fields, sources, roles, mapped)
-    derived += [_Derived(fields.index(f), own) for f, own in (parts or {}).items() if f not in sources]
+    for field, (own, make) in (recipes or {}).items():
+        if field not in sources or own == (sources[field],):
+            derived.append(_Derived(fields.index(field), own, None, make))
     used = {*sources.values(), *(column for name in derived for column in name.columns)}
     made = {fields[name.position] for name in derived}
     return Alignment(
@@ -149,6 +182,7 @@ def align(
         tuple(sources.get(field) for field in fields),
         tuple(derived),
         name,
+        spaced_lists,
     )
 
 
@@ -177,6 +211,10 @@ def _derive_names(
         elif role != FULL and FULL in roles:
             derived.append(_Derived(position, (roles[FULL],), slice(role, role + 1)))
     return derived
+
+
+def _names_in(text: str) -> list[str]:
+    return [name for item in items_in(text) for name in item.replace("|", ";").split(";")] or [""]
 
 
 def _join(parts: Iterable[str | None]) -> str:

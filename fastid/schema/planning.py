@@ -11,6 +11,7 @@ from fastid.schema.field import Field, Sample
 from fastid.schema.kinds import KINDS
 from fastid.schema.pairing import align
 from fastid.schema.schema import Schema
+from fastid.schema.several import values_for
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
 
 IGNORE = "ignore"
@@ -30,12 +31,26 @@ def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
         named = tuple(name for name in fields if asked.get(name) == kind.kind)
         groups = kind.parts_among([name for name in fields if asked.get(name, kind.kind) == kind.kind])
         for name, parts in (groups or {" ".join(named): named}).items():
-            cells = align(parts, [name], parts={name: parts}).table(some)[0].to_pylist()
-            if len(parts) == kind.n_parts and name not in fields and kind.suits(Sample(name, _filled(cells))):
+            if len(parts) != kind.n_parts or name in fields:
+                continue
+            whole = kind(name, columns=parts, declared=parts == named)
+            cells = Schema([whole]).align(parts, None, "").table(some)[0].to_pylist()
+            if kind.suits(Sample(name, _filled(cells))):
                 notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
                 fields = {other: field for other, field in fields.items() if other not in parts}
-                fields[name] = kind(name, columns=parts, declared=parts == named)
+                fields[name] = whole
     return Schema(_with_names_split(fields, some).values())
+
+
+def refined(kinds: Mapping[str, str], table: pa.Table) -> dict[str, str]:
+    """The `kinds` of a model of version 1, giving way to those that it did not know."""
+    parts = {part for each in KINDS["date"].parts_among(table.column_names).values() for part in each}
+    newer = {name: kind for name, kind in kinds.items() if name not in parts or kind == IGNORE}
+    for name, old in newer.items():
+        if heirs := [kind for kind in KINDS.values() if old in kind.refines]:
+            sample = Sample(name, _filled(table[name].slice(0, _SAMPLE_ROWS).to_pylist()))
+            newer[name] = next((kind.kind for kind in heirs if kind.suits(values_for(kind, sample))), old)
+    return newer
 
 
 def _checked(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:

@@ -7,8 +7,11 @@ from random import Random
 
 from fastid.schema.cleaning import fold
 from fastid.schema.field import ParsedField, Sample, chances_of
-from fastid.schema.number import NEARNESS
-from fastid.tables.columns import column_key
+from fastid.schema.pairing import Recipe
+from fastid.schema.several import SeveralValues
+from fastid.schema.v1.number import NEARNESS
+from fastid.tables.columns import column_key, find_column
+from fastid.tables.lists import items_in, spaced
 from fastid_ext.compare import POINTS, Outcome
 from fastid_ext.compare.points import EARTH_RADIUS_M
 
@@ -25,7 +28,7 @@ def parse_point(text: str) -> tuple[float, float] | None:
 
     Zero and zero is what many programs write for a place that they did not find.
     """
-    if len(text) > 100 or not (found := _PAIR.fullmatch(fold(text).strip().lower())):
+    if len(text) > 100 or not (found := _PAIR.fullmatch(fold(spaced(text)).strip().lower())):
         return None
     known_text, first, first_side, second, second_side = found.groups()
     latitude, longitude = (
@@ -39,12 +42,20 @@ def parse_point(text: str) -> tuple[float, float] | None:
     return (latitude, longitude) if is_place and not is_lone_number else None
 
 
-class PointField(ParsedField):
+class PointField(SeveralValues, ParsedField):
     kind = "point"
     comparison = POINTS
     outcomes = NEARNESS
     mistakes = chances_of(SLIP=0.4, DIFFERENT=0.12)
     n_parts = 2
+
+    @classmethod
+    def values_in(cls, text: str) -> list[str]:
+        if parse_point(text):  # A list of two numbers is one place, and so is "52.5; 13.4".
+            return [text]
+        return [
+            value for item in items_in(text) for value in ([item] if parse_point(item) else cls.split(item))
+        ]
 
     @classmethod
     def suits(cls, sample: Sample) -> bool:
@@ -65,7 +76,13 @@ class PointField(ParsedField):
                     found[name] = title, other
         return found
 
-    def clean(self, text: str) -> bytes:
+    def recipe(self, titles: Sequence[str], alone: bool) -> Recipe | None:
+        usual = self.parts_among(titles)
+        own = tuple(title for part in self.columns if (title := find_column(titles, part)))
+        other = usual.get(self.name) or (next(iter(usual.values()), ()) if alone else ())
+        return Recipe(own) if len(own) == self.n_parts else Recipe(other) if other else None
+
+    def clean_value(self, text: str) -> bytes:
         if (point := parse_point(text)) is None:
             return b""
         north, east = map(math.radians, point)

@@ -13,9 +13,10 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.schema.cleaning import MISSING_MARKS, as_records, distinct_cells, says_nothing
 from fastid.schema.date import DateField
-from fastid.schema.dates import infer_order, is_whole
+from fastid.schema.dates import is_whole
 from fastid.schema.field import Field
 from fastid.schema.schema import Schema
+from fastid.schema.several import BETWEEN
 from fastid.tables.columns import find_column, listed
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long
 from fastid.tables.source import Reading
@@ -143,9 +144,10 @@ class Reader:
 
     def _infer_orders(self, columns: list[pa.ChunkedArray]) -> None:
         for at in [at for at in self._open_orders if len(columns[at]) > 1]:  # A lone row shows too little.
-            name = self.fields[at].name
+            field = self.fields[at]
+            assert isinstance(field, DateField)
             try:
-                order = infer_order(distinct_cells(columns[at])[0], name)
+                order = field.order_shown(distinct_cells(columns[at])[0])
             except InputError as error:
                 raise InputError(f"In {self.name}: {error}") from None
             if order:
@@ -153,7 +155,7 @@ class Reader:
                 self._open_orders.remove(at)
                 if not self._quiet:
                     shown = "day/month" if order == "dmy" else "month/day"
-                    notice(f"Reading {name!r} in {self.name} as {shown}.")
+                    notice(f"Reading {field.name!r} in {self.name} as {shown}.")
 
     def _count_doubts(self, field: Field, column: pa.ChunkedArray, values: Records) -> None:
         if field.is_words or field.comparison.top_level == 1:  # Any text is a value.
@@ -165,7 +167,8 @@ class Reader:
             sum(count for cell, count in lost.items() if not says_nothing(cell.decode()))
         )
         if isinstance(field, DateField):
-            dates, counts = np.unique(values.data[: sizes.sum()].view(np.uint64), return_counts=True)
+            data = values.data[: sizes.sum()]
+            dates, counts = np.unique(data[data != BETWEEN[0]].view(np.uint64), return_counts=True)
             whole = [is_whole(date.decode()) for date in dates.view("S8").tolist()]
             doubt = f"{place}: {{}} dates are partial or impossible; their known parts count."
             self._doubts[doubt] += int(counts[~np.array(whole, bool)].sum())

@@ -1,6 +1,6 @@
 """Guesses each field's role from its kind and title. It runs once, and the model stores the result.
 
-Model files of format 1 hold no roles and get them here, so these rules never change.
+Model files of format 1 hold no roles and get them here, so the rules for fields of version 1 never change.
 """
 
 from collections.abc import Sequence
@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from fastid.schema.cleaning import fold
 from fastid.schema.field import Field, Role
-from fastid.schema.name import FIRST_ELSEWHERE, LAST_ELSEWHERE
+from fastid.schema.v1.name import FIRST_ELSEWHERE, LAST_ELSEWHERE
+from fastid.schema.v1.roles import role_of
 from fastid.tables.columns import FIRST, LAST, column_key, name_role
-
-_HOUSEHOLD_WORDS = "post zip plz phon tel fon mobil street house home addr unit flat family".split()
 
 
 def with_roles(fields: Sequence[Field]) -> list[Field]:
@@ -20,12 +19,7 @@ def with_roles(fields: Sequence[Field]) -> list[Field]:
 
 
 def _role(field: Field) -> Role:
-    title = column_key(field.name)
-    if field.kind == "name":
-        return Role.OTHER_NAME
-    if field.kind == "code" or "mail" in title:
-        return Role.HOUSEHOLD if any(word in title for word in _HOUSEHOLD_WORDS) else Role.IDENTIFIER
-    return Role.BIRTH if field.kind == "date" else Role.NONE
+    return role_of(field) if field.version == 1 else field.usual_role()
 
 
 def _first_and_last(fields: Sequence[Field]) -> tuple[int, ...]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
+from fastid.schema.births import birth_part, date_recipe
 from fastid.schema.field import NAME_ROLES, Field, Role
-from fastid.schema.pairing import Alignment, align
+from fastid.schema.pairing import Alignment, Recipe, align
 from fastid.tables.columns import find_column
 
-VERSION = 1  # of cleaning, pairing and features, for a new model
+VERSION = 2  # of cleaning, pairing and features, for a new model
 
 
 class Schema(tuple[Field, ...]):
@@ -55,19 +56,46 @@ class Schema(tuple[Field, ...]):
         mapping: Mapping[str, str] | None,
         name: str,
         ignore: Collection[str] = (),
+        year: int | None = None,
     ) -> Alignment:
-        """Where the fields lie among the `columns` of the table called `name`."""
-        mapped = {find_column(columns, theirs): ours for theirs, ours in (mapping or {}).items()}
-        titles = {mapped.get(column, str(column)): column for column in columns if column not in ignore}
-        parts = {}
-        for field in (field for field in self if field.n_parts > 1):
-            usual, alone = field.parts_among(list(titles)), sum(type(f) is type(field) for f in self) == 1
-            own = [title for part in field.columns if (title := find_column(list(titles), part))]
-            other = usual.get(field.name) or (next(iter(usual.values()), ()) if alone else ())
-            if found := own if len(own) == field.n_parts else other:
-                parts[field.name] = tuple(titles[title] for title in found)
-        joined = [column for each in parts.values() for column in each]
-        mapping = {
-            theirs: ours for theirs, ours in (mapping or {}).items() if not find_column(joined, theirs)
+        """Where the fields lie among the `columns` of the table called `name`, whose ages are of `year`."""
+        mapping = dict(mapping or {})
+        recipes = (
+            self._recipes([c for c in columns if c not in ignore], mapping, year) if self.version > 1 else {}
+        )
+        for field, recipe in list(recipes.items()):
+            mapping = {
+                theirs: ours for theirs, ours in mapping.items() if not find_column(recipe.columns, theirs)
+            }
+            if len(recipe.columns) == 1 and not recipe.make:  # It is the field's own, under another title.
+                mapping[recipes.pop(field).columns[0]] = field
+        return align(
+            columns,
+            self.names,
+            mapping=mapping,
+            ignore=ignore,
+            name=name,
+            recipes=recipes,
+            spaced_lists=self.version == 1,
+        )
+
+    def _recipes(self, columns: list[str], mapping: Mapping[str, str], year: int | None) -> dict[str, Recipe]:
+        mapped = {
+            find_column(columns, theirs): ours
+            for theirs, ours in mapping.items()
+            if not (birth_part(theirs) == "age" and birth_part(ours) in ("date", "year"))
         }
-        return align(columns, self.names, mapping=mapping, ignore=ignore, name=name, parts=parts)
+        titles = {mapped.get(column, str(column)): column for column in columns}
+        owners = {title: find_column(self.names, title) for title in titles}
+        recipes = {}
+        for field in self:
+            free = [title for title, owner in owners.items() if owner in (None, field.name)]
+            alone = sum(type(other) is type(field) for other in self) == 1
+            recipe = field.recipe(free, alone) or date_recipe(
+                field.name, free, getattr(field, "last_year", None), year
+            )
+            if recipe:
+                recipes[field.name] = recipe._replace(
+                    columns=tuple(titles[title] for title in recipe.columns)
+                )
+        return recipes

@@ -10,7 +10,8 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.schema.field import ParsedField, Sample, chances_of
-from fastid.schema.number import NEARNESS
+from fastid.schema.v1.number import NEARNESS
+from fastid.tables.lists import spaced
 from fastid_ext.compare import VECTORS, Outcome
 
 MAX_RANK = 64
@@ -26,7 +27,7 @@ def parse_vector(text: str) -> np.ndarray | None:
     Zeros are what many programs write where they found no face, and would make all such people one.
     """
     try:
-        vector = np.array(text.translate(_PUNCTUATION).split(), np.float64)
+        vector = np.array(spaced(text).translate(_PUNCTUATION).split(), np.float64)
     except ValueError:
         return None
     return vector if vector.any() and (np.abs(vector) < 1e30).all() else None

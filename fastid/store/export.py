@@ -6,19 +6,39 @@ import pyarrow as pa
 
 from fastid.store.packing import verify
 from fastid.store.snapshot import Snapshot
+from fastid.tables.lists import list_items, lists_in, spaced_column
 from fastid.threads import spans
 
 EXPORT_ROWS = 65_536
 
 
 def export_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
-    """At least one table, all with the same columns."""
+    """At least one table, all with the same columns.
+
+    A column that was given any list holds lists, except under a model of version 1, to which a list is words.
+    """
     for segment in snapshot.registry.segments:
         verify(segment)
+    listed: set[str] = set()
+    knows_lists = snapshot.learned.fields.version > 1
+    for table in _raw_batches(snapshot) if knows_lists else ():
+        unseen = set(table.column_names) - listed - {snapshot.id_column, snapshot.entity_column}
+        listed |= {name for name in unseen if any(any(items) for _, items in lists_in(table[name]))}
+    for table in _raw_batches(snapshot):
+        present, nothing = set(table.column_names), pa.chunked_array([pa.nulls(len(table), pa.string())])
+        columns = {name: table[name] if name in present else nothing for name in snapshot.columns}
+        columns |= {name: _as_lists(columns[name]) for name in listed}
+        columns |= {} if knows_lists else {name: spaced_column(column) for name, column in columns.items()}
+        yield pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _raw_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
     for segment in snapshot.registry.segments:
         live = segment.live_rows()
         for rows in spans(len(live), EXPORT_ROWS) or [slice(0, 0)]:
-            table = segment.raw(live[rows])
-            present, nothing = set(table.column_names), pa.nulls(len(table), pa.string())
-            columns = [table[name] if name in present else nothing for name in snapshot.columns]
-            yield pa.Table.from_arrays(columns, list(snapshot.columns))
+            yield segment.raw(live[rows])
+
+
+def _as_lists(column: pa.ChunkedArray) -> pa.Array:
+    lists = [list_items(cell) or [cell] if cell else None for cell in column.to_pylist()]
+    return pa.array(lists, pa.list_(pa.string()))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from fastid.errors import StoreError
+from fastid.schema.births import birth_part, date_parts
 from fastid.schema.date import DateField
 from fastid.schema.field import Field
 from fastid.schema.pairing import Alignment
@@ -29,16 +30,18 @@ ColumnMap: TypeAlias = tuple[tuple[str, str], ...]  # (their column, our field)
 class Origin(NamedTuple):
     """The stored columns that a record's table had, without id and entity, and the options it was read with.
 
-    `orders` holds the order of day and month that was used for each column of dates.
+    `orders` holds the order of day and month that was used for each column of dates. `year` is the one
+    in which its ages held, if it has any: a model that is trained later must not make those people younger.
     """
 
     columns: tuple[str, ...]
     mapping: ColumnMap
     orders: tuple[tuple[str, str | None], ...] = ()
     date_order: str | None = None
+    year: int | None = None
 
     def alignment(self, fields: Schema) -> Alignment:
-        return fields.align(self.columns, usable(self.mapping, fields), "the index")
+        return fields.align(self.columns, usable(self.mapping, fields), "the index", year=self.year)
 
 
 class Origins(NamedTuple):
@@ -131,17 +134,24 @@ class Naming:
     def origin(self, fields: Sequence[Field]) -> Origin:
         """`fields` are the reader's, once it has settled the order of the dates."""
         dated = zip(self.sources, fields, strict=True)
+        has_ages = any(birth_part(title) == "age" for title in (*self.columns, *dict(self.mapping).values()))
+        years = [getattr(field, "last_year", None) for field in fields if has_ages and birth_part(field.name)]
         return Origin(
             tuple(column for column in self.columns if column not in (self.id_column, self.entity_column)),
             self.mapping,
             tuple((column, f.order) for column, f in dated if column and isinstance(f, DateField)),
             self.date_order,
+            next(filter(None, years), None),
         )
 
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
     names = [name for field in fields for name in (field.name, *field.columns)]
+    if any(birth_part(field.name) for field in fields if field.version > 1):
+        titles = [ours for _, ours in mapping]
+        names += [title for title in titles if birth_part(title) in ("age", "year")]
+        names += [title for parts in date_parts(titles).values() for title in parts]
     return {
         column: ours
         for column, ours in mapping

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from datetime import date, datetime, time
 from typing import Any
 
+from fastid.tables.lists import MOST_VALUES, list_text, spaced
+
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
 def cell_text(value: Any) -> str:
-    """`value` as text: 4217.0 is "4217", a date is ISO, a list is spaced out, and a missing value is ""."""
+    """`value` as text: 4217.0 is "4217", a date is ISO, a list is JSON, and a missing value is ""."""
     if type(value) is str:
         return value
     if value is None:
@@ -30,11 +32,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list | tuple):
-        return " ".join([cell_text(item) or _gap(item) for item in value])
+        return _list_text(value)
     if isinstance(value, bytes | bytearray):
         return _bytes_text(value)
     if isinstance(value, Mapping):
-        return json.dumps(dict(value), ensure_ascii=False, default=cell_text)
+        return json.dumps(dict(value), ensure_ascii=False, default=lambda item: spaced(cell_text(item)))
     if kind == "Decimal":
         return "" if value.is_nan() else _decimal_text(value)
     if kind == "datetime64":
@@ -59,9 +61,21 @@ def _decimal_text(value: Any) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def _gap(item: Any) -> str:
-    """A missing number keeps its place, so that the rest of an embedding does not shift."""
-    return "" if isinstance(item, str) else "nan"
+def _list_text(values: list[Any] | tuple[Any, ...]) -> str:
+    """A vector is one value, with spaces between its numbers. A missing one keeps its place."""
+    items = [cell_text(value) or ("" if isinstance(value, str) else None) for value in values]
+    if not items or _is_vector(values, items):
+        return " ".join(["nan" if item is None else spaced(item) for item in items])
+    return list_text(items)
+
+
+def _is_vector(values: list[Any] | tuple[Any, ...], items: list[str | None]) -> bool:
+    # A data frame makes floats of phone numbers and years too, but those are whole and large.
+    if any(isinstance(value, float) and (abs(value) < 1000 or value % 1 > 0) for value in values):
+        return True
+    return len(items) >= MOST_VALUES and all(
+        item and len(item) < 5 and item.lstrip("-").isdigit() for item in items
+    )
 
 
 def _bytes_text(value: bytes | bytearray) -> str:

@@ -17,6 +17,7 @@ from fastid.tables.arrays import bytes_of, offsets_of, text_column, text_table
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.formulas import guard
+from fastid.tables.lists import lists_in
 from fastid.tables.typed import as_text
 
 Write: TypeAlias = Callable[[pa.Table], None]
@@ -54,6 +55,8 @@ def _lines(table: pa.Table, mark: str, guarded: Counter[str] | None) -> bytes:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             cells.append(pc.coalesce(column.cast(pa.string()), nothing))
             continue
+        if pa.types.is_list(column.type):  # A lone value needs no brackets.
+            column = text_column([cell_text(v[0] if v and len(v) == 1 else v) for v in column.to_pylist()])
         text = pc.coalesce(as_text(column), nothing)
         if guarded is not None:
             text, n_cells = guard(text)
@@ -74,7 +77,11 @@ def _content(column: pa.ChunkedArray) -> bytes:
 def write_json(file: IO[bytes], table: pa.Table) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=cell_text).encode
     lines = []
-    for record in table.to_pylist():
+    records = table.to_pylist()
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        for row, items in lists_in(column) if pa.types.is_string(column.type) else ():
+            records[row][title] = items
+    for record in records:
         try:
             lines.append(encode(record) + "\n")
         except ValueError:

@@ -12,7 +12,7 @@ import pytest
 
 from fastid.distances import _pairs, cdist, distance, mahalanobis, paired
 from fastid.errors import InputError
-from fastid.schema.kinds import KINDS
+from fastid.schema.kinds import KINDS, VERSIONS
 from tests import reference
 
 FAR = 2**31 - 1
@@ -33,8 +33,12 @@ DATES = ["1984-03-07", "1984-07-03", "7 March 1984", "1948-03-17", "1984", "2001
 
 
 def after_cleaning(kind, measure):
-    clean = KINDS[kind](kind).clean
+    clean = VERSIONS.get((kind, 1), KINDS[kind])(kind).clean
     return lambda a, b: measure(clean(a), clean(b)) if clean(a) and clean(b) else math.inf
+
+
+def least_edits(a, b):
+    return min(14, *(reference.edit_distance(x, y) for x in a.split(b"\x1f") for y in b.split(b"\x1f")))
 
 
 def great_circle_km(*places):
@@ -43,9 +47,14 @@ def great_circle_km(*places):
     return 2 * 6371 * math.asin(math.dist(*axes) / 2)
 
 
+CONTACTS = ["+1 502 441 7726", "5024417762; 8593302184", "ann@example.org", "Anne@Example.org", "Oak Rd 4"]
 IN_FLOATS = ("number", "vector", "point")
 CASES = {
     **{kind: (WORDS, after_cleaning(kind, reference.edit_distance)) for kind in ("name", "text", "code")},
+    **{
+        kind: (CONTACTS, after_cleaning(kind, least_edits))
+        for kind in ("phone", "email", "identifier", "address")
+    },
     "category": (WORDS, after_cleaning("category", lambda a, b: a != b)),
     "date": (DATES, after_cleaning("date", reference.date_distance)),
     "number": ([1.5, -2.0, 3.5, 1e6, 0.0], lambda a, b: abs(a - b)),

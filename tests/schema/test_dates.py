@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastid.errors import InputError
-from fastid.schema.date import DateField
 from fastid.schema.dates import date_share, infer_order, is_whole, parse_date
+from fastid.schema.loose_date import LooseDateField as DateField
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,10 @@ import unicodedata
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from fastid import InputError
 from fastid.events import listen
+from fastid.schema.cleaning import fold
 from fastid.schema.kinds import KINDS
 from fastid.schema.number import parse_number
 from fastid.schema.reader import ENTITY, Reader
@@ -17,6 +16,8 @@ from fastid.training.inputs import TrainingInputs
 from tests.invented import schema_of
 
 FIELDS = {kind: KINDS[kind]("f") for kind in ("name", "text", "code", "category", "number")}
+FIELDS |= {kind: KINDS[kind]("f") for kind in ("phone", "identifier", "address")}
+FIELDS["email"] = KINDS["email"]("f", domains=("example.org",))
 FIELDS["date"] = KINDS["date"]("f", order="dmy")
 N_ROWS = 400
 
@@ -45,6 +46,10 @@ def phone(rng):
     return f"(555) 01{rng.randrange(10)}-{rng.randrange(10_000):04}"
 
 
+def digits(rng):
+    return str(rng.randrange(10**9, 10**10))
+
+
 def choose_fields(columns, asked=None):
     return TrainingInputs([], None, {}).choose_fields(pa.table(columns), asked)
 
@@ -59,12 +64,23 @@ def kinds_of(columns, asked=None):
         *((title, word, "name") for title in ("First Name", "SURNAME", "Prénom", "LASTNAME2", "mothersname")),
         ("Фамилия", lambda rng: word(rng, "абвгдежзик"), "name"),
         *((title, word, "text") for title in ("street_name", "streetname", "username", "town")),
-        ("email", lambda rng: f"{word(rng)}{rng.randrange(99)}@example.org", "text"),
+        ("email", lambda rng: f"{word(rng)}{rng.randrange(99)}@example.org", "email"),
         ("x", day, "date"),
         ("x", lambda rng: day(rng).replace("-", ""), "date"),
         ("dob", lambda rng: str(rng.randrange(10_000, 40_000)), "date"),
         ("x", lambda rng: str(rng.randrange(10_000, 40_000)), "code"),
-        ("x", phone, "code"),
+        ("x", phone, "phone"),
+        *((title, digits, "phone") for title in ("Telefonnummer", "cell", "Телефон", "電話番号", "home_tel")),
+        ("x", lambda rng: f"{phone(rng)}; {phone(rng)}", "phone"),
+        *((title, digits, "identifier") for title in ("ssn", "NHS number", "x")),
+        ("national_id", lambda rng: f"XXX-XX-{rng.randrange(10_000):04}", "identifier"),
+        ("postcode", digits, "code"),
+        ("x", lambda rng: f"{rng.randrange(999)} {word(rng)} Road", "address"),
+        ("Anschrift", lambda rng: f"{word(rng)}gasse {rng.randrange(99)}", "address"),
+        ("x", lambda rng: str(86_400_000 * rng.randrange(-9000, 9000)), "date"),
+        ("x", lambda rng: f"25{day(rng)[2:]}", "date"),
+        ("x", lambda rng: f'["{day(rng)}", "{day(rng)}"]', "date"),
+        ("Alter", lambda rng: str(rng.randrange(99)), "number"),
         ("zip", lambda rng: f"{rng.randrange(99_999)}.0", "code"),
         ("postcode", lambda rng: f"{word(rng)[:2]}{rng.randrange(9)} 1{word(rng)[:2]}", "code"),
         ("birth_year", lambda rng: str(rng.randint(1930, 2020)), "number"),
@@ -115,6 +131,7 @@ def test_first_and_last_names_are_found_among_other_names(titles):
 @pytest.mark.parametrize("kind", FIELDS)
 def test_the_marks_of_a_missing_value_are_alike(kind):
     marks = ["", "  ", "\xa0", "NULL", "NaN", "NaT", "None", "N/A", "#N/A", "<NA>", "UNKNOWN", "?", "--"]
+    marks += ["Unbekannt", "inconnu", "DECLINED", "not recorded", "不明", "неизвестно", "[]", "[null, null]"]
     marks += ["NA", "nan", "n.a."] * (kind != "name")
     assert [mark for mark in marks if FIELDS[kind].clean(mark)] == []
 
@@ -128,6 +145,11 @@ def test_surnames_that_look_like_marks_stay():
     [
         *(("code", text) for text in ("0000000000", "999-99-9999", "555-555-5555", "123456789", "5.55E+09")),
         *(("date", text) for text in ("1900-01-01", "01/01/1900", "0000-00-00", "31.12.9999")),
+        *(("phone", text) for text in ("000-000-0000", "+1 999 999 9999", "123-456-7890", "no phone")),
+        *(("email", text) for text in ("noemail@example.org", "NONE@none.com", "ann@noemail.com", "none")),
+        *(("identifier", text) for text in ("XXX-XX-XXXX", "*****", "***-**-0000", "999-99-9999", "test")),
+        *((kind, text) for kind in ("address", "text") for text in ("No Fixed Abode", "homeless", "S.D.F.")),
+        ("code", "ZZ99 3VZ"),
     ],
 )
 def test_a_placeholder_is_missing(kind, text):
@@ -155,6 +177,24 @@ def test_a_round_date_that_fills_a_column_is_its_placeholder(filler, found):
         ("code", ["04217", "4217", "4217.0", "4217,0", "4217.00", "٠٤٢١٧"]),
         ("code", ["(555) 010-2288", "5550102288", "555.010.2288", "5.550102288E+09"]),
         ("code", ["ZZ1 9QX", "zz19qx"]),
+        ("phone", ["(502) 441-7726", "1-502-441-7726", "+1 502 441 7726 x12", "502.441.7726 ext. 12"]),
+        ("phone", ["5024417726", "5024417726.0", "5024417726,0", "5.024417726E+09", "cell: 502/441-7726"]),
+        ("phone", ["07700 900418", "0044 7700 900418", "+44 (0)7700 900418", "011 44 7700 900418"]),
+        ("phone", ["030/1234567", "+49 30 1234567", "0049 (0)30 1234567", "tel:+49-30-1234567;ext=2"]),
+        ("phone", ["8 912 555-01-02", "+7 912 5550102", "79125550102"]),
+        ("phone", ["06 12 34 56 78", "+33 6 12 34 56 78", "0033612345678", "Tél. 0612345678 poste 4"]),
+        ("email", ["ann.roe@gmail.com", "AnnRoe+news@googlemail.com", "Ann Roe <a.nnroe@GMAIL.com>"]),
+        ("email", ["ann.roe@outlook.com", "mailto:Ann.Roe+a@outlook.com", " ann.roe @ outlook.com"]),
+        ("identifier", ["417-26-3958", "417263958", "0417 263 958", "#417263958", "417263958?"]),
+        ("identifier", ["XXX-XX-3958", "***3958", "•••-••-3958", "#####3958", "*3958"]),
+        ("address", ["418 Oak Road Apt 12", "418 Oak Rd #12", "Flat 12, 418 Oak Rd", "12/418 Oak Road"]),
+        ("address", ["418 Oak Rd, Unit #12", "#12 - 418 Oak Rd", "418 Oak Rd; Apt 12", "Oak Rd 418/12"]),
+        ("address", ["Lindenstraße 5", "Lindenstr. 5", "5 Lindenstrasse", "Lindenstr. Nr. 5"]),
+        ("date", ["1984", "ABT 1984", "circa 1984", "~1984", "ca. 1984", "c1984", "1984?", "2527"]),
+        ("date", ["1984-03-07", "2527-03-07", "07.03.2527", "25270307", "7 มี.ค. 2527", "about 7 Mar 1984"]),
+        ("date", ["1984-03-07", "447465600000", "447462000000", "447465600", "/Date(447465600000)/"]),
+        ("date", ["1984-03-07", "198403071530", "447465600000000000", "7 Marhc 1984", "7 de Marso de 1984"]),
+        ("date", ["1941-02-03", "3rd Febuary 41", "-912297600000"]),
         ("category", ["F", "female", "Woman"]),
         ("category", ["1", "01", "1.0"]),
         ("number", ["1234.5", "1,234.5", "1.234,5", "1 234,50", "1\u202f234,5", "1'234.5", "1234,5"]),
@@ -174,6 +214,12 @@ def test_spellings_of_one_value_agree(kind, spellings):
         ("name", ["李明", "李铭", "黎明", "محمد", "أحمد", "दीपक", "สมชาย", "ゆき", "𠮷田", "𠮷川"]),
         ("name", ["a" * 200, "a" * 199 + "b", "a" * 201]),
         ("code", ["4217", "42170", "421700", "22222", "4217.5"]),
+        (
+            "email",
+            ["ann.roe@example.org", "annroe@example.org", "annroe+a@example.org", "annroe@example.net"],
+        ),
+        ("phone", ["5024417726", "6024417726", "4417726"]),
+        ("identifier", ["X1234567", "1234567X", "*1234567", "1234567"]),
         ("category", ["A+", "A-", "0", "none"]),
         ("number", ["0", "1.234", "1,234", "1.234.000", "-1.234"]),
     ],
@@ -190,12 +236,36 @@ def test_what_is_no_number_is_not_read_as_one():
 PIECES = [*"015.,+eE -/'\0é李𝒳\ufffd", "00", ".0", "E+0", "1984", "NULL", "street", "\u0301"]
 
 
-@settings(deadline=None, derandomize=True, max_examples=60)
-@given(st.lists(st.none() | st.lists(st.sampled_from(PIECES), max_size=5).map("".join), max_size=40))
-def test_a_column_is_cleaned_as_its_cells_are(cells):
-    chunks = pa.chunked_array([pa.array(["x", *cells[:3]], pa.string())[1:], cells[3:]], pa.string())
-    for field in FIELDS.values():
-        assert field.clean_column(chunks).column(0) == [field.clean(cell or "") for cell in cells]
+PIECES += [
+    *'#;|[]"*@x\n\t&(?',
+    " or ",
+    " AND ",
+    " und ",
+    "Apt ",
+    "oak ",
+    "strasse",
+    "nr ",
+    "XXX",
+    "011",
+    "44",
+]
+PIECES += ["5024417726", "417 ", "ann", "@gmail.com", "@example.org", "none", "12 ", "1984-03-07", "，"]
+
+
+@pytest.mark.parametrize("kind", FIELDS)
+def test_a_column_is_cleaned_as_its_cells_are(kind):
+    rng, field = random.Random(0), FIELDS[kind]
+    for size in (0, 1, 5, 4000):
+        cells = [None, *("".join(rng.choices(PIECES, k=rng.randrange(7))) for _ in range(size))]
+        chunks = pa.chunked_array([pa.array(["x", *cells[:3]], pa.string())[1:], cells[3:]], pa.string())
+        cleaned = field.clean_column(chunks).column(0)
+        assert [c for c, value in zip(cells, cleaned, strict=True) if value != field.clean(c or "")] == []
+
+
+def test_a_long_run_of_accents_is_folded_as_a_short_one_is():
+    letters = "e\u0301\u0323क\u094d\u093cก\u0e48\u0e38김ﬁ "
+    assert fold(letters * 100) == fold(letters) * 100
+    assert fold("Zo" + "\u0301\u0323" * 20_000 + "e") == "Zoe"
 
 
 def test_cells_that_cannot_be_read_are_counted(said):
