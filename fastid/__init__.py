@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from fastid.estimators.treerank import SimilarityTreeRank
     from fastid.evaluation.sampling import draw_sample
     from fastid.events import Event, listen
+    from fastid.index.founding import resolve
     from fastid.index.index import Index, train
     from fastid.index.lookup import Candidate, Match, Neighbor
     from fastid.model import Model
     from fastid.people.dedupe import dedupe
+    from fastid.people.reading import Person
     from fastid.report.evaluating import evaluate
     from fastid.score.calibration import ErrorRates
 
@@ -34,6 +36,7 @@ __all__ = [
     "Match",
     "Model",
     "Neighbor",
+    "Person",
     "SimilarityTreeRank",
     "StoreError",
     "dedupe",
@@ -43,6 +46,7 @@ __all__ = [
     "get_include",
     "listen",
     "prepare",
+    "resolve",
     "train",
 ]
 
@@ -57,6 +61,7 @@ _HOMES = {
     "Match": "index.lookup",
     "Model": "model",
     "Neighbor": "index.lookup",
+    "Person": "people.reading",
     "SimilarityTreeRank": "estimators.treerank",
     "StoreError": "errors",
     "dedupe": "people.dedupe",
@@ -65,6 +70,7 @@ _HOMES = {
     "get_include": "backend",
     "listen": "events",
     "prepare": "backend",
+    "resolve": "index.founding",
     "train": "index.index",
 }
 

@@ -3,7 +3,7 @@
 import click
 
 from fastid import __version__
-from fastid.cli import dedupe, demo, evaluate, match, store, train
+from fastid.cli import dedupe, demo, evaluate, match, people, store, train
 from fastid.cli.running import Commands
 
 
@@ -18,6 +18,15 @@ from fastid.cli.running import Commands
         evaluate.evaluate,
         dedupe.dedupe,
         *(store.build, store.add, store.remove, store.check, store.export, store.compact, store.retrain),
+        *(
+            people.resolve,
+            people.review,
+            people.link,
+            people.unlink,
+            people.undo,
+            people.history,
+            people.people,
+        ),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="New here? Run 'fastid demo'. For a command's options, run 'fastid COMMAND --help'.",

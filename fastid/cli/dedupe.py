@@ -1,5 +1,6 @@
 """fastid dedupe"""
 
+import os
 from collections import Counter
 from typing import Any
 
@@ -14,33 +15,47 @@ from fastid.report.numbers import counted
 
 
 @command
-@click.argument("table")
+@click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @options.OUTPUT
 @options.TRAINING
+@options.RULES
+@click.option("--explain", is_flag=True, help="Add the record that each is linked to, and why.")
+@click.option("--review", metavar="FILE", help="Write the doubtful pairs, to mark and pass as --train.")
+@options.REPORT
 @options.THREADS
 @options.FIELDS
 @options.COLUMNS
 @options.LAYOUT
 @options.VERBATIM
-def dedupe(screen: Screen, table: str, output: str | None, **args: Any) -> None:
-    """Find the records of one person within a table.
+def dedupe(screen: Screen, tables: tuple[str, ...], output: str | None, **args: Any) -> None:
+    """Find the records of one person within a table, or across several.
 
-    The result has a row for each record. Those of one person share a cluster_id.
+    The result has a row for each record. Those of one person share a cluster_id. With several tables, an id
+    becomes NAME:ID, where NAME is the file's stem unless the table is written as NAME=TABLE.
     """
     options.refuse_learning_with_model(args)
-    check_paths([table, *args["train"], args["model"]], {"-o": output})
+    from fastid.people.sources import by_stem
     from fastid.tables import TableWriter
 
+    # A file whose own name has an equals sign is taken as it is.
+    named = [("", t) if os.path.exists(t) or "=" not in t else tuple(t.split("=", 1)) for t in tables]
+    files = {"-o": output, "--review": args["review"], "--report": args["report"]}
+    check_paths([*(path for _, path in named), *args["train"], args["model"]], files)
+    lone = len(named) == 1 and not named[0][0]
+    source = tables[0] if lone else by_stem([path for _, path in named], [name for name, _ in named])
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
-        tables = options.training(args)
-        del tables["queries"]
-        clusters = fastid.dedupe(table, model=args["model"], **tables, **options.learning(args))
+        keywords = options.training(args) | options.learning(args) | options.RULES.keywords(args)
+        del keywords["queries"]
+        keywords |= {key: args[key] for key in ("model", "explain", "review", "report")}
+        clusters = fastid.dedupe(source, **keywords)
         screen.hold_still()
         writer.write(clusters)
     sizes = Counter(clusters["cluster_id"].to_pylist()).values()
     people = counted(len(sizes), "person", "people")
+    advice = f"Write yes or no under 'same' in {args['review']}, then pass it as --train."
     screen.conclude(
         f"{counted(len(clusters), 'record')} in {screen.elapsed_s:.1f} s: {people}, "
         f"{sum(size > 1 for size in sizes):,} with more than one record.",
-        *summary.written(output),
+        *([advice] if args["review"] and len(clusters) else []),
+        *summary.written(output, *([args["review"], args["report"]] if len(clusters) else [])),
     )

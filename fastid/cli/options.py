@@ -113,6 +113,7 @@ BUDGET = Options(
 )
 MATCHING = Options(
     _option("--one-to-one", is_flag=True, help="Give a person to one query at most."),
+    _option("--person-id", is_flag=True, help="Add the id of the person matched."),
     _option(
         "--engine",
         type=click.Choice(["auto", "prototypes", "exhaustive"]),
@@ -121,6 +122,11 @@ MATCHING = Options(
     _option("--approximate", is_flag=True, help="Search by hash codes, which may miss a match."),
     _option("--shortlist", metavar="N", type=click.IntRange(1), help="Records that --approximate compares."),
     _option("--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler."),
+)
+RULES = Options(
+    _option("--must-agree", metavar="FIELD", multiple=True, help="One person's records never differ in it."),
+    _option("--one-per", metavar="SOURCE", multiple=True, help="A person has one record of it at most."),
+    _option("--in-order", metavar="FIELD,FIELD", multiple=True, help="The first is never after the second."),
 )
 THREADS = Options(
     _option("--threads", metavar="N", type=click.IntRange(1), help="Threads to use; every core by default."),

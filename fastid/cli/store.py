@@ -94,8 +94,9 @@ def check(screen: Screen, folder: str) -> None:
 @command
 @_index_argument
 @options.OUTPUT
+@click.option("--people", is_flag=True, help="Add the person ids and the decisions, which build takes back.")
 @options.VERBATIM
-def export(screen: Screen, folder: str, output: str | None, verbatim: bool) -> None:
+def export(screen: Screen, folder: str, output: str | None, people: bool, verbatim: bool) -> None:
     """Write out an index's records as they were given."""
     index = fastid.Index.open(folder)
     check_paths([folder], {"-o": output})
@@ -105,7 +106,7 @@ def export(screen: Screen, folder: str, output: str | None, verbatim: bool) -> N
     if output in (None, STANDARD):
         screen.hold_still()
     with TableWriter(output, verbatim=verbatim) as writer:
-        for records in index.export_batches():
+        for records in index.export_batches(people=people):
             writer.write(records)
             progress("Exporting", n_records := n_records + len(records), len(index))
     screen.conclude(f"Exported {counted(n_records, 'record')}.", *summary.written(output))

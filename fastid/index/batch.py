@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.events import progress
-from fastid.schema.reader import ID, Reader, column_of
+from fastid.people.ids import people_of
+from fastid.schema.reader import ENTITY, ID, Reader, column_of
 from fastid.score.explain import in_one_line, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import MATCH, STATUSES
@@ -43,7 +44,7 @@ class Best(NamedTuple):
     """One entry a query. The others mean nothing where `found` is False."""
 
     found: np.ndarray
-    ids: Records
+    keys: Records  # the id and the entity
     places: np.ndarray
     probabilities: np.ndarray
     distances: np.ndarray
@@ -59,6 +60,7 @@ class Matcher:
     explain: bool = False
     side_by_side: bool = False
     one_to_one: bool = False
+    person_id: bool | None = None
     watch: Callable[[Answers], None] = lambda answers: None
 
     def run(self, queries: Input, scheduler: Any = None) -> Iterator[pa.Table]:
@@ -120,7 +122,9 @@ class Matcher:
         explained = reasons(self.snapshot.learned, answers.evidence.take(winners)) if self.explain else []
         return Best(
             found,
-            candidates.records.take(winners, [candidates.records.width + ID]),
+            candidates.records.take(
+                winners, [candidates.records.width + ID, candidates.records.width + ENTITY]
+            ),
             candidates.places[winners],
             chances,
             candidates.distances[winners],
@@ -133,7 +137,8 @@ class Matcher:
         statuses = np.concatenate([part.statuses for part in parts])
         slots = np.cumsum(found) - 1
         candidate, accepted = _nullable(slots, found), _nullable(slots, statuses == MATCH)
-        ids = _as_text(Records.concatenate([part.ids for part in parts]))
+        keys = Records.concatenate([part.keys for part in parts])
+        ids = _as_text(column_of(keys, ID))
         columns = {
             "query_id": batch.ids,
             "registry_id": ids.take(accepted),
@@ -142,6 +147,8 @@ class Matcher:
             "distance": as_arrow(np.concatenate([part.distances for part in parts])).take(candidate),
             "status": _as_text(_STATUS_TEXTS.take(statuses)),
         }
+        if self.person_id or (self.person_id is None and self.snapshot.head is not None):
+            columns["person_id"] = text_column(people_of(keys)).take(accepted)
         if self.explain:
             lines = [line for part in parts for line in part.explanations]
             columns["explanation"] = text_column(lines).take(candidate)

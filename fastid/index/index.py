@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from fastid.errors import InputError
 from fastid.index import doubts, lookup
 from fastid.index.lookup import Match, Neighbor
+from fastid.index.people import PeopleMethods
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model import Model, learned_of
 from fastid.score.calibration import ErrorRates
@@ -33,10 +34,10 @@ if TYPE_CHECKING:
 
     from fastid.training.inputs import TrainingInputs
 
-_CODEC = Codec(pack_model, unpack_model)
+CODEC = Codec(pack_model, unpack_model)
 
 
-class Index:
+class Index(PeopleMethods):
     """Answers "who in this registry is this record, if anyone?". Any number of threads may share one."""
 
     def __init__(self, store: Store) -> None:
@@ -69,6 +70,7 @@ class Index:
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model
+        from fastid.people.carrying import with_people, without_people
         from fastid.store.changes import compacted
         from fastid.training.recipe import Settings
 
@@ -88,13 +90,15 @@ class Index:
             )
 
         def make(keep: Keep) -> Snapshot:
-            snapshot = unsplit(keep)
+            table, people = without_people(Input.of(registry, reading, "the registry"))
+            snapshot = unsplit(table, keep)
+            if people is not None:
+                snapshot = with_people(snapshot, keep, people, table.name, threads)
             return (
                 snapshot if shards == 1 else compacted(replace(snapshot, n_shards=int(shards)), keep, threads)
             )
 
-        def unsplit(keep: Keep) -> Snapshot:
-            table = Input.of(registry, reading, "the registry")
+        def unsplit(table: Input, keep: Keep) -> Snapshot:
             if model is None:
                 return learn_model(table, _inputs(train, queries, reading), fields, settings, keep)
             learned = learned_of(model)
@@ -109,7 +113,7 @@ class Index:
         if path is None:
             store: Store = MemoryStore(make(in_memory))
         else:
-            store = folder = FolderStore(path, _CODEC)
+            store = folder = FolderStore(path, CODEC)
             folder.create(make, overwrite=overwrite)
         doubts.warn_once_if_unfit(store.now())
         return cls(store)
@@ -117,7 +121,7 @@ class Index:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Index:
         """The index built at `path`. Each call on it sees every change that any process has made there."""
-        store = FolderStore(path, _CODEC)
+        store = FolderStore(path, CODEC)
         store.now()
         return cls(store)
 
@@ -138,9 +142,10 @@ class Index:
 
         Each record needs an id. One that the index has is an error, unless `replace` is set.
         """
-        from fastid.store import changes
+        from fastid.people import resolving
+        from fastid.store.changes import table_of
 
-        n_records = changes.add(self._store, table, reading, replacing=replace, threads=threads)
+        n_records = resolving.add(self._store, table_of(table, reading), replacing=replace, threads=threads)
         doubts.warn_once_if_unfit(self._now())
         return n_records
 
@@ -149,9 +154,9 @@ class Index:
 
         An unknown id is an error, and nothing is removed. The data stays in the files until `compact`.
         """
-        from fastid.store import changes
+        from fastid.people import resolving
 
-        return changes.remove(self._store, ids, person=person)
+        return resolving.remove(self._store, ids, person=person)
 
     def compact(self) -> None:
         """Merge the segments, and erase removed and replaced records from every file of the index."""
@@ -199,17 +204,21 @@ class Index:
         """Read every stored byte, and raise a StoreError if anything is damaged."""
         self._store.check()
 
-    def export(self) -> pa.Table:
-        """Every record as it was given: the oldest first, shard by shard."""
+    def export(self, *, people: bool = False) -> pa.Table:
+        """Every record as it was given: the oldest first, shard by shard.
+
+        `people` adds the columns `person_id` and `person_decisions`, which `build` takes back.
+        """
         import pyarrow as pa
 
-        return pa.concat_tables(self.export_batches())
+        return pa.concat_tables(self.export_batches(people=people))
 
-    def export_batches(self) -> Iterator[pa.Table]:
+    def export_batches(self, *, people: bool = False) -> Iterator[pa.Table]:
         """What `export` gives at this moment, a piece at a time."""
+        from fastid.people.carrying import export_with_people
         from fastid.store.export import export_batches
 
-        return export_batches(self._now())
+        return export_with_people(self._store) if people else export_batches(self._now())
 
     def _now(self) -> Snapshot[Learned]:
         return self._store.now()
@@ -294,6 +303,7 @@ class Index:
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        person_id: bool | None = None,
         review: str | os.PathLike[str] | None = None,
         report: str | os.PathLike[str] | None = None,
         engine: str = "auto",
@@ -307,6 +317,7 @@ class Index:
 
         The columns are query_id, registry_id, candidate_id, probability, distance and status. `explain` adds
         the reasons, and `side_by_side` both records. `one_to_one` gives a person to one query at most.
+        `person_id` adds the matched person's id, as it does by default once the index keeps people.
         `review` and `report` name files to write: the doubtful cases, and a page that shows how it went.
         """
         import pyarrow as pa
@@ -320,6 +331,7 @@ class Index:
             one_to_one=one_to_one,
             explain=explain,
             side_by_side=side_by_side,
+            person_id=person_id,
             review=review,
             report=report,
             engine=engine,
@@ -342,6 +354,7 @@ class Index:
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        person_id: bool | None = None,
         review: str | os.PathLike[str] | None = None,
         report: str | os.PathLike[str] | None = None,
         engine: str = "auto",
@@ -362,7 +375,7 @@ class Index:
         searcher = searcher_for(
             snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads
         )
-        matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one)
+        matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one, person_id)
         return Batches(matcher, judge, Input.of(queries, reading, "the queries"), scheduler, review, report)
 
     def candidate_pairs(
@@ -389,6 +402,10 @@ class Index:
 def snapshot_of(index: Index) -> Snapshot[Learned]:
     """For the rest of fastid; an Index shows users no Snapshot."""
     return index._now()
+
+
+def store_of(index: Index) -> Store:
+    return index._store
 
 
 def train(

@@ -1,38 +1,45 @@
-"""The public `dedupe`: reads a table and its labels, and writes a cluster for each row."""
+"""The public `dedupe`: reads tables and their labels, and writes a cluster for each row."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.events import notice, progress
+from fastid.events import progress, warn
 from fastid.model import Model, learned_of
-from fastid.people.grouping import Known, group
-from fastid.people.merging import NO_LINKS
-from fastid.schema.reader import ID, Reader, column_of
-from fastid.score.learned import Learned
-from fastid.store.registry import Registry
-from fastid.store.segment import SEGMENT_ROWS
-from fastid.tables import Source, check_unique
+from fastid.people.grouping import by_model, group
+from fastid.people.learning import Lesson, by_the_table, model_from_the_table, read_and_learn
+from fastid.people.links import given_clusters
+from fastid.people.merging import Barriers, joined
+from fastid.people.pool import Pool
+from fastid.people.rules import Asked, Names, Orders, bounds_of, wordings
+from fastid.people.showing import Findings, refuse_to_lose_marks
+from fastid.people.sources import Sources, Stacked, sources_of, stack
+from fastid.store.ledger import Rules
+from fastid.tables import Source
 from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import listed
 from fastid.tables.source import Input, Reading
-from fastid.training.inputs import TrainingInputs, one_set_of_people
-from fastid.training.labels import split_labelled
-from fastid.training.recipe import Settings, learn
-from fastid.training.unlabelled import Marks
-from fastid_ext.records import Records
+from fastid.training.inputs import TrainingInputs
+from fastid.training.recipe import Settings
 
-_LEAST_LABELLED_PAIRS = 500  # With fewer, the table itself shows more than the labels do.
+_WEAK_CONFIDENCE = 0.9
 
 
 def dedupe(
-    table: Source,
+    table: Source | Sequence[Source] | Mapping[str, Source],
     *,
-    train: Source | None = None,
+    train: Source | Sequence[Source] | None = None,
     model: Model | str | os.PathLike[str] | None = None,
+    must_agree: Names = None,
+    one_per: Names = None,
+    in_order: Orders = None,
+    explain: bool = False,
+    review: str | os.PathLike[str] | None = None,
+    report: str | os.PathLike[str] | None = None,
     fields: Mapping[str, str] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -41,62 +48,79 @@ def dedupe(
     """Find the records of one person. Gives `id`, `cluster_id` and `probability` for each row, in order.
 
     `cluster_id` is the id of the cluster's first record, and `probability` is that the record belongs where
-    it was put. `train` holds records with an `entity` column, or pairs of ids marked in a column `same`.
-    With neither `train` nor `model`, the table alone is learned from.
+    it was put. `table` may be a list of tables, or a dict of them by source. `train` holds records with an
+    `entity` column, or pairs of ids marked in a column `same`; with neither it nor `model`, the table alone
+    is learned from. The rules are those of `Index.resolve`. `explain` adds the reasons; `review` and `report`
+    name files to write: the doubtful pairs, and a page that shows how it went.
     """
     settings = Settings(seed=seed, threads=threads)
-    if model is not None and (train is not None or fields):
-        raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
+    refuse_both(model, train, fields)
+    if review is not None:
+        refuse_to_lose_marks(review)
     learned = None if model is None else learned_of(model)
     progress("Reading")
-    source = Input.of(table, reading, "the table")
-    inputs = TrainingInputs(Input.several(train, reading, "the labelled records"), None, source.reading)
-    rows, name, reading = next(source.batches(2**62)), source.name, source.reading
-    if not len(rows):
+    sources = sources_of(table, reading)
+    first = next(iter(sources.values()))
+    inputs = TrainingInputs(Input.several(train, reading, "the labelled records"), None, first.reading)
+    if not any(len(source.whole()) for source in sources.values()):
         return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
-
     if learned:
-        reader = Reader(learned.fields, rows.column_names, reading, name)
+        rows, lesson = stack(sources, learned.fields, threads, chosen=False), Lesson(learned)
     else:
-        chosen = inputs.choose_fields(rows, fields)
-        reader = Reader(chosen, rows.column_names, {**reading, "mapping": None}, name, chosen=True)
-    ids = reader.ids(rows)
-    check_unique(ids, name=name)
-    records = reader.records(rows, ids, threads)
-    reader.finish()
-    del rows
-
-    known = Known(NO_LINKS, NO_LINKS)
-    if train is not None:
-        registry = Registry.build(reader.fields, records, threads)
-        others, people, marks = inputs.labels(registry, threads, asked=records)
-        if (labelled := one_set_of_people(people)) is not None:
-            known, learned = _from_labels(labelled, others, settings)
-        if marks is not None:
-            known = _marked(marks, registry)
-        del registry, others
-    elif not learned:
-        notice(f"Learning without labels, from {name} alone. Labelled records (--train) often do better.")
-    return _result(ids, *group(reader.fields, records, known, learned, seed, threads))
-
-
-def _marked(marks: Marks, registry: Registry) -> Known:
-    """Marks on two of the table's own records are obeyed. Any others are only learned from."""
-    notice(f"Learning from the table, held to the {len(marks.same):,} marked pairs.")
-    rows = np.full((2, len(marks.same)), -1)
-    for side, records in zip(rows, (marks.queries, marks.records), strict=True):
-        which, places = registry.find(ID, column_of(records, ID))
-        side[which] = places[:, 0] * SEGMENT_ROWS + places[:, 1]
-    together, apart = (rows[:, (rows >= 0).all(axis=0) & (marks.same == same)] for same in (True, False))
-    return Known((together[0], together[1]), (apart[0], apart[1]), marks)
+        rows, lesson = read_and_learn(sources, inputs, fields, settings)
+    rules = _rules(Asked(must_agree, one_per, in_order), rows, sources)
+    pool = _pool(rows, lesson, rules, threads)
+    method = by_model(lesson.learned, pool) if lesson.learned else by_the_table(pool, lesson.marks, seed)
+    grouping = group(pool, method)
+    # Without names or other words, learning from the table alone can be confidently wrong.
+    blind = not lesson.learned and not any(field.is_words for field in rows.fields)
+    if blind or grouping.probabilities.mean() < _WEAK_CONFIDENCE:
+        warn(
+            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
+            "a name or a date of birth, would help, and so would labels (--train)."
+        )
+    result = _result(rows.ids, grouping.clusters, grouping.probabilities)
+    if not explain and review is None and report is None:
+        return result
+    learned = lesson.learned or model_from_the_table(pool, lesson.marks, settings)
+    findings = Findings(rows, pool, grouping, learned)
+    if review is not None:
+        findings.write_review(review, verbatim=reading.get("verbatim", False))
+    if report is not None:
+        findings.write_report(report, [source.name for source in sources.values()], wordings(rules))
+    return findings.explained(result) if explain else result
 
 
-def _from_labels(labelled: Records, registry: Registry, settings: Settings) -> tuple[Known, Learned | None]:
-    _, pairs = split_labelled(labelled, registry, np.random.default_rng(settings.seed))
-    if len(pairs) >= _LEAST_LABELLED_PAIRS:
-        return Known(NO_LINKS, NO_LINKS), learn(registry, labelled, None, None, settings)
-    notice(f"The labels give only {len(pairs):,} matching pairs, so the table itself is learned from too.")
-    return Known(NO_LINKS, NO_LINKS, Marks(pairs.queries, pairs.own, np.ones(len(pairs), bool))), None
+def refuse_both(model: object, train: object, fields: object) -> None:
+    if model is not None and (train is not None or fields):
+        raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
+
+
+def _rules(asked: Asked, rows: Stacked, sources: Sources) -> Rules:
+    rules = asked.added_to(Rules(), rows.fields, rows.raw.column_names)
+    for name in rules.one_per:
+        # The ids of a lone table may name their sources already, as those of an index's export do.
+        if name not in sources and not any(key.startswith(f"{name}:") for key in rows.ids.to_pylist()):
+            named = listed([name for name in sources if name]) or "not named, as there is one table"
+            raise InputError(f"A rule names the source {name!r}, but the sources are {named}. Correct it.")
+    return rules
+
+
+def _pool(rows: Stacked, lesson: Lesson, rules: Rules, threads: int | None) -> Pool:
+    prior, (left, right) = joined(given_clusters(rows.records), lesson.together), lesson.apart
+    if len(torn := np.flatnonzero(prior[left] == prior[right])):
+        warn(
+            f"The records in rows {left[torn[0]] + 1:,} and {right[torn[0]] + 1:,} are marked as different, "
+            "but share an entity or are joined by other marks. They stay together, as do all "
+            f"{len(torn):,} such pairs. Correct the marks or the entities."
+        )
+    bounds = bounds_of(rules, rows.fields, rows.records, rows.raw) if any(rules) else None
+    if bounds is not None and len(broken := np.argwhere(bounds.broken(prior))):
+        raise InputError(
+            f"The record in row {broken[0, 0] + 1:,} is tied to another by its entity or by marks, against "
+            f"the rule that {wordings(rules)[broken[0, 1]]}. Correct the records or the marks."
+        )
+    return Pool(rows.fields, rows.records, prior, Barriers(lesson.apart, bounds), threads)
 
 
 def _result(ids: pa.Array, clusters: np.ndarray, probabilities: np.ndarray) -> pa.Table:

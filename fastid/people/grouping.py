@@ -1,154 +1,115 @@
-"""From cleaned records to clusters: what is known already, then the search and the merges."""
+"""The one method of clustering, for a table and for an index: search, merge, and search from the merged."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from fastid.events import progress, warn
-from fastid.people.links import CachedScores, Grouped, PairFeatures, first_equal
-from fastid.people.merging import (
-    NO_LINKS,
-    Links,
-    PairScores,
-    confidence,
-    distinct_pairs,
-    merge,
-    named_by_first,
-)
-from fastid.people.unlabelled import Method, UnlabelledLearner
-from fastid.schema.noise import invent
-from fastid.schema.reader import ENTITY, ID, column_of
-from fastid.schema.schema import Schema
+from fastid.events import progress
+from fastid.people.links import CachedScores, PairFeatures
+from fastid.people.merging import NO_LINKS, PairScores, distinct_pairs, joined, merge
+from fastid.people.pool import Pool
+from fastid.people.standing import Grouping, standing
+from fastid.schema.reader import ID
+from fastid.score.evidence import Evidence
 from fastid.score.learned import Learned
 from fastid.score.rivals import Policy
 from fastid.search.exact import Retriever
-from fastid.search.metric import Limits
+from fastid.search.metric import Limits, Metric
 from fastid.searcher import Searcher
-from fastid.training.unlabelled import Marks
+from fastid.store.registry import Registry
 from fastid_ext.records import Records
 
-_LEAST_RECORDS = 300  # A shorter table is filled up with invented people, so that a value can be rare in it.
+LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
+
 _NEIGHBOURS = 4
 _MARGIN = 0.12  # of the radius
-_LATER_REACH = (100_000, 1_000_000), (1.0, 0.65)  # by the table's size, as a share of the radius
+_LATER_REACH = (100_000, 1_000_000), (1.0, 0.65)  # by the number of records, as a share of the radius
 _MOST_SEARCHES = 5
 _RECOUNTS = 2
-_WEAK_CONFIDENCE = 0.9
 
 
-@dataclass(frozen=True)
-class Known:
-    """What the user has settled: pairs of rows that are one person or two, and pairs to learn from."""
+class Method(NamedTuple):
+    """How to find a record's possible duplicates, and how to score them once some clusters are known."""
 
-    together: Links
-    apart: Links
-    marks: Marks | None = None
-
-
-def group(
-    fields: Schema, records: Records, known: Known, learned: Learned | None, seed: int, threads: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each record, the first row of its cluster, and the probability that it belongs there."""
-    rows = np.arange(len(records))
-    prior = _known_clusters(records, known.together)
-    settled = np.bincount(prior, minlength=len(rows))[prior] > 1
-    named = settled.copy()
-    named[np.concatenate(known.apart)] = True
-
-    # Many copies of a record would each find all the others. Two are searched, and the rest go as they do.
-    firsts = first_equal(records.take(rows, range(records.width + ID)), unique=named)
-    stand_ins = np.where(firsts == rows, rows, named_by_first(np.where(firsts == rows, len(rows), firsts)))
-    kept = np.flatnonzero(stand_ins == rows)
-    place = np.searchsorted(kept, stand_ins)
-
-    searched = records.take(kept)
-    if len(kept) < _LEAST_RECORDS:
-        searched = Records.concatenate([searched, invent(fields, _LEAST_RECORDS - len(kept), seed)])
-    grouped = Grouped(fields, searched, np.arange(len(searched)), threads)
-    del searched
-    if learned:
-        method = _apply(learned, grouped)
-    else:
-        method = UnlabelledLearner(grouped, len(kept), known.marks, seed).learn()
-    apart = place[known.apart[0]], place[known.apart[1]]
-    clusters, probabilities = _cluster(grouped, method, place[prior[kept]], apart)
-
-    follows = (stand_ins == rows) | (clusters[place] == clusters[place[firsts]])
-    probabilities = np.where(settled, 1.0, probabilities[place])
-    # Without names or other words, learning from the table alone can be confidently wrong.
-    blind = not learned and not any(field.is_words for field in fields)
-    if blind or probabilities.mean() < _WEAK_CONFIDENCE:
-        warn(
-            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
-            "a name or a date of birth, would help, and so would labels (--train)."
-        )
-    return np.where(follows, kept[clusters[place]], rows), probabilities
+    metric: Metric
+    radius: float
+    scores: Callable[[np.ndarray], PairScores]
+    recounts: bool = True  # whether the clusters make any difference
 
 
-def _apply(learned: Learned, grouped: Grouped) -> Method:
-    """A model expects one record a person, so values are counted again by cluster as the clusters grow."""
-    rows, calibration = np.arange(len(grouped.records)), learned.calibration
-    searcher = Searcher.of(learned, Retriever(learned.metric, grouped.registry), Policy())
+def by_model(learned: Learned, pool: Pool) -> Method:
+    def scores(clusters: np.ndarray) -> PairScores:
+        evidence, n_people = evidence_in(learned, pool, clusters)
+        crowding = np.log(learned.calibration.crowding(n_people))
+        return lambda left, right: learned.scorer.log_odds(evidence(left, right)) - crowding
 
-    def recount(clusters: np.ndarray) -> PairScores:
-        n_people = int((clusters == rows).sum())
-        features = PairFeatures(
-            grouped, searcher._replace(count_scale=calibration.n_records / n_people), clusters
-        )
-        crowding = np.log(calibration.crowding(n_people))
-        return lambda left, right: learned.scorer.log_odds(features(left, right)) - crowding
-
-    return Method(learned.metric, learned.limits.radius, recount(rows), recount)
+    return Method(learned.metric, learned.limits.radius, scores)
 
 
-def _cluster(
-    grouped: Grouped, method: Method, clusters: np.ndarray, apart: Links
-) -> tuple[np.ndarray, np.ndarray]:
-    """`clusters` covers the real records, which come before any invented ones."""
-    scores, rows = CachedScores(method.log_odds, grouped.threads), np.arange(len(clusters))
-    invented, links = np.arange(len(rows), len(grouped.records)), NO_LINKS
+def evidence_in(
+    learned: Learned, pool: Pool, clusters: np.ndarray
+) -> tuple[Callable[[np.ndarray, np.ndarray], Evidence], int]:
+    """And the number of people. A model expects one record a person, so values are counted by cluster."""
+    n_people = max(int((clusters == np.arange(len(clusters))).sum()) + pool.n_people_elsewhere, LEAST_PEOPLE)
+    searcher = Searcher.of(learned, Retriever(learned.metric, Registry(learned.fields, [])), Policy())
+    searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
+    return PairFeatures(pool.records, searcher, clusters, pool.threads, pool.counts_elsewhere()), n_people
+
+
+def group(pool: Pool, method: Method, *, cautious: bool = False) -> Grouping:
+    """With `cautious`, a record that fits two people joins neither."""
+    clusters, links, scores = pool.prior, NO_LINKS, None
+    several, n_counted = len(pool.searched) > 1 and method.recounts, 0
+
+    def counted_by(clusters: np.ndarray) -> PairScores:
+        clusters = clusters.copy()
+        clusters[pool.copies[0]] = clusters[pool.copies[2]]
+        return CachedScores(method.scores(clusters), pool.threads)
+
     # A search that stops just past the nearest is cheap, and joins most duplicates. The later ones look
     # for the other pieces of a cluster, from one record of each.
-    asking, limits = rows, Limits(_NEIGHBOURS, method.radius, _MARGIN * method.radius)
+    asking = pool.searched[pool.seeking[pool.searched]]
+    limits = Limits(_NEIGHBOURS, method.radius, _MARGIN * method.radius)
     for turn in range(_MOST_SEARCHES):
-        if turn:
-            grouped = Grouped(
-                method.metric.fields, grouped.records, np.append(clusters, invented), grouped.threads
-            )
-        left, right = grouped.links(method.metric, limits, asking)
-        left, right = left[right < len(rows)], right[right < len(rows)]
-        progress("Merging the duplicates")
-        links = distinct_pairs(np.append(links[0], left), np.append(links[1], right))
-        clusters = merge(clusters, links, scores, apart)
-        if method.recount and turn < _RECOUNTS:
-            scores = CachedScores(method.recount(np.append(clusters, invented)), grouped.threads)
-            clusters = merge(clusters, links, scores, apart)
-        if turn:  # Whoever found only more of themselves may have more still.
-            asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) == limits.k)
-        else:
-            asking = np.intersect1d(_fullest(grouped.records, clusters), left)
-            limits = Limits(_NEIGHBOURS, float(np.interp(len(rows), *_LATER_REACH)) * method.radius, np.inf)
         if not len(asking):
             break
-    return clusters, confidence(clusters, links, scores)
+        left, right = pool.links(method.metric, limits, asking, clusters)
+        clusters = np.append(clusters, pool.prior[len(clusters) :])
+        if not len(left):
+            break
+        progress("Merging the duplicates")
+        links = distinct_pairs(np.append(links[0], left), np.append(links[1], right))
+        if scores is None or len(clusters) > n_counted:
+            # Many records of one person would make their own values look common, and so never merge.
+            guessed = joined(clusters, pool.namesakes()) if several and not turn else clusters
+            scores, n_counted = counted_by(guessed), len(clusters)
+        clusters = merge(clusters, links, scores, pool.barriers)
+        if several and turn < _RECOUNTS:
+            scores = counted_by(clusters)
+            clusters = merge(clusters, links, scores, pool.barriers)
+        if turn:  # Whoever found only more of themselves may have more still.
+            asking = np.flatnonzero(np.bincount(left[clusters[left] == clusters[right]]) >= limits.k)
+        else:
+            asking = _asking_again(pool, clusters, left)
+            reach = np.interp(pool.n_loose + pool.n_people_elsewhere, *_LATER_REACH)
+            limits = Limits(_NEIGHBOURS, float(reach) * method.radius, np.inf)
+    return standing(pool, clusters, links, scores, cautious=cautious)
+
+
+def _asking_again(pool: Pool, clusters: np.ndarray, finders: np.ndarray) -> np.ndarray:
+    """The fullest row of each cluster that found anyone, and the stored records that were alone until now."""
+    active = np.zeros(len(clusters), bool)
+    active[clusters[finders]] = True
+    asking = active[clusters]
+    lone = asking & (np.bincount(pool.prior)[pool.prior] == 1)
+    lone[: pool.n_loose] = False
+    fullest = _fullest(pool.records, clusters)
+    lone[fullest[asking[fullest]]] = True
+    return np.flatnonzero(lone)
 
 
 def _fullest(records: Records, clusters: np.ndarray) -> np.ndarray:
     """The row of each cluster that has most values."""
-    n_missing = (records.sizes()[: len(clusters), :ID] == 0).sum(axis=1)
-    order = np.lexsort((n_missing, clusters))
+    order = np.lexsort(((records.sizes()[:, :ID] == 0).sum(axis=1), clusters))
     return order[np.diff(clusters[order], prepend=-1) > 0]
-
-
-def _known_clusters(records: Records, together: Links) -> np.ndarray:
-    """The clusters that the column of entities and the pairs marked the same make."""
-    rows, entities = np.arange(len(records)), column_of(records, ENTITY)
-    clusters = first_equal(entities, unique=entities.sizes()[:, 0] == 0)
-    if not len(together[0]):
-        return clusters
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.append(rows, together[0]), np.append(clusters, together[1])
-    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(rows),) * 2)
-    return named_by_first(connected_components(graph, directed=False)[1])

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.events import progress
-from fastid.people.merging import named_by_first, pair_keys
-from fastid.schema.reader import ID, with_keys
+from fastid.people.merging import Links, distinct, named_by_first, pair_keys
+from fastid.schema.reader import ENTITY, ID, column_of, with_keys
 from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, Evidence
 from fastid.search.exact import Retriever
@@ -17,7 +17,10 @@ from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.threads import map_chunks, spans
 from fastid_ext.compare import Outcome
+from fastid_ext.encoding import encode
 from fastid_ext.records import Records
+
+Queries = Callable[[np.ndarray], Records]  # makes them from rows, a chunk at a time
 
 _PAIRS_AT_ONCE = 4096
 
@@ -27,41 +30,51 @@ class Grouped:
 
     def __init__(self, fields: Schema, records: Records, clusters: np.ndarray, threads: int | None) -> None:
         self.clusters, self.threads = clusters, threads
-        self.records = with_keys(records, _numbered(np.arange(len(records))), _numbered(clusters))
+        self.records = with_keys(records, numbered(np.arange(len(records))), numbered(clusters))
         self.registry = Registry.build(fields, self.records, threads)
 
-    def links(self, metric: Metric, limits: Limits, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def links(self, metric: Metric, limits: Limits, rows: np.ndarray) -> Links:
         """Each of `rows`, beside the nearest record of each of the nearest other clusters."""
-        retriever = Retriever(metric, self.registry)
+        return self.search(metric, limits, rows, self.records.take)
 
-        def search(span: slice) -> tuple[int, np.ndarray, np.ndarray]:
-            found = retriever.search(self.records.take(rows[span]), limits, hide_self=True)
-            neighbours = found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1]
-            return span.stop, rows[span][found.query_rows], neighbours
+    def search(self, metric: Metric, limits: Limits, rows: np.ndarray, queries: Queries) -> Links:
+        asked, places = search(Retriever(metric, self.registry), limits, rows, queries, self.threads)
+        return asked, places[:, 0] * SEGMENT_ROWS + places[:, 1]
 
-        left, right = [], []
-        for n_done, asked, found in retriever.in_chunks(search, len(rows), self.threads):
-            progress("Searching for duplicates", n_done, len(rows))
-            left.append(asked)
-            right.append(found)
-        return np.concatenate(left), np.concatenate(right)
+
+def search(
+    retriever: Retriever, limits: Limits, rows: np.ndarray, queries: Queries, threads: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each hit, the row that asked and the place found. A query's own id and entity are hidden."""
+
+    def work(span: slice) -> tuple[int, np.ndarray, np.ndarray]:
+        found = retriever.search(queries(rows[span]), limits, hide_self=True)
+        return span.stop, rows[span][found.query_rows], found.places
+
+    left, right = [], []
+    for n_done, asked, found in retriever.in_chunks(work, len(rows), threads):
+        progress("Searching for duplicates", n_done, len(rows))
+        left.append(asked)
+        right.append(found)
+    return np.concatenate(left), np.concatenate(right)
 
 
 class PairFeatures:
-    """Gives the evidence on pairs of rows. A value's count is the clusters that hold it."""
+    """Gives the evidence on pairs of rows. A value's count is the clusters that hold it.
 
-    def __init__(self, grouped: Grouped, searcher: Searcher, clusters: np.ndarray) -> None:
-        records, rows = grouped.records, np.arange(len(clusters))
+    `elsewhere` holds, for each cell, how many people beyond these records hold its value.
+    """
+
+    def __init__(
+        self,
+        records: Records,
+        searcher: Searcher,
+        clusters: np.ndarray,
+        threads: int | None,
+        elsewhere: np.ndarray | int = 0,
+    ) -> None:
         self._records, self._searcher = records, searcher
-
-        def count(field: int) -> np.ndarray:
-            column = records.take(rows, [field])
-            values = first_equal(column)
-            held = np.sort(values << 32 | clusters)
-            counts = np.bincount(held[np.diff(held, prepend=-1) > 0] >> 32)[values]
-            return (counts * (column.sizes()[:, 0] > 0)).astype(np.int32)
-
-        self._counts = np.column_stack(list(map_chunks(count, range(records.width + ID), grouped.threads)))
+        self._counts = holders(records, clusters, threads) + elsewhere
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> Evidence:
         ours, theirs = self._counts[left].astype(np.int64) - 1, self._counts[right].astype(np.int64)
@@ -74,6 +87,24 @@ class PairFeatures:
         return evidence
 
 
+def holders(records: Records, clusters: np.ndarray, threads: int | None, start: int = 0) -> np.ndarray:
+    """For each cell of the fields, how many clusters hold its value, by their rows from `start` on."""
+    rows, fields = np.arange(len(clusters)), np.arange(records.width + ID)
+
+    def count(some: np.ndarray) -> np.ndarray:
+        cells = records.take(rows, some)
+        codes = encode(Records(cells.offsets, cells.data, 1), 0)[0].astype(np.int64).reshape(-1, len(some))
+        values = codes * len(some) + np.arange(len(some))
+        counts = np.bincount(
+            distinct((values << 32 | clusters[:, None])[start:].ravel()) >> 32, minlength=values.max() + 1
+        )
+        return (counts[values] * (codes > 0)).astype(np.int32)
+
+    if len(rows) < _PAIRS_AT_ONCE:
+        return count(fields)
+    return np.hstack(list(map_chunks(count, fields[:, None], threads)))
+
+
 class CachedScores:
     """The log-odds of pairs of rows, each worked out once."""
 
@@ -82,7 +113,11 @@ class CachedScores:
         self._keys, self._scores = np.array([np.iinfo(np.int64).max]), np.zeros(1)
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        keys, back = np.unique(pair_keys(left, right), return_inverse=True)
+        keys = pair_keys(left, right)
+        places = np.searchsorted(self._keys, keys) if len(keys) < _PAIRS_AT_ONCE else None
+        if places is not None and (self._keys[places] == keys).all():
+            return self._scores[places]
+        keys, back = np.unique(keys, return_inverse=True)
         places = np.searchsorted(self._keys, keys)
         scores, new = self._scores[places], np.flatnonzero(self._keys[places] != keys)
         if len(new):
@@ -96,10 +131,16 @@ class CachedScores:
         return self._log_odds(keys >> 32, keys & (2**32 - 1))
 
 
-def _numbered(numbers: np.ndarray) -> Records:
+def numbered(numbers: np.ndarray) -> Records:
     """A column of keys that sort as the numbers do."""
     data = numbers.astype(">u4").view(np.uint8)
     return Records(np.arange(0, len(data) + 1, 4, dtype=np.int64), data, 1)
+
+
+def given_clusters(records: Records) -> np.ndarray:
+    """Those that the column of entities makes."""
+    entities = column_of(records, ENTITY)
+    return first_equal(entities, unique=entities.sizes()[:, 0] == 0)
 
 
 def first_equal(records: Records, *, unique: np.ndarray | bool = False) -> np.ndarray:

@@ -3,12 +3,11 @@
 A clustering is an array that gives, for each row, the first row of its cluster.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
-
-from fastid.score.rivals import odds_of
 
 Links = tuple[np.ndarray, np.ndarray]  # pairs of rows
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
@@ -19,7 +18,70 @@ LEAST_LINK = -4.0  # Two clusters are compared if one pair between them has thes
 MOST_LOG_ODDS = 12.0  # No one pair counts for more, either way.
 BEST_SHARE = 0.25  # Most pairs of a person's poor records are weak, so the best pair has a say of its own.
 
+_TIE_BREAK = 1e-9  # Of two pairs beyond that limit, the stronger still comes first.
 _PAIRS_AT_ONCE = 1_000_000
+
+
+class Bounds(NamedTuple):
+    """A column for each rule. Two rows are two people if a floor of one is above the other's ceiling."""
+
+    floors: np.ndarray
+    ceilings: np.ndarray
+
+    @classmethod
+    def of(cls, columns: Sequence[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Self:
+        table = np.array(columns, float).reshape(len(columns), 2, n_rows)
+        return cls(table[:, 0].T, table[:, 1].T)
+
+    def by_cluster(self, clusters: np.ndarray) -> "Bounds":
+        floors, ceilings = np.full(self.floors.shape, -np.inf), np.full(self.floors.shape, np.inf)
+        for rule in range(len(floors.T)):
+            np.maximum.at(floors[:, rule], clusters, self.floors[:, rule])
+            np.minimum.at(ceilings[:, rule], clusters, self.ceilings[:, rule])
+        return Bounds(floors, ceilings)
+
+    def crossed(self, left: np.ndarray, other: "Bounds", right: np.ndarray) -> np.ndarray:
+        """By pair and rule."""
+        return (self.floors[left] > other.ceilings[right]) | (other.floors[right] > self.ceilings[left])
+
+    def broken(self, clusters: np.ndarray) -> np.ndarray:
+        """By row and rule: whether its floor is above the ceiling of another row of its cluster."""
+        broken = np.zeros(self.floors.shape, bool)
+        for rule, (floors, ceilings) in enumerate(zip(self.floors.T, self.ceilings.T, strict=True)):
+            order = np.lexsort((ceilings, clusters))
+            own, places = clusters[order], np.arange(len(order))
+            lowest = np.searchsorted(own, own)
+            lowest = np.minimum(lowest + (lowest == places), len(order) - 1)  # but for the row itself
+            broken[order, rule] = (own[lowest] == own) & (lowest != places)
+            broken[order, rule] &= floors[order] > ceilings[order[lowest]]
+        return broken
+
+
+class Barriers(NamedTuple):
+    """What keeps rows from being one person: pairs that were marked so, and rules."""
+
+    apart: Links = NO_LINKS
+    bounds: Bounds | None = None
+
+    def between(
+        self, ours: np.ndarray, left: np.ndarray, theirs: np.ndarray, right: np.ndarray
+    ) -> np.ndarray:
+        """Whether left[i] of the clustering `ours` is barred from right[i] of the clustering `theirs`."""
+        barred = np.zeros(len(left), bool)
+        if len(self.apart[0]):
+            a, b = np.concatenate(self.apart), np.concatenate(self.apart[::-1])
+            barred |= np.isin(left << 32 | right, ours[a] << 32 | theirs[b])
+        if self.bounds is not None:
+            barred |= self.bounds.by_cluster(ours).crossed(left, self.bounds.by_cluster(theirs), right).any(1)
+        return barred
+
+    def rows(self) -> np.ndarray:
+        """Those that may be barred from any other."""
+        bound = [] if self.bounds is None else [np.nonzero(np.isfinite(side))[0] for side in self.bounds]
+        return np.concatenate([*self.apart, *bound])
+
+
+NO_BARRIERS = Barriers()
 
 
 class Members:
@@ -38,14 +100,17 @@ class Members:
             parts.append(_pool(links[which], scores(ours[which], theirs), span.stop - span.start))
         return np.concatenate(parts)
 
-    def support(self, rows: np.ndarray, clusters: np.ndarray, scores: PairScores) -> np.ndarray:
+    def support(
+        self, rows: np.ndarray, clusters: np.ndarray, scores: PairScores, most: float = MOST_LOG_ODDS
+    ) -> np.ndarray:
         """The log-odds that rows[i] is the person of the other records in clusters[i]."""
         parts = [np.zeros(0)]
         for span in _batches(self._voices(clusters)):
             which, theirs = self._speakers(clusters[span])
             ours = rows[span][which]
             others = ours != theirs
-            parts.append(_pool(which[others], scores(ours[others], theirs[others]), span.stop - span.start))
+            log_odds = scores(ours[others], theirs[others])
+            parts.append(_pool(which[others], log_odds, span.stop - span.start, most))
         return np.concatenate(parts)
 
     def _voices(self, clusters: np.ndarray) -> np.ndarray:
@@ -59,43 +124,46 @@ class Members:
         return which, self._rows[self._starts[clusters][which] + ranks]
 
 
-def merge(clusters: np.ndarray, links: Links, scores: PairScores, apart: Links = NO_LINKS) -> np.ndarray:
-    """Merges linked clusters, the best first, while they are likely one person. Pairs in `apart` stay so."""
+def merge(
+    clusters: np.ndarray, links: Links, scores: PairScores, barriers: Barriers = NO_BARRIERS
+) -> np.ndarray:
+    """Merges linked clusters, the best first, while they are likely one person and no barrier parts them."""
     linked = scores(*links) >= LEAST_LINK
     left, right = distinct_pairs(clusters[links[0][linked]], clusters[links[1][linked]])
-    strengths = Members(clusters).between(left, right, scores)
-    while True:
-        barred = clusters[apart[0]], clusters[apart[1]]
-        likely = (strengths > 0) & ~np.isin(pair_keys(left, right), pair_keys(*barred))
-        if not likely.any():
-            return clusters
+    strengths, wary = Members(clusters).between(left, right, scores), barriers.rows()
+    while (likely := (strengths > 0) & ~barriers.between(clusters, left, clusters, right)).any():
         sizes = np.bincount(clusters, minlength=len(clusters))
-        joined = _join(sizes, left[likely], right[likely], strengths[likely], np.concatenate(barred))
-        clusters, changed = joined[clusters], np.bincount(joined, minlength=len(joined))[joined] > 1
+        hosts = _join(sizes, left[likely], right[likely], strengths[likely], clusters[wary])
+        clusters, changed = hosts[clusters], np.bincount(hosts, minlength=len(hosts))[hosts] > 1
         stale = changed[left] | changed[right]
-        fresh = distinct_pairs(joined[left[stale]], joined[right[stale]])
+        fresh = distinct_pairs(hosts[left[stale]], hosts[right[stale]])
         strengths = np.append(strengths[~stale], Members(clusters).between(*fresh, scores))
         left, right = np.append(left[~stale], fresh[0]), np.append(right[~stale], fresh[1])
-
-
-def confidence(clusters: np.ndarray, links: Links, scores: PairScores) -> np.ndarray:
-    """The probability that each record belongs where it is, rather than in a linked cluster or alone."""
-    members, rows = Members(clusters), np.arange(len(clusters))
-    rival = (clusters[links[0]] != clusters[links[1]]) & (scores(*links) >= LEAST_LINK)
-    left, right = links[0][rival], links[1][rival]
-    keys = np.unique(np.append(left << 32 | clusters[right], right << 32 | clusters[left]))
-    asking, asked = keys >> 32, keys & (2**32 - 1)
-    elsewhere = np.bincount(asking, odds_of(members.support(asking, asked, scores)), len(rows))
-    alone = members.sizes[clusters] == 1
-    here = np.where(alone, 1, odds_of(members.support(rows, clusters, scores)))
-    return here / (here + elsewhere + ~alone)
+    return clusters
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray) -> Links:
     """Each pair of two different rows once, the lower first, in order."""
-    keys = np.sort(pair_keys(left, right)[left != right])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
+    keys = distinct(pair_keys(left, right)[left != right])
     return keys >> 32, keys & (2**32 - 1)
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """In order. It is several times as quick as `np.unique`, for few numbers or for millions."""
+    numbers, first = np.sort(numbers), np.ones(len(numbers), bool)
+    first[1:] = numbers[1:] != numbers[:-1]
+    return numbers[first]
+
+
+def joined(clusters: np.ndarray, pairs: Links) -> np.ndarray:
+    """The clusters once the two rows of each pair are in one."""
+    while (clusters[pairs[0]] != clusters[pairs[1]]).any():
+        left, right, hosts = clusters[pairs[0]], clusters[pairs[1]], np.arange(len(clusters))
+        np.minimum.at(hosts, np.maximum(left, right), np.minimum(left, right))
+        while (hosts[hosts] != hosts).any():
+            hosts = hosts[hosts]
+        clusters = hosts[clusters]
+    return clusters
 
 
 def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -111,13 +179,16 @@ def named_by_first(groups: np.ndarray) -> np.ndarray:
 
 def _batches(n_pairs: np.ndarray) -> list[slice]:
     """Slices of items that make about `_PAIRS_AT_ONCE` pairs each."""
+    if n_pairs.sum() < _PAIRS_AT_ONCE:
+        return [slice(0, len(n_pairs))] if len(n_pairs) else []
     starts = np.flatnonzero(np.diff(np.cumsum(n_pairs) // _PAIRS_AT_ONCE, prepend=-1)).tolist()
     return [slice(*ends) for ends in pairwise([*starts, len(n_pairs)])]
 
 
-def _pool(which: np.ndarray, log_odds: np.ndarray, n_groups: int) -> np.ndarray:
+def _pool(which: np.ndarray, log_odds: np.ndarray, n_groups: int, most: float = MOST_LOG_ODDS) -> np.ndarray:
     """The log-odds of each group of pairs. They repeat each other's evidence, so they are averaged."""
-    log_odds, best = np.clip(log_odds, -MOST_LOG_ODDS, MOST_LOG_ODDS), np.full(n_groups, -MOST_LOG_ODDS)
+    capped = np.minimum(np.maximum(log_odds, -MOST_LOG_ODDS), most)
+    log_odds, best = capped + _TIE_BREAK * (log_odds - capped), np.full(n_groups, -MOST_LOG_ODDS)
     np.maximum.at(best, which, log_odds)
     mean = np.bincount(which, log_odds, n_groups) / np.maximum(np.bincount(which, minlength=n_groups), 1)
     return (1 - BEST_SHARE) * mean + BEST_SHARE * best

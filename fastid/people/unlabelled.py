@@ -5,17 +5,17 @@ replaces them. Last, the clusters label the pairs: two records that say little t
 one person, or two, by the company that they keep.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from fastid.events import progress
+from fastid.people.grouping import LEAST_PEOPLE, Method
 from fastid.people.kinship import Kinship
 from fastid.people.links import CachedScores, Grouped, PairFeatures
 from fastid.people.merging import Links, PairScores, distinct_pairs, merge
-from fastid.schema.noise import damage
+from fastid.schema.noise import damage, invent
+from fastid.schema.schema import Schema
 from fastid.score.evidence import Evidence
 from fastid.score.rivals import odds_of
 from fastid.score.weights import Weights
@@ -29,6 +29,7 @@ from fastid.training.scorer import fit_weights
 from fastid.training.trainer import Trainer
 from fastid.training.unlabelled import Marks
 from fastid.training.weights import count_weights
+from fastid_ext.records import Records
 
 _NEIGHBOURS = 10
 _PROBES = 8000
@@ -42,23 +43,19 @@ _FITTED_SHARE = 0.7
 _FAR_PAIRS = 3000
 
 
-class Method(NamedTuple):
-    """How to find a record's possible duplicates, and how to score them."""
-
-    metric: Metric
-    radius: float
-    log_odds: PairScores
-    recount: Callable[[np.ndarray], PairScores] | None = None  # the scores once these clusters are known
-
-
 class UnlabelledLearner:
     """The first `n_real` records are the table's, and the rest are invented."""
 
-    def __init__(self, grouped: Grouped, n_real: int, marks: Marks | None, seed: int) -> None:
+    def __init__(
+        self, fields: Schema, records: Records, marks: Marks | None, seed: int, threads: int | None
+    ) -> None:
+        if (n_real := len(records)) < LEAST_PEOPLE:
+            records = Records.concatenate([records, invent(fields, LEAST_PEOPLE - n_real, seed)])
+        grouped = Grouped(fields, records, np.arange(len(records)), threads)
         self.grouped, self.threads, self.rng = grouped, grouped.threads, np.random.default_rng(seed)
         self.rows, self.n_real = np.arange(len(grouped.records)), n_real
         self.trainer = Trainer(grouped.registry, trees=1, rng=self.rng, threads=self.threads)
-        self.features = PairFeatures(grouped, self.trainer.untrained, self.rows)
+        self.features = PairFeatures(grouped.records, self.trainer.untrained, self.rows, self.threads)
         self.probes = self.rng.permutation(n_real)[:_PROBES]
         self.drawn = self.rng.integers(len(self.rows), size=(2, _DRAWN_PAIRS))
         self.strangers = self.features(*distinct_pairs(*self.drawn))
@@ -97,7 +94,8 @@ class UnlabelledLearner:
         crowded = np.bincount(links[0][clusters[links[0]] == clusters[links[1]]]) > _NEIGHBOURS / 2
         beyond = self._links(grouped, metric, limits._replace(k=_NEIGHBOURS // 2), np.flatnonzero(crowded))
         links = distinct_pairs(*np.hstack([links, beyond, self.drawn[:, :_FAR_PAIRS]]))
-        return Method(metric, limits.radius, self._fit(kinship, links))
+        scores = self._fit(kinship, links)
+        return Method(metric, limits.radius, lambda clusters: scores, recounts=False)
 
     def _reach(self, grouped: Grouped, matches: LabelledPairs) -> tuple[Metric, Limits]:
         strangers = grouped.records.take(self.drawn[0])

@@ -2,11 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 from fastid.errors import StoreError
-from fastid.store import faults
+from fastid.store import database, faults
+from fastid.store.ledger import Ledger
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
 
@@ -18,6 +21,9 @@ Edit: TypeAlias = Callable[[Snapshot, Keep], Snapshot]
 class Store(Protocol):
     def now(self) -> Snapshot:
         """The snapshot with every change committed so far."""
+
+    def reading(self) -> AbstractContextManager[tuple[Snapshot, Ledger]]:
+        """The snapshot and the ledger of one moment. No commit happens during the block, so be brief."""
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         """Commit what `edit` makes of the snapshot. With `erase`, no trace of an earlier one stays."""
@@ -31,32 +37,48 @@ def in_memory(segment: Segment) -> Segment:
 
 
 class MemoryStore:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, ledger: bytes = b"") -> None:
+        self._database = database.InMemory(ledger)
+        self._commit(snapshot)
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one while it is held
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MemoryStore, (self._snapshot,)
+        with self.reading() as (snapshot, _):
+            return MemoryStore, (snapshot, self._database.content() if snapshot.head else b"")
 
     def now(self) -> Snapshot:
         return self._snapshot
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
+        with self._database.transaction() as transaction:
+            yield self._snapshot, Ledger(self._snapshot.head and transaction.select)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         if not lock.acquire(timeout=faults.WAIT_SECONDS):
             raise faults.busy("the index")
         try:
-            self._snapshot = edit(self._snapshot, in_memory)
+            self._commit(edit(self._snapshot, in_memory))
         finally:
             lock.release()
 
     def check(self) -> None:
         """Nothing is stored."""
 
+    def _commit(self, snapshot: Snapshot) -> None:
+        with self._database.transaction() as transaction:
+            transaction.write(snapshot.entries)
+            self._snapshot = replace(snapshot, entries=()) if snapshot.entries else snapshot
+
 
 class ClosedStore:
     def now(self) -> Snapshot:
         raise StoreError("This index is closed. Open or build it again.")
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
+        yield self.now(), Ledger(None)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self.now()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns
+from fastid.schema.reader import ID, Reader, column_of, key_columns
 from fastid.store import merging
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker, load_segments
@@ -21,76 +21,86 @@ from fastid.tables.source import Input, Reading
 from fastid_ext.records import Records
 
 
-def add(store: Store, source: Any, reading: Reading, *, replacing: bool, threads: int | None) -> int:
-    """Returns how many records the table had."""
+def table_of(source: Any, reading: Reading) -> Input:
+    """From a table, or one dict."""
     if isinstance(source, Mapping) and any(map(_is_single, source.values())):  # Else it holds columns.
         source = [source]
-    table, n_added = Input.of(source, reading, "the table"), 0
-    name, reading = table.name, table.reading
+    return Input.of(source, reading, "the table")
 
-    def edit(snapshot: Snapshot, keep: Keep) -> Snapshot:
-        nonlocal n_added
-        first = table.head(SEGMENT_ROWS)
-        if not len(first):
-            return snapshot
-        own_reading = _like_the_registry(snapshot, first.column_names, reading, name)
-        reader = Reader(snapshot.learned.fields, first.column_names, own_reading, name)
-        naming = Naming.of(reader, first.column_names, own_reading).within(snapshot)
-        del first
-        maker, registry, added = _maker(snapshot, keep, threads), snapshot.registry, []
-        for segment in load_segments(reader, naming, table.batches(SEGMENT_ROWS), maker):
-            which, places = registry.find(ID, column_of(segment.take(segment.live_rows()), ID))
-            if len(which) and not replacing:
-                raise InputError(
-                    f"The id in row {n_added + which.min() + 1:,} of {name} is already in the index, so "
-                    "nothing was added. To put the new record in its place, pass replace=True (--replace)."
-                )
-            registry = registry.without(places)
-            added.append(segment)
-            n_added += segment.n_rows
-        snapshot = replace(
-            snapshot,
-            entity_column=snapshot.entity_column or naming.entity_column,
-            columns=tuple(dict.fromkeys([*snapshot.columns, *naming.columns])),
+
+def reader_for(
+    snapshot: Snapshot, columns: list[str], table: Input, *, may_number: bool = False
+) -> tuple[Reader, Naming]:
+    """For a table that joins the index. It needs a column of ids, unless its rows may be numbered."""
+    reading = _like_the_registry(snapshot, columns, table.reading, table.name, may_number)
+    reader = Reader(snapshot.learned.fields, columns, reading, table.name)
+    return reader, Naming.of(reader, columns, reading).within(snapshot)
+
+
+def with_columns(snapshot: Snapshot, naming: Naming) -> Snapshot:
+    return replace(
+        snapshot,
+        entity_column=snapshot.entity_column or naming.entity_column,
+        columns=tuple(dict.fromkeys([*snapshot.columns, *naming.columns])),
+    )
+
+
+def already_there(row: int, name: str) -> InputError:
+    return InputError(
+        f"The id in row {row + 1:,} of {name} is already in the index, so nothing was added. To put the new "
+        "record in its place, pass replace=True (--replace)."
+    )
+
+
+def added(
+    snapshot: Snapshot, keep: Keep, table: Input, *, replacing: bool, threads: int | None
+) -> tuple[Snapshot, int]:
+    """With how many records the table had."""
+    first, n_added = table.head(SEGMENT_ROWS), 0
+    if not len(first):
+        return snapshot, 0
+    reader, naming = reader_for(snapshot, first.column_names, table)
+    del first
+    maker, registry, new = _maker(snapshot, keep, threads), snapshot.registry, []
+    for segment in load_segments(reader, naming, table.batches(SEGMENT_ROWS), maker):
+        which, places = registry.find(ID, column_of(segment.take(segment.live_rows()), ID))
+        if len(which) and not replacing:
+            raise already_there(n_added + which.min(), table.name)
+        registry = registry.without(places)
+        new.append(segment)
+        n_added += segment.n_rows
+    segments = merging.in_tiers([*registry.segments, *new], maker)
+    return with_columns(snapshot, naming).with_segments(segments), n_added
+
+
+def keys_of(ids: Any) -> Records:
+    return Records.from_cells([utf8(cell_text(key)) for key in _several(ids)], 1)
+
+
+def places_to_remove(snapshot: Snapshot, keys: Records, *, person: bool) -> np.ndarray:
+    """Each once. With `person`, every record of their entities."""
+    which, places = snapshot.registry.find(ID, keys)
+    if len(unknown := np.setdiff1d(np.arange(len(keys)), which)):
+        culprit = f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
+        more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        raise InputError(
+            f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
         )
-        return snapshot.with_segments(merging.in_tiers([*registry.segments, *added], maker))
-
-    store.change(edit)
-    return n_added
+    return snapshot.registry.with_fellows(places) if person else np.unique(places, axis=0)
 
 
-def remove(store: Store, ids: Any, *, person: bool) -> int:
-    """Returns how many records went."""
-    keys, n_removed = Records.from_cells([utf8(cell_text(key)) for key in _several(ids)], 1), 0
-
-    def edit(snapshot: Snapshot, keep: Keep) -> Snapshot:
-        nonlocal n_removed
-        which, places = snapshot.registry.find(ID, keys)
-        if len(unknown := np.setdiff1d(np.arange(len(keys)), which)):
-            culprit = (
-                f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
-            )
-            more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
-            raise InputError(
-                f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
-            )
-        if not len(places):
-            return snapshot
-        if person:
-            entities = sorted(set(snapshot.registry.take(places).column(ENTITY)) - {b""})
-            places = np.concatenate(
-                [places, snapshot.registry.find(ENTITY, Records.from_cells(entities, 1))[1]]
-            )
-        registry = snapshot.registry.without(places)
-        n_removed = snapshot.registry.n_records - registry.n_records
-        return snapshot.with_segments(merging.in_tiers(registry.segments, _maker(snapshot, keep)))
-
-    store.change(edit)
-    return n_removed
+def removed(snapshot: Snapshot, keep: Keep, places: np.ndarray) -> Snapshot:
+    segments = snapshot.registry.without(places).segments
+    return snapshot.with_segments(merging.in_tiers(segments, _maker(snapshot, keep)))
 
 
 def compact(store: Store) -> None:
-    store.change(compacted, erase=True)
+    def edit(snapshot: Snapshot, keep: Keep) -> Snapshot:
+        with store.reading() as (_, ledger):
+            scrubbing = tuple(ledger.scrubbing())
+        return replace(compacted(snapshot, keep), entries=scrubbing)
+
+    store.change(edit, erase=True)
 
 
 def compacted(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> Snapshot:
@@ -114,7 +124,9 @@ def _is_single(value: Any) -> bool:
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
-def _like_the_registry(snapshot: Snapshot, columns: list[str], reading: Reading, name: str) -> Reading:
+def _like_the_registry(
+    snapshot: Snapshot, columns: list[str], reading: Reading, name: str, may_number: bool
+) -> Reading:
     """Where the caller says nothing, a table is read as the registry was."""
     theirs = dict(reading.get("mapping") or {})
     inherited = {
@@ -129,10 +141,9 @@ def _like_the_registry(snapshot: Snapshot, columns: list[str], reading: Reading,
         "mapping": inherited | theirs,
     }
     id_column, entity_column = key_columns(columns, result)
-    if id_column is None or (result["entity"] and entity_column is None):
-        key, wanted = (
-            ("id", result["id"] or snapshot.id_column) if id_column is None else ("entity", result["entity"])
-        )
+    no_id = id_column is None and (bool(result["id"]) or not may_number)
+    if no_id or (result["entity"] and entity_column is None):
+        key, wanted = ("id", result["id"] or snapshot.id_column) if no_id else ("entity", result["entity"])
         raise InputError(
             f"There is no column {wanted!r} in {name}; it has {listed(columns)}. "
             f"Add one, or name the column that holds each record's {key} with {key}= (--{key})."

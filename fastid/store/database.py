@@ -1,14 +1,16 @@
-"""The SQLite file of an index: one manifest, and the blobs that it names."""
+"""The SQLite file of an index: one manifest, the blobs that it names, and the ledger."""
 
 import os
 import sqlite3
 import sys
 import threading
+import weakref
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
-from fastid.store import faults
+from fastid.store import faults, ledger
 from fastid.store.packing import Part
 
 NAME = "index.sqlite"
@@ -19,6 +21,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     "CREATE TABLE IF NOT EXISTS manifest (json BLOB NOT NULL, checksum INTEGER NOT NULL)",
     "CREATE TABLE IF NOT EXISTS blobs (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    *(f"DROP TABLE IF EXISTS {name}" for name in ledger.TABLES),
 )
 _FOR_WRITING = ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "temp_store = MEMORY")
 _NOT_DAMAGE = (
@@ -36,7 +39,14 @@ if sys.platform != "win32":
 
 class Transaction:
     def __init__(self, connection: sqlite3.Connection, path: str) -> None:
-        self._run, self.path = connection.execute, path
+        self._run, self._run_many, self.path = connection.execute, connection.executemany, path
+
+    def select(self, sql: str, values: Sequence[Any]) -> list[Any]:
+        return self._run(sql, values).fetchall()
+
+    def write(self, entries: Iterable[ledger.Write]) -> None:
+        for sql, rows in entries:
+            self._run(sql) if rows is None else self._run_many(sql, rows)
 
     def manifest(self) -> bytes:
         if self._run("PRAGMA application_id").fetchall() != [(_APPLICATION,)]:
@@ -88,6 +98,26 @@ def writing(path: str) -> Iterator[Transaction]:
         connection.execute("BEGIN EXCLUSIVE")
         yield Transaction(connection, path)
         connection.execute("COMMIT")
+
+
+class InMemory:
+    """The ledger of an index that has no folder."""
+
+    def __init__(self, content: bytes = b"") -> None:
+        self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self._connection.close)
+        if content:
+            self._connection.deserialize(content)
+
+    def content(self) -> bytes:
+        return self._connection.serialize()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Nobody else can read or write during the block. It commits unless it raises."""
+        with _connected, self._connection:
+            self._connection.execute("BEGIN")
+            yield Transaction(self._connection, "the index")
 
 
 def vacuum(path: str) -> None:

@@ -13,6 +13,10 @@ class UnreadableError(StoreError):
     """Trying again will not help."""
 
 
+class IndexExistsError(StoreError):
+    """A build found one in its place."""
+
+
 def damaged(path: str, finding: str) -> UnreadableError:
     return UnreadableError(f"{path} is damaged: {finding}. Restore the index from a copy, or build it again.")
 

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fastid.errors import StoreError
 from fastid.events import notice
 from fastid.store import database, disk, lock
 from fastid.store.base import Edit, Keep, in_memory
-from fastid.store.faults import UnreadableError, damaged, trying_to
+from fastid.store.faults import IndexExistsError, UnreadableError, damaged, trying_to
+from fastid.store.ledger import Ledger
 from fastid.store.manifest import FILE_KIND, Codec, Committed, commit_for, load
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.segment import Segment
@@ -36,10 +37,15 @@ class FolderStore:
         return FolderStore, (self.path, self._codec)
 
     def now(self) -> Snapshot:
-        seen = self._seen
-        if seen is not None and lock.read(self._lock_file) == seen[0]:
-            return seen[1].snapshot
-        return self._refresh().snapshot
+        return self._unchanged() or self._refresh().snapshot
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
+        self._require_index()
+        with database.reading(self._database) as transaction:
+            transaction.manifest()  # From the first read on, nobody can commit.
+            snapshot = self._unchanged() or self._note(self._load(transaction)).snapshot
+            yield snapshot, Ledger(snapshot.head and transaction.select)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self._require_index()
@@ -69,36 +75,47 @@ class FolderStore:
         """Store what `make` gives. An index that it overwrites serves until the new one is whole."""
         with trying_to("create", self.path):
             existed = os.path.lexists(self.path)
-            if existed and (not os.path.isdir(self.path) or os.listdir(self.path)):
-                self._overwrite(make, overwrite)
-                return
-            if not existed:
+            if existed and not self._is_ours():
+                raise StoreError(f"{self.path} exists and is not a fastid index. Choose another path.")
+            if not overwrite:
+                self._refuse_if_built()
+            with suppress(FileExistsError):  # Another build may have got here first.
                 os.mkdir(self.path, 0o700)
         try:
-            with trying_to("create", self.path):
-                os.chmod(self.path, 0o700)
-                lock.create(self._lock_file)
-                disk.sync_folder(os.path.dirname(self.path))
+            self._prepare()
             with lock.sole_writer(self._lock_file):
-                self._commit(make(self._keep), None)
-                self._sweep()
-        except BaseException as error:
-            if not isinstance(error.__cause__, FileExistsError):  # Else another build got here first.
-                self._abandon(existed)
+                if not overwrite:
+                    self._refuse_if_built()
+                self._build(make)
+        except BaseException:
+            if not existed:
+                with suppress(OSError):
+                    os.rmdir(self.path)
             raise
 
-    def _overwrite(self, make: Callable[[Keep], Snapshot], allowed: bool) -> None:
-        if not self._is_index():
-            raise StoreError(f"{self.path} exists and is not a fastid index. Choose another path.")
-        if not allowed:
-            raise StoreError(
-                f"There is already an index at {self.path}. To replace it, pass overwrite=True (--overwrite)."
-            )
-        if not lock.is_sound(lock.read(self._lock_file)):
-            disk.delete(self.path, [lock.NAME])
-            lock.create(self._lock_file)
-        with lock.sole_writer(self._lock_file):
-            earlier = self._segment_files()
+    def _prepare(self) -> None:
+        """The folder gets a sound lock file."""
+        if lock.is_sound(lock.read(self._lock_file)):
+            return
+        with trying_to("create", self.path):
+            # Another user may own the folder, or keep its parent from being listed. The files stay private.
+            with suppress(PermissionError):
+                os.chmod(self.path, 0o700)
+            with suppress(PermissionError):
+                disk.sync_folder(os.path.dirname(self.path))
+            if os.path.exists(self._database):
+                disk.delete(self.path, [lock.NAME])
+            try:
+                lock.create(self._lock_file)
+            except FileExistsError:  # Another build is making it, or was killed while it did.
+                lock.renew(self._lock_file)
+            except OSError:
+                disk.delete(self.path, [lock.NAME])
+                raise
+
+    def _build(self, make: Callable[[Keep], Snapshot]) -> None:
+        earlier, first = self._segment_files(), not self._is_built()
+        try:
             try:
                 snapshot = make(self._keep)
             except BaseException:
@@ -110,6 +127,26 @@ class FolderStore:
             finally:
                 with suppress(StoreError):
                     self._sweep()
+        except BaseException:
+            if first:
+                self._abandon()
+            raise
+
+    def _is_built(self) -> bool:
+        """Whether a build has ever been committed here, even if it is damaged now."""
+        if not os.path.exists(self._database):
+            return False
+        try:
+            with database.reading(self._database) as transaction:
+                return bool(transaction.select("SELECT 1 FROM sqlite_master", []))
+        except UnreadableError:
+            return True
+
+    def _refuse_if_built(self) -> None:
+        if self._is_built():
+            raise IndexExistsError(
+                f"There is already an index at {self.path}. To replace it, pass overwrite=True (--overwrite)."
+            )
 
     def _discard_if_unreadable(self) -> None:
         try:
@@ -119,17 +156,18 @@ class FolderStore:
         except UnreadableError:
             disk.delete(self.path, database.FILES)
 
-    def _abandon(self, keep_folder: bool) -> None:
+    def _abandon(self) -> None:
         self._seen = None
-        with suppress(OSError, StoreError):
+        with suppress(StoreError):
             if not disk.delete(self.path, [*database.FILES, *self._segment_files()]):
                 disk.delete(self.path, [lock.NAME])
-            if not keep_folder:
-                os.rmdir(self.path)
 
-    def _is_index(self) -> bool:
-        """Even a damaged or unfinished one."""
-        if lock.is_sound(lock.read(self._lock_file)):
+    def _is_ours(self) -> bool:
+        """Whether the folder is empty or holds an index, even a damaged or unfinished one."""
+        if not os.path.isdir(self.path):
+            return False
+        names, token = os.listdir(self.path), lock.read(self._lock_file)
+        if not names or lock.is_sound(token) or (names == [lock.NAME] and not token):
             return True
         try:
             with database.reading(self._database) as transaction:
@@ -151,14 +189,25 @@ class FolderStore:
             raise damaged(self._lock_file, "it is missing, unreadable or altered")
         return token
 
+    def _unchanged(self) -> Snapshot | None:
+        seen = self._seen
+        return seen[1].snapshot if seen is not None and lock.read(self._lock_file) == seen[0] else None
+
     def _refresh(self) -> Committed:
         self._require_index()
-        before = self._seen[1] if self._seen else None
-        # Files are mapped inside the transaction, so no writer can commit and delete one first.
         with database.reading(self._database) as transaction:
-            committed, token = load(transaction, before, self._codec), self._token()
-        committed = self._freshened(committed, before)
-        self._seen = token, committed
+            loaded = self._load(transaction)
+        return self._note(loaded)
+
+    def _load(self, transaction: database.Transaction) -> tuple[bytes, Committed, Committed | None]:
+        """Files are mapped inside the transaction, so no writer can commit and delete one first."""
+        before = self._seen[1] if self._seen else None
+        committed = load(transaction, before, self._codec)
+        return self._token(), committed, before
+
+    def _note(self, loaded: tuple[bytes, Committed, Committed | None]) -> Committed:
+        committed = self._freshened(*loaded[1:])
+        self._seen = loaded[0], committed
         return committed
 
     def _freshened(self, committed: Committed, before: Committed | None) -> Committed:
@@ -209,6 +258,7 @@ class FolderStore:
                 if before is None:
                     transaction.create()
                 transaction.replace(*commit)
+                transaction.write(snapshot.entries)
                 lock.renew(self._lock_file)
 
     def _segment_files(self) -> set[str]:

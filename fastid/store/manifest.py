@@ -9,6 +9,7 @@ import numpy as np
 
 from fastid.store.database import Transaction
 from fastid.store.faults import damaged
+from fastid.store.ledger import Head
 from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
@@ -78,6 +79,7 @@ def commit_for(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Co
         "columns": snapshot.columns,
         "mapping": snapshot.mapping,
         "shards": snapshot.n_shards,
+        "ledger": snapshot.head and snapshot.head._asdict(),
     }
     names = {model.name, *(part.name for entry in entries for part in entry if part)}
     return Commit(json.dumps(manifest).encode(), blobs, names)
@@ -121,5 +123,6 @@ def _load(transaction: Transaction, before: Committed | None, codec: Codec) -> C
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
         manifest["shards"],
+        Head.from_json(manifest["ledger"]) if manifest.get("ledger") else None,
     )
     return Committed(snapshot, model, segments)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastid.schema.reader import ENTITY
 from fastid.schema.schema import Schema
 from fastid.store.raw import stack_raw
 from fastid.store.segment import SEGMENT_ROWS, Segment
@@ -58,6 +59,20 @@ class Registry:
             places.append(np.column_stack([np.full(len(rows), number), rows]))
         return np.concatenate(which), np.concatenate(places)
 
+    def places(self) -> np.ndarray:
+        """Of every record."""
+        live = [segment.live_rows() for segment in self.segments]
+        return np.column_stack([np.repeat(np.arange(len(live)), list(map(len, live))), np.concatenate(live)])
+
+    def with_fellows(self, places: np.ndarray) -> np.ndarray:
+        """These records and every other of their entities, each once and in order."""
+        if not len(places):
+            return places
+        if entities := list(set(self.take(places).column(ENTITY)) - {b""}):
+            places = np.concatenate([places, self.find(ENTITY, Records.from_cells(entities, 1))[1]])
+        keys = np.unique(place_keys(places))
+        return np.column_stack([keys >> 32, keys & (2**32 - 1)])
+
     def take(self, places: np.ndarray) -> Records:
         """The cleaned records at each (segment, row)."""
         parts = [segment.take(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
@@ -75,6 +90,11 @@ class Registry:
         return Registry(
             self.fields, [s.without(r) if len(r) else s for s, r in zip(self.segments, rows, strict=True)]
         )
+
+
+def place_keys(places: np.ndarray) -> np.ndarray:
+    """Numbers that sort as the places do."""
+    return places[:, 0] << 32 | places[:, 1]
 
 
 def _back_in_order(places: np.ndarray) -> np.ndarray:

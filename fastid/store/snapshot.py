@@ -7,6 +7,7 @@ import numpy as np
 
 from fastid.schema.pairing import Alignment
 from fastid.schema.schema import Schema
+from fastid.store.ledger import Head, Write
 from fastid.store.origins import ColumnMap, Origin, Origins
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
@@ -38,6 +39,8 @@ class Snapshot(Generic[Model]):
     columns: tuple[str, ...] = ()  # every stored one
     mapping: ColumnMap = ()  # that the registry's table was read with
     n_shards: int = 1
+    head: Head | None = None  # None until the index keeps a ledger
+    entries: tuple[Write, ...] = ()  # what the ledger gains when this snapshot is committed
 
     def alignment(self, fields: Schema) -> Alignment:
         """Where `fields` lie among the stored columns."""

@@ -1,23 +1,20 @@
 """fastid.dedupe, as a user calls it."""
 
-from collections import Counter
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import fastid
 from fastid.sample import make_sample
-
-ANN = {"first_name": "Annika", "last_name": "Vellacourt", "birth_date": "1971-04-19", "city": "Dunmere"}
-BOB = {"first_name": "Robert", "last_name": "Okonedo", "birth_date": "1988-11-02", "city": "Harwick"}
+from fastid.tables import read_table, write_table
+from tests.command import rows_of, run
+from tests.people import kit
+from tests.people.kit import ANN, BOB
 
 
 def pairwise_f1(result, entities):
-    def n_pairs(groups):
-        return sum(size * (size - 1) // 2 for size in Counter(groups).values())
-
-    clusters, entities = result["cluster_id"].to_pylist(), entities.to_pylist()
-    return 2 * n_pairs(zip(clusters, entities, strict=True)) / (n_pairs(clusters) + n_pairs(entities))
+    return kit.pairwise_f1(result["cluster_id"].to_pylist(), entities.to_pylist())
 
 
 def clusters_of(table, **options):
@@ -134,12 +131,10 @@ def test_records_that_say_nothing_are_not_one_person(table, model):
         assert clusters_of(table.to_pylist()[:400] + blanks, **options)[400:] == [b["id"] for b in blanks]
 
 
-def test_many_variants_of_one_person_make_one_cluster(table, model, sample):
-    """Until they are merged they make their own values look common, so the table must be far larger."""
+def test_many_variants_of_one_person_make_one_cluster(table, model):
     own = table.to_pylist()[0]
     variants = [own | {"id": f"v{row}", "phone": f"555{row // 8:04}{row % 8}00"} for row in range(200)]
-    others = table.to_pylist()[1:] + sample["registry"].to_pylist()
-    assert len(set(clusters_of(variants + others, model=model)[:200])) == 1
+    assert len(set(clusters_of(variants + table.to_pylist()[1:], model=model)[:200])) == 1
 
 
 def test_fields_that_identify_nobody_bring_a_warning():
@@ -156,3 +151,44 @@ def test_bad_input_is_refused(table, model):
         fastid.dedupe(table, train=table)
     with pytest.raises(fastid.InputError, match=r"Row 1 .* not found"):
         fastid.dedupe(table, train=[{"left": "t0", "right": "nobody", "same": "yes"}])
+
+
+def test_a_mark_against_an_entity_is_reported():
+    rows = [ANN | {"id": "a", "entity": "x"}, BOB | {"id": "b", "entity": "x"}]
+    with pytest.warns(UserWarning) as warned:
+        assert clusters_of(rows, train=[{"left": "a", "right": "b", "same": "no"}]) == ["a", "a"]
+    assert any("rows 1 and 2 are marked as different" in str(each.message) for each in warned)
+
+
+def test_sources_keep_their_ids_apart_and_pair_their_columns(table, truth):
+    first, second = (table.take(list(range(at, len(table), 2))).drop_columns("id") for at in (0, 1))
+    second = second.rename_columns({"last_name": "Surname", "birth_date": "Born"})
+    found = fastid.dedupe({"a": first.drop_columns("phone"), "b": second}, mapping={"Born": "birth_date"})
+    assert found["id"][0].as_py() == "a:1" and found["id"][len(first)].as_py() == "b:1"
+    entities = truth["entity"].to_pylist()
+    assert kit.pairwise_f1(found["cluster_id"].to_pylist(), entities[::2] + entities[1::2]) > 0.93
+    with pytest.raises(fastid.InputError, match="the sources are 'a', 'b'"):
+        fastid.dedupe({"a": [ANN], "b": [BOB]}, one_per="c")
+
+
+def test_the_command_explains_reports_and_never_asks_a_marked_pair_again(desk, table):
+    write_table(table.select(["id", "first_name", "last_name", "city"]).slice(0, 600), "one.csv")
+    write_table(read_table([{"id": "t0", "first_name": "<b>Ann", "last_name": "Voss"}]), "two.csv")
+    words = "dedupe", "one.csv", "late=two.csv", "-o", "out.csv", "--review"
+    run(*words, "first.csv", "--explain", "--report", "page.html")
+    found = {row["id"]: row for row in rows_of("out.csv")}
+    linked = [row for row in found.values() if row["linked_id"]]
+    assert "late:t0" in found and "one:t0" in found and len(linked) > 100
+    assert all(found[row["linked_id"]]["cluster_id"] == row["cluster_id"] for row in linked)
+    assert (
+        all("For: " in row["explanation"] for row in linked)
+        and "Close calls" in Path("page.html").read_text()
+    )
+    asked = rows_of("first.csv")[:12]
+    marks = [row | {"same": "no" if row["status"] == "joined" else ""} for row in asked]
+    write_table(read_table(marks), "first.csv")
+    run(*words, "second.csv", "--train", "first.csv")
+    clusters = {row["id"]: row["cluster_id"] for row in rows_of("out.csv")}
+    marked = [(row["query_id"], row["candidate_id"]) for row in marks if row["same"]]
+    again = [{row["query_id"], row["candidate_id"]} for row in rows_of("second.csv")]
+    assert marked and all(clusters[a] != clusters[b] and {a, b} not in again for a, b in marked)

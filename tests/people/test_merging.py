@@ -7,7 +7,17 @@ import pytest
 
 from fastid.people import merging
 from fastid.people.links import CachedScores
-from fastid.people.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, SPEAKERS, confidence, merge
+from fastid.people.merging import (
+    BEST_SHARE,
+    LEAST_LINK,
+    MOST_LOG_ODDS,
+    SPEAKERS,
+    Barriers,
+    Bounds,
+    joined,
+    merge,
+)
+from fastid.people.standing import confidence
 
 
 def scores_of(matrix):
@@ -58,7 +68,8 @@ def test_merging_and_confidence_equal_their_slow_twins(seed, monkeypatch):
     groups = slow_merge(matrix)
     assert groups_of(clusters) == groups
 
-    found = confidence(clusters, links, scores)
+    near = scores(*links) >= LEAST_LINK
+    found = confidence(clusters, (links[0][near], links[1][near]), scores, Barriers())
     for own in groups:
         for row in own:
             mates = [other for other in own if other != row]
@@ -80,14 +91,35 @@ def test_a_record_that_fits_two_people_joins_one_and_says_so():
     matrix[6], matrix[:, 6] = 8.0, 8.0
     clusters = merge(np.arange(7), every_pair(7), scores_of(matrix))
     assert groups_of(clusters) == [[0, 1, 2, 6], [3, 4, 5]]
-    assert confidence(clusters, every_pair(7), scores_of(matrix))[6] == pytest.approx(0.5, abs=0.01)
+    assert confidence(clusters, every_pair(7), scores_of(matrix), Barriers())[6] == pytest.approx(
+        0.5, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("n_rows", [3, 3 * SPEAKERS])
 def test_records_marked_apart_never_meet(n_rows):
     apart = np.array([n_rows - 2]), np.array([n_rows - 1])
-    clusters = merge(np.arange(n_rows), every_pair(n_rows), scores_of(np.full((n_rows,) * 2, 9.0)), apart)
+    clusters = merge(
+        np.arange(n_rows), every_pair(n_rows), scores_of(np.full((n_rows,) * 2, 9.0)), Barriers(apart)
+    )
     assert len(set(clusters)) == 2 and clusters[-1] != clusters[-2]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_bounds_are_never_crossed_and_broken_ones_are_found(seed):
+    rng, n_rows = np.random.default_rng(seed), 3 * SPEAKERS
+    floors, ceilings = (
+        np.where(rng.random(n_rows) < 0.2, rng.random(n_rows), end) for end in (-np.inf, np.inf)
+    )
+    bounds, crossed = (
+        Bounds.of([(floors, ceilings)], n_rows),
+        (floors[:, None] > ceilings) & ~np.eye(n_rows, dtype=bool),
+    )
+    alike = scores_of(9 + rng.random((n_rows, n_rows)))
+    merged = merge(np.arange(n_rows), every_pair(n_rows), alike, Barriers(bounds=bounds))
+    assert not (crossed & (merged[:, None] == merged)).any() and len(set(merged)) < SPEAKERS
+    chance = joined(np.arange(n_rows), tuple(rng.integers(n_rows, size=(2, n_rows // 2))))
+    assert bounds.broken(chance)[:, 0].tolist() == (crossed & (chance[:, None] == chance)).any(1).tolist()
 
 
 def test_a_huge_cluster_costs_a_bounded_number_of_pairs_a_record():

@@ -1,0 +1,205 @@
+"""The commands that keep people in an index: resolve, review, link, unlink, undo, history and people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import fastid
+from fastid.cli import options, summary
+from fastid.cli.paths import STANDARD, check_paths
+from fastid.cli.running import command
+from fastid.cli.screen import Screen
+from fastid.report.numbers import counted, percent
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_index_argument = click.argument("folder", metavar="INDEX")
+_two_ids = click.argument("ids", metavar="ID ID", nargs=2)
+_SIGNATURE = options.Options(
+    click.Option(["--by"], metavar="WHO", help="Who decided, for the history."),
+    click.Option(["--note"], metavar="TEXT", help="Why, for the history."),
+)
+
+
+@command
+@_index_argument
+@click.argument("table")
+@click.option("--source", metavar="NAME", help="Where the records come from. Their ids become NAME:ID.")
+@options.OUTPUT
+@options.TRAINING
+@options.RULES
+@options.THREADS
+@options.FIELDS
+@options.COLUMNS
+@options.LAYOUT
+@options.VERBATIM
+def resolve(
+    screen: Screen, folder: str, table: str, source: str | None, output: str | None, **args: Any
+) -> None:
+    """Put each record with its person, or start a new one.
+
+    The result has a row for each record, with a person_id that lasts. If there is no INDEX, it is made.
+    """
+    options.refuse_learning_with_model(args)
+    if folder in ("", STANDARD):
+        raise click.UsageError("INDEX needs the name of a folder.")
+    check_paths([table, *args["train"], args["model"]], {"-o": output})
+    from fastid.tables import TableWriter
+
+    with TableWriter(output, verbatim=args["verbatim"]) as writer:
+        keywords = options.training(args) | options.learning(args) | options.RULES.keywords(args)
+        del keywords["queries"]
+        result = fastid.resolve(folder, table, source, model=args["model"], **keywords)
+        screen.hold_still()
+        writer.write(result)
+    counts = Counter(result["status"].to_pylist())
+    screen.conclude(
+        f"{counted(len(result), 'record')} in {screen.elapsed_s:.1f} s: {counts['new']:,} new, "
+        f"{counts['joined']:,} joined a person, {counts['review']:,} left for review.",
+        *([f"To see the doubtful pairs, run 'fastid review {folder}'."] if counts["review"] else []),
+        *summary.written(output),
+    )
+
+
+@command
+@_index_argument
+@click.argument("marked", required=False)
+@options.OUTPUT
+@click.option(
+    "-n", "limit", metavar="N", type=click.IntRange(1), default=500, help="Pairs to write; 500 by default."
+)
+@_SIGNATURE
+@options.VERBATIM
+def review(
+    screen: Screen, folder: str, marked: str | None, output: str | None, limit: int, **args: Any
+) -> None:
+    """Write the pairs that wait for a clerk, or take in the marks.
+
+    MARKED is such a file with yes or no in its column 'same'. Each mark becomes a link or an unlink.
+    """
+    from fastid.index.index import store_of
+    from fastid.people.reviewing import obey, pairs_waiting
+    from fastid.people.showing import refuse_to_lose_marks
+    from fastid.tables.source import Input
+
+    index, lines = fastid.Index.open(folder), []
+    check_paths([folder, marked], {"-o": output})
+    if output not in (None, STANDARD):
+        refuse_to_lose_marks(str(output))
+    if marked is not None:
+        marks = Input(marked, {"verbatim": args["verbatim"]})
+        lines.append(f"Took in {counted(obey(store_of(index), marks, args['by'], args['note']), 'mark')}.")
+    if marked is None or output is not None:
+        pairs = pairs_waiting(store_of(index), limit)
+        _write(screen, pairs, output, args["verbatim"])
+        advice = f"Write yes or no under 'same', then run 'fastid review {folder} FILE'."
+        lines.append(
+            f"{counted(len(pairs), 'pair')} to review. {advice}"
+            if len(pairs)
+            else "No pair waits for review."
+        )
+    screen.conclude(*lines, *summary.written(output))
+
+
+@command
+@_index_argument
+@_two_ids
+@_SIGNATURE
+def link(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, note: str | None) -> None:
+    """Decide that two records are one person."""
+    index = fastid.Index.open(folder)
+    event = index.link(*ids, by=by, note=note)
+    screen.conclude(f"Event {event}: both records are of {index.person(ids[0]).id}.")
+
+
+@command
+@_index_argument
+@_two_ids
+@_SIGNATURE
+def unlink(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, note: str | None) -> None:
+    """Decide that two records are two people."""
+    index = fastid.Index.open(folder)
+    event = index.unlink(*ids, by=by, note=note)
+    screen.conclude(f"Event {event}: the records are of {' and '.join(index.person(key).id for key in ids)}.")
+
+
+@command
+@_index_argument
+@click.argument("event", type=click.IntRange(1))
+@_SIGNATURE
+def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | None) -> None:
+    """Take back a decision, a join or a merge.
+
+    EVENT is its number in 'fastid history'.
+    """
+    screen.conclude(f"Event {fastid.Index.open(folder).undo(event, by=by, note=note)}: undid event {event}.")
+
+
+@command
+@_index_argument
+@click.argument("record_id", metavar="ID")
+@click.option("-o", "--output", metavar="OUT", help="Write it as a table; - is standard output.")
+@options.VERBATIM
+def history(screen: Screen, folder: str, record_id: str, output: str | None, verbatim: bool) -> None:
+    """Show what joined or parted a record's person, and when."""
+    events = fastid.Index.open(folder).history(record_id)
+    check_paths([folder], {"-o": output})
+    if output is not None:
+        _write(screen, events, output, verbatim)
+    for event in events.to_pylist() if output is None else ():
+        click.echo("".join(c if c.isprintable() else "\ufffd" for c in _told(event)))
+    if output is not None or not len(events):
+        screen.conclude(f"{counted(len(events), 'event')}.", *summary.written(output))
+
+
+@command
+@_index_argument
+@options.OUTPUT
+@options.VERBATIM
+def people(screen: Screen, folder: str, output: str | None, verbatim: bool) -> None:
+    """Write one row a person, with the best value of each column."""
+    index = fastid.Index.open(folder)
+    check_paths([folder], {"-o": output})
+    _write(screen, table := index.people(), output, verbatim)
+    screen.conclude(
+        f"{counted(len(table), 'person', 'people')} in {counted(len(index), 'record')}.",
+        *summary.written(output),
+    )
+
+
+def _write(screen: Screen, table: pa.Table, output: str | None, verbatim: bool) -> None:
+    from fastid.tables import write_table
+
+    screen.hold_still()
+    write_table(table, output, verbatim=verbatim)
+
+
+def _told(event: dict[str, Any]) -> str:
+    """An event in one line."""
+    record, person, former = event["record_id"], event["person_id"], event["former_person_id"]
+    other = event["other_id"] or "a record since erased"
+    text = {
+        "new": f"{record} started {person}",
+        "added": f"{record} was added as {person}",
+        "joined": f"{record} joined {person}" + (f" beside {other}" if event["other_id"] else ""),
+        "review": f"{record} started {person}, but may be {other}",
+        "merged": f"{former} ({record}) was merged into {person} ({other})",
+        "parted": f"{record} left {former} for {person}",
+        "removed": f"{record} was removed from {former}",
+        "link": f"{record} and {other} were marked the same",
+        "unlink": f"{record} and {other} were marked different",
+        "undo": f"event {event['undoes']} was undone",
+    }[event["action"]]
+    if event["action"] in ("joined", "merged"):
+        text += f" at {percent(event['probability'])}"
+    details: list[Any] = [
+        former and event["action"] in ("link", "unlink", "undo") and f"{record} is now of {person}",
+        event["by"] and f"by {event['by']}",
+        event["note"] and f'"{event["note"]}"',
+        event["undone_by"] and f"undone by event {event['undone_by']}",
+    ]
+    return f"{event['event']:>6}  {event['time']}  {'; '.join([text, *filter(None, details)])}"

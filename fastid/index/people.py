@@ -1,0 +1,91 @@
+"""The methods of an Index that keep people: their ids, the clerks' decisions, and the history."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fastid.index import doubts
+from fastid.store.base import Store
+from fastid.tables import Source
+from fastid.tables.source import Reading
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from fastid.people.reading import Person
+    from fastid.people.rules import Names, Orders
+
+
+class PeopleMethods:
+    _store: Store
+
+    def resolve(
+        self,
+        table: Source | Mapping[str, Any],
+        source: str | None = None,
+        *,
+        must_agree: Names = None,
+        one_per: Names = None,
+        in_order: Orders = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> pa.Table:
+        """Store a table, or one dict, in one commit. Each record joins its person or starts a new one.
+
+        Gives `id`, `person_id`, `status` (new, joined or review) and `probability` for each. With `source`
+        an id becomes "SOURCE:ID". A record whose id is stored takes that one's place, and is judged again.
+
+        The rules are added to the index's: a person's records agree in the columns `must_agree`, at most one
+        is from each source in `one_per`, and the dates of the columns `in_order` come in that order.
+        """
+        from fastid.people import resolving
+        from fastid.people.rules import Asked
+        from fastid.store.changes import table_of
+
+        rules = Asked(must_agree, one_per, in_order)
+        result = resolving.resolve(self._store, table_of(table, reading), source, rules, threads)
+        doubts.warn_once_if_unfit(self._store.now())
+        return result
+
+    def link(self, a: str | int, b: str | int, *, by: str | None = None, note: str | None = None) -> int:
+        """Decide that two records are one person. Returns the event's number."""
+        from fastid.people.deciding import decide
+
+        return decide(self._store, a, b, True, by, note)
+
+    def unlink(self, a: str | int, b: str | int, *, by: str | None = None, note: str | None = None) -> int:
+        """Decide that two records are two people, and part them if need be. Returns the event's number."""
+        from fastid.people.deciding import decide
+
+        return decide(self._store, a, b, False, by, note)
+
+    def undo(self, event: int, *, by: str | None = None, note: str | None = None) -> int:
+        """Take back a link, an unlink, or a join or merge of `resolve`. Returns the new event's number."""
+        from fastid.people.deciding import undo
+
+        return undo(self._store, event, by, note)
+
+    def history(self, record_id: str | int) -> pa.Table:
+        """What has happened to a record and to the others of its person: a row an event, the oldest first."""
+        from fastid.people.reading import history
+
+        return history(self._store, record_id)
+
+    def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
+        """The person of a record, or the one that a person id leads to."""
+        from fastid.people.reading import person
+
+        return person(self._store, record_id, person_id)
+
+    def people(self) -> pa.Table:
+        """One row a person, with the best value of each column and the id of the record that it is from."""
+        from fastid.people.golden import people_table
+
+        return people_table(self._store.now())
+
+    def review_queue(self, limit: int | None = 500) -> pa.Table:
+        """The pairs of people who may be one and about whom nobody has decided, the likeliest first."""
+        from fastid.people.reading import review_queue
+
+        return review_queue(self._store, limit)

@@ -1,0 +1,157 @@
+"""The rules that the records of one person must keep to, each as bounds that two clusters must not cross."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.people.links import first_equal
+from fastid.people.merging import Bounds
+from fastid.schema.cleaning import distinct_cells, fold, says_nothing
+from fastid.schema.date import DateField
+from fastid.schema.dates import is_whole, parse_date
+from fastid.schema.number import parse_number
+from fastid.schema.reader import ID, column_of
+from fastid.schema.schema import Schema
+from fastid.store.ledger import Rules
+from fastid.tables.columns import find_column, listed
+from fastid_ext.records import Records
+
+Names = str | Iterable[str] | None
+Orders = str | Iterable[str] | Iterable[Iterable[str]] | None
+
+
+class Asked(NamedTuple):
+    """The rules as the user gave them."""
+
+    must_agree: Names = None
+    one_per: Names = None
+    in_order: Orders = None
+
+    def added_to(self, rules: Rules, fields: Schema, columns: Sequence[str]) -> Rules:
+        """An empty list drops the rules of its kind."""
+
+        def known(name: str) -> str:
+            found = find_column(fields.names, name) or find_column(columns, name)
+            if found is None:
+                raise InputError(
+                    f"A rule names {name!r}, but the columns are {listed(list(columns))}. Correct it, or "
+                    "give the rule with the first table that has this column."
+                )
+            return found
+
+        def added(old: tuple[Any, ...], asked: Any, read: Callable[[Any], Iterable[Any]]) -> tuple[Any, ...]:
+            new = [] if asked is None else list(read(asked))
+            return tuple(dict.fromkeys([*old, *new])) if new or asked is None else ()
+
+        return Rules(
+            added(rules.must_agree, self.must_agree, lambda names: map(known, _listed(names))),
+            added(rules.one_per, self.one_per, _listed),
+            added(
+                rules.in_order, self.in_order, lambda given: (tuple(map(known, o)) for o in _orders(given))
+            ),
+        )
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _orders(given: str | Iterable[str] | Iterable[Iterable[str]]) -> list[list[str]]:
+    """From "a,b", ("a", "b"), or a list of either."""
+    items: list[Any] = [given] if isinstance(given, str) else list(given)
+    if items and all(isinstance(item, str) and "," not in item for item in items):
+        items = [list(map(str, items))]
+    orders = [
+        [name.strip() for name in (item.split(",") if isinstance(item, str) else item)] for item in items
+    ]
+    if any(len(order) < 2 for order in orders):
+        raise InputError(
+            "An order needs two columns or more, the earliest first, as in birth_date,death_date."
+        )
+    return orders
+
+
+def wordings(rules: Rules) -> list[str]:
+    """What each column of `bounds_of` stands for."""
+    return [
+        *(f"{name!r} must agree" for name in rules.must_agree),
+        *(f"a person has one record of {source!r}" for source in rules.one_per),
+        *(f"{first!r} is not after {second!r}" for first, second in _ordered_pairs(rules)),
+    ]
+
+
+def raw_columns(rules: Rules, fields: Schema) -> list[str]:
+    """Those that the rules read as they were given, since no field holds them in a form that serves."""
+    dates = [field.name for field in fields if isinstance(field, DateField)]
+    ordered = [name for order in rules.in_order for name in order if name not in dates]
+    return list(dict.fromkeys([*(name for name in rules.must_agree if name not in fields.names), *ordered]))
+
+
+def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table | None) -> Bounds:
+    """`raw` holds the same rows. A column that it lacks is missing, and a missing value breaks no rule."""
+
+    def given(name: str) -> pa.ChunkedArray:
+        if raw is None or name not in raw.column_names:
+            return pa.chunked_array([pa.nulls(len(records), pa.string())])
+        return raw[name]
+
+    def values(name: str) -> Records:
+        return (
+            column_of(records, fields.names.index(name))
+            if name in fields.names
+            else plain_values(given(name))
+        )
+
+    def span(name: str) -> np.ndarray:
+        if any(field.name == name and isinstance(field, DateField) for field in fields):
+            firsts, positions = np.unique(first_equal(cells := values(name)), return_inverse=True)
+            dates = [re.findall(r"[\d?]{8}", cell.decode()) for cell in cells.take(firsts).column(0)]
+            return np.array(list(map(_date_span, dates))).reshape(-1, 2)[positions].T
+        texts, positions = distinct_cells(given(name))
+        return np.array(list(map(_span, texts))).reshape(-1, 2)[positions].T
+
+    columns = [agreeing(values(name)) for name in rules.must_agree]
+    ids = records.column(ID) if rules.one_per else []
+    for prefix in (f"{source}:".encode() for source in rules.one_per):
+        of_source = np.array([key.startswith(prefix) for key in ids], bool)
+        columns.append((np.where(of_source, 1, -np.inf), np.where(of_source, 0, np.inf)))
+    columns += [(span(first)[0], span(second)[1]) for first, second in _ordered_pairs(rules)]
+    return Bounds.of(columns, len(records))
+
+
+def plain_values(column: pa.ChunkedArray) -> Records:
+    """A column that is no field, without case, accents, spare spaces and the usual marks of no value."""
+    cells, positions = distinct_cells(column)
+    tidy = [b"" if says_nothing(cell) else " ".join(fold(cell).lower().split()).encode() for cell in cells]
+    return Records.from_cells(tidy, 1).take(positions)
+
+
+def agreeing(values: Records) -> tuple[np.ndarray, np.ndarray]:
+    """The floors and ceilings under which two different values cross."""
+    codes, present = first_equal(values), values.sizes()[:, 0] > 0
+    return np.where(present, codes, -np.inf), np.where(present, codes, np.inf)
+
+
+def _ordered_pairs(rules: Rules) -> list[tuple[str, str]]:
+    return [pair for order in rules.in_order for pair in combinations(order, 2)]
+
+
+def _span(cell: str) -> tuple[float, float]:
+    """The least and the most that a cell may mean. A date that fits two orders may be either."""
+    number, dates = parse_number(cell), []
+    if number is None or 1000 <= number < 3000 or 10**7 <= number < 3 * 10**7:  # a year, or 19840307
+        dates = [date for order in ("dmy", "mdy") if (date := parse_date(cell.strip(), order))]
+    if number is not None and not dates:
+        return number, number
+    return _date_span(list(filter(is_whole, dates)) or dates)
+
+
+def _date_span(dates: list[str]) -> tuple[float, float]:
+    """A partial date may be any day that fits it."""
+    least = min((float(date.replace("?", "0")) for date in dates), default=-np.inf)
+    return least, max((float(date.replace("?", "9")) for date in dates), default=np.inf)
