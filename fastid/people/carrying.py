@@ -87,11 +87,11 @@ def with_people(
             restored.read(ids[row], json.loads(cell) if cell else {})
         except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError):
             raise InputError(
-                f"Column {DECISIONS!r} of {name} is altered in row {row + 1:,}, or contradicts the person ids. "
-                "Export the index again, and change people with link and unlink."
+                f"Column {DECISIONS!r} of {name} is altered in row {row + 1:,}, or contradicts the person "
+                "ids. Export the index again, and change people with link and unlink."
             ) from None
     if any(restored.rules) and len(broken := breaking(snapshot, restored.rules)):
-        row = broken[0, 0] * SEGMENT_ROWS + broken[0, 1]
+        row = ids.index(texts(snapshot.registry.take(broken[:1]), ID)[0])
         raise InputError(f"The person in row {row + 1:,} of {name} breaks one of its rules. Export it again.")
     if restored.n_lost:
         notice(f"Leaving out {restored.n_lost:,} decisions about records that {name} does not hold.")

@@ -93,8 +93,6 @@ def _marked(marks: Marks, registry: Registry) -> Lesson:
         which, places = registry.find(ID, column_of(records, ID))
         side[which] = places[:, 0] * SEGMENT_ROWS + places[:, 1]
     own = (rows >= 0).all(axis=0)
-    notice(
-        f"Learning from {len(marks.same):,} marked pairs, of which {own.sum():,} are of the table's own records."
-    )
+    notice(f"Learning from {len(marks.same):,} marked pairs, {own.sum():,} of them within the table.")
     together, apart = (rows[:, own & (marks.same == same)] for same in (True, False))
     return Lesson(None, marks, (together[0], together[1]), (apart[0], apart[1]))

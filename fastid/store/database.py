@@ -142,6 +142,8 @@ def _connect(path: str, action: str, settings: Collection[str] = ()) -> Iterator
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise faults.busy(path) from error
+        if action == "read" and code in _NOT_DAMAGE and os.path.exists(f"{path}-journal"):
+            raise faults.interrupted(os.path.dirname(path)) from error
         if code in _NOT_DAMAGE:
             raise faults.refused(action, path, error) from error
         raise faults.damaged(path, "SQLite cannot make sense of it") from None

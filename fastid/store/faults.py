@@ -1,5 +1,6 @@
 """The errors of a store, each with its remedy."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -36,6 +37,13 @@ def busy(name: str) -> StoreError:
     )
 
 
+def interrupted(folder: str) -> StoreError:
+    return StoreError(
+        f"A writer was stopped in the middle of a commit to {folder}, and rolling that back needs leave to "
+        f"write there. Have someone who may write run 'fastid check' on it. Do not delete the journal."
+    )
+
+
 def refused(action: str, path: str, reason: object) -> StoreError:
     return StoreError(
         f"Cannot {action} {path}: {reason}. Check the path, its permissions and the free space."
@@ -48,4 +56,9 @@ def trying_to(action: str, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            raise StoreError(
+                f"Cannot {action} {path}: too many files are open, and each segment of an index holds one. "
+                "Raise the limit, as with 'ulimit -n', or build the index with fewer shards."
+            ) from error
         raise refused(action, path, error.strerror or error) from error

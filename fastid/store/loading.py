@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -14,11 +15,14 @@ from fastid.schema.reader import ID, Reader
 from fastid.schema.schema import Schema
 from fastid.store.base import Keep, in_memory
 from fastid.store.origins import Naming, Origins
-from fastid.store.segment import Segment
+from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.store.snapshot import StoredModel
 from fastid.store.stamp import STAMP, stamp_for
 from fastid.tables import check_unique
+from fastid.tables.arrays import cell_sizes
 from fastid_ext.records import Records
+
+SEGMENT_BYTES = 2**29  # of text as given. Arrow's columns hold four times that, and a merge holds it thrice.
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class SegmentMaker:
     def make(self, records: Records, raw: pa.Table, origins: Origins, shard: int | None = None) -> Segment:
         segment = Segment.build(self.fields, records, raw, self.threads)
         label = {} if shard is None else {"shard": np.array([shard], np.int64)}
+        label["bytes"] = np.array([raw.nbytes], np.int64)
         return self.finish(
             Segment({**segment.arrays, **origins.arrays(), **label, STAMP: stamp_for(self.fields, raw)})
         )
@@ -51,7 +56,7 @@ def load_segments(
 ) -> Iterator[Segment]:
     """A segment for each batch, which also keeps its rows as given. No two rows may share an id."""
     earlier: list[Segment] = []
-    for table in batches:
+    for table in _cut_by_bytes(batches):
         progress("Indexing the registry", reader.n_rows)
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
@@ -63,6 +68,23 @@ def load_segments(
         del table, ids, records, raw
         yield earlier[-1]
     reader.finish()
+
+
+def segment_spans(table: pa.Table) -> list[slice]:
+    """At least one run of rows, each few and short enough for a segment."""
+    cuts = set(range(0, len(table), SEGMENT_ROWS))
+    if table.nbytes > SEGMENT_BYTES:
+        ends = np.cumsum(sum(cell_sizes(column).astype(np.int64) for column in table.columns))
+        cuts.update(np.flatnonzero(np.diff(ends // SEGMENT_BYTES, prepend=0)).tolist())
+    return [slice(*pair) for pair in pairwise([*sorted(cuts | {0}), len(table)])]
+
+
+def _cut_by_bytes(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for batch in batches:
+        pieces = [batch[rows] for rows in segment_spans(batch)]
+        del batch
+        while pieces:
+            yield pieces.pop(0)
 
 
 def _check_new(ids: pa.Array, earlier: Sequence[Segment], name: str) -> None:

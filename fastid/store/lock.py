@@ -9,7 +9,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from fastid.store import faults
 from fastid.store.disk import BINARY, write_new
@@ -17,7 +17,7 @@ from fastid.store.disk import BINARY, write_new
 NAME = "beacon"
 
 _MAGIC = b"fastid beacon\n"
-_LOCKED_BYTE = 4096  # Beyond the content: Windows lets nobody read a locked byte.
+_WRITER_BYTE, _NEXT_BYTE = 4096, 4097  # Beyond the content: Windows lets nobody read a locked byte.
 _held: set[int] = set()
 
 
@@ -60,33 +60,46 @@ def _sealed(content: bytes) -> bytes:
 
 @contextmanager
 def sole_writer(path: str) -> Iterator[None]:
-    """Keeps out every other thread and process. The system lets go of the lock if this one dies."""
+    """Keeps out every other thread and process. The system lets go of the lock if this one dies.
+
+    Whoever is next holds a second lock while it waits, so a writer that has just finished cannot push in.
+    """
+    deadline = time.monotonic() + faults.WAIT_SECONDS
+    with ExitStack() as writing:
+        with _locked(path, _NEXT_BYTE, deadline):
+            writing.enter_context(_locked(path, _WRITER_BYTE, deadline))
+        yield
+
+
+@contextmanager
+def _locked(path: str, byte: int, deadline: float) -> Iterator[None]:
     folder = os.path.dirname(path)
     with faults.trying_to("write to", folder):
-        handle = os.open(path, os.O_RDWR | BINARY)
+        # Elsewhere than on Windows a lock covers a whole file, so the second one is on the folder.
+        on_folder = byte == _NEXT_BYTE and sys.platform != "win32"
+        handle = os.open(folder, os.O_RDONLY) if on_folder else os.open(path, os.O_RDWR | BINARY)
     _held.add(handle)
     try:
-        deadline = time.monotonic() + faults.WAIT_SECONDS
         with faults.trying_to("lock", folder):
-            while not _set_lock(handle, True):
+            while not _set_lock(handle, byte, True):
                 if time.monotonic() > deadline:
                     raise faults.busy(folder)
-                time.sleep(0.002)
+                time.sleep(0.001 + os.urandom(1)[0] / 128_000)  # Uneven, so that no waiter is always last.
         yield
     finally:
         if handle in _held:
             with suppress(OSError):
-                _set_lock(handle, False)
+                _set_lock(handle, byte, False)
             _held.remove(handle)
             os.close(handle)
 
 
-def _set_lock(handle: int, on: bool) -> bool:
+def _set_lock(handle: int, byte: int, on: bool) -> bool:
     try:
         if sys.platform == "win32":
             import msvcrt
 
-            os.lseek(handle, _LOCKED_BYTE, os.SEEK_SET)
+            os.lseek(handle, byte, os.SEEK_SET)
             msvcrt.locking(handle, msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
         else:
             import fcntl

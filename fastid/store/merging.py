@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fastid.schema.reader import ENTITY, ID
+from fastid.store import loading
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origins
 from fastid.store.packing import verify
@@ -28,7 +29,7 @@ def in_tiers(segments: Sequence[Segment], maker: SegmentMaker) -> list[Segment]:
         groups.append([segment])
         while len(groups) > 1 and groups[-2][0].shard == segment.shard:
             older, newer = map(_size, groups[-2:])
-            if older > max(LEAST_ROWS, TIER_RATIO * newer) or older + newer > SEGMENT_ROWS:
+            if older > max(LEAST_ROWS, TIER_RATIO * newer) or not _fits(groups[-2] + groups[-1]):
                 break
             groups[-2:] = [groups[-2] + groups[-1]]
     return [_merged(group, maker, tolerated=0.25) for group in groups]
@@ -39,7 +40,7 @@ def fewest(segments: Sequence[Segment], maker: SegmentMaker) -> list[Segment]:
     groups: list[list[Segment]] = []
     for segment in _arranged(segments, maker):
         last = groups[-1] if groups else None
-        if not last or last[0].shard != segment.shard or _size(last) + segment.n_records > SEGMENT_ROWS:
+        if not last or last[0].shard != segment.shard or not _fits([*last, segment]):
             groups.append([])
         groups[-1].append(segment)
     return [_merged(group, maker, tolerated=0) for group in groups]
@@ -69,6 +70,11 @@ def _in_shards(segment: Segment, maker: SegmentMaker) -> Iterator[Segment]:
 
 def _size(group: list[Segment]) -> int:
     return sum(segment.n_records for segment in group)
+
+
+def _fits(group: list[Segment]) -> bool:
+    n_bytes = sum(int(s.arrays["bytes"][0]) * s.n_records // s.n_rows for s in group if "bytes" in s.arrays)
+    return _size(group) <= SEGMENT_ROWS and n_bytes <= loading.SEGMENT_BYTES
 
 
 def _merged(group: list[Segment], maker: SegmentMaker, tolerated: float) -> Segment:

@@ -83,7 +83,8 @@ class Registry:
         from fastid.tables.arrays import as_arrow
 
         parts = [segment.raw(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
-        return stack_raw(parts).take(as_arrow(_back_in_order(places)))
+        in_order = (np.diff(places[:, 0]) >= 0).all()
+        return stack_raw(parts) if in_order else stack_raw(parts).take(as_arrow(_back_in_order(places)))
 
     def without(self, places: np.ndarray) -> Registry:
         rows = [places[places[:, 0] == n, 1] for n in range(len(self.segments))]

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastid.store.loading import SegmentMaker
+from fastid.store.loading import SegmentMaker, segment_spans
 from fastid.store.origins import Origins
 from fastid.store.raw import stack_raw
 from fastid.store.registry import Registry
-from fastid.store.segment import SEGMENT_ROWS, Segment
+from fastid.store.segment import Segment
 from fastid.tables.arrays import as_arrow
-from fastid.threads import spans
 from fastid_ext.records import Records
 
 
@@ -49,5 +48,5 @@ class Rows(NamedTuple):
         distinct, numbers = self.origins
         return [
             maker.make(self.records.span(rows), self.raw[rows], Origins(distinct, numbers[rows]))
-            for rows in spans(len(self.records), SEGMENT_ROWS)
+            for rows in segment_spans(self.raw)
         ]

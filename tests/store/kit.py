@@ -65,7 +65,11 @@ def unused_files(path):
 
 
 def facts(index):
-    return contents(index), index.model.fields
+    """With the ledger, but for its times."""
+    with index._store.reading() as (snapshot, ledger):
+        moves = ledger.moves_of([f"r{number}" for number in range(200)] + ["copy"])
+        kept = snapshot.head, moves, ledger.decisions(), ledger.aliases(), ledger.doubts(0, -1)
+    return contents(index), index.model.fields, kept
 
 
 def copy_of(path):
@@ -109,10 +113,11 @@ def failing_write(number, *, after, lasting=False, kill=False):
         return error
 
     def is_write(_, sql, *values):
-        return sql.startswith(("BEGIN EX", "INSERT", "DELETE", "CREATE", "COMMIT", "VACUUM"))
+        return sql.startswith(("BEGIN EX", "INSERT", "DELETE", "UPDATE", "CREATE", "COMMIT", "VACUUM"))
 
     class Connection(sqlite3.Connection):
         execute = guard(sqlite3.Connection.execute, database_full, is_write)
+        executemany = guard(sqlite3.Connection.executemany, database_full, is_write)
 
     def write_new(path, pieces, *mode):
         real_write_new(path, [b"".join(pieces)], *mode)  # Its hundred pieces would all fail alike.

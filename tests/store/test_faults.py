@@ -38,6 +38,10 @@ CHANGES = {
     "compact": lambda index: index.compact(),
     "use a model": lambda index: index.use_model(small_model("phone")),
     "overwrite": lambda index: build(people(100, 160), index._store.path, overwrite=True),
+    "begin a ledger": lambda index: index.resolve(people(3, 4)[0] | {"id": "copy"}),
+    "people: unlink": lambda index: index.unlink("r3", "copy"),
+    "people: remove": lambda index: index.remove("r3"),
+    "people: scrub": lambda index: index.compact(),
 }
 
 
@@ -57,7 +61,8 @@ def step(index, number):
     come = [f"{number}.{n}" for n in range((40, 1, 0, 0)[kind])]
     go = [f"{4 * cycle - 4}.{n}" for n in range(40)] + [f"{4 * cycle - 3}.0"] if kind == 2 and cycle else []
     if index is not None and come:
-        index.add([{**record, "id": key} for record, key in zip(people(0, len(come)), come, strict=True)])
+        records = [{**record, "id": key} for record, key in zip(people(0, len(come)), come, strict=True)]
+        (index.resolve if kind else index.add)(records)
     elif index is not None:
         index.remove(go) if kind == 2 else index.compact()
     return set(come), set(go)
@@ -102,6 +107,11 @@ def test_a_killed_writer_loses_nothing_acknowledged(path):
             come, go = step(None, done)
             held, done = (held | come) - go, done + 1
         assert found == held and len(index) == len(held)
+        with reopened._store.reading() as (snapshot, ledger):  # The last step left both or neither.
+            keys = sorted(set.union(*step(None, done - 1), *step(None, done)))
+            last = {move.record: move.person for move in ledger.moves_of(keys)}
+            assert {key for key, person in last.items() if person} == held.intersection(keys)
+            assert not ledger.moves_in(snapshot.head.n_events + 1)
     assert n_journals and done > 8
     index.compact()
     assert not unused_files(path)
@@ -109,6 +119,9 @@ def test_a_killed_writer_loses_nothing_acknowledged(path):
 
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_failure_at_each_write_leaves_the_old_state_or_the_new(path, name):
+    if name.startswith("people"):
+        CHANGES["begin a ledger"](index := fastid.Index.open(path))
+        index.remove("r4")
     change, old = CHANGES[name], facts(fastid.Index.open(path))
     change(finished := fastid.Index.open(copy_of(path)))
     new = facts(finished)
@@ -122,7 +135,7 @@ def test_a_failure_at_each_write_leaves_the_old_state_or_the_new(path, name):
                         change(index)
                     except StoreError as error:
                         assert struck and "free space" in str(error)
-                        allowed = [old, new] if after else [old]
+                        allowed = [old, new] if after or "scrub" in name else [old]  # It vacuums last.
                 index.check()
                 assert facts(index) == facts(fastid.Index.open(copy)) and facts(index) in allowed
                 assert not unused_files(copy)
