@@ -130,7 +130,7 @@ class Docket(Pool):
         if not n_records:
             return 0
         if len(self._elsewhere) != len(self.ids):
-            met = holders(self.records, np.arange(len(self.ids)), self.threads, self.n_loose)
+            met = holders(self.fields, self.records, np.arange(len(self.ids)), self.threads, self.n_loose)
             counts = self.registry.count(self.records) - met
             scaled = np.rint(counts * (self.n_people_elsewhere / n_records)).astype(np.int64)
             self._elsewhere = np.maximum(scaled, counts > 0)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastid.events import progress
 from fastid.people.merging import Links, distinct, named_by_first, pair_keys
-from fastid.schema.reader import ENTITY, ID, column_of, with_keys
+from fastid.schema.reader import ENTITY, column_of, with_keys
 from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, Evidence
 from fastid.search.exact import Retriever
@@ -16,12 +16,13 @@ from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.threads import map_chunks, spans
+from fastid_ext import encoding
 from fastid_ext.compare import Outcome
-from fastid_ext.encoding import encode
 from fastid_ext.records import Records
 
 Queries = Callable[[np.ndarray], Records]  # makes them from rows, a chunk at a time
 
+_MARKS = 0x1E  # In a cleaned cell this byte starts the marks, and the next one parts two values.
 _PAIRS_AT_ONCE = 4096
 
 
@@ -74,7 +75,7 @@ class PairFeatures:
         elsewhere: np.ndarray | int = 0,
     ) -> None:
         self._records, self._searcher = records, searcher
-        self._counts = holders(records, clusters, threads) + elsewhere
+        self._counts = holders(searcher.retriever.metric.fields, records, clusters, threads) + elsewhere
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> Evidence:
         ours, theirs = self._counts[left].astype(np.int64) - 1, self._counts[right].astype(np.int64)
@@ -87,22 +88,46 @@ class PairFeatures:
         return evidence
 
 
-def holders(records: Records, clusters: np.ndarray, threads: int | None, start: int = 0) -> np.ndarray:
-    """For each cell of the fields, how many clusters hold its value, by their rows from `start` on."""
-    rows, fields = np.arange(len(clusters)), np.arange(records.width + ID)
+def holders(
+    fields: Schema, records: Records, clusters: np.ndarray, threads: int | None, start: int = 0
+) -> np.ndarray:
+    """For each cell, how many clusters hold its commonest value, by their rows from `start` on."""
+    rows, packed = np.arange(len(clusters)), np.array([field.comparison.has_axes for field in fields])
 
     def count(some: np.ndarray) -> np.ndarray:
         cells = records.take(rows, some)
-        codes = encode(Records(cells.offsets, cells.data, 1), 0)[0].astype(np.int64).reshape(-1, len(some))
-        values = codes * len(some) + np.arange(len(some))
-        counts = np.bincount(
-            distinct((values << 32 | clusters[:, None])[start:].ravel()) >> 32, minlength=values.max() + 1
+        owners, values = _values_in(Records(cells.offsets, cells.data, 1), np.tile(packed[some], len(rows)))
+        codes, (row_of, field_of) = (
+            encoding.distinct(values, 0)[0].astype(np.int64),
+            np.divmod(owners, len(some)),
         )
-        return (counts[values] * (codes > 0)).astype(np.int32)
+        keys = codes * len(some) + field_of
+        held = distinct((keys << 32 | clusters[row_of])[(row_of >= start) & (codes > 0)]) >> 32
+        counts = np.zeros(len(rows) * len(some), np.int32)
+        np.maximum.at(
+            counts, owners, np.bincount(held, minlength=keys.max(initial=0) + 1).astype(np.int32)[keys]
+        )
+        return counts.reshape(len(rows), len(some))
 
+    numbers = np.arange(len(fields))
     if len(rows) < _PAIRS_AT_ONCE:
-        return count(fields)
-    return np.hstack(list(map_chunks(count, fields[:, None], threads)))
+        return count(numbers)
+    return np.hstack(list(map_chunks(count, numbers[:, None], threads)))
+
+
+def _values_in(cells: Records, packed: np.ndarray) -> tuple[np.ndarray, Records]:
+    """Each value's cell, and the values. A cell of `packed` numbers is one value, and marks are none."""
+    data, offsets = cells.data[: cells.offsets[-1]], cells.offsets
+    cuts = np.flatnonzero(data >> 1 == _MARKS >> 1)
+    cuts = cuts[~packed[np.searchsorted(offsets, cuts, "right") - 1]]
+    if not len(cuts):
+        return np.arange(len(cells)), cells
+    ends = distinct(np.concatenate([offsets, cuts, cuts + 1]))
+    owners = np.searchsorted(offsets, ends[:-1], "right") - 1
+    marks_at, marked = offsets[1:].copy(), cuts[data[cuts] == _MARKS]
+    np.minimum.at(marks_at, np.searchsorted(offsets, marked, "right") - 1, marked)
+    kept = np.flatnonzero((ends[:-1] < marks_at[owners]) & ~np.isin(ends[:-1], cuts))
+    return owners[kept], Records(ends, cells.data, 1).take(kept)
 
 
 class CachedScores:
