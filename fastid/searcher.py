@@ -10,16 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastid.schema.reader import ID
+from fastid.score.bands import Bands
 from fastid.score.evidence import Evidence
 from fastid.score.learned import Learned
 from fastid.score.rivals import Contest, Policy, hold_contest, odds_of
 from fastid.score.scorer import Scorer
+from fastid.score.sparse import SparseScorer
 from fastid.score.weights import Weights
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
+from fastid.search.reach import radii_of, with_holders
 from fastid_ext.features import PairDescriber
 from fastid_ext.records import Records
+
+_FEW_FIELDS = 3
 
 
 class Answers(NamedTuple):
@@ -32,6 +38,11 @@ class Answers(NamedTuple):
     contest: Contest
     probabilities: np.ndarray
     statuses: np.ndarray
+    filled: np.ndarray  # by field
+    counts: np.ndarray  # by field: the records that hold the query's value
+    strengths: np.ndarray
+    bands: np.ndarray
+    policy: Policy
 
 
 class Searcher(NamedTuple):
@@ -46,25 +57,106 @@ class Searcher(NamedTuple):
     scorer: Scorer | Weights
     policy: Policy = Policy()
     count_scale: float = 1.0
+    sparse: SparseScorer | None = None
+    bands: Bands | None = None
 
     @classmethod
     def of(cls, learned: Learned, retriever: Retriever, policy: Policy) -> Searcher:
         scale = learned.calibration.n_records / max(retriever.registry.n_records, 1)
-        return cls(retriever, learned.describer, learned.limits, learned.scorer, policy, scale)
+        return cls(
+            retriever,
+            learned.describer,
+            learned.limits,
+            learned.scorer,
+            policy,
+            scale,
+            learned.sparse,
+            learned.bands,
+        )
 
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""
-        found = self.retriever.search(queries, self.limits, hide_self=hidden is not None)
-        evidence = self.describe(queries, found.query_rows, found.records, hidden, found.distances)
-        odds = odds_of(self.scorer.log_odds(evidence)) * self.policy.prior
+        filled, counts = queries.sizes()[:, :ID] > 0, self.retriever.count(queries)
+        # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
+        if hidden is not None:
+            counts -= self._shared(hidden, np.arange(len(queries)), queries)
+        sparse, found = self._search(queries, filled, counts, hidden is not None)
+        asked, theirs = found.query_rows, self.retriever.count(found.records)
+        if hidden is not None:
+            theirs -= self._shared(hidden, asked, found.records)
+        evidence = self.describe(queries, asked, found.records, found.distances, (counts[asked], theirs))
+        strengths, bands = np.zeros(len(queries)), np.zeros(len(queries), int)
+        if self.bands is not None:
+            strengths = self.strengths(queries, counts)
+            bands = self.bands(filled, strengths)
+        policy = self.policy.at(bands)
+        odds = odds_of(self._log_odds(evidence, sparse[asked])) * np.take(policy.prior, asked)
         winners, contest = hold_contest(odds, found.starts)
         chances = contest.probability()
-        statuses = contest.statuses(self.policy, contest.best, chances)
-        return Answers(found, evidence, odds, winners, contest, chances, statuses)
+        statuses = contest.statuses(policy, contest.best, chances)
+        return Answers(
+            found,
+            evidence,
+            odds,
+            winners,
+            contest,
+            chances,
+            statuses,
+            filled,
+            counts,
+            strengths,
+            bands,
+            policy,
+        )
+
+    def _search(
+        self, queries: Records, filled: np.ndarray, counts: np.ndarray, hide_self: bool = False
+    ) -> tuple[np.ndarray, Candidates]:
+        """Which queries are sparse, and the candidates of all."""
+        retriever, limits = self.retriever, self.limits
+        sparse = self.sparse.is_sparse(filled) if self.sparse else np.zeros(len(filled), bool)
+        if self.sparse is None or not sparse.any():
+            return sparse, retriever.search(queries, limits, hide_self=hide_self)
+        n_records, radii = retriever.registry.n_records, np.full(len(filled), limits.radius)
+        radii[sparse] = radii_of(
+            retriever.metric, limits.radius, self.sparse.reach, filled[sparse], counts[sparse], n_records
+        )
+        limits = limits._replace(radius=radii)  # type: ignore[arg-type]
+        found = retriever.search(queries, limits, hide_self=hide_self)
+        few = sparse & (filled.sum(axis=1) <= _FEW_FIELDS)
+        return sparse, with_holders(
+            found, retriever, queries, counts * filled * few[:, None], limits, hide_self
+        )
+
+    def _log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
+        if self.sparse is None or not sparse.any():
+            return self.scorer.log_odds(evidence)
+        log_odds = np.empty(len(sparse))
+        for scorer, pairs in ((self.scorer, np.flatnonzero(~sparse)), (self.sparse, np.flatnonzero(sparse))):
+            if len(pairs):
+                log_odds[pairs] = scorer.log_odds(evidence.take(pairs))
+        return log_odds
+
+    def strengths(self, queries: Records, counts: np.ndarray) -> np.ndarray:
+        """The log-odds of a record that equals each query, given how many records hold its values."""
+        assert self.sparse is not None
+        rows = np.arange(len(queries))
+        return self.sparse.log_odds(
+            self.describe(queries, rows, queries, np.zeros(len(rows)), (counts, counts))
+        )
+
+    def candidates(self, queries: Records, threads: int | None) -> Candidates:
+        """Those that `answer` would weigh."""
+
+        def search(rows: slice) -> Candidates:
+            some = queries.span(rows)
+            return self._search(some, some.sizes()[:, :ID] > 0, self.retriever.count(some))[1]
+
+        return Candidates.concatenate(list(self.retriever.in_chunks(search, len(queries), threads)))
 
     def policy_for(self, parts: list[Answers]) -> Policy:
-        """The policy that these queries were held to."""
-        return self.policy
+        """The policy with an entry for each of these queries."""
+        return self.policy.at(np.concatenate([part.bands for part in parts]))
 
     def answer_in_chunks(self, queries: Records, threads: int | None) -> Iterator[Answers]:
         return self.retriever.in_chunks(lambda rows: self.answer(queries.span(rows)), len(queries), threads)
@@ -79,21 +171,23 @@ class Searcher(NamedTuple):
         queries: Records,
         query_rows: np.ndarray,
         records: Records,
-        hidden: Records | None = None,
         distances: np.ndarray | None = None,
         counts: tuple[np.ndarray, np.ndarray] | None = None,
+        hidden: Records | None = None,
     ) -> Evidence:
         """The evidence on queries[query_rows[i]] and records[i]. What is not given is worked out."""
         rows, metric = np.arange(len(records)), self.retriever.metric.kernel
         ours, theirs = counts or (self.retriever.count(queries)[query_rows], self.retriever.count(records))
-        # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
         if hidden is not None:
-            straight = np.zeros(len(records), np.uint8)
-            ours -= metric.levels(hidden, query_rows, queries, query_rows, straight) == 0
-            theirs -= metric.levels(hidden, query_rows, records, rows, straight) == 0
+            ours = ours - self._shared(hidden, np.arange(len(queries)), queries)[query_rows]
+            theirs = theirs - self._shared(hidden, query_rows, records)
         if distances is None:
             distances = metric.distances(queries, query_rows, records, rows)
         described = self.describer.describe(
             queries, query_rows, records, rows, ours, theirs, self.count_scale
         )
         return Evidence(*described, distances)
+
+    def _shared(self, hidden: Records, hidden_rows: np.ndarray, records: Records) -> np.ndarray:
+        rows, straight = np.arange(len(records)), np.zeros(len(records), np.uint8)
+        return self.retriever.metric.kernel.levels(hidden, hidden_rows, records, rows, straight) == 0

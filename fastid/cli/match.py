@@ -6,17 +6,15 @@ import os
 import stat
 import sys
 from collections import Counter
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fastid.cli import options, summary
-from fastid.cli.paths import STANDARD, check_paths, is_folder, is_stream, name_of
+from fastid.cli.paths import STANDARD, check_paths, is_folder, name_of
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
-from fastid.errors import InputError
-from fastid.events import listen, warn
 from fastid.report.numbers import counted
 
 if TYPE_CHECKING:
@@ -73,9 +71,9 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
             **matching,
         )
         assert isinstance(batches, Batches)
-        rates = batches.judge.rates
-        review = Review(rates.threshold) if args["review"] else None
-        report = MatchReport(snapshot_of(index), batches.judge, args["mapping"]) if args["report"] else None
+        watch = batches.watch
+        review = Review(watch.rates.threshold) if args["review"] else None
+        report = MatchReport(snapshot_of(index), watch.judge, args["mapping"]) if args["report"] else None
         collectors = [collector for collector in (review, report) if collector is not None]
         counts: Counter[str] = Counter()
         for results in stack.enter_context(closing(batches)):
@@ -89,19 +87,14 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
                 screen.hold_still()
             writer.write(results.drop_columns(unasked))
 
-        lines = summary.outlook(rates, index.model)
+        lines = summary.outlook(watch.rates, index.model, "these queries")
         if args["one_to_one"]:
             lines.append("These errors leave out the queries that lose their person to another query.")
-        elif counts["ambiguous"] > max((2 * rates.frr + 0.02) * counts.total(), 10):
-            warn(
-                "Far more queries are ambiguous than expected, so the expected errors are too low. If the "
-                "registry holds people twice, group their records in a column 'entity'; see 'fastid dedupe'."
-            )
         if review is not None:
             review_writer.write(doubtful := review.table(args["mapping"]))
             lines.append(_review_line(len(doubtful), review.n_doubtful, args["review"]))
         if report is not None:
-            page = report.page(name_of(registry), name_of(asked), counts, list(screen.messages))
+            page = report.page(name_of(registry), name_of(asked), counts, watch.rates, list(screen.messages))
             write_bytes(page.encode(errors="replace"), args["report"])
         if args["save_model"]:
             index.model.save(args["save_model"])
@@ -122,17 +115,10 @@ def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
         [registry, queries, *args["train"], args["model"]],
         {flag: args[key] for flag, key in outputs.items()},
     )
-    if args["review"] and _holds_marks(args["review"]):
-        raise InputError(f"{args['review']} holds marks, which would be lost. Give --review another name.")
+    if args["review"]:
+        from fastid.index.matching import refuse_marked
 
-
-def _holds_marks(path: str) -> bool:
-    from fastid.tables import read_table
-
-    if not is_stream(path):
-        with suppress(InputError, KeyError), listen(lambda _: None):
-            return any(cell and cell.strip() for cell in read_table(path)["same"].to_pylist())
-    return False
+        refuse_marked(args["review"])
 
 
 def _index(registry: str, asked: str, args: dict[str, Any]) -> tuple[Index, Any]:

@@ -1,21 +1,79 @@
 """Warns when an index is unlike the registry on which its model's error rates were measured."""
 
-from weakref import WeakSet
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from fastid.events import warn
 from fastid.score.learned import Learned
+from fastid.score.profile import survey
+from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
+from fastid.tables.columns import listed
 
-_MOST_GROWTH = 20
+RETRAIN = "Run retrain on the index, with labels or some queries, or train a model on this registry."
 
-_warned: WeakSet[Learned] = WeakSet()
+_MOST_GROWTH = 10
+_LEAST_RECORDS = 500  # Fewer say little of how common values are, and crowd nobody.
+_MOST_COMMONER = 3.0
+_MOST_EMPTIER = 0.3
+_SIZE_STEP = 0.1  # The registry is looked at again when its size has changed by this share.
+
+_found: WeakKeyDictionary[Learned, tuple[int, dict[str, str]]] = WeakKeyDictionary()
+_said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
+
+
+def warn_once(learned: Learned, topic: str, text: str) -> None:
+    """Once a model, however many lookups follow."""
+    said = _said.setdefault(learned, set())
+    if topic not in said:
+        said.add(topic)
+        warn(text)
 
 
 def warn_once_if_unfit(snapshot: Snapshot[Learned]) -> None:
-    learned = snapshot.learned
-    if snapshot.registry.n_records > _MOST_GROWTH * learned.calibration.n_records and learned not in _warned:
-        _warned.add(learned)
-        warn(
-            f"The index has outgrown its model, which was learned on {learned.calibration.n_records:,} "
-            "records, so its error rates cannot be trusted. Run retrain."
+    for topic, text in unfit(snapshot).items():
+        warn_once(snapshot.learned, topic, text)
+
+
+def unfit(snapshot: Snapshot[Learned]) -> dict[str, str]:
+    """Why the model's error rates may not hold in this registry, by topic."""
+    learned, registry = snapshot.learned, snapshot.registry
+    step = int(math.log1p(registry.n_records) / _SIZE_STEP)
+    known = _found.get(learned)
+    if known is None or known[0] != step:
+        known = _found[learned] = step, _look(learned, registry)
+    return known[1]
+
+
+def _look(learned: Learned, registry: Registry) -> dict[str, str]:
+    n_learned, profile = learned.calibration.n_records, learned.profile
+    # A model that had next to no records was learned on invented ones.
+    if registry.n_records > (_MOST_GROWTH if n_learned > _LEAST_RECORDS else 3) * n_learned:
+        size = f"{n_learned:,} records" if n_learned > _LEAST_RECORDS else "a few hundred records at most"
+        return {
+            "size": f"The index has outgrown its model, which was learned on {size}, so the expected error "
+            f"rates cannot be trusted. {RETRAIN}"
+        }
+    if profile is None or registry.n_records < _LEAST_RECORDS:
+        return {}
+    agreeing, stored = survey(registry)
+    # A value that hardly two records share is rare, whatever it was before.
+    commoner = agreeing > np.maximum(
+        _MOST_COMMONER * profile.agreeing, 1 / min(registry.n_records, n_learned)
+    )
+    signs = [
+        f"{listed([name for name, flag in zip(learned.fields.names, flags, strict=True) if flag])} {sign}"
+        for flags, sign in (
+            (commoner, "far more often the same for two people"),
+            (stored < profile.stored - _MOST_EMPTIER, "far more often empty"),
         )
+        if flags.any()
+    ]
+    if not signs:
+        return {}
+    return {
+        "people": "This registry is unlike the people that the model was learned on, with "
+        f"{', and '.join(signs)}. So the expected error rates cannot be trusted. {RETRAIN}"
+    }

@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastid.errors import InputError
+from fastid.index.doubts import warn_once, warn_once_if_unfit
+from fastid.index.watching import TOO_SPARSE, are_too_sparse
+from fastid.schema.cleaning import says_nothing
 from fastid.schema.reader import ID, Reader
 from fastid.schema.schema import Schema
 from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
-from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES, UNKNOWN
+from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES, UNKNOWN, Policy
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
 from fastid.searcher import Answers, Searcher
 from fastid.store.snapshot import Snapshot
+from fastid.tables.cells import cell_text
+from fastid.tables.columns import listed
 from fastid.tables.source import Reading, read_options
 from fastid_ext.records import Records
 
@@ -48,7 +53,8 @@ class Match:
     """The answer for one record. `id` is None unless `status` is "match".
 
     `candidate_id` is the best candidate, accepted or not; `probability` and `distance` are that candidate's.
-    `candidates` holds them all, the likeliest first.
+    `candidates` holds them all, the likeliest first. `unused` names the record's keys whose values were not
+    compared: they are no field, or could not be read.
     """
 
     id: str | None
@@ -59,11 +65,21 @@ class Match:
     candidates: tuple[Candidate, ...] = field(repr=False)
     _reasons: Mapping[str, list[Line]] = field(repr=False, compare=False)
     _threshold: float = field(default=0.5, repr=False, compare=False)
+    unused: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    _entity: bytes = field(default=b"", repr=False, compare=False)
+
+    @property
+    def person_id(self) -> str | None:
+        """The id of the person matched, which lasts. None unless `status` is "match"."""
+        from fastid.people.ids import person_of
+
+        return None if self.id is None else person_of(self.id.encode(), self._entity)
 
     def explain(self, candidate_id: str | None = None) -> str:
         """What spoke for and against the best candidate, or the one named."""
         if not self.candidates and candidate_id is None:
-            return "Unknown: nobody in the registry is near enough to be a candidate."
+            nobody = "Unknown: nobody is near enough to be a candidate, or too many people fit so little."
+            return "\n".join([nobody, *self._left_out()])
         candidate_id = self.candidates[0].id if candidate_id is None else candidate_id
         if candidate_id not in self._reasons:
             raise InputError("That id is not among this record's candidates. Choose one of match.candidates.")
@@ -72,7 +88,10 @@ class Match:
             rows.append((reason.field, _shortened(asked), _shortened(held), reason.finding, reason.verdict))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([self._verdict(candidate_id), "", *lines])
+        return "\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()])
+
+    def _left_out(self) -> list[str]:
+        return ["", f"Not used: {listed(self.unused)}."] if self.unused else []
 
     def _verdict(self, candidate_id: str) -> str:
         best, *others = self.candidates
@@ -147,19 +166,65 @@ def _reader(
 def identify(snapshot: Snapshot, searcher: Searcher, reader: Reader, record: Mapping[str, Any]) -> Match:
     cells = reader.cells(record)
     answers = searcher.answer(reader.one(cells))
+    unused = _warn_of_lookup(snapshot, reader, record, cells, answers.filled)
     if answers.winners[0] < 0:
-        return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), {})
+        return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), {}, unused=unused)
     found, contest, status = answers.candidates, answers.contest, int(answers.statuses[0])
     chances = (answers.odds / (1.0 + contest.best[0] + contest.others[0])).tolist()
     ids = list(map(bytes.decode, found.records.column(ID)))
-    listed = list(map(Candidate, ids, found.distances.tolist(), chances))
-    grounds = _LazyReasons(snapshot, answers, ids, cells), searcher.policy.threshold
-    best = listed.pop(answers.winners[0])
-    listed.sort(key=lambda candidate: -candidate.probability)
+    ranked = list(map(Candidate, ids, found.distances.tolist(), chances))
+    grounds = _LazyReasons(snapshot, answers, ids, cells), float(np.take(answers.policy.threshold, 0))
+    best = ranked.pop(answers.winners[0])
+    ranked.sort(key=lambda candidate: -candidate.probability)
     accepted = best.id if status == MATCH else None
     return Match(
-        accepted, best.id, best.probability, best.distance, STATUSES[status], (best, *listed), *grounds
+        accepted,
+        best.id,
+        best.probability,
+        best.distance,
+        STATUSES[status],
+        (best, *ranked),
+        *grounds,
+        unused,
     )
+
+
+def _warn_of_lookup(
+    snapshot: Snapshot[Learned],
+    reader: Reader,
+    record: Mapping[str, Any],
+    cells: list[str],
+    filled: np.ndarray,
+) -> tuple[str, ...]:
+    """Gives the keys that were not used. A lost value can no longer speak against a wrong candidate."""
+    learned, alignment, has = snapshot.learned, reader.alignment, filled[0].tolist()
+    warn_once_if_unfit(snapshot)
+    if learned.bands is None and _is_too_sparse(learned, tuple(has)):
+        warn_once(learned, "sparse", TOO_SPARSE)
+    unused = [key for key in alignment.unused if not says_nothing(cell_text(record[key]))]
+    if unused and alignment.absent:
+        warn_once(
+            learned,
+            f"keys {unused}",
+            f"Not using {listed(unused)} of the record, which has no {listed(alignment.absent)}. To pair a "
+            "key with a field, pass mapping={THEIRS: OURS}.",
+        )
+    for at, cell in enumerate(cells):
+        if cell and not has[at] and not says_nothing(cell):
+            unused += alignment.used[at]
+            lost = learned.fields[at]
+            warn_once(
+                learned,
+                f"field {lost.name}",
+                f"The record's {lost.name!r} is a placeholder or no {lost.kind}, and counts as missing. "
+                "Correct it if you can. For later records, see match.unused.",
+            )
+    return tuple(dict.fromkeys(unused))
+
+
+@lru_cache(maxsize=256)
+def _is_too_sparse(learned: Learned, filled: tuple[bool, ...]) -> bool:
+    return are_too_sparse(learned, np.array([filled]))
 
 
 def asked_limits(k: int, radius: float) -> Limits:
@@ -173,8 +238,9 @@ def candidate_search(
 ) -> Callable[[Records], Candidates]:
     """The search that `match` makes, or with `k` or `radius` the one that `neighbors` does."""
     limits, retriever = snapshot.learned.limits, Retriever(snapshot.learned.metric, snapshot.registry)
-    if k is not None or radius is not None:
-        limits = asked_limits(limits.k if k is None else k, limits.radius if radius is None else radius)
+    if k is None and radius is None:
+        return partial(Searcher.of(snapshot.learned, retriever, Policy()).candidates, threads=threads)
+    limits = asked_limits(limits.k if k is None else k, limits.radius if radius is None else radius)
     return lambda queries: retriever.search_all(queries, limits, threads)
 
 

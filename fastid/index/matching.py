@@ -1,30 +1,34 @@
 """A match of many queries from start to end: its results, what to expect of them, and its files."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from fastid.index.batch import Matcher
-from fastid.index.review import Review, record_columns
-from fastid.index.searching import judge_for
-from fastid.report.matches import MatchReport
+from fastid.errors import InputError
+from fastid.events import Event
+from fastid.index.searching import judge_for, searcher_for
+from fastid.index.watching import Watch
 from fastid.score.calibration import ErrorRates
 from fastid.score.decision import Decision, Judge
 from fastid.score.learned import Learned
 from fastid.store.snapshot import Snapshot
 from fastid.tables.source import Input
-from fastid.tables.writing import write_bytes, write_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from fastid.index.batch import Matcher
 
 Path = str | os.PathLike[str]
 
 
-class Batches(Iterator[pa.Table]):
-    """The results, a table at a time. The review file and the report are written after the last."""
+class Batches(Iterator["pa.Table"]):
+    """The results, a table at a time. The warnings, the review file and the report follow the last."""
 
     def __init__(
         self,
@@ -35,7 +39,10 @@ class Batches(Iterator[pa.Table]):
         review: Path | None,
         report: Path | None,
     ) -> None:
-        self.judge = judge
+        if review is not None:
+            refuse_marked(review)
+        self.watch = Watch(matcher.snapshot, judge)
+        matcher = replace(matcher, watch=self.watch.add)
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
     def __next__(self) -> pa.Table:
@@ -49,12 +56,14 @@ class Batches(Iterator[pa.Table]):
     ) -> Generator[pa.Table, None, None]:
         if review is None and report is None:
             yield from matcher.run(queries, scheduler)
+            self.watch.finish()
             return
-        mapping, counts = queries.reading.get("mapping") or {}, Counter[str]()
-        doubtful, page = (
-            Review(self.judge.rates.threshold),
-            MatchReport(matcher.snapshot, self.judge, mapping),
-        )
+        from fastid.index.review import Review, record_columns
+        from fastid.report.matches import MatchReport
+        from fastid.tables.writing import write_bytes, write_table
+
+        mapping, counts, judge = queries.reading.get("mapping") or {}, Counter[str](), self.watch.judge
+        doubtful, page = Review(judge.rates.threshold), MatchReport(matcher.snapshot, judge, mapping)
         tables = replace(matcher, explain=True, side_by_side=True).run(queries, scheduler)
         with closing(tables):  # type: ignore[type-var]
             for results in tables:
@@ -63,10 +72,20 @@ class Batches(Iterator[pa.Table]):
                 page.add(results)
                 unasked = [] if matcher.side_by_side else record_columns(results.column_names)
                 yield results.drop_columns(unasked + ["explanation"] * (not matcher.explain))
+        self.watch.finish()
         if review is not None:
             write_table(doubtful.table(mapping), review)
         if report is not None:
-            write_bytes(page.page("the registry", queries.name, counts, []).encode(errors="replace"), report)
+            doubts = [Event("warning", doubt) for doubt in self.watch.doubts]
+            text = page.page("the registry", queries.name, counts, self.watch.rates, doubts)
+            write_bytes(text.encode(errors="replace"), report)
+
+
+def refuse_marked(review: Path) -> None:
+    from fastid.tables.marks import holds_marks
+
+    if holds_marks(os.fspath(review)):
+        raise InputError(f"{review} holds marks, which would be lost. Give review= (--review) another name.")
 
 
 def expected_rates(
@@ -77,4 +96,14 @@ def expected_rates(
     engine: str,
     threads: int | None,
 ) -> ErrorRates:
-    return judge_for(snapshot, decision, budget=budget, engine=engine).rates
+    judge = judge_for(snapshot, decision, budget=budget, engine=engine)
+    watch = Watch(snapshot, judge)
+    if queries is not None:
+        from fastid.index.batch import read_queries
+
+        searcher = searcher_for(snapshot, judge, engine=engine, threads=threads)
+        for batch in read_queries(snapshot, queries, threads):
+            for answers in searcher.answer_in_chunks(batch.records, threads):
+                watch.add(answers)
+    watch.finish()
+    return watch.rates

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress, warn
-from fastid.schema.planning import IGNORE
-from fastid.schema.reader import ENTITY
+from fastid.people.labels import own_labels
+from fastid.schema.planning import IGNORE, refined
 from fastid.score.learned import Learned
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker
@@ -20,10 +19,9 @@ from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import find_column
 from fastid.training.inputs import TrainingInputs, one_set_of_people
 from fastid.training.recipe import Settings, learn, warn_if_weak
-from fastid_ext.records import Records
+from fastid.training.unlabelled import Marks
 
 _SAMPLE_ROWS = 20_000
-_MOST_PEOPLE = 20_000
 
 
 def retrain(
@@ -34,10 +32,12 @@ def retrain(
     before: Snapshot[Learned] = store.now()
     old, threads = before.learned, settings.threads
     some = _some_raw(before)
-    fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some.column_names, kinds)))
+    fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some, kinds)))
     registry = Registry(fields, reindexed(before, SegmentMaker(fields, threads=threads)))
     learning_on, labelled, marks = inputs.labels(registry, threads)
-    own, places = _grouped_records(registry, settings.seed)
+    own, places, refuted = own_labels(store, replace(before, registry=registry), settings.seed)
+    if refuted is not None:
+        marks = refuted if marks is None else Marks.concatenate([marks, refuted])
     queries = inputs.some_queries(fields, threads)
     if len(own):
         learning_on, labelled = learning_on.without(places), [*labelled, own]
@@ -89,23 +89,16 @@ def _some_raw(snapshot: Snapshot[Learned]) -> pa.Table:
     return table.select(kept).rename_columns([titles.get(name, name) for name in kept])
 
 
-def _kinds(snapshot: Snapshot[Learned], columns: list[str], asked: Mapping[str, str]) -> dict[str, str]:
+def _kinds(snapshot: Snapshot[Learned], table: pa.Table, asked: Mapping[str, str]) -> dict[str, str]:
     """What the user chose before still holds: a column left out stays out, and a declared kind stays."""
     fields, titles = snapshot.learned.fields, dict(snapshot.mapping)
-    alignment = snapshot.alignment(fields)
+    alignment, columns = snapshot.alignment(fields), table.column_names
     kinds = {name: IGNORE for name in columns if name not in fields.postponed}
     for field, source, used in zip(fields, alignment.sources, alignment.used, strict=True):
         for column in [field.name] if source else [titles.get(name, name) for name in used]:
             kinds.pop(column, None)
             if field.declared and (source or len(used) == field.n_parts > 1) and column in columns:
                 kinds[column] = field.kind
+    if fields.version == 1:  # It does not say which kinds the user chose.
+        kinds = refined(kinds, table)
     return {name: kind for name, kind in kinds.items() if not find_column(list(asked), name)} | dict(asked)
-
-
-def _grouped_records(registry: Registry, seed: int) -> tuple[Records, np.ndarray]:
-    """The records of some of the people whom the user has grouped by entity, and their places."""
-    entities = registry.sample(10 * _MOST_PEOPLE, np.random.default_rng(seed)).column(ENTITY)
-    which, places = registry.find(ENTITY, Records.from_cells(list(dict.fromkeys(filter(None, entities))), 1))
-    several = np.flatnonzero(np.bincount(which) > 1)[:_MOST_PEOPLE]
-    places = places[np.isin(which, several)]
-    return registry.take(places), places

@@ -11,8 +11,8 @@ from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
-from fastid.report.numbers import counted, percent
-from fastid.score.calibration import RIGHT, STRANGER
+from fastid.report.numbers import between, counted, percent
+from fastid.score.calibration import RIGHT, STRANGER, ErrorRates
 from fastid.score.decision import Judge
 from fastid.score.learned import Learned
 from fastid.store.snapshot import Snapshot
@@ -33,9 +33,17 @@ class MatchReport:
         for accepted, closest in self._closest.items():
             closest.add(results, np.where(matched == accepted, gaps, np.inf))
 
-    def page(self, registry: str, queries: str, counts: Mapping[str, int], messages: Sequence[Event]) -> str:
+    def page(
+        self,
+        registry: str,
+        queries: str,
+        counts: Mapping[str, int],
+        rates: ErrorRates,
+        messages: Sequence[Event],
+    ) -> str:
         """`registry` and `queries` are their names, and `counts` is by status."""
-        learned, rates = self._judge.learned, self._judge.rates
+        learned = self._judge.learned
+        frr, far = (between(*rates.intervals[name]) for name in ("frr", "far"))
         examples = [row for side in self._closest.values() if side.rows for row in side.rows.to_pylist()]
         return document(
             f"{queries} matched against {registry}",
@@ -50,8 +58,8 @@ class MatchReport:
                 (f"{counts['ambiguous']:,}", "ambiguous"),
                 (f"{counts['unknown']:,}", "unknown"),
                 (percent(min(rates.threshold, 1)), "probability needed for a match"),
-                (percent(rates.frr), "of members likely missed (FRR)"),
-                (percent(rates.far), "of strangers likely accepted (FAR)"),
+                (percent(rates.frr), f"of members likely missed (FRR), {frr}"),
+                (percent(rates.far), f"of strangers likely accepted (FAR), {far}"),
             ),
             *(
                 tag("p", tag("b", "Warning: ", class_="stranger"), m.text)
@@ -78,19 +86,21 @@ class MatchReport:
             else "pairs that fastid found or simulated by itself, so the real errors may be higher"
         )
         members, strangers = (
-            calibration.distances[calibration.truths == truth] for truth in (RIGHT, STRANGER)
+            calibration.trials.distances[calibration.trials.truths == truth] for truth in (RIGHT, STRANGER)
         )
         return section(
             "The errors to expect",
             tag(
                 "p",
-                f"These come from {basis}. The right person was among the candidates "
+                f"The rates at the top are for these queries, with 95% intervals. The charts are for "
+                f"queries like those learned from, and come from {basis}. "
+                "The right person was among the candidates "
                 f"{percent(calibration.recall)} of the time. The probabilities assume that "
                 f"{self._judge.stranger_share:.0%} of the queries are strangers.",
             ),
             tag(
                 "div",
-                charts.densities(members, strangers, calibration.n_queries, calibration.n_queries),
+                charts.densities(members, strangers, calibration.n_members, calibration.n_strangers),
                 charts.error_rates(curves.threshold, curves.frr, curves.far, self._judge.rates.threshold),
                 class_="pair",
             ),

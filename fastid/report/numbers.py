@@ -11,6 +11,10 @@ def percent(share: float) -> str:
     return f"{share:.2%}" if edge < 0.01 else f"{share:.1%}"
 
 
+def between(low: float, high: float) -> str:
+    return f"up to {percent(high)}" if low < 0.0001 else f"{percent(low)} to {percent(high)}"
+
+
 def figure(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.4f}"
 

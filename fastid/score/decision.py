@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.errors import InputError
+from fastid.score.bands import Bands
 from fastid.score.calibration import Calibration, Curves, ErrorRates
 from fastid.score.learned import Learned
 from fastid.score.rivals import Policy
@@ -30,6 +31,8 @@ class Decision(NamedTuple):
 
 USUAL = Decision()
 
+_EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
+_WEAK_FRR = 0.3
 _OPTIONS = (
     ("The threshold", 0.9),
     ("The cap on false accepts", 0.01),
@@ -39,33 +42,63 @@ _OPTIONS = (
 
 
 class Judge:
-    """A model's policy for a registry of one size."""
+    """A model's policy for a registry of one size, and the errors to expect of queries like its own."""
 
     def __init__(self, learned: Learned, n_records: int, decision: Decision = USUAL) -> None:
         decision.check()
-        self.learned = learned
-        self.stranger_share = decision.stranger_share or learned.stranger_share
-        self._crowding = learned.calibration.crowding(n_records)
-        self._factor = (1 - self.stranger_share) / self.stranger_share / self._crowding
-        max_far = decision.max_far or learned.max_far
-        self.rates = _choose(learned.calibration, self._crowding, self._factor, max_far)
-        # Matches that are each this likely are at least this precise.
-        if threshold := decision.threshold or decision.min_precision:
-            curves = self.curves()
-            point = max(int((curves.threshold >= threshold).sum()) - 1, 0)
-            self.rates = curves.at(point)._replace(threshold=threshold)
-        self.policy = Policy(self.rates.threshold, learned.calibration.lead, self._factor)
+        if decision[:3] == USUAL[:3]:
+            decision = decision._replace(max_far=learned.max_far)
+        self.learned, self.stranger_share = learned, decision.stranger_share or learned.stranger_share
+        self.decision = decision
+        whole, self._odds = learned.calibration, (1 - self.stranger_share) / self.stranger_share
+        self._crowding = whole.crowding(n_records)
+        self.policy, self.rates, self.rates_by_band = _settle(
+            whole, learned.bands, self._crowding, self._odds, decision
+        )
 
     def curves(self) -> Curves:
-        return self.learned.calibration.curves(self._crowding, self._factor)
+        return self.learned.calibration.curves(self._crowding, self._odds / self._crowding)
 
 
 @lru_cache(maxsize=16)
-def _choose(calibration: Calibration, crowding: float, factor: float, max_far: float | None) -> ErrorRates:
-    return calibration.choose(crowding, factor, max_far)
+def _settle(
+    whole: Calibration, bands: Bands | None, crowding: float, odds: float, decision: Decision
+) -> tuple[Policy, ErrorRates, np.ndarray]:
+    """`odds` are those of a member against a stranger."""
+    each = [whole] if bands is None else bands.each(whole)
+    growth = (crowding - whole.household) / (1 - whole.household)
+    crowdings = np.array([band.household + (1 - band.household) * growth for band in each])
+    priors = odds / crowdings
+
+    def needed(band: Calibration, crowded: float) -> float:
+        if decision.max_far:
+            return band.capped_threshold(crowded, odds / crowded, decision.max_far)
+        assert decision.min_precision
+        # Matches that are each so likely are so precise, however few trials there are to show it.
+        found = band.precise_threshold(crowded, odds / crowded, decision.min_precision)
+        return min(max(found, _EVEN), decision.min_precision)
+
+    if decision.max_far or decision.min_precision:
+        least = needed(whole, crowding)
+        # A weak band can meet a cap by accepting only its few strong queries, whose own rate is then high.
+        # So no band gets by with less than a safer one needs.
+        thresholds = np.maximum.accumulate(np.maximum(list(map(needed, each, crowdings)), least))
+    else:
+        least = decision.threshold or max(whole.best_threshold(crowding, odds / crowding), _EVEN)
+        thresholds = np.full(len(each), least)
+        if bands is not None and not decision.threshold:
+            # Where sparse queries miss so many members, F1 gains from every match that is likelier than not.
+            missed = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))[:, 0]
+            real, masked = (np.bincount(t.bands, minlength=len(each)) for t in (whole.trials, bands.masked))
+            thresholds[(missed > _WEAK_FRR) & (masked > 4 * real)] = _EVEN
+    at = whole.trials.bands
+    rates = whole.rates(crowding, priors[at], thresholds[at])
+    by_band = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))
+    stated = ErrorRates.of(thresholds[0], rates, whole.n_members, whole.n_strangers / max(crowding, 1))
+    return Policy(thresholds, whole.lead, priors), stated, by_band
 
 
-def estimate_stranger_share(odds: np.ndarray, missed: float) -> float:
+def estimate_stranger_share(odds: np.ndarray, missed: float | np.ndarray) -> float:
     """The likeliest share of strangers among some queries.
 
     `odds` is the sum of each query's odds at a share of a half.
@@ -75,4 +108,4 @@ def estimate_stranger_share(odds: np.ndarray, missed: float) -> float:
     share = 0.5
     for _ in range(200):  # Five imagined queries of each kind keep a small batch from deciding too much.
         share = ((share / (share + (1 - share) * evidence)).sum() + 5) / (len(odds) + 10)
-    return float(np.clip(share, 0.02, 0.98))
+    return float(np.clip(share, 0.02, 0.999))

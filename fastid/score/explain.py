@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, GAP, Evidence
 from fastid.score.learned import Learned
+from fastid.score.weights import Weights
 from fastid_ext.compare import Outcome
 
 _STRENGTHS = ((4.0, "strongly "), (1.5, ""), (0.4, "slightly "))  # by log-odds
@@ -26,21 +28,24 @@ class Reason(NamedTuple):
 
 
 def reasons(learned: Learned, evidence: Evidence) -> list[list[Reason]]:
+    return reasons_by(learned.fields, learned.scorer.weights, learned.calibration.n_records, evidence)
+
+
+def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evidence) -> list[list[Reason]]:
     """For each pair, a reason for each field."""
-    weights = learned.scorer.weights
     by_field = weights.by_field(evidence) - weights.levels[:, Outcome.MISSING]
     others = np.expm1(evidence.measures[:, :, COMMON])
-    shares = others / learned.calibration.n_records
+    shares = others / n_records
     rarities = np.where(
         (others < 1.5) | (shares < _RARE_SHARE),
         ", and rare",
         np.where(shares > _COMMON_SHARE, ", but common", ""),
     )
-    swappable = learned.fields.swappable or ()
+    swappable = fields.swappable or ()
     explained = []
     for pair, swapped in enumerate(evidence.swapped):
         row = []
-        for at, field in enumerate(learned.fields):
+        for at, field in enumerate(fields):
             outcome = Outcome(evidence.outcomes[pair, at])
             finding = field.finding(outcome, evidence.measures[pair, at, GAP])
             finding += rarities[pair, at] if finding == "the same" else ""

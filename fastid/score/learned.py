@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from fastid.schema.schema import Schema
+from fastid.score.bands import Bands
 from fastid.score.calibration import Calibration
 from fastid.score.evidence import describer_for
+from fastid.score.profile import Profile
 from fastid.score.scorer import Scorer
+from fastid.score.sparse import SparseScorer
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.store.segment import Segment
@@ -20,7 +23,10 @@ from fastid_ext.features import PairDescriber
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """`stranger_share` and `max_far` are the defaults of every decision."""
+    """`stranger_share` and `max_far` are the defaults of every decision.
+
+    A model of format 1 has no `sparse`, `bands` or `profile`: one radius and one threshold serve every query.
+    """
 
     metric: Metric
     limits: Limits
@@ -30,6 +36,9 @@ class Learned:
     labelled: bool
     stranger_share: float = 1 / 3
     max_far: float | None = None
+    sparse: SparseScorer | None = None
+    bands: Bands | None = None
+    profile: Profile | None = None
 
     @property
     def fields(self) -> Schema:

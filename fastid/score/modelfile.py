@@ -15,12 +15,16 @@ from fastid.schema.field import Field, Role
 from fastid.schema.kinds import VERSIONS
 from fastid.schema.roles import with_roles
 from fastid.schema.schema import VERSION, Schema
-from fastid.score.calibration import Calibration
+from fastid.score.bands import Bands, n_traits
+from fastid.score.calibration import Calibration, Trials
 from fastid.score.evidence import N_OUTCOMES
 from fastid.score.learned import Learned
+from fastid.score.profile import Profile
 from fastid.score.scorer import Scorer, n_forest_features
+from fastid.score.sparse import SparseScorer
 from fastid.score.weights import N_STATES, SLOPED, Weights, n_couples
 from fastid.search.metric import Limits, Metric
+from fastid.search.reach import N_STEPS
 
 FORMAT = 2
 
@@ -41,6 +45,15 @@ def pack_model(learned: Learned) -> bytes:
     put("scorer", {"blend": scorer.blend, "nicknames": learned.nicknames})
     put("weights", _attributes(scorer.weights))
     put("forest", scorer.forest.arrays() if scorer.forest else {})
+    calibration, bands = _attributes(learned.calibration), learned.bands
+    put("rehearsal", _attributes(calibration.pop("trials")))
+    if bands:
+        put("masked", _attributes(bands.masked))
+        put("bands", _attributes(bands))
+    if sparse := learned.sparse:
+        put("sparse", _attributes(sparse))
+        for at, kind in enumerate(sparse.kinds):
+            put(f"kind{at}", _attributes(kind))
     header = {
         "format": FORMAT,
         "fields": [
@@ -50,7 +63,9 @@ def pack_model(learned: Learned) -> bytes:
         "version": learned.fields.version,
         "postponed": learned.fields.postponed,
         "limits": learned.limits._asdict(),
-        "rehearsal": put("rehearsal", _attributes(learned.calibration)),
+        "rehearsal": calibration,
+        "sparse": sparse and {"n_kinds": len(sparse.kinds), "usual": sparse.usual},
+        "profile": learned.profile and put("profile", _attributes(learned.profile)),
         "labelled": learned.labelled,
         "stranger_share": float(learned.stranger_share),
         "max_far": learned.max_far and float(learned.max_far),
@@ -113,31 +128,57 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
     each = [_field(settings | got(f"field{at}")) for at, settings in enumerate(header["fields"])]
     each = with_roles(each) if header["format"] == 1 else each
     fields = Schema(each, header.get("version", 1), header.get("postponed", ()))
-    for name in ("weights.levels", "weights.slopes"):  # No field of this model has an outcome added since.
+    kinds = [f"kind{at}" for at in range(header["sparse"]["n_kinds"] if header.get("sparse") else 0)]
+    # No field of this model has an outcome added since.
+    for name in (f"{weights}.{part}" for weights in ("weights", *kinds) for part in ("levels", "slopes")):
         widths = [(0, 0), (0, N_OUTCOMES - arrays[name].shape[1]), (0, 0)]
         arrays[name] = np.pad(arrays[name], widths[: arrays[name].ndim])
     n_fields, trees = len(fields), got("forest")
     forest = Forest.from_arrays(trees, n_forest_features(n_fields)) if trees else None
+    rehearsal, bands, sparse = dict(header["rehearsal"]), None, None
+    if "n_queries" in rehearsal:  # Format 1 asked each query both ways, and has one band.
+        rehearsal["n_members"] = rehearsal["n_strangers"] = rehearsal.pop("n_queries")
+        arrays["rehearsal.bands"] = np.zeros_like(arrays["rehearsal.truths"])
+    if kinds:
+        bands = Bands(masked=Trials(**got("masked")), **got("bands"))
+        weights = tuple(Weights(**got(kind)) for kind in kinds)
+        sparse = SparseScorer(weights, usual=header["sparse"]["usual"], **got("sparse"))
     learned = Learned(
         Metric(fields, **got("metric")),
         Limits(**header["limits"]),
         arrays["scorer.nicknames"],
         Scorer(Weights(**got("weights")), forest, arrays["scorer.blend"]),
-        Calibration(**header["rehearsal"], **got("rehearsal")),
+        Calibration(Trials(**got("rehearsal")), **rehearsal),
         header["labelled"],
         header["stranger_share"],
         header["max_far"],
+        sparse,
+        bands,
+        Profile(**header["profile"], **got("profile")) if header.get("profile") else None,
     )
-    n_held_out = len(learned.calibration.truths)
-    shapes = {
+    n_bands = len(bands.sizes) if bands else 1
+    shapes: dict[str, tuple[int, ...]] = {
         "scorer.blend": (4,),
         "weights.levels": (n_fields, N_OUTCOMES),
         "weights.slopes": (n_fields, N_OUTCOMES, len(SLOPED)),
         "weights.couples": (n_couples(n_fields), N_STATES**2),
         "weights.constants": (2,),
-        "rehearsal.log_odds": (3, n_held_out),
-        "rehearsal.distances": (n_held_out,),
     }
+    shapes |= {f"profile.{name}": (n_fields,) for name in got("profile")}
+    shapes |= {f"{kind}.{name}": array.shape for kind in kinds for name, array in got("weights").items()}
+    for name in ("rehearsal", "masked") if bands else ("rehearsal",):
+        size = arrays[f"{name}.truths"].shape
+        shapes |= {f"{name}.log_odds": (3, *size), f"{name}.distances": size, f"{name}.bands": size}
+        if arrays[f"{name}.bands"].max(initial=0) >= n_bands:
+            raise ValueError("a trial is in no band")
+    if bands:
+        shapes |= {"sparse.reach": (N_STEPS,), "sparse.surprises": (n_fields,)}
+        shapes |= {"bands.unseen": (n_traits(n_fields),), "bands.edges": (n_bands - 1,)}
+        shapes |= {
+            "bands.sizes": (n_bands, 2),
+            "bands.households": (n_bands,),
+            "bands.risks": (n_fields + 2,),
+        }
     if any(
         arrays[name].shape != shape or not np.isfinite(arrays[name]).all() for name, shape in shapes.items()
     ):

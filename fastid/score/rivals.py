@@ -15,12 +15,18 @@ _MOST_LOG_ODDS = 200.0
 class Policy(NamedTuple):
     """A match needs this probability, and must be more than `lead` times as likely as any rival.
 
-    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size.
+    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size. It and the
+    threshold may be arrays, with an entry for each band of queries.
     """
 
-    threshold: float = 0.5
+    threshold: float | np.ndarray = 0.5
     lead: float = 1.0
-    prior: float = 1.0
+    prior: float | np.ndarray = 1.0
+
+    def at(self, bands: np.ndarray) -> "Policy":
+        """With an entry for each query."""
+        threshold, prior = (np.asarray(by_band).take(bands, mode="clip") for by_band in self[::2])
+        return Policy(threshold, self.lead, prior)
 
 
 class Contest(NamedTuple):
@@ -30,7 +36,7 @@ class Contest(NamedTuple):
     second: np.ndarray
     others: np.ndarray
 
-    def probability(self, factor: float = 1.0) -> np.ndarray:
+    def probability(self, factor: float | np.ndarray = 1.0) -> np.ndarray:
         """That the best candidate is the person, if all the odds are multiplied by `factor`."""
         return self.best / (1 / factor + self.best + self.others)
 

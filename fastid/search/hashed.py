@@ -62,7 +62,7 @@ class HashedRetriever(Retriever):
             nearest = nearest_rows(segment.view, segment.arrays["hashing.codes"], codes, wanted)
             asked, rows = np.nonzero(nearest >= 0)[0].copy(), nearest[nearest >= 0]
             distances = self.metric.kernel.distances(queries, asked, segment.take(rows), np.arange(len(rows)))
-            within = distances <= limits.radius
+            within = distances <= np.broadcast_to(limits.radius, len(queries))[asked]
             hits.append((asked[within], distances[within], np.full(within.sum(), number), rows[within]))
             n_visited += len(queries) * segment.n_rows
             n_compared += len(queries) * len(prototypes) + len(rows)

@@ -14,7 +14,10 @@ _CAPS = (1, 2, 3, 4, 6, 9, 14)
 
 
 class Limits(NamedTuple):
-    """The candidates are the first `k` people with D ≤ min(radius, the least D + margin)."""
+    """The candidates are the first `k` people with D ≤ min(radius, the least D + margin).
+
+    A search also takes an array for `radius`, with an entry for each query.
+    """
 
     k: int
     radius: float

@@ -117,15 +117,14 @@ def _measured_plan(
 
 
 def _narrowed(learned: Learned, radius: float) -> Learned:
-    """A held-out query whose best candidate lies beyond the radius now counts as having none."""
-    old = learned.calibration
-    kept = old.distances <= radius
-    lost = int((old.truths[~kept] == RIGHT).sum()) / old.n_queries
-    calibration = replace(
-        old,
-        log_odds=old.log_odds[:, kept],
-        truths=old.truths[kept],
-        distances=old.distances[kept],
-        recall=max(old.recall - lost, 0.0),
+    """No query searches further. A held-out one whose best candidate lies beyond counts as having none."""
+    old, bands = learned.calibration, learned.bands
+    kept = old.trials.distances <= radius
+    lost = int((old.trials.truths[~kept] == RIGHT).sum()) / old.n_members
+    return replace(
+        learned,
+        limits=learned.limits._replace(radius=radius),
+        calibration=replace(old, trials=old.trials.take(kept), recall=max(old.recall - lost, 0.0)),
+        sparse=learned.sparse and replace(learned.sparse, reach=0 * learned.sparse.reach),
+        bands=bands and replace(bands, masked=bands.masked.take(bands.masked.distances <= radius)),
     )
-    return replace(learned, limits=learned.limits._replace(radius=radius), calibration=calibration)

@@ -13,8 +13,9 @@ from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns, wit
 from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
 from fastid.tables.columns import listed
+from fastid.tables.marks import verdict_column
 from fastid.tables.source import Input, Reading
-from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side, verdict_column
+from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side
 from fastid.training.unlabelled import Marks
 from fastid_ext.records import Records
 

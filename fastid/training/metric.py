@@ -4,8 +4,10 @@ import numpy as np
 
 from fastid.estimators.losses import balanced
 from fastid.estimators.transforms import FittedMetric, fit_metric
+from fastid.schema.reader import ID
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric, bases
+from fastid.search.reach import N_STEPS, span_of
 from fastid.store.registry import Registry
 from fastid.training.listwise import ListLoss
 from fastid.training.pairs import LabelledPairs, Lists
@@ -19,6 +21,9 @@ _ROUNDS = 3
 _ROUND_QUERIES = 1000
 _NEIGHBOURS = 10
 _RELATIVES = 2
+_LEAST_WEIGHT = 0.002
+_SPARSE_LOST_SHARE = 0.01
+_MOST_REACH = 0.9
 _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
 # By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
@@ -73,7 +78,9 @@ def learn_metric(
         ranks = np.arange(len(levels)) - found.starts[found.query_rows]
         hard.append(levels[ranks >= _RELATIVES * provable])
         _, metric = fit(hard, counted)
-    return metric
+    # A field that adds nothing to a full query may be all that a sparse one has.
+    floor = _LEAST_WEIGHT * metric.matrix.sum() / len(metric.fields) ** 2
+    return Metric(metric.fields, metric.tables, metric.matrix + floor)
 
 
 def radius_for(retriever: Retriever, matches: LabelledPairs) -> float:
@@ -83,6 +90,20 @@ def radius_for(retriever: Retriever, matches: LabelledPairs) -> float:
     n_lost = float(np.interp(retriever.registry.n_records, *_LOST_SHARES)) * len(distances)
     # A few pairs cannot show a far tail, so leave room beyond the last.
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
+
+
+def reach_for(metric: Metric, radius: float, matches: LabelledPairs) -> np.ndarray:
+    """How far beyond the radius nearly all of these sparse matches lie: see `radii_of`."""
+    rows, reach = np.arange(len(matches)), np.zeros(N_STEPS)
+    distances = metric.kernel.distances(matches.queries, rows, matches.own, rows)
+    least, most, steps = span_of(metric, matches.queries.sizes()[:, :ID] > 0)
+    shares = (distances > radius) * ((distances - least) / np.maximum(most - least, 1e-300) + 1e-3)
+    for step in range(N_STEPS):
+        if (steps == step).any():
+            reach[step] = np.quantile(shares[steps == step], 1 - _SPARSE_LOST_SHARE, method="higher")
+    reach[-1] = max(reach[-1], 1e-3)
+    # Short of the whole way, the search can still prove its result from lists.
+    return np.minimum(np.maximum.accumulate(reach), _MOST_REACH)
 
 
 def limits_for(radius: float, lists: Lists, log_odds: np.ndarray, n_records: int) -> Limits:

@@ -1,6 +1,6 @@
 """Reads labels that come as pairs, each marked same or different."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -12,22 +12,14 @@ from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import find_column, listed
+from fastid.tables.marks import read_marks, verdict_column
 from fastid.tables.source import Reading
 from fastid.training.unlabelled import Marks
 from fastid_ext.records import Records
 
 QUERY_PREFIX, REGISTRY_PREFIX = "query_", "registry_"  # of the columns that show both records
 
-_VERDICT_COLUMNS = ("same", "is_same", "is_match", "match", "label")
 _ID_COLUMNS = (("query_id", "candidate_id"), ("query_id", "registry_id"))
-_VERDICTS = dict.fromkeys(["same", "yes", "y", "true", "1", "1.0", "match", "x"], True) | dict.fromkeys(
-    ["different", "no", "n", "false", "0", "0.0", "-1"], False
-)
-_UNDECIDED = ("", "?", "unsure")
-
-
-def verdict_column(columns: Sequence[str]) -> str | None:
-    return next(filter(None, (find_column(columns, name) for name in _VERDICT_COLUMNS)), None)
 
 
 def shown_side(pairs: pa.Table, prefix: str) -> pa.Table | None:
@@ -50,8 +42,9 @@ def read_pairs(
     Pairs of a query and a registry record are marks. Any others are grouped into people. `readings` are for
     the two sides, where the table shows them.
     """
-    table, same, rows = _decided(table, name)
-    left_ids, right_ids = (as_records(table[column]) for column in _id_columns(table.column_names, name))
+    rows, same = read_marks(table, name)
+    table = table.take(as_arrow(rows))
+    left_ids, right_ids = (as_records(table[column]) for column in id_columns(table.column_names, name))
     fields = registry.fields
     right, right_places = _from_registry(registry, right_ids)
     left, left_places = _shown(table, QUERY_PREFIX, fields, readings[0], name), None
@@ -78,20 +71,7 @@ def read_pairs(
     return np.concatenate(stored), _as_people(Records.concatenate([left, right]), keys, same), None
 
 
-def _decided(table: pa.Table, name: str) -> tuple[pa.Table, np.ndarray, np.ndarray]:
-    column = verdict_column(table.column_names)
-    verdicts = [(cell or "").strip().lower() for cell in table[column].to_pylist()]
-    for row, verdict in enumerate(verdicts, 1):
-        if verdict not in _VERDICTS and verdict not in _UNDECIDED:
-            raise InputError(
-                f"Row {row:,} of {name} has an unknown mark in the column {column!r}. "
-                "Write yes or no, or nothing."
-            )
-    rows = np.flatnonzero([verdict in _VERDICTS for verdict in verdicts])
-    return table.take(as_arrow(rows)), np.array([_VERDICTS[verdicts[row]] for row in rows], bool), rows
-
-
-def _id_columns(columns: list[str], name: str) -> list[str]:
+def id_columns(columns: list[str], name: str) -> list[str]:
     for names in _ID_COLUMNS:
         if all(found := [find_column(columns, wanted) for wanted in names]):
             return [column for column in found if column]

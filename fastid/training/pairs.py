@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,9 +79,8 @@ class Lists:
         """Every list, with the candidates flagged."""
         starts = np.append(0, np.cumsum(candidates))[self.starts]
         evidence = self.evidence.take(candidates)
-        return Lists(
-            starts, evidence, self.right[candidates], self.ranks[candidates], self.known, self.people
-        )
+        right, ranks = self.right[candidates], self.ranks[candidates]
+        return replace(self, starts=starts, evidence=evidence, right=right, ranks=ranks)
 
     def select(self, lists: np.ndarray) -> "Lists":
         """The lists flagged."""
@@ -89,18 +89,46 @@ class Lists:
         return replace(pruned, starts=starts, known=self.known[lists], people=self.people[lists])
 
 
-def collect_lists(searcher: Searcher, pairs: LabelledPairs, threads: int | None) -> Lists:
+class Asked(NamedTuple):
+    """Lists, and for each the fields that its query has and how many records hold their values."""
+
+    lists: Lists
+    filled: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Asked"]) -> "Asked":
+        lists, filled, counts = zip(*parts, strict=True)
+        return cls(Lists.concatenate(lists), np.concatenate(filled), np.concatenate(counts))
+
+
+def ask(
+    searcher: Searcher,
+    members: LabelledPairs,
+    strangers: LabelledPairs,
+    threads: int | None,
+) -> Asked:
     """To save memory, a wrong candidate to whom the searcher gives no chance at all is left out."""
 
-    def ask(hide: bool, rows: slice) -> Lists:
+    def some(pairs: LabelledPairs, hide: bool, rows: slice) -> Asked:
         own = pairs.own.span(rows)
         answers = searcher.answer(pairs.queries.span(rows), own if hide else None)
         found, asked, wanted = answers.candidates, answers.candidates.query_rows, people_of(own)
-        keys = zip(asked.tolist(), people_of(found.records), strict=True)
-        right = np.array([wanted[row] == key for row, key in keys], bool)
+        right = np.zeros(len(asked), bool)
+        if not hide:
+            keys = zip(asked.tolist(), people_of(found.records), strict=True)
+            right[:] = [wanted[row] == key for row, key in keys]
         ranks, known = np.arange(len(asked)) - found.starts[asked], np.full(len(own), not hide)
         lists = Lists(found.starts, answers.evidence, right, ranks, known, pairs.people[rows])
-        return lists.prune(right | (ranks == 0) | (answers.odds > _NO_CHANCE))
+        kept = right | (ranks == 0) | (answers.odds > _NO_CHANCE)
+        return Asked(lists.prune(kept), answers.filled, answers.counts)
 
-    jobs = (searcher.retriever.in_chunks(partial(ask, hide), len(pairs), threads) for hide in (False, True))
-    return Lists.concatenate([lists for job in jobs for lists in job])
+    jobs = (
+        searcher.retriever.in_chunks(partial(some, pairs, hide), len(pairs), threads)
+        for pairs, hide in ((members, False), (strangers, True))
+    )
+    return Asked.concatenate([part for job in jobs for part in job])
+
+
+def collect_lists(searcher: Searcher, pairs: LabelledPairs, threads: int | None) -> Lists:
+    return ask(searcher, pairs, pairs, threads).lists

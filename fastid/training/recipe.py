@@ -11,6 +11,7 @@ from fastid.schema.noise import invent
 from fastid.schema.reader import ID
 from fastid.score.decision import Decision, Judge, estimate_stranger_share
 from fastid.score.learned import Learned
+from fastid.score.profile import MOST_DUPLICATED
 from fastid.score.scorer import DEFAULT_TREES
 from fastid.search.budget import check_budget
 from fastid.search.exact import Retriever
@@ -170,14 +171,23 @@ def _stranger_share(
 
 def warn_if_weak(learned: Learned, n_records: int) -> None:
     best = Judge(replace(learned, max_far=None), n_records or learned.calibration.n_records).rates
-    if best.f1 < _WEAK_F1:
+    fields, profile = learned.fields, learned.profile
+    if profile is not None and profile.duplicated > MOST_DUPLICATED:
+        warn(
+            f"About {profile.duplicated:.0%} of the registry's records seem to be of people who are in it "
+            "twice. They will be ambiguous, and the expected error rates cannot be trusted. Make each one "
+            "person with fastid resolve, or group their records in a column 'entity'."
+        )
+    elif best.f1 < _WEAK_F1:
         warn(
             f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
             f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
             "would help."
         )
-    elif not learned.labelled and len(learned.fields) <= 2:
+    # A name is one piece of evidence however many fields it fills: an alias or another script spoils all.
+    if not learned.labelled and (best.f1 < _WEAK_F1 or fields.is_name.count(False) + any(fields.is_name) < 2):
         warn(
-            "So few fields cannot tell people apart when one is wrong or missing, and without labels the "
-            "expected errors cannot show how often that is. More fields, or labels (--train), would help."
+            "Without labels, the expected error rates cannot be trusted here: with so little to compare, a "
+            "member whose record differs looks like a stranger, and is not counted as missed. Labelled "
+            "records (--train) would show the true rates."
         )

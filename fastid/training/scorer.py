@@ -1,13 +1,10 @@
 """Fits the scorer to lists of candidates, and judges it on people that each of its parts never saw."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fastid.estimators.forest import Forest, grow_forest
-from fastid.score.calibration import RIGHT, STRANGER, WRONG, Calibration
 from fastid.score.evidence import COMMON, Evidence
-from fastid.score.rivals import hold_contest, odds_of
+from fastid.score.rivals import odds_of
 from fastid.score.scorer import HOPELESS, Scorer, forest_features
 from fastid.score.weights import Weights
 from fastid.threads import map_chunks
@@ -20,8 +17,6 @@ _LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
 _EASY_PAIRS = 4000  # likewise, of each kind
 _MOST_PAIRS = 100_000  # that the weights are fitted on
-_LEADS = (3.0, 1.5, 1.05)
-_LEAD_COST = 0.002  # in F1
 
 
 def fit_weights(
@@ -138,35 +133,3 @@ def _blur_counts(evidence: Evidence, rng: np.random.Generator) -> Evidence:
     logs, noise = measures[:, :, COMMON:], rng.standard_normal((*evidence.outcomes.shape, 1), np.float32)
     logs += (logs > np.log(6)) * noise * (1.5 * np.exp(-logs / 2) + 0.01)
     return evidence._replace(measures=measures)
-
-
-def sum_up(lists: Lists, log_odds: np.ndarray, n_records: int) -> Calibration:
-    """What the decision needs to remember of the lists."""
-    winners, contest = hold_contest(odds_of(log_odds), lists.starts)
-    kept = contest.best > np.exp(HOPELESS)
-    best = winners[kept]
-    truths = np.where(lists.known[kept], np.where(lists.right[best], RIGHT, WRONG), STRANGER).astype(np.uint8)
-
-    # Relatives agree on more than anyone in the registry would by chance.
-    evidence = lists.evidence.take(best)
-    related = evidence.log_look_alikes(n_records) < np.log(1e-4)
-    chance = contest.probability()[kept]
-    danger = (truths == STRANGER) * chance
-    calibration = Calibration(
-        np.log(np.maximum(np.array(contest)[:, kept], 1e-300)).astype(np.float32),
-        truths,
-        evidence.distances.astype(np.float32),
-        n_queries=int(lists.known.sum()),
-        n_records=n_records,
-        household=float(np.clip(((danger * related).sum() + 0.5) / (danger.sum() + 2), 0.02, 0.9)),
-        recall=float(lists.right.sum() / lists.known.sum()),
-        lead=_LEADS[-1],
-    )
-    return _with_widest_lead(calibration)
-
-
-def _with_widest_lead(calibration: Calibration) -> Calibration:
-    """Close calls are ambiguous. Where most calls are close, only the closest are, or few would be found."""
-    options = [replace(calibration, lead=lead) for lead in _LEADS]
-    scores = [option.choose(1.0, 1.0, None).f1 for option in options]
-    return next(option for option, f1 in zip(options, scores, strict=True) if f1 >= scores[-1] - _LEAD_COST)

@@ -1,25 +1,31 @@
 """The steps from labelled pairs to a model: metric, limits of the search, scorer and error rates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from fastid.events import progress
+from fastid.events import notice, progress
 from fastid.schema.field import NAME_ROLES, Role
 from fastid.schema.name import nickname_families
+from fastid.schema.reader import ID
 from fastid.score.evidence import Evidence, describer_for
 from fastid.score.learned import Learned
+from fastid.score.profile import MOST_DUPLICATED, Profile, survey
 from fastid.score.weights import Weights, differs
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.training.budget import choose_metric
-from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for
-from fastid.training.pairs import LabelledPairs, Lists, collect_lists
+from fastid.training.copies import damaged_like, masked
+from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
+from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
+from fastid.training.pairs import Asked, LabelledPairs, Lists, ask, collect_lists
+from fastid.training.rehearsal import sum_up
 from fastid.training.relatives import juniors_of, twins_of
-from fastid.training.scorer import fit_scorer, fit_weights, sum_up
+from fastid.training.scorer import fit_scorer, fit_weights
+from fastid.training.sparse import first_guess, fit_sparse
 from fastid.training.weights import count_weights, no_weights
 from fastid_ext.features import nickname_keys
 from fastid_ext.records import Records
@@ -28,6 +34,13 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
+_TAUGHT_LISTS = 6000  # about how many of the real lists join the masked ones
+_LEAST_PROBES = 100
+_MASKED_QUERIES = (
+    (200_000, 1_000_000),
+    (12_000, 8000),
+)  # by the registry's size, with which their cost grows
+_MASKS_A_QUERY, _MASKS_A_PATTERN = 6, 200
 # Twins, and as many juniors, to each query: among real pairs, and among simulated ones.
 _RELATIVE_SHARES = 0.01, 0.06
 # By the registry's size: a small one can afford a wider search.
@@ -118,25 +131,86 @@ class Trainer:
         """The draft with weights that suit other pairs."""
         counted, _ = self.count(pairs)
         asked = collect_lists(draft.searcher, pairs, self.threads)
-        lists = self._with_strangers(asked, pairs)
+        lists = Lists.concatenate([asked, *self._known_strangers(pairs)])
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
         return Draft(draft.searcher._replace(scorer=weights), counted, weights)
 
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
-        asked = collect_lists(draft.searcher, pairs.first(MOST_QUERIES), self.threads)
-        lists = self._with_strangers(asked, pairs.first(MOST_QUERIES))
+        pairs, n_records = pairs.first(MOST_QUERIES), self.registry.n_records
+        metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
+        strangers, duplicated = self._strangers_for(draft, pairs)
+        guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
+        count = int(min(np.interp(n_records, *_MASKED_QUERIES), _MASKS_A_QUERY * len(pairs)))
+        count = min(count, _MASKS_A_PATTERN * 2 ** len(self.fields))
+        few = masked(pairs, self.fields, count, self.rng)
+        lone = few if strangers is pairs else masked(strangers, self.fields, count, self.rng)
+        hopeful = few.take(
+            np.flatnonzero(guess.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS)
+        )
+        guess = replace(guess, reach=reach_for(metric, limits.radius, hopeful))
+        searcher = draft.searcher._replace(sparse=guess)
+        real, copies = (ask(searcher, *sides, self.threads) for sides in ((pairs, strangers), (few, lone)))
+
         progress("Weighing the fields")
+        invented = self._known_strangers(pairs)
+        lists = Lists.concatenate([real.lists, *invented])
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
         progress("Growing the forest")
-        scorer, log_odds = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
-        calibration = sum_up(asked, log_odds[: len(asked.right)], self.registry.n_records)
-        metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
-        return Learned(metric, limits, self.nicknames, scorer, calibration, labelled)
+        scorer, by_forest = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
 
-    def _with_strangers(self, lists: Lists, pairs: LabelledPairs) -> Lists:
+        progress("Rehearsing sparse queries")
+        asked = Asked.concatenate([real, copies])
+        sparse, n_real = guess.is_sparse(asked.filled), len(real.filled)
+        taught = (
+            sparse
+            | (np.arange(len(sparse)) >= n_real)
+            | (self.rng.random(len(sparse)) * n_real < _TAUGHT_LISTS)
+        )
+        sparse_scorer, by_kinds = fit_sparse(
+            guess, Lists.concatenate([asked.lists.select(taught), *invented]), self.rng
+        )
+        list_of = asked.lists.list_of
+        log_odds = np.append(by_forest[: len(real.lists.right)], np.zeros(len(copies.lists.right)))
+        nearly_full = np.flatnonzero(~sparse[list_of] & (list_of >= n_real))
+        log_odds[nearly_full] = scorer.log_odds(asked.lists.evidence.take(nearly_full))
+        log_odds[sparse[list_of]] = by_kinds[np.flatnonzero(sparse[list_of][taught[list_of]])]
+        queries = Records.concatenate([side.queries for side in (pairs, strangers, few, lone)])
+        strengths = searcher._replace(sparse=sparse_scorer).strengths(queries, asked.counts)
+        calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, n_records)
+        learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled)
+        return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
+
+    def _strangers_for(self, draft: Draft, pairs: LabelledPairs) -> tuple[LabelledPairs, float]:
+        """Whom to hide, and the share of the registry's records that seem to be in it twice.
+
+        The pairs' own queries have real mistakes, so they are the better strangers, unless their people lack
+        the relatives that the registry's have.
+        """
+        probes = own_records(self.registry, PROBES, self.rng)
+        if len(probes) < _LEAST_PROBES:
+            return pairs, 0.0
+        stored = company_of(draft.searcher, probes, self.threads)
+        duplicated = float(stored.copied.mean())
+        labelled = company_of(draft.searcher, pairs.own.span(slice(PROBES)), self.threads)
+        if duplicated > MOST_DUPLICATED or not has_more_relatives(stored, labelled):
+            return pairs, duplicated
+        notice(
+            "The labelled people have few relatives, so the registry's own records stand in for strangers."
+        )
+        records = own_records(self.registry, 2 * len(pairs), self.rng)
+        records = records.take(np.arange(len(pairs)) % len(records))
+        outcomes = self.describe(pairs.queries, pairs.own).outcomes
+        return damaged_like(records, pairs, outcomes, self.fields, self.rng), duplicated
+
+    def _profile(self, real: Asked, duplicated: float) -> Profile:
+        filled, counts = (array[~real.lists.known] for array in (real.filled, real.counts))
+        novel = (filled & (counts <= 0)).sum(axis=0) / np.maximum(filled.sum(axis=0), 1)
+        return Profile(duplicated, *survey(self.registry), filled.mean(axis=0), novel)
+
+    def _known_strangers(self, pairs: LabelledPairs) -> list[Lists]:
         known = self._relatives(pairs) + ([] if self.refuted is None else [self.refuted])
-        return Lists.concatenate([lists, *map(Lists.of_strangers, known)])
+        return list(map(Lists.of_strangers, known))
 
     def _relatives(self, pairs: LabelledPairs) -> list[Evidence]:
         """The evidence on invented twins and juniors of the pairs' people."""

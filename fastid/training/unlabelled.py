@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastid.events import notice, progress
+from fastid.events import progress
 from fastid.schema.field import PERSONAL_ROLES
 from fastid.schema.noise import damage
 from fastid.schema.reader import ID
@@ -97,11 +97,6 @@ def _without_duplicates(trainer: Trainer, probes: Records) -> Records:
     """A record that the registry holds twice would pass for a stranger who is very like a member."""
     twinned = np.zeros(len(probes), bool)
     twinned[find_copies(trainer, probes)[0]] = True
-    if twinned.mean() > 0.01:
-        notice(
-            f"About {twinned.mean():.0%} of the registry's records seem to be in it twice. Such people will "
-            "be ambiguous: group their records in a column 'entity', which fastid dedupe can make."
-        )
     return probes if twinned.mean() > 0.95 else probes.take(np.flatnonzero(~twinned))
 
 

@@ -1,0 +1,74 @@
+"""The calibration for each kind of query, from full and rare to sparse and common."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastid.score.calibration import Calibration, Trials
+
+STRONG = 5.0  # Below this strength, a perfect look-alike is itself about as likely as a usual cap.
+WEAK_RANK = 1000.0
+
+_STRONGEST = 15.0
+
+
+def ranks_of(risks: np.ndarray, filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """Orders queries by how easily a stranger is mistaken. A strength is the log-odds of a perfect copy.
+
+    A weak query is at risk from perfect copies. A strong one is at risk from near ones, such as a junior
+    where it lacks the birth date, so there `risks` weighs the fields that it lacks too.
+    """
+    learned = (risk_traits(filled, strengths) * risks).sum(axis=1)
+    return np.where(strengths > STRONG, learned, WEAK_RANK + STRONG + 1 - strengths)
+
+
+def risk_traits(filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    traits = np.ones((len(filled), 2 + filled.shape[1]))
+    traits[:, 1], traits[:, 2:] = np.minimum(strengths, _STRONGEST) - _STRONGEST, ~filled
+    return traits
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """`edges` cut `ranks_of` into bands. `masked` holds the trials of copies with fields left out.
+
+    By band, `sizes` counts the members and the strangers, masked or not, and `households` is the share of
+    the false accepts that are relatives. `unseen` weighs a query's `traits_of` into the log-odds that a
+    member like it is not among its candidates.
+    """
+
+    risks: np.ndarray
+    edges: np.ndarray
+    masked: Trials
+    sizes: np.ndarray
+    households: np.ndarray
+    unseen: np.ndarray
+
+    def __call__(self, filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+        """Each query's band, from 0 for the safest."""
+        return self.edges.searchsorted(ranks_of(self.risks, filled, strengths))
+
+    def each(self, whole: Calibration) -> list[Calibration]:
+        trials = whole.trials + self.masked
+        return [
+            replace(
+                whole,
+                trials=trials.take(trials.bands == band),
+                n_members=max(n_members, 1),
+                n_strangers=max(n_strangers, 1),
+                household=float(self.households[band]),
+            )
+            for band, (n_members, n_strangers) in enumerate(self.sizes.tolist())
+        ]
+
+
+def traits_of(filled: np.ndarray, sparse: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """A row for each query: what bears on whether the search finds its person."""
+    few = filled.sum(axis=1, keepdims=True) == [1, 2, 3]
+    weak = strengths[:, None] < [-5.0, -3.0, 0.0]
+    of_sparse = np.hstack([filled, filled * few[:, :1], few, weak]) * sparse[:, None]
+    return np.column_stack([np.ones(len(filled)), sparse, of_sparse])
+
+
+def n_traits(n_fields: int) -> int:
+    return 8 + 2 * n_fields

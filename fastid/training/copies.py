@@ -1,0 +1,58 @@
+"""Makes altered copies of cleaned records, to rehearse the queries that the labels do not show."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+
+from fastid.schema.reader import ID
+from fastid.schema.schema import Schema
+from fastid.score.weights import differs
+from fastid.training.pairs import LabelledPairs
+from fastid_ext.compare import Outcome
+from fastid_ext.records import Records
+
+_KEPT_SHARES = 0.05, 0.95
+_WITH_NAMES = 0.4  # the share of the copies that keep the given and family name, as most real queries do
+
+
+def altered(records: Records, fields: Schema, columns: Mapping[int, list[bytes]]) -> Records:
+    """The records with other cells in some fields. Every copy that this module makes passes through here."""
+    rows = np.arange(len(records))
+    return Records.from_columns(
+        [
+            Records.from_cells(columns[at], 1) if at in columns else records.take(rows, [at])
+            for at in range(records.width)
+        ]
+    )
+
+
+def masked(pairs: LabelledPairs, fields: Schema, count: int, rng: np.random.Generator) -> LabelledPairs:
+    """Up to `count` of the pairs, in each of which the query has lost some fields, but not all."""
+    rows = np.arange(2 * count) % len(pairs)
+    filled = pairs.queries.sizes()[rows, :ID] > 0
+    kept = rng.random(filled.shape) < rng.uniform(*_KEPT_SHARES, (len(rows), 1))
+    kept[:, list(fields.swappable or ())] |= rng.random((len(rows), 1)) < _WITH_NAMES
+    usable = np.flatnonzero((filled & kept).any(axis=1) & (filled & ~kept).any(axis=1))[:count]
+    pairs, kept = pairs.take(rows[usable]), kept[usable]
+    columns = {
+        at: [cell if keep else b"" for cell, keep in zip(pairs.queries.column(at), keeps, strict=True)]
+        for at, keeps in enumerate(kept.T.tolist())
+    }
+    return replace(pairs, queries=altered(pairs.queries, fields, columns))
+
+
+def damaged_like(
+    records: Records, pairs: LabelledPairs, outcomes: np.ndarray, fields: Schema, numbers: np.random.Generator
+) -> LabelledPairs:
+    """Each record beside a copy that differs from it as the query in its row does from its own record."""
+    rng, unlike, columns = Random(int(numbers.integers(2**32))), differs(outcomes), {}
+    for at, field in enumerate(fields):
+        columns[at] = cells = records.column(at)
+        for row, asked in enumerate(pairs.queries.column(at)):
+            if not asked or not cells[row] or unlike[row, at]:
+                cells[row] = asked
+            elif outcomes[row, at] not in (Outcome.SAME, Outcome.MISSING):
+                cells[row] = field.spoil_cell(cells[row], Outcome.SLIP, rng)
+    return LabelledPairs.of(altered(records, fields, columns), records)

@@ -1,0 +1,52 @@
+"""Looks at who stands beside the registry's records: second records of them, or their relatives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.schema.field import Role
+from fastid.schema.reader import ID
+from fastid.score.weights import differs
+from fastid.searcher import Searcher
+from fastid.store.registry import Registry
+from fastid_ext.records import Records
+
+PROBES = 1500
+
+_OWN_ROLES = Role.GIVEN_NAME, Role.BIRTH, Role.IDENTIFIER  # Relatives differ in one of these.
+_BY_CHANCE = np.log(1e-4)
+
+
+class Company(NamedTuple):
+    """For each record: whether another seems to be of its person, and whether one is of a relative."""
+
+    copied: np.ndarray
+    related: np.ndarray
+
+
+def company_of(searcher: Searcher, records: Records, threads: int | None) -> Company:
+    registry = searcher.retriever.registry
+    telling = registry.fields.having(_OWN_ROLES)
+
+    def some(rows: slice) -> np.ndarray:
+        probes = records.span(rows)
+        answers = searcher.answer(probes, probes)
+        close = answers.evidence.log_look_alikes(registry.n_records) < _BY_CHANCE
+        unlike = differs(answers.evidence.outcomes[:, telling]).any(axis=1)
+        kinds = close & ~unlike & (answers.odds > 1), close & unlike
+        return np.array([np.bincount(answers.candidates.query_rows, kind, len(probes)) > 0 for kind in kinds])
+
+    return Company(*np.hstack(list(searcher.retriever.in_chunks(some, len(records), threads))))
+
+
+def own_records(registry: Registry, count: int, rng: np.random.Generator) -> Records:
+    """Up to `count` records, none of them a labelled person's or invented."""
+    drawn = registry.sample(count, rng)
+    return drawn.take(np.flatnonzero([key[:1] < b"\xfe" for key in drawn.column(ID)]))
+
+
+def has_more_relatives(ours: Company, theirs: Company) -> bool:
+    """By half as many again, and by more than luck."""
+    shares = np.array([ours.related.mean(), theirs.related.mean()])
+    luck = np.sqrt((shares * (1 - shares) / [len(ours.related), len(theirs.related)]).sum())
+    return bool(shares[0] > 1.5 * shares[1] + 3 * luck + 0.01)
