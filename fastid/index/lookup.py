@@ -14,7 +14,7 @@ from fastid.errors import InputError
 from fastid.index.doubts import warn_once, warn_once_if_unfit
 from fastid.index.watching import TOO_SPARSE, are_too_sparse
 from fastid.schema.cleaning import says_nothing
-from fastid.schema.reader import ID, Reader
+from fastid.schema.reader import ENTITY, ID, Reader
 from fastid.schema.schema import Schema
 from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
@@ -186,6 +186,7 @@ def identify(snapshot: Snapshot, searcher: Searcher, reader: Reader, record: Map
         (best, *ranked),
         *grounds,
         unused,
+        found.records.row(answers.winners[0])[ENTITY],
     )
 
 
