@@ -1,10 +1,18 @@
 """How the library tells its caller about guesses and progress without printing."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, NamedTuple
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    """`text` with the characters that would steer a terminal spelled out."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 class Event(NamedTuple):
@@ -33,6 +41,7 @@ def listen(callback: Callable[[Event], None]) -> Iterator[None]:
 
 
 def notice(text: str) -> None:
+    text = harmless(text)
     if callback := _listener.get():
         callback(Event("notice", text))
     else:
@@ -42,6 +51,7 @@ def notice(text: str) -> None:
 
 
 def warn(text: str) -> None:
+    text = harmless(text)
     if callback := _listener.get():
         callback(Event("warning", text))
     else:

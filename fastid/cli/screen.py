@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any, Self
 
-from fastid.events import Event
+from fastid.events import Event, harmless
 
 _LOG_EVERY_S = 10.0
 _STYLES = {"notice": "dim", "warning": "yellow"}
@@ -42,7 +42,7 @@ class Screen:
         text = re.sub(r"\w+='(\w+)' or '(\w+)' \((--[\w-]+) on the command line\)", r"\3 \1 or \3 \2", text)
         if self.queries and re.match(rf"There is no column .* in {re.escape(self.queries)}[,.] ", text):
             text = text.replace(" --id.", " --query-id.")
-        return text
+        return harmless(text)
 
     def show(self, event: Event) -> None:
         if event.kind == "progress":

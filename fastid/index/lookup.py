@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastid.errors import InputError
+from fastid.events import harmless
 from fastid.index.doubts import warn_once, warn_once_if_unfit
 from fastid.index.watching import TOO_SPARSE, are_too_sparse
 from fastid.schema.cleaning import says_nothing
@@ -88,7 +89,7 @@ class Match:
             rows.append((reason.field, _shortened(asked), _shortened(held), reason.finding, reason.verdict))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()])
+        return harmless("\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()]))
 
     def _left_out(self) -> list[str]:
         return ["", f"Not used: {listed(self.unused)}."] if self.unused else []
@@ -139,7 +140,7 @@ def _percent(share: float) -> str:
 
 
 def _shortened(cell: str) -> str:
-    text = " ".join(cell.split())
+    text = harmless(" ".join(cell.split()))
     return text if len(text) <= 40 else text[:39] + "…"
 
 

@@ -1,5 +1,6 @@
 """Reads and writes Excel workbooks, with the libraries of the extra `excel`."""
 
+import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,17 @@ def _require(module: str, name: str) -> Any:
 
 
 def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[pa.Table]:
+    values = _sheet_values(stream, options, name)
+    numbered = (Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(values, 1))
+    rows: Iterator[Row] = (row for row in numbered if not is_blank(row.cells))
+    head = list(islice(rows, HEAD_ROWS + (options.header_row or 0)))
+    header, n_above = find_header(head, options.header_row, name)
+    records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
+    columns = Columns(header, records, name)
+    yield from without_strays(_tables(chain(records, rows), header, columns, name), columns.titles, name)
+
+
+def _sheet_values(stream: IO[bytes], options: ReadOptions, name: str) -> list[list[Any]]:
     calamine = _require("python_calamine", name)
     try:
         sheet = _choose_sheet(calamine.CalamineWorkbook.from_filelike(stream), options.sheet, name)
@@ -47,14 +59,15 @@ def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[p
             f"Cannot read {name} as a workbook. If it is a zip archive, unpack it; if it is damaged or has "
             "a password, save a plain copy."
         ) from None
-    values = sheet.to_python(skip_empty_area=False)
-    numbered = (Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(values, 1))
-    rows: Iterator[Row] = (row for row in numbered if not is_blank(row.cells))
-    head = list(islice(rows, HEAD_ROWS + (options.header_row or 0)))
-    header, n_above = find_header(head, options.header_row, name)
-    records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
-    columns = Columns(header, records, name)
-    yield from without_strays(_tables(chain(records, rows), header, columns, name), columns.titles, name)
+    try:
+        return sheet.to_python(skip_empty_area=False)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
+            raise
+        raise InputError(
+            f"Sheet {sheet.name!r} of {name} has a cell that is formatted as a date but holds none; Excel "
+            "shows it as ####. Correct it or clear it."
+        ) from None
 
 
 def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str) -> Iterator[pa.Table]:
@@ -67,9 +80,10 @@ def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str)
 
 def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
     titles = book.sheet_names
+    grids = {sheet.name: sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")}
     if wanted is None:
-        shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-        sheet = _first_table(map(book.get_sheet_by_name, shown or titles))
+        shown = [title for title, sheet in grids.items() if str(sheet.visible).endswith(".Visible")]
+        sheet = _first_table(map(book.get_sheet_by_name, shown or grids))
         if sheet is None:
             raise InputError(f"There is nothing in {name}. It needs at least a row of column names.")
         if others := [title for title in shown if title != sheet.name]:
@@ -83,6 +97,10 @@ def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
         choices |= {title.casefold(): title for title in titles}
     if (title := choices.get(str(wanted).casefold())) is None:
         raise InputError(f"There is no sheet {wanted!r} in {name}. Pass one of {listed(titles)}.")
+    if title not in grids:
+        raise InputError(
+            f"Sheet {title!r} of {name} is a chart or a macro. Pass one of {listed(list(grids))}."
+        )
     return book.get_sheet_by_name(title)
 
 
@@ -146,11 +164,13 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
             sheet.write_string(n_rows, position, text, as_text)
 
     with TemporaryDirectory(prefix="fastid-", ignore_cleanup_errors=True) as scratch:
-        book = library.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        packed = io.BytesIO()  # A zip archive that failed on a full disk would fail again when collected.
+        book = library.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
         try:
             yield write
             book.close()
+            file.write(packed.getbuffer())
         except library.exceptions.FileCreateError as error:
             raise error.args[0] from None
         finally:

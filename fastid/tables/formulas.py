@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from fastid.tables.arrays import bytes_of, offsets_of
 
-_FORMULA = r"'*[\t\r\n ]*(?:[=@]|[+-][-+0-9 ().,/eE]*[^-+0-9 ().,/eE])"
+_NUMERIC = "-+0-9 ().,/eE"
+# An E is an exponent only after a digit. Anywhere else it names a cell, as in -E2.
+_FORMULA = rf"'*[\t\r\n ]*(?:[=@]|[+-](?:[{_NUMERIC}]*[^{_NUMERIC}]|(?:[{_NUMERIC}]*[-+ (),/eE])?\.?[eE]))"
 _STARTS = list(b"'\t\r\n =@+-")
 MAY_HOLD_GUARD = re.compile(rb"'[\t\r\n ]*[=@+-]")
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from typing import IO
 
 import pyarrow as pa
 
@@ -71,7 +70,9 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
     path, name = os.path.expanduser(source), name_of(source, name)
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):
-            yield from _read_parquet(stream, name)
+            from fastid.tables.parquet import read_parquet
+
+            yield from read_parquet(stream, name)
         elif start.startswith(EXCEL_STARTS):
             from fastid.tables.excel import read_excel
 
@@ -90,19 +91,3 @@ def _is_json(start: bytes, path: str) -> bool:
     signs = start.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
     named = path.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
     return named or signs.startswith((b'{"', b'[{"'))
-
-
-def _read_parquet(stream: IO[bytes], name: str) -> Iterator[pa.Table]:
-    from pyarrow.parquet import ParquetFile
-
-    from fastid.tables.typed import STEP_ROWS, from_batches
-
-    try:
-        file = ParquetFile(stream, pre_buffer=False)
-        for table in from_batches(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name):
-            table.validate(full=True)  # Parquet's reader does not check that text is UTF-8.
-            yield table
-    except (pa.ArrowException, UnicodeDecodeError):
-        raise InputError(
-            f"Cannot read {name} as Parquet: it is damaged or cut short. Get a fresh copy."
-        ) from None

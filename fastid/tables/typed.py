@@ -1,15 +1,16 @@
 """Turns data frames, Arrow tables and dicts into tables of text, cell for cell as `cell_text` would."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastid.errors import InputError
 from fastid.events import warn
-from fastid.tables.arrays import cell_sizes, text_column
+from fastid.tables.arrays import as_arrow, cell_sizes, text_column
 from fastid.tables.cells import cell_text
 from fastid.tables.header import distinct_names
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
@@ -17,6 +18,8 @@ from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
 STEP_ROWS = 65_536
 RECORD_STEP = 4096
 _STEP_BYTES = 1 << 23
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # the years 1 to 9999, in days from 1970
+_TICKS_A_DAY = {"s": 86_400, "ms": 86_400_000, "us": 86_400_000_000}
 
 
 def read_object(source: Any, name: str) -> Iterator[pa.Table]:
@@ -46,17 +49,57 @@ def read_object(source: Any, name: str) -> Iterator[pa.Table]:
 
 
 def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str) -> Iterator[pa.Table]:
-    kept = [position for position, title in enumerate(schema.names) if not title.startswith("__index_level_")]
-    names = distinct_names([schema.names[position] for position in kept], name)
-    yield pa.Table.from_arrays([text_column([])] * len(names), names=names)
     first_row, rounded = 0, set[str]()
-    for batch in batches:
+    for batch in titled_batches(schema, batches, name):
+        names = batch.schema.names
         step = min(STEP_ROWS, 1 + _STEP_BYTES * batch.num_rows // (batch.nbytes or 1))
+        if not batch.num_rows:
+            yield pa.Table.from_arrays([text_column([])] * len(names), names=names)
         for start in range(0, batch.num_rows, step):
             part = batch.slice(start, step)
-            columns = [part.column(position) for position in kept]
-            yield checked_table(names, _texts(names, columns, rounded, name), first_row, name)
+            yield checked_table(names, _texts(names, part.columns, rounded, name), first_row, name)
             first_row += part.num_rows
+
+
+def titled_batches(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str
+) -> Iterator[pa.RecordBatch]:
+    """An empty batch and then `batches`, with distinct titles. Only a named pandas index is a column."""
+    kept = [position for position, title in enumerate(schema.names) if not title.startswith("__index_level_")]
+    ranges = _named_ranges(schema)
+    names = distinct_names([*(schema.names[position] for position in kept), *ranges], name)
+    empty = pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in schema.types], names=schema.names)
+    n_rows = 0
+    for batch in chain([empty], batches):
+        columns = [batch.column(position) for position in kept]
+        rows = np.arange(n_rows, n_rows := n_rows + batch.num_rows, dtype=np.int64)
+        for title, labels in ranges.items():
+            if n_rows > len(labels):
+                raise _stale_index(title, name)
+            columns.append(as_arrow(labels.start + labels.step * rows))
+        yield pa.RecordBatch.from_arrays(columns, names=names)
+    for title, labels in ranges.items():
+        if 0 < n_rows < len(labels):
+            raise _stale_index(title, name)
+
+
+def _named_ranges(schema: pa.Schema) -> dict[str, range]:
+    """pandas stores an index of evenly spaced numbers as a note on the table, and not as a column."""
+    try:
+        return {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in (schema.pandas_metadata or {}).get("index_columns", ())
+            if isinstance(index, dict) and index["name"] is not None and index["name"] not in schema.names
+        }
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return {}
+
+
+def _stale_index(title: str, name: str) -> InputError:
+    return InputError(
+        f"The pandas index {title!r} of {name} is for another number of rows, so its values are lost. "
+        "Make it a column with reset_index() before the frame is saved or converted."
+    )
 
 
 def _from_pandas(frame: Any, name: str) -> Iterator[pa.Table]:
@@ -162,10 +205,11 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if types.is_large_string(kind):
         # The offsets of a slice may be too large for 32 bits, however small it is.
         return pa.concat_arrays([column]).cast(pa.string())
+    column = _within_calendar(column)
     if types.is_integer(kind) or types.is_boolean(kind) or types.is_date(kind) or types.is_null(kind):
         return column.cast(pa.string())
     if types.is_timestamp(kind):
-        local = pc.local_timestamp(column) if kind.tz else column
+        local = _within_calendar(pc.local_timestamp(column)) if kind.tz else column
         column = local.cast(pa.timestamp("us"), safe=False)
         days = column.cast(pa.date32(), safe=False)
         if days.cast(column.type).equals(column):
@@ -175,4 +219,36 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
             return pc.if_else(pc.is_nan(column), None, column).cast(pa.int64()).cast(pa.string())
         except pa.ArrowInvalid:
             pass  # Not all are whole numbers.
-    return _from_values(column.to_pylist())
+    return _from_values(values_of(column))
+
+
+def values_of(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """As `to_pylist`, but a time that Python's calendar lacks is missing, however deep it lies."""
+    try:
+        return column.to_pylist()
+    except OverflowError:
+        return [_value_of(cell) for cell in column]
+
+
+def _value_of(cell: pa.Scalar) -> Any:
+    try:
+        return cell.as_py()
+    except OverflowError:
+        if isinstance(cell, pa.StructScalar):
+            return {key: _value_of(member) for key, member in cell.items()}
+        return values_of(cell.values) if isinstance(cell, pa.ListScalar) else None
+
+
+def _within_calendar(column: pa.Array) -> pa.Array:
+    """Databases write "never" as a date beyond the year 9999."""
+    kind = column.type
+    if pa.types.is_date(kind):
+        a_day = 1 if pa.types.is_date32(kind) else _TICKS_A_DAY["ms"]
+    elif pa.types.is_timestamp(kind) and kind.unit in _TICKS_A_DAY:
+        a_day = _TICKS_A_DAY[kind.unit]
+    else:
+        return column
+    ticks = column.view(pa.int32() if a_day == 1 else pa.int64())
+    first, end = as_arrow(np.array([_FIRST_DAY, _END_DAY], np.int64) * a_day)
+    inside = pc.and_(pc.greater_equal(ticks, first), pc.less(ticks, end))
+    return pc.if_else(inside, column, pa.nulls(len(column), kind))
