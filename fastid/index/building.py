@@ -1,19 +1,23 @@
 """From the user's tables to a registry and the model that serves it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pyarrow as pa
 
-from fastid.events import progress
+from fastid.events import notice, progress
 from fastid.schema.reader import Reader
 from fastid.score.learned import Learned
 from fastid.store.base import Keep, in_memory
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.origins import Naming
 from fastid.store.registry import Registry
+from fastid.store.reindexing import reindexed
 from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.store.snapshot import Snapshot
+from fastid.tables.columns import listed
 from fastid.tables.source import Input, Reading
+from fastid.training.idle import IdleFieldsError
 from fastid.training.inputs import TrainingInputs, no_entity, one_set_of_people
 from fastid.training.recipe import Settings, learn, warn_if_weak
 
@@ -52,9 +56,25 @@ def learn_model(
     naming = Naming.of(reader, columns, reading)
     segments = list(load_segments(reader, naming, batches, SegmentMaker(fields, keep, settings.threads)))
     registry = Registry(reader.fields, segments)
-    learning_on, labelled, marks = inputs.labels(registry, settings.threads, quiet=table is None)
-    queries = inputs.some_queries(registry.fields, settings.threads)
-    learned = learn(learning_on, one_set_of_people(labelled), marks, queries, settings)
+
+    def learn_on(registry: Registry, *, choosy: bool) -> Learned:
+        learning_on, labelled, marks = inputs.labels(
+            registry, settings.threads, quiet=table is None or not choosy
+        )
+        queries = inputs.some_queries(registry.fields, settings.threads)
+        return learn(learning_on, one_set_of_people(labelled), marks, queries, settings, choosy=choosy)
+
+    try:
+        learned = learn_on(registry, choosy=True)
+    except IdleFieldsError as idle:
+        notice(
+            f"Not using {listed(idle.names)}: one person's records agree there no more than two people's. "
+            "To use such a column, pass --field NAME=KIND."
+        )
+        fields = registry.fields.with_fields(f for f in registry.fields if f.name not in idle.names)
+        unlearned: Snapshot[Any] = Snapshot(None, registry, naming.id_column, naming.entity_column)
+        segments = reindexed(unlearned, SegmentMaker(fields, keep, settings.threads))
+        learned = learn_on(Registry(fields, segments), choosy=False)
     warn_if_weak(learned, registry.n_records)
     maker = SegmentMaker.of(learned, keep, settings.threads)
     return _snapshot(learned, list(map(maker.finish, segments)), naming)

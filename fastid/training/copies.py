@@ -13,6 +13,7 @@ from fastid.training.pairs import LabelledPairs
 from fastid_ext.compare import Outcome
 from fastid_ext.records import Records
 
+_LEAST_MISTAKES = 0.004  # as a share of the pairs
 _KEPT_SHARES = 0.05, 0.95
 _WITH_NAMES = 0.4  # the share of the copies that keep the given and family name, as most real queries do
 
@@ -56,3 +57,30 @@ def damaged_like(
             elif outcomes[row, at] not in (Outcome.SAME, Outcome.MISSING):
                 cells[row] = field.spoil_cell(cells[row], Outcome.SLIP, rng)
     return LabelledPairs.of(altered(records, fields, columns), records)
+
+
+def with_rare_mistakes(
+    pairs: LabelledPairs, outcomes: np.ndarray, fields: Schema, numbers: np.random.Generator
+) -> LabelledPairs:
+    """Adds a few mistakes in each field that has next to none, so that one is unlikely and not impossible."""
+    rng, parts = Random(int(numbers.integers(2**32))), [pairs]
+    for at, field in enumerate(fields):
+        equal = np.flatnonzero(outcomes[:, at] == Outcome.SAME)
+        n_wrong = (outcomes[:, at] != Outcome.MISSING).sum() - len(equal)
+        count = round(_LEAST_MISTAKES * len(equal)) - n_wrong
+        if count > 0:
+            some, donors = (pairs.take(numbers.choice(equal, count)) for _ in range(2))
+            cells = [
+                rng.choice(
+                    [
+                        other,
+                        *(field.spoil_cell(cell, slip, rng) for slip in (Outcome.SLIP, Outcome.TWO_SLIPS)),
+                    ]
+                )
+                for cell, other in zip(some.queries.column(at), donors.queries.column(at), strict=True)
+            ]
+            parts.append(replace(some, queries=altered(some.queries, fields, {at: cells})))
+    if len(parts) == 1:
+        return pairs
+    every = LabelledPairs.concatenate(parts)
+    return every.take(numbers.permutation(len(every)))

@@ -22,6 +22,8 @@ from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import one_blas_thread, thread_count
 from fastid.training.budget import within_budget
+from fastid.training.copies import with_rare_mistakes
+from fastid.training.idle import refuse_idle
 from fastid.training.labels import split_labelled
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import Trainer
@@ -60,8 +62,10 @@ def learn(
     marks: Marks | None,
     queries: Records | None,
     settings: Settings,
+    *,
+    choosy: bool = False,
 ) -> Learned:
-    """`labelled` records carry their entity."""
+    """`labelled` records carry their entity. With `choosy`, it may raise IdleFieldsError."""
     rng, threads = np.random.default_rng(settings.seed), settings.threads
 
     def trainer_for(*segments: Segment) -> Trainer:
@@ -97,10 +101,14 @@ def learn(
     if pairs is not None and enough:
         if marks is not None:
             pairs = LabelledPairs.concatenate([marks.apply_to(trainer), pairs])
+        if choosy:
+            refuse_idle(trainer, pairs)
+        outcomes = trainer.describe(pairs.queries, pairs.own).outcomes
+        pairs = with_rare_mistakes(pairs, outcomes, registry.fields, rng)
         draft = trainer.draft(pairs)
     else:
         _declare_unlabelled(pairs, marks, queries)
-        draft, pairs = learn_unlabelled(trainer, queries, pairs, marks)
+        draft, pairs = learn_unlabelled(trainer, queries, pairs, marks, choosy=choosy)
     learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)

@@ -36,11 +36,9 @@ _PILOT_QUERIES = 2500
 _DRAWN_PAIRS = 30_000
 _TAUGHT_LISTS = 6000  # about how many of the real lists join the masked ones
 _LEAST_PROBES = 100
-_MASKED_QUERIES = (
-    (200_000, 1_000_000),
-    (12_000, 8000),
-)  # by the registry's size, with which their cost grows
-_MASKS_A_QUERY, _MASKS_A_PATTERN = 6, 200
+# By the registry's size: a small one should be learned quickly, and in a large one each costs most.
+_MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
+_MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 # Twins, and as many juniors, to each query: among real pairs, and among simulated ones.
 _RELATIVE_SHARES = 0.01, 0.06
 # By the registry's size: a small one can afford a wider search.

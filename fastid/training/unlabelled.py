@@ -17,6 +17,7 @@ from fastid.score.decision import estimate_stranger_share
 from fastid.score.weights import differs
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
+from fastid.training.idle import refuse_idle
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import MOST_QUERIES, Draft, Trainer
 from fastid_ext.compare import Outcome
@@ -54,7 +55,12 @@ class Marks:
 
 
 def learn_unlabelled(
-    trainer: Trainer, queries: Records | None, sure: LabelledPairs | None = None, marks: Marks | None = None
+    trainer: Trainer,
+    queries: Records | None,
+    sure: LabelledPairs | None = None,
+    marks: Marks | None = None,
+    *,
+    choosy: bool = False,
 ) -> tuple[Draft, LabelledPairs]:
     """`sure` and `marks` are whatever labels there are."""
     has_queries = queries is not None and len(queries) > 0
@@ -79,7 +85,10 @@ def learn_unlabelled(
     for turn in range(_ROUNDS):
         progress("Learning from the queries", turn, _ROUNDS)
         rows = np.arange(turn * _ROUND_QUERIES, turn * _ROUND_QUERIES + min(_ROUND_QUERIES, len(queries)))
-        pairs = pairs_of([*known, _draw(trainer, draft, queries.take(rows % max(len(queries), 1)), marks)])
+        drawn = _draw(trainer, draft, queries.take(rows % max(len(queries), 1)), marks)
+        if choosy and turn == _ROUNDS - 1:  # By now the simulated noise no longer sways who is drawn.
+            refuse_idle(trainer, drawn)
+        pairs = pairs_of([*known, drawn])
         draft = (
             trainer.draft(pairs, guessed=True) if turn == _REDRAFT_ROUND else trainer.reweigh(draft, pairs)
         )

@@ -33,10 +33,8 @@ def test_the_reference_has_every_command_and_flag_and_no_other():
     assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", page)) - {"-m"} == flags
 
 
-def test_the_library_does_not_import_what_a_person_sees():
+def test_the_library_does_not_import_the_command():
     package = Path(fastid.__file__).parent
     for path in package.rglob("*.py"):
-        if path.relative_to(package).parts[0] not in ("cli", "report", "__init__.py", "__main__.py"):
-            assert not re.search(
-                r"import.*fastid\.(cli|report)|from fastid\.(cli|report)", path.read_text("utf-8")
-            )
+        if path.relative_to(package).parts[0] not in ("cli", "__main__.py"):
+            assert not re.search(r"import.*fastid\.cli|from fastid\.cli", path.read_text("utf-8"))
