@@ -15,6 +15,7 @@ from fastid.index.index import CODEC
 from fastid.model import Model, learned_of
 from fastid.people import resolving
 from fastid.people.dedupe import refuse_both
+from fastid.people.grouping import LEAST_PEOPLE
 from fastid.people.learning import model_from_the_table, read_and_learn
 from fastid.people.links import given_clusters
 from fastid.people.merging import NO_BARRIERS
@@ -30,7 +31,7 @@ from fastid.store.snapshot import Snapshot
 from fastid.tables import Source
 from fastid.tables.source import Input, Reading
 from fastid.training.inputs import TrainingInputs
-from fastid.training.recipe import Settings
+from fastid.training.recipe import Settings, warn_if_weak
 
 
 def resolve(
@@ -103,4 +104,11 @@ def _learn(
     if len(lesson.together[0]) or len(lesson.apart[0]):
         warn("Marked pairs are only learned from here. To make them binding, pass them to 'fastid review'.")
     pool = Pool(table.fields, table.records, given_clusters(table.records), NO_BARRIERS, settings.threads)
-    return lesson.learned or model_from_the_table(pool, lesson.marks, settings)
+    if lesson.learned is None and len(pool.searched) < LEAST_PEOPLE:
+        warn(
+            f"With fewer than {LEAST_PEOPLE} records to learn from, the model rests on guesses. Pass labels "
+            "(--train) or a model (--model), or run retrain once the index has grown."
+        )
+    learned = lesson.learned or model_from_the_table(pool, lesson.marks, settings)
+    warn_if_weak(learned, len(pool.searched))
+    return learned

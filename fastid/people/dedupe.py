@@ -11,7 +11,7 @@ from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.model import Model, learned_of
 from fastid.people.grouping import by_model, group
-from fastid.people.learning import Lesson, by_the_table, model_from_the_table, read_and_learn
+from fastid.people.learning import Lesson, by_the_table, read_and_learn
 from fastid.people.links import given_clusters
 from fastid.people.merging import Barriers, joined
 from fastid.people.pool import Pool
@@ -80,10 +80,7 @@ def dedupe(
             "a name or a date of birth, would help, and so would labels (--train)."
         )
     result = _result(rows.ids, grouping.clusters, grouping.probabilities)
-    if not explain and review is None and report is None:
-        return result
-    learned = lesson.learned or model_from_the_table(pool, lesson.marks, settings)
-    findings = Findings(rows, pool, grouping, learned)
+    findings = Findings(rows, pool, grouping, method)
     if review is not None:
         findings.write_review(review, verbatim=reading.get("verbatim", False))
     if report is not None:

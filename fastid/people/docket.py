@@ -121,6 +121,11 @@ class Docket(Pool):
         rows = {key: row for row, key in enumerate(self.ids)} if chosen else {}
         return [(d, rows[d.record], rows[d.other]) for d in chosen if d.record in rows and d.other in rows]
 
+    def marked(self) -> np.ndarray:
+        """The other record may not have been met yet."""
+        named = {key for decision in self.decisions for key in (decision.record, decision.other)}
+        return np.flatnonzero([key in named for key in self.ids])
+
     def firm_barriers(self) -> Barriers:
         return self.barriers._replace(bounds=self._rules)
 

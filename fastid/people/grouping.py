@@ -11,7 +11,7 @@ from fastid.people.merging import NO_LINKS, PairScores, distinct_pairs, joined, 
 from fastid.people.pool import Pool
 from fastid.people.standing import Grouping, standing
 from fastid.schema.reader import ID
-from fastid.score.evidence import Evidence
+from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import Policy
 from fastid.search.exact import Retriever
@@ -29,32 +29,43 @@ _MOST_SEARCHES = 5
 _RECOUNTS = 2
 
 
+class Scoring(NamedTuple):
+    """Of pairs of rows: their log-odds, and what each field says."""
+
+    log_odds: PairScores
+    reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
+
+
 class Method(NamedTuple):
     """How to find a record's possible duplicates, and how to score them once some clusters are known."""
 
     metric: Metric
     radius: float
-    scores: Callable[[np.ndarray], PairScores]
+    scoring: Callable[[np.ndarray], Scoring]
     recounts: bool = True  # whether the clusters make any difference
 
 
 def by_model(learned: Learned, pool: Pool) -> Method:
-    def scores(clusters: np.ndarray) -> PairScores:
-        evidence, n_people = evidence_in(learned, pool, clusters)
+    """A model expects one record a person, so values are counted by cluster."""
+    retriever = Retriever(learned.metric, Registry(learned.fields, []))
+
+    def scoring(clusters: np.ndarray) -> Scoring:
+        n_people = int((clusters == np.arange(len(clusters))).sum()) + pool.n_people_elsewhere
+        n_people = max(n_people, LEAST_PEOPLE)
+        searcher = Searcher.of(learned, retriever, Policy())
+        searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
+        evidence = PairFeatures(pool.records, searcher, clusters, pool.threads, pool.counts_elsewhere())
         crowding = np.log(learned.calibration.crowding(n_people))
-        return lambda left, right: learned.scorer.log_odds(evidence(left, right)) - crowding
+        filled = pool.records.sizes()[:, :ID] > 0
+        sparse = learned.sparse.is_sparse(filled) if learned.sparse else np.zeros(len(filled), bool)
+        return Scoring(
+            lambda left, right: (
+                searcher._log_odds(evidence(left, right), sparse[left] | sparse[right]) - crowding
+            ),
+            lambda left, right: reasons(learned, evidence(left, right)),
+        )
 
-    return Method(learned.metric, learned.limits.radius, scores)
-
-
-def evidence_in(
-    learned: Learned, pool: Pool, clusters: np.ndarray
-) -> tuple[Callable[[np.ndarray, np.ndarray], Evidence], int]:
-    """And the number of people. A model expects one record a person, so values are counted by cluster."""
-    n_people = max(int((clusters == np.arange(len(clusters))).sum()) + pool.n_people_elsewhere, LEAST_PEOPLE)
-    searcher = Searcher.of(learned, Retriever(learned.metric, Registry(learned.fields, [])), Policy())
-    searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
-    return PairFeatures(pool.records, searcher, clusters, pool.threads, pool.counts_elsewhere()), n_people
+    return Method(learned.metric, learned.limits.radius, scoring)
 
 
 def group(pool: Pool, method: Method, *, cautious: bool = False) -> Grouping:
@@ -65,7 +76,7 @@ def group(pool: Pool, method: Method, *, cautious: bool = False) -> Grouping:
     def counted_by(clusters: np.ndarray) -> PairScores:
         clusters = clusters.copy()
         clusters[pool.copies[0]] = clusters[pool.copies[2]]
-        return CachedScores(method.scores(clusters), pool.threads)
+        return CachedScores(method.scoring(clusters).log_odds, pool.threads)
 
     # A search that stops just past the nearest is cheap, and joins most duplicates. The later ones look
     # for the other pieces of a cluster, from one record of each.

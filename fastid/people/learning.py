@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import listen, notice, progress
-from fastid.people.grouping import Method, group
+from fastid.people.grouping import Method, Scoring, group
 from fastid.people.links import numbered
 from fastid.people.merging import NO_LINKS, Links
 from fastid.people.pool import Pool
@@ -61,8 +61,10 @@ def by_the_table(pool: Pool, marks: Marks | None, seed: int) -> Method:
     learner = UnlabelledLearner(pool.fields, pool.records.take(pool.searched), marks, seed, pool.threads)
     method, places = learner.learn(), np.zeros(pool.n_loose, np.int64)
     places[pool.searched] = np.arange(len(pool.searched))
-    scores = method.scores(learner.rows)
-    return method._replace(scores=lambda clusters: lambda left, right: scores(places[left], places[right]))
+    places[pool.copies[0]] = places[pool.copies[2]]
+    log_odds, reasons = method.scoring(learner.rows)
+    scoring = Scoring(lambda a, b: log_odds(places[a], places[b]), lambda a, b: reasons(places[a], places[b]))
+    return method._replace(scoring=lambda clusters: scoring)
 
 
 def model_from_the_table(pool: Pool, marks: Marks | None, settings: Settings) -> Learned:

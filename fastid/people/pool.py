@@ -35,6 +35,10 @@ class Pool:
         """Those that not even a clerk may cross."""
         return self.barriers
 
+    def marked(self) -> np.ndarray:
+        """The rows that are marked as different from some record."""
+        return np.concatenate(self.barriers.apart)
+
     @cached_property
     def copies(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Many copies of a record would each find all the others. So two are searched, and the rest follow.
@@ -45,7 +49,7 @@ class Pool:
         if len(rows) < 3:
             return rows[:0], rows[:0], rows[:0]
         unique, bounds = np.bincount(self.prior)[self.prior] > 1, self.barriers.bounds
-        unique[np.concatenate(self.barriers.apart)] = True
+        unique[self.marked()] = True
         cells, unique = self.records.take(rows, range(self.records.width + ID)), unique[rows] | ~self.seeking
         firsts = first_equal(cells, unique=unique)
         if bounds is not None:

@@ -20,6 +20,7 @@ from fastid.store.base import Store
 from fastid.store.ledger import Ledger, Move
 from fastid.store.snapshot import Snapshot
 from fastid.tables import cell_text
+from fastid_ext.compare import Outcome
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _HISTORY = pa.schema(
@@ -151,4 +152,7 @@ def reasons_between(snapshot: Snapshot[Learned], left: list[str], right: list[st
     learned, registry = snapshot.learned, snapshot.registry
     ours, theirs = (registry.take(find_records(snapshot, ids)) for ids in (left, right))
     searcher = Searcher.of(learned, Retriever(learned.metric, registry), Policy())
-    return reasons(learned, searcher.describe(ours, np.arange(len(left)), theirs, hidden=ours))
+    # Unlike a query, the left record is among those counted.
+    rows, counts = np.arange(len(left)), (registry.count(ours) - 1, registry.count(theirs))
+    counts[1][searcher.describe(ours, rows, theirs).outcomes == Outcome.SAME] -= 1
+    return reasons(learned, searcher.describe(ours, rows, theirs, counts=counts))

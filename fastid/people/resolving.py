@@ -120,6 +120,7 @@ def remove(store: Store, ids: Any, *, person: bool) -> int:
         places = changes.places_to_remove(snapshot, keys, person=person)
         if not (n_removed := len(places)):
             return snapshot
+        snapshot = changes.without_marks(snapshot, places)
         if snapshot.head is None:
             return changes.removed(snapshot, keep, places)
         return _judged(Docket(store, snapshot, snapshot.head, leaving=places), keep, cautious=False).snapshot

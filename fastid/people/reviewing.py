@@ -14,7 +14,7 @@ from fastid.tables.arrays import text_column
 from fastid.tables.columns import listed
 from fastid.tables.marks import read_marks, verdict_column
 from fastid.tables.source import Input
-from fastid.training.pairfile import id_columns as id_columns
+from fastid.training.pairfile import id_columns
 
 
 def pairs_waiting(store: Store, limit: int) -> pa.Table:

@@ -9,15 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.people.grouping import evidence_in
+from fastid.people.grouping import Method
 from fastid.people.merging import pair_keys
 from fastid.people.pool import Pool
 from fastid.people.sources import Stacked
 from fastid.people.standing import Grouping
 from fastid.report.markup import Markup, document, section, table, tag, tiles
 from fastid.report.numbers import counted, percent
-from fastid.score.explain import in_one_line, reasons
-from fastid.score.learned import Learned
+from fastid.score.explain import in_one_line
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.marks import SAME, holds_marks
 from fastid.tables.writing import write_bytes, write_table
@@ -53,7 +52,7 @@ class Findings:
     rows: Stacked
     pool: Pool
     grouping: Grouping
-    learned: Learned
+    method: Method
 
     def explained(self, result: pa.Table) -> pa.Table:
         """With the record of its cluster that each one is most like, and why."""
@@ -133,6 +132,6 @@ class Findings:
         return pairs.add_column(4, "status", text_column(statuses))
 
     def _reasons(self, left: np.ndarray, right: np.ndarray) -> list[str]:
-        evidence, _ = evidence_in(self.learned, self.pool, self.grouping.clusters)
-        parts = (evidence(left[span], right[span]) for span in spans(len(left), 4096))
-        return [in_one_line(found) for part in parts for found in reasons(self.learned, part)]
+        reasons = self.method.scoring(self.grouping.clusters).reasons
+        parts = (reasons(left[span], right[span]) for span in spans(len(left), 4096))
+        return [in_one_line(found) for part in parts for found in part]

@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.events import progress
-from fastid.people.grouping import LEAST_PEOPLE, Method
+from fastid.people.grouping import LEAST_PEOPLE, Method, Scoring
 from fastid.people.kinship import Kinship
 from fastid.people.links import CachedScores, Grouped, PairFeatures
 from fastid.people.merging import Links, PairScores, distinct_pairs, merge
 from fastid.schema.noise import damage, invent
 from fastid.schema.schema import Schema
 from fastid.score.evidence import Evidence
+from fastid.score.explain import reasons_by
 from fastid.score.rivals import odds_of
 from fastid.score.weights import Weights
 from fastid.search.exact import Retriever
@@ -94,8 +95,12 @@ class UnlabelledLearner:
         crowded = np.bincount(links[0][clusters[links[0]] == clusters[links[1]]]) > _NEIGHBOURS / 2
         beyond = self._links(grouped, metric, limits._replace(k=_NEIGHBOURS // 2), np.flatnonzero(crowded))
         links = distinct_pairs(*np.hstack([links, beyond, self.drawn[:, :_FAR_PAIRS]]))
-        scores = self._fit(kinship, links)
-        return Method(metric, limits.radius, lambda clusters: scores, recounts=False)
+        features, weights, n_records = self.features, kinship.weights, len(self.rows)
+        scoring = Scoring(
+            self._fit(kinship, links),
+            lambda left, right: reasons_by(fields, weights, n_records, features(left, right)),
+        )
+        return Method(metric, limits.radius, lambda clusters: scoring, recounts=False)
 
     def _reach(self, grouped: Grouped, matches: LabelledPairs) -> tuple[Metric, Limits]:
         strangers = grouped.records.take(self.drawn[0])

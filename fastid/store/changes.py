@@ -89,6 +89,17 @@ def places_to_remove(snapshot: Snapshot, keys: Records, *, person: bool) -> np.n
     return snapshot.registry.with_fellows(places) if person else np.unique(places, axis=0)
 
 
+def without_marks(snapshot: Snapshot, places: np.ndarray) -> Snapshot:
+    """The marks that name these records go with them."""
+    if not snapshot.verdicts:
+        return snapshot
+    gone = set(map(bytes.decode, snapshot.registry.take(places).column(ID)))
+    left = {
+        query: {k: v for k, v in said.items() if k not in gone} for query, said in snapshot.verdicts.items()
+    }
+    return replace(snapshot, verdicts={query: said for query, said in left.items() if said})
+
+
 def removed(snapshot: Snapshot, keep: Keep, places: np.ndarray) -> Snapshot:
     segments = snapshot.registry.without(places).segments
     return snapshot.with_segments(merging.in_tiers(segments, _maker(snapshot, keep)))

@@ -223,7 +223,9 @@ class FolderStore:
             f"{self.path} was indexed by another version of fastid or of its transliteration tables, so it "
             "was indexed again in memory. To save that work, run 'fastid compact'."
         )
-        return Committed(committed.snapshot.with_segments(list(segments.values())), committed.model, segments)
+        return committed._replace(
+            snapshot=committed.snapshot.with_segments(list(segments.values())), segments=segments
+        )
 
     def _apply(self, edit: Edit) -> None:
         from fastid.store.reindexing import migrated

@@ -38,6 +38,7 @@ class Committed(NamedTuple):
     snapshot: Snapshot
     model: Part
     segments: dict[Entry, Segment]
+    verdicts: Part | None
 
 
 class Commit(NamedTuple):
@@ -71,6 +72,10 @@ def commit_for(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Co
         model = before.model
     else:
         model = new_blob(codec.pack(snapshot.learned), "model")
+    if before and before.snapshot.verdicts is snapshot.verdicts:
+        verdicts = before.verdicts
+    else:
+        verdicts = new_blob(json.dumps(snapshot.verdicts).encode(), "marks") if snapshot.verdicts else None
     manifest = {
         "model": model,
         "segments": [entry._asdict() for entry in entries],
@@ -79,9 +84,10 @@ def commit_for(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Co
         "columns": snapshot.columns,
         "mapping": snapshot.mapping,
         "shards": snapshot.n_shards,
+        "marks": verdicts,
         "ledger": snapshot.head and snapshot.head._asdict(),
     }
-    names = {model.name, *(part.name for entry in entries for part in entry if part)}
+    names = {part.name for parts in ((model, verdicts), *entries) for part in parts if part}
     return Commit(json.dumps(manifest).encode(), blobs, names)
 
 
@@ -115,6 +121,11 @@ def _load(transaction: Transaction, before: Committed | None, codec: Codec) -> C
         learned = before.snapshot.learned
     else:
         learned = codec.unpack(transaction.blob(model), transaction.path)
+    marks = Part(*manifest["marks"]) if manifest.get("marks") else None
+    if before and before.verdicts == marks:
+        verdicts = before.snapshot.verdicts
+    else:
+        verdicts = json.loads(transaction.blob(marks)) if marks else {}
     snapshot = Snapshot(
         learned,
         Registry(learned.fields, list(segments.values())),
@@ -123,6 +134,7 @@ def _load(transaction: Transaction, before: Committed | None, codec: Codec) -> C
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
         manifest["shards"],
+        verdicts,
         Head.from_json(manifest["ledger"]) if manifest.get("ledger") else None,
     )
-    return Committed(snapshot, model, segments)
+    return Committed(snapshot, model, segments, marks)

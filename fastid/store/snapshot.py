@@ -1,7 +1,8 @@
 """An index at one moment."""
 
-from dataclasses import dataclass, replace
-from typing import Generic, Protocol, Self, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class StoredModel(Protocol):
 
 
 Model = TypeVar("Model", bound=StoredModel)
+# A review file's marks: by a hash of the query's values and by a record's id, whether they are the same.
+Verdicts: TypeAlias = Mapping[str, Mapping[str, bool]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Snapshot(Generic[Model]):
     columns: tuple[str, ...] = ()  # every stored one
     mapping: ColumnMap = ()  # that the registry's table was read with
     n_shards: int = 1
+    verdicts: Verdicts = field(default_factory=dict)
     head: Head | None = None  # None until the index keeps a ledger
     entries: tuple[Write, ...] = ()  # what the ledger gains when this snapshot is committed
 

@@ -119,6 +119,13 @@ def test_the_id_of_a_removed_person_is_not_used_again(empty):
         empty.person(person_id=first)
 
 
+def test_a_copy_does_not_follow_the_others_to_a_person_it_is_marked_apart_from(empty):
+    empty.resolve([ANN | {"id": "a"}, BOB | {"id": "third"}])
+    empty.unlink("a", "third")
+    empty.resolve([ANN | {"id": key} for key in ("first", "second", "third")])
+    assert empty.person("a").id != empty.person("third").id
+
+
 def test_a_built_index_has_ids_that_resolve_keeps(model):
     index = fastid.Index.build([ANN | {"id": "a"}, BOB | {"id": "b"}, BOB | {"id": "b2"}], model=model)
     before = persons(index)
