@@ -1,0 +1,72 @@
+"""The command that serves an index over HTTP."""
+
+import signal
+import sys
+
+import click
+
+import fastid
+from fastid.cli.running import command
+from fastid.cli.screen import Screen
+from fastid.errors import InputError
+from fastid.report.numbers import counted
+
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@command
+@click.argument("folder", metavar="INDEX")
+@click.option("--host", default="127.0.0.1", help="The address; any but the default 127.0.0.1 needs a token.")
+@click.option(
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    help="8000 by default; 0 takes a free one.",
+)
+@click.option("--writable", is_flag=True, help="Allow resolve, link, unlink, undo and remove.")
+@click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that callers use for it.")
+@click.option("--tls-cert", type=_FILE, help="Speak HTTPS with this certificate, in PEM.")
+@click.option("--tls-key", type=_FILE, help="Its private key, unless that file holds it too.")
+def serve(
+    screen: Screen,
+    folder: str,
+    host: str,
+    port: int,
+    writable: bool,
+    names: tuple[str, ...],
+    tls_cert: str | None,
+    tls_key: str | None,
+) -> None:
+    """Answer other programs, and a clerk, over HTTP.
+
+    Tokens come from FASTID_READ_TOKEN and FASTID_WRITE_TOKEN, or from the files that the same names with
+    _FILE point to.
+    """
+    if tls_key and not tls_cert:
+        raise click.UsageError("--tls-key needs --tls-cert.")
+    try:
+        from fastid.service import app, guard, server
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Serving needs the package {error.name}. Install fastid-search with its extra 'serve'."
+        ) from None
+    from fastid.index.doubts import warn_once_if_unfit
+    from fastid.index.index import snapshot_of
+
+    rules = guard.Guard(host, names, guard.read_tokens(), writable=writable)
+    index = fastid.Index.open(folder)
+    warn_once_if_unfit(snapshot_of(index))
+
+    def ready(url: str) -> None:
+        screen.conclude(
+            f"Serving {counted(len(index), 'record')} at {url}, {'writable' if writable else 'read-only'}.",
+            f"The routes are in {url}/openapi.json. Ctrl-C stops it.",
+        )
+
+    # The server raises the signal again once it has finished the requests in hand. That is a clean end.
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        server.run(app.App(index, rules), host, port, tls_cert, tls_key, ready)
+    finally:
+        signal.signal(signal.SIGTERM, before)

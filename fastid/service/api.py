@@ -1,0 +1,175 @@
+"""The JSON interface: each route is one call of the library."""
+
+from asyncio import to_thread
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from fastid.errors import InputError
+from fastid.index.index import Index, snapshot_of, store_of
+from fastid.index.lookup import Line
+from fastid.people.deciding import find_records
+from fastid.people.reading import reasons_between, waiting
+from fastid.service import messages
+from fastid.service.web import Access, RefusalError, Request, Route
+from fastid.service.writer import Writer
+from fastid.tables.cells import cell_text
+
+MOST_PAIRS = 100
+_QUICK_BYTES = 4096  # A lookup this small takes less time than handing it to a thread and back.
+
+Result = TypeVar("Result")
+
+
+@contextmanager
+def _or_not_found() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise RefusalError(404, str(error)) from None
+
+
+async def found(read: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """Runs a call of the library whose only mistake can be an unknown id."""
+    with _or_not_found():
+        return await to_thread(read, *arguments, **options)
+
+
+class Api:
+    def __init__(self, index: Index, writer: Writer) -> None:
+        self._index, self._writer = index, writer
+
+    def routes(self) -> list[Route]:
+        read, write = Access.READ, Access.WRITE
+        return [
+            Route("POST", "/identify", read, self.identify, messages.Query, messages.Match),
+            Route("POST", "/match", read, self.match, messages.Queries, list[messages.Match]),
+            Route("GET", "/records/{id}", read, self.record, gives=messages.Stored),
+            Route("GET", "/records/{id}/history", read, self.history, gives=list[messages.Event]),
+            Route("GET", "/people/{id}", read, self.person, gives=messages.Person),
+            Route("GET", "/fields", read, self.fields, gives=list[messages.Field]),
+            Route("GET", "/pairs", read, self.pairs, gives=list[messages.Pair]),
+            Route("POST", "/resolve", write, self.resolve, messages.Arrival, messages.Resolved),
+            Route("POST", "/link", write, self.link, messages.Decision, messages.Done),
+            Route("POST", "/unlink", write, self.unlink, messages.Decision, messages.Done),
+            Route("POST", "/undo", write, self.undo, messages.Undoing, messages.Done),
+            Route("DELETE", "/records/{id}", write, self.remove, gives=messages.Done),
+        ]
+
+    async def identify(self, request: Request) -> messages.Match:
+        """Who a record is, if anyone."""
+        if request.n_bytes <= _QUICK_BYTES:
+            return self._identify(request.body.record, request.body)
+        return await to_thread(self._identify, request.body.record, request.body)
+
+    async def match(self, request: Request) -> list[messages.Match]:
+        """Who each record is, in their order."""
+
+        def one(number: int, record: dict[str, Any]) -> messages.Match:
+            try:
+                return self._identify(record, request.body)
+            except InputError as error:
+                raise InputError(f"Record {number:,}: {error}") from None
+
+        return await to_thread(lambda: [one(*each) for each in enumerate(request.body.records, 1)])
+
+    async def record(self, request: Request) -> messages.Stored:
+        """A record as it was given, and the id of its person."""
+        person = await found(self._index.person, request.key)
+        return messages.Stored(request.key, person.id, person.records[request.key])
+
+    async def history(self, request: Request) -> list[dict[str, Any]]:
+        """What has happened to a record and to the others of its person, the oldest first."""
+        return (await found(self._index.history, request.key)).to_pylist()
+
+    async def person(self, request: Request) -> Any:
+        """The person that an id leads to, even after a merge."""
+        return await found(self._index.person, person_id=request.key)
+
+    async def fields(self, _: Request) -> list[messages.Field]:
+        """The fields that records are compared on."""
+        return [messages.Field(f.name, f.kind, f.role.value) for f in snapshot_of(self._index).learned.fields]
+
+    async def pairs(self, _: Request) -> list[messages.Pair]:
+        """The likeliest hundred of the pairs that wait for a clerk."""
+        return await to_thread(self._pairs)
+
+    async def resolve(self, request: Request) -> dict[str, Any]:
+        """Store a record with its person, or as a new one. Sending it again changes nothing."""
+        return await self._writer.resolve(request.body)
+
+    async def link(self, request: Request) -> messages.Done:
+        """Decide that two records are one person."""
+        return await self._decide(self._index.link, request.body)
+
+    async def unlink(self, request: Request) -> messages.Done:
+        """Decide that two records are two people."""
+        return await self._decide(self._index.unlink, request.body)
+
+    async def undo(self, request: Request) -> messages.Done:
+        """Take back a decision, a join or a merge."""
+        asked = request.body
+        return await self._writer.change(lambda: self._index.undo(asked.event, by=asked.by, note=asked.note))
+
+    async def remove(self, request: Request) -> messages.Done:
+        """Remove a record. This cannot be undone."""
+
+        def remove() -> int | None:
+            with _or_not_found():
+                self._index.remove(request.key)
+            with store_of(self._index).reading() as (_, ledger):
+                moves = ledger.moves_of([request.key])
+            return max((move.event for move in moves if move.person is None), default=None)
+
+        return await self._writer.change(remove)
+
+    async def _decide(self, decide: Callable[..., int], asked: messages.Decision) -> messages.Done:
+        await found(find_records, snapshot_of(self._index), [cell_text(asked.a), cell_text(asked.b)])
+        return await self._writer.change(lambda: decide(asked.a, asked.b, by=asked.by, note=asked.note))
+
+    def _identify(self, record: dict[str, Any], asked: messages.Options) -> messages.Match:
+        match = self._index.identify(
+            record,
+            threshold=asked.threshold,
+            max_far=asked.max_far,
+            min_precision=asked.min_precision,
+            stranger_share=asked.stranger_share,
+            mapping=asked.mapping,
+            date_order=asked.date_order,
+        )
+        candidates = [messages.Candidate(c.id, c.distance, c.probability) for c in match.candidates]
+        answer = messages.Match(
+            match.id,
+            match.person_id,
+            match.candidate_id,
+            match.probability,
+            match.distance,
+            match.status,  # type: ignore[arg-type]
+            candidates,
+            match.unused,
+        )
+        if asked.explain:
+            for candidate in candidates:
+                candidate.explanation = _explanation(match._reasons[candidate.id])
+            answer.explanation = candidates[0].explanation if candidates else []
+        return answer
+
+    def _pairs(self) -> list[messages.Pair]:
+        snapshot, doubts = waiting(store_of(self._index), MOST_PAIRS)
+        sides = [doubt.id for doubt in doubts], [doubt.other_id for doubt in doubts]
+        cells = [map(snapshot.stored_cells, find_records(snapshot, ids)) for ids in sides]
+        return [
+            messages.Pair(
+                **doubt._asdict(), explanation=_explanation(zip(reasons, ours, theirs, strict=True))
+            )
+            for doubt, reasons, ours, theirs in zip(
+                doubts, reasons_between(snapshot, *sides), *cells, strict=True
+            )
+        ]
+
+
+def _explanation(lines: Iterable[Line]) -> list[messages.Reason]:
+    return [
+        messages.Reason(reason.field, asked, held, reason.finding, reason.verdict, reason.weight)
+        for reason, asked, held in lines
+    ]

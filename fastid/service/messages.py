@@ -1,0 +1,183 @@
+"""What the JSON interface takes and gives. These check the requests, and make the OpenAPI description."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from fastid.people.deciding import MOST_NOTE_CHARS
+
+MOST_RECORDS = 1000
+MOST_KEYS = 256
+MOST_KEY_CHARS = 200
+
+Key = Annotated[str, Meta(max_length=MOST_KEY_CHARS)]
+Value = str | int | float | bool | None
+Record = Annotated[
+    dict[Key, Value | list[Value]],
+    Meta(
+        min_length=1,
+        max_length=MOST_KEYS,
+        description="Values by column. A list holds several values, or a vector.",
+        examples=[{"id": "417", "first_name": "Olga", "last_name": "Belton", "birth_date": "1936-12-11"}],
+    ),
+]
+Share = Annotated[float, Meta(gt=0, lt=1)]
+Note = Annotated[str, Meta(max_length=MOST_NOTE_CHARS)]
+Cells = dict[str, str | None]
+
+
+class Asked(Struct, kw_only=True, forbid_unknown_fields=True):
+    mapping: Annotated[dict[Key, Key], Meta(max_length=MOST_KEYS)] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class Options(Asked, kw_only=True):
+    threshold: Share | None = None
+    max_far: Share | None = None
+    min_precision: Share | None = None
+    stranger_share: Share | None = None
+    explain: bool = False
+
+
+class Query(Options):
+    """One record. Give at most one of threshold, max_far and min_precision."""
+
+    record: Record
+
+
+class Queries(Options):
+    """Records that are each answered as if alone."""
+
+    records: Annotated[list[Record], Meta(max_length=MOST_RECORDS)]
+
+
+class Arrival(Asked):
+    """A record with its id. With a source, the id becomes SOURCE:ID."""
+
+    record: Record
+    source: Key | None = None
+
+
+class Signed(Struct, kw_only=True, forbid_unknown_fields=True):
+    by: Note | None = None
+    note: Note | None = None
+
+
+class Decision(Signed):
+    """The ids of two records, who decided, and why."""
+
+    a: str | int
+    b: str | int
+
+
+class Undoing(Signed):
+    """The number of an event in a record's history."""
+
+    event: int
+
+
+class Reason(Struct):
+    """What one field says. The weight is in log-odds: above zero it speaks for the candidate."""
+
+    field: str
+    query: str
+    registry: str
+    finding: str
+    verdict: str
+    weight: float
+
+
+class Candidate(Struct):
+    id: str
+    distance: float
+    probability: float
+    explanation: list[Reason] | UnsetType = UNSET
+
+
+class Match(Struct):
+    """The ids of the record and its person are null unless the status is match."""
+
+    id: str | None
+    person_id: str | None
+    candidate_id: str | None
+    probability: float
+    distance: float | None
+    status: Literal["match", "ambiguous", "unknown"]
+    candidates: list[Candidate]
+    unused: tuple[str, ...]
+    explanation: list[Reason] | UnsetType = UNSET
+
+
+class Stored(Struct):
+    id: str
+    person_id: str
+    record: Cells
+
+
+class Person(Struct):
+    """The best value of each column, the record that it is from, and every record as it was given."""
+
+    id: str
+    record_ids: list[str]
+    values: Cells
+    sources: Cells
+    records: dict[str, Cells]
+    former_ids: list[str]
+
+
+class Event(Struct):
+    event: int
+    time: str
+    action: str
+    record_id: str | None
+    other_id: str | None
+    person_id: str | None
+    former_person_id: str | None
+    probability: float | None
+    model: str | None
+    by: str | None
+    note: str | None
+    undoes: int | None
+    undone_by: int | None
+
+
+class Pair(Struct):
+    """Two records that may be one person. In the reasons, the first is the query."""
+
+    id: str
+    other_id: str
+    person_id: str
+    other_person_id: str
+    probability: float
+    explanation: list[Reason]
+
+
+class Resolved(Struct):
+    id: str
+    person_id: str
+    status: Literal["new", "joined", "review"]
+    probability: float
+
+
+class Done(Struct):
+    """The event is null after a removal from an index that keeps no history."""
+
+    event: int | None
+    warnings: list[str]
+
+
+class Field(Struct):
+    name: str
+    kind: str
+    role: str
+
+
+class Health(Struct):
+    status: Literal["ok"]
+    writable: bool
+
+
+class Failure(Struct):
+    """What went wrong, and the remedy."""
+
+    error: str

@@ -1,0 +1,56 @@
+"""Describes the routes in OpenAPI 3.1, from the very types that check the requests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from fastid import __version__
+from fastid.service.messages import Failure
+from fastid.service.web import JSON, Access, Route
+
+_ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+
+
+def describe(routes: Sequence[Route]) -> dict[str, Any]:
+    types = [Failure, *(kind for route in routes for kind in (route.takes, route.gives) if kind)]
+    schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    schema_of = dict(zip(types, schemas, strict=True))
+
+    def content(kind: Any, media_type: str = JSON) -> dict[str, Any]:
+        return {"content": {media_type.partition(";")[0]: {"schema": schema_of[kind]}}}
+
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        operation: dict[str, Any] = {
+            "operationId": route.answer.__name__,
+            "summary": route.answer.__doc__,
+            "security": [] if route.access == Access.OPEN else [{"token": []}, {}],
+            "parameters": [_ID] if "{id}" in route.path else [],
+            "responses": {
+                "200": {"description": "The answer.", **content(route.gives, route.media_type)},
+                "4XX": {
+                    "description": "The request is refused, and nothing has changed.",
+                    **content(Failure),
+                },
+                "5XX": {"description": "The index is busy or damaged.", **content(Failure)},
+            },
+        }
+        if route.access == Access.WRITE:
+            operation["description"] = "Needs --writable, and the write token if there are tokens."
+        if route.takes:
+            operation["requestBody"] = {"required": True, **content(route.takes)}
+        paths.setdefault(route.path, {})[route.method.lower()] = operation
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "fastid",
+            "version": __version__,
+            "summary": "Who in this registry is this record?",
+        },
+        "paths": paths,
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }

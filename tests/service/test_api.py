@@ -1,0 +1,126 @@
+"""The JSON interface gives what the library does."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from urllib.parse import quote
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+
+import fastid
+from fastid.service.messages import Arrival
+from fastid.service.writer import Writer
+from tests.people.kit import ANN, BOB
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.99999}, {"max_far": 0.001, "stranger_share": 0.8}])
+def test_answers_are_the_librarys(reader, unchanged, sample, options):
+    index, queries = fastid.Index.open(unchanged), sample["queries"].slice(0, 100).to_pylist()
+    answers = reader.post("/match", {"records": queries, **options})
+    for query, answer in zip(queries, answers, strict=True):
+        match = index.identify(query, **options)
+        assert answer.pop("candidates") == [candidate._asdict() for candidate in match.candidates]
+        assert answer.pop("unused") == list(match.unused)
+        assert answer == {name: getattr(match, name) for name in answer} and len(answer) == 6
+    assert {"match", "unknown"} <= {answer["status"] for answer in answers}
+    alone = reader.post("/identify", {"record": queries[0], **options})
+    assert alone.items() >= answers[0].items()
+
+
+def test_an_explanation_is_data(reader):
+    record = {"Vorname": "Olga", "last_name": "Bellton", "birth_date": "11/12/1936", "shoe": 38}
+    options = {"explain": True, "mapping": {"Vorname": "first_name"}, "date_order": "dmy"}
+    answer = reader.post("/identify", {"record": record, **options})
+    reasons = {reason["field"]: reason for reason in answer["explanation"]}
+    assert (answer["id"], answer["unused"]) == ("r1", ["shoe"])
+    assert list(reasons["last_name"].values())[1:4] == ["Bellton", "Belton", "one slip apart"]
+    assert reasons["birth_date"]["finding"].startswith("the same") and reasons["first_name"]["weight"] > 0
+
+
+def test_a_persons_life(writer, changing):
+    index, odd = fastid.Index.open(changing), "ward:7/ü %2F?"
+    path = f"/records/{quote(odd, safe='')}"
+    first = writer.post("/resolve", {"record": ANN | {"id": odd[5:]}, "source": "ward"})
+    second = writer.post("/resolve", {"record": ANN | {"id": 1, "first_name": "Anika"}, "source": "lab"})
+    assert (first["status"], second["status"], second["person_id"]) == ("new", "joined", first["person_id"])
+    assert writer.get(path)["record"]["first_name"] == "Annika"
+    assert writer.get(f"/people/{first['person_id']}") == json.loads(json.dumps(asdict(index.person(odd))))
+    parted = writer.post("/unlink", {"a": odd, "b": "lab:1", "by": "M. Ott", "note": "Twins"})["event"]
+    assert index.person(odd).record_ids == (odd,)
+    assert str(parted) in writer.post("/link", {"a": odd, "b": "lab:1"}, 409)["error"]
+    writer.post("/undo", {"event": parted})
+    history = writer.get(f"{path}/history")
+    assert history == index.history(odd).to_pylist() and history[-2]["by"] == "M. Ott"
+    removed = writer.expect(200, "DELETE", path)["event"]
+    assert [e["event"] for e in writer.get(f"{path}/history") if e["action"] == "removed"] == [removed]
+    writer.get(path, 404)
+    writer.expect(404, "DELETE", path)
+    writer.post("/link", {"a": odd, "b": "lab:1"}, 404)
+    assert "no id" in writer.post("/resolve", {"record": ANN, "source": "ward"}, 422)["error"]
+
+
+def test_it_sees_what_another_process_wrote(writer, changing):
+    assert writer.post("/identify", {"record": BOB})["id"] is None
+    fastid.Index.open(changing).add(BOB | {"id": "bob"})
+    assert writer.post("/identify", {"record": BOB})["id"] == "bob"
+
+
+def resolve_together(index, records):
+    commits = []
+
+    async def send():
+        writer = Writer(index, lambda: commits.append(1))
+        return await asyncio.gather(*(writer.resolve(Arrival(r)) for r in records), return_exceptions=True)
+
+    return asyncio.run(send()), len(commits)
+
+
+def test_writes_that_arrive_together_share_a_commit(sample, model):
+    records = sample["registry"].slice(0, 30).to_pylist()
+    rows, n_commits = resolve_together(index := fastid.Index.build([], model=model), records)
+    assert [row["id"] for row in rows] == [record["id"] for record in records]
+    assert (n_commits, len(index)) == (1, 30)
+
+
+def test_one_callers_record_does_not_touch_anothers(model):
+    index = fastid.Index.build([BOB | {"id": 0, "birth_date": "04/19/1971"}], model=model, date_order="mdy")
+    dated = [BOB | {"id": 2, "birth_date": "25/03/1984"}, BOB | {"id": 3, "birth_date": "07/03/1984"}]
+    rows, _ = resolve_together(index, [ANN | {"id": 1}, {"id": 9, "shoe": 38}, ANN | {"id": 1}, *dated])
+    assert isinstance(rows[1], fastid.InputError) and rows[0]["person_id"] == rows[2]["person_id"]
+    alone = fastid.Index.build([], model=index.model)
+    alone.resolve(dated[1])
+    asked = BOB | {"birth_date": "1984-07-03"}
+    assert alone.neighbors(asked)[0] in index.neighbors(asked)
+
+
+def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    schema = schemathesis.openapi.from_url(f"{writer.url}/openapi.json")
+    schema.validate()
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) == 14
+    for operation in operations:
+        cases = operation.as_strategy()
+        if operation.body:
+            cases |= operation.as_strategy(generation_mode=schemathesis.GenerationMode.NEGATIVE)
+
+        @settings(
+            max_examples=12,
+            deadline=None,
+            derandomize=True,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(cases)
+        def check(case):
+            case.call_and_validate(
+                checks=[not_a_server_error, content_type_conformance, response_schema_conformance]
+            )
+
+        check()
