@@ -14,12 +14,14 @@ ROOT = Path(__file__).parent.parent
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = SETTINGS["project"]["optional-dependencies"]
 KERNELS = sorted(path.relative_to(ROOT) for path in ROOT.glob("fastid_ext/**/*.pyx"))
-MODULES = {"python-calamine": "python_calamine", "scikit-learn": "sklearn"}
+MODULES = {"scikit-learn": "sklearn"}
 
 
 def declared(*requirements):
     names = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
-    return {MODULES.get(name, name) for name in names} | ({"distributed"} if "dask" in names else set())
+    return {MODULES.get(name, name.replace("-", "_")) for name in names} | (
+        {"distributed"} if "dask" in names else set()
+    )
 
 
 def imported(folder):
@@ -38,7 +40,7 @@ def imported(folder):
 
 def test_every_imported_library_is_declared():
     needed = declared(*SETTINGS["project"]["dependencies"])
-    optional = declared(*EXTRAS["plot"], *EXTRAS["excel"], *EXTRAS["dask"])
+    optional = declared(*EXTRAS["plot"], *EXTRAS["excel"], *EXTRAS["dask"], *EXTRAS["serve"])
     # These two are imported only for a caller who already has them.
     assert needed <= imported("fastid") <= needed | optional | {"pandas", "sklearn"}
     assert imported("tests") <= needed | optional | declared(*EXTRAS["test"])

@@ -3,7 +3,7 @@
 import click
 
 from fastid import __version__
-from fastid.cli import dedupe, demo, evaluate, match, people, store, train
+from fastid.cli import dedupe, demo, evaluate, match, people, serve, store, train
 from fastid.cli.running import Commands
 
 
@@ -27,6 +27,7 @@ from fastid.cli.running import Commands
             people.history,
             people.people,
         ),
+        serve.serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="New here? Run 'fastid demo'. For a command's options, run 'fastid COMMAND --help'.",
