@@ -12,6 +12,7 @@ from fastid.cli.paths import check_paths
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
 from fastid.report.numbers import counted
+from fastid.urls import is_address
 
 
 @command
@@ -37,8 +38,11 @@ def dedupe(screen: Screen, tables: tuple[str, ...], output: str | None, **args: 
     from fastid.people.sources import by_stem
     from fastid.tables import TableWriter
 
-    # A file whose own name has an equals sign is taken as it is.
-    named = [("", t) if os.path.exists(t) or "=" not in t else tuple(t.split("=", 1)) for t in tables]
+    # A file or an address that has an equals sign of its own is taken as it is.
+    named = [
+        ("", t) if os.path.exists(t) or is_address(t) or "=" not in t else tuple(t.split("=", 1))
+        for t in tables
+    ]
     files = {"-o": output, "--review": args["review"], "--report": args["report"]}
     check_paths([*(path for _, path in named), *args["train"], args["model"]], files)
     lone = len(named) == 1 and not named[0][0]

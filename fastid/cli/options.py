@@ -57,6 +57,8 @@ def _per_table(flag: str, metavar: str, kind: click.ParamType, help: str) -> cli
         by_role = {}
         for value in values:
             role, colon, rest = value.partition(":")
+            if flag == "--sql" and role not in ROLES:  # A query has colons of its own.
+                role = ""
             if role and colon and role not in ROLES:
                 raise click.BadParameter(f"before a colon, write one of {', '.join(ROLES)}; not {role!r}.")
             scoped = role and colon
@@ -69,8 +71,8 @@ def _per_table(flag: str, metavar: str, kind: click.ParamType, help: str) -> cli
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 PER_TABLE_HELP = (
-    "--date-order, --separator, --encoding, --header-row and --sheet apply to every table. For one table, "
-    "put registry:, queries: or train: first, as in --sheet queries:Visits."
+    "--date-order, --separator, --encoding, --header-row, --sheet and --sql apply to every table. For one "
+    "table, put registry:, queries: or train: first, as in --sheet queries:Visits."
 )
 
 LABELS_OPTION = _option(
@@ -149,6 +151,7 @@ LAYOUT = Options(
     _per_table("--encoding", "NAME", click.STRING, "The text's encoding, such as cp1251."),
     _per_table("--header-row", "N", click.IntRange(0), "The line of the column names; 0 for none."),
     _per_table("--sheet", "NAME", click.STRING, "The Excel sheet: a name, or a number from 1."),
+    _per_table("--sql", "TABLE|QUERY", click.STRING, "What to read of a SQLite or PostgreSQL database."),
 )
 VERBATIM = Options(
     _option("--verbatim", is_flag=True, help="Neither add nor remove the apostrophe before =A1 in CSV."),

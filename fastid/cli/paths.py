@@ -6,6 +6,7 @@ from itertools import combinations
 from pathlib import Path
 
 from fastid.errors import InputError
+from fastid.urls import is_address, without_secrets
 
 STANDARD = "-"
 
@@ -17,7 +18,7 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
         raise InputError("The name of an input is empty. Pass the path of a file.")
     if sources.count(STANDARD) > 1:
         raise InputError("Only one table can come from standard input. Give the others as files.")
-    sources = [path for path in sources if path != STANDARD]
+    sources = [path for path in sources if path != STANDARD and not is_address(path)]
     for path in sources:
         if not os.path.exists(os.path.expanduser(path)):
             raise InputError(f"There is no file {path}. Check the path.")
@@ -44,7 +45,7 @@ def is_stream(path: str) -> bool:
 
 
 def name_of(path: str | None, standard: str = "standard input") -> str:
-    return standard if path is None or path == STANDARD else path
+    return standard if path is None or path == STANDARD else without_secrets(path)
 
 
 def _check_writable(flag: str, path: str) -> None:

@@ -12,7 +12,7 @@ from fastid.schema.pairing import align
 from fastid.schema.reader import Reader, key_columns
 from fastid.schema.schema import Schema
 from fastid.store.raw import stack_raw
-from fastid.tables import check_unique
+from fastid.tables import check_unique, name_of
 from fastid.tables.arrays import text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input, Reading
@@ -46,7 +46,7 @@ def by_stem(tables: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
     """A table with no name gets its file's stem, or else its number."""
     named = {}
     for number, (name, table) in enumerate(zip(names, tables, strict=True), 1):
-        stem = Path(Path(table).name.removesuffix(".gz")).stem if isinstance(table, str | os.PathLike) else ""
+        stem = Path(Path(name_of(table, "")).name.removesuffix(".gz")).stem
         named[name or stem or str(number)] = table
     if len(named) < len(tables):
         raise InputError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from fastid.errors import InputError
+from fastid.urls import without_secrets
 
 MAX_CELL_BYTES = 1_000_000
 MAX_COLUMNS = 10_000
@@ -14,12 +15,18 @@ MAX_ROW_BYTES = 16_000_000
 
 
 class Frame(Protocol):
-    """A pandas or polars data frame, or an Arrow table."""
+    """Anything with Arrow's stream protocol, such as a data frame or a DuckDB relation."""
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | Frame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+class Cursor(Protocol):
+    """A DB-API cursor that has run a query."""
+
+    def fetchmany(self, size: int, /) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | Frame | Cursor | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +35,7 @@ class ReadOptions:
 
     `header_row` is the line or row that names the columns, from 1; 0 says that there is none.
     `sheet` is an Excel sheet's name, or its number from 1. `verbatim` keeps the apostrophe that
-    guards a CSV cell such as '=A1 against spreadsheets.
+    guards a CSV cell such as '=A1 against spreadsheets. `sql` is a database's table, or a query.
     """
 
     separator: str | None = None
@@ -36,6 +43,7 @@ class ReadOptions:
     header_row: int | None = None
     sheet: str | int | None = None
     verbatim: bool = False
+    sql: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", "\\t"):
@@ -59,7 +67,7 @@ def name_of(source: Source | None, role: str) -> str:
     """What messages call a source."""
     if not isinstance(source, str | os.PathLike):
         return role
-    return "standard input" if source == "-" else os.fspath(source)
+    return "standard input" if source == "-" else without_secrets(os.fspath(source))
 
 
 def check_width(n_columns: int, name: str) -> None:

@@ -8,7 +8,8 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.tables.delimited import read_delimited
 from fastid.tables.options import ReadOptions, Source, name_of, not_a_table
-from fastid.tables.streams import EXCEL_STARTS, PARQUET_START, open_bytes, utf8_blocks
+from fastid.tables.streams import EXCEL_STARTS, PARQUET_START, SQLITE_START, open_bytes, utf8_blocks
+from fastid.urls import is_address
 
 BATCH_ROWS = 65_536
 
@@ -68,6 +69,9 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
         yield from read_object(source, name)
         return
     path, name = os.path.expanduser(source), name_of(source, name)
+    if is_address(path):
+        yield from _read_database(path, options, name)
+        return
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):
             from fastid.tables.parquet import read_parquet
@@ -77,6 +81,8 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
             from fastid.tables.excel import read_excel
 
             yield from read_excel(stream, options, name)
+        elif start.startswith(SQLITE_START):
+            yield from _read_database(path, options, name)
         elif start.startswith(_OTHER_FORMATS):
             raise not_a_table(name)
         elif _is_json(start, path):
@@ -85,6 +91,14 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
             yield from read_json(utf8_blocks(stream, start, options.encoding, name), name)
         else:
             yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
+
+
+def _read_database(place: str, options: ReadOptions, name: str) -> Iterator[pa.Table]:
+    from fastid.tables.databases import database_batches
+    from fastid.tables.typed import from_batches
+
+    with database_batches(place, options.sql, name) as (schema, batches):
+        yield from from_batches(schema, batches, name)
 
 
 def _is_json(start: bytes, path: str) -> bool:

@@ -28,6 +28,7 @@ class Reading(TypedDict, total=False):
     header_row: int | None
     sheet: str | int | None
     verbatim: bool
+    sql: str | None
 
 
 def read_options(reading: Reading) -> ReadOptions:

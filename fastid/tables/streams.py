@@ -24,6 +24,7 @@ from fastid.tables.options import MAX_ROW_BYTES
 
 BLOCK_BYTES = 1 << 20
 PARQUET_START = b"PAR1\x15"
+SQLITE_START = b"SQLite format 3\0"
 EXCEL_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _START_BYTES = 512
@@ -50,6 +51,8 @@ def open_bytes(path: str, name: str) -> Iterator[tuple[bytes, IO[bytes]]]:
             elif start.startswith(b"BZh") and start[4:10] == b"1AY&SY":
                 stream = _Peekable(bz2.BZ2File(plain), _START_BYTES)
             start, can_seek = stream.peek(), stream is plain and path != "-" and file.seekable()
+            if start.startswith(SQLITE_START) and not can_seek:
+                raise InputError(f"{name} is a SQLite database. Pass the path of the plain file.")
             must_seek = start.startswith((PARQUET_START, *EXCEL_STARTS))
             yield start, io.BytesIO(stream.read()) if must_seek and not can_seek else stream
     except FileNotFoundError:

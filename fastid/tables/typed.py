@@ -1,6 +1,7 @@
 """Turns data frames, Arrow tables and dicts into tables of text, cell for cell as `cell_text` would."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +13,7 @@ from fastid.errors import InputError
 from fastid.events import warn
 from fastid.tables.arrays import as_arrow, cell_sizes, text_column
 from fastid.tables.cells import cell_text
+from fastid.tables.cursors import cursor_columns
 from fastid.tables.header import distinct_names
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
 
@@ -37,15 +39,31 @@ def read_object(source: Any, name: str) -> Iterator[pa.Table]:
         return from_batches(source.schema, source.to_batches(), name)
     if isinstance(source, Mapping):
         return _from_columns(source, name)
-    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype") and not hasattr(source, "type"):
-        reader = pa.RecordBatchReader.from_stream(source)
+    if (reader := arrow_stream(source)) is not None:
         return from_batches(reader.schema, reader, name)
+    if hasattr(source, "fetchmany"):
+        return _from_cursor(source, name)
     if isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
         return from_records(source, name)
     raise InputError(
         f"Cannot read {name} from a value of type {type(source).__name__}. "
-        "Pass a path, a data frame, an Arrow table, a list of dicts or a dict of lists."
+        "Pass a path, a data frame, an Arrow table, a cursor, a list of dicts or a dict of lists."
     )
+
+
+def arrow_stream(source: Any) -> pa.RecordBatchReader | None:
+    """None for a lone column, which has the protocol too."""
+    if hasattr(type(source), "__arrow_c_stream__") and not hasattr(type(source), "dtype"):
+        with suppress(pa.ArrowInvalid):
+            return pa.RecordBatchReader.from_stream(source)
+    return None
+
+
+def _from_cursor(cursor: Any, name: str) -> Iterator[pa.Table]:
+    first_row = 0
+    for names, columns in cursor_columns(cursor, name):
+        yield checked_table(names, [_from_values(values) for values in columns], first_row, name)
+        first_row += len(columns[0])
 
 
 def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str) -> Iterator[pa.Table]:
