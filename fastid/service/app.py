@@ -14,7 +14,7 @@ from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
 from fastid.index.index import Index, snapshot_of
 from fastid.people.docket import ContradictionError
-from fastid.service import messages, metrics, openapi
+from fastid.service import fhir, messages, metrics, openapi
 from fastid.service.api import Api
 from fastid.service.guard import Guard
 from fastid.service.web import JSON, MOST_BODY_BYTES, Access, RefusalError, Request, Route
@@ -24,7 +24,7 @@ Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 
 MOST_BODY_SECONDS = 30
 
-_MEDIA_TYPES = (JSON.encode(), b"application/fhir+json")
+_MEDIA_TYPES = (JSON.encode(), fhir.MEDIA_TYPE.encode())
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -42,6 +42,7 @@ class App:
         self._index, self._guard, self._metrics = index, guard, metrics.Metrics(index)
         described = [
             *Api(index, Writer(index, self._metrics.commits.inc)).routes(),
+            *fhir.Fhir(index).routes(),
             Route("GET", "/health", Access.OPEN, self.health, gives=messages.Health),
             Route("GET", "/metrics", Access.READ, self.metrics, media_type=metrics.MEDIA_TYPE),
         ]
@@ -80,7 +81,10 @@ class App:
         except Exception as error:
             refusal = _refusal_for(error, label)
             status, more = refusal.status, dict(refusal.headers)
-            media_type, content = JSON, msgspec.json.encode(messages.Failure(str(refusal)))
+            if f"{path}/".startswith(f"{fhir.BASE}/"):
+                media_type, content = fhir.MEDIA_TYPE, msgspec.json.encode(fhir.failure(refusal))
+            else:
+                media_type, content = JSON, msgspec.json.encode(messages.Failure(str(refusal)))
         more |= {"content-type": media_type, "content-length": str(len(content))}
         sent = [*_HEADERS, *((name.encode(), value.encode()) for name, value in more.items())]
         self._metrics.count(label, status, time.perf_counter() - start)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from fastid import __version__
+from fastid.service.fhir import MEDIA_TYPE as FHIR
 from fastid.service.messages import Failure
 from fastid.service.web import JSON, Access, Route
 
@@ -22,6 +23,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
 
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
+        failure = content(route.gives, route.media_type) if route.media_type == FHIR else content(Failure)
         operation: dict[str, Any] = {
             "operationId": route.answer.__name__,
             "summary": route.answer.__doc__,
@@ -31,9 +33,9 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
                 "200": {"description": "The answer.", **content(route.gives, route.media_type)},
                 "4XX": {
                     "description": "The request is refused, and nothing has changed.",
-                    **content(Failure),
+                    **failure,
                 },
-                "5XX": {"description": "The index is busy or damaged.", **content(Failure)},
+                "5XX": {"description": "The index is busy or damaged.", **failure},
             },
         }
         if route.access == Access.WRITE:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import warn
+from fastid.tables.patients import flattened
 from fastid.tables.typed import from_records
 
 
@@ -26,8 +27,8 @@ def read_json(blocks: Iterator[bytes], name: str) -> Iterator[pa.Table]:
     first = next((block for block in blocks if block), b"")
     blocks = chain([first], blocks)
     if first.lstrip().startswith(b"["):
-        return from_records(_decode(b"".join(blocks), 1, name), name)
-    return from_records(_records(blocks, name), name)
+        return from_records(flattened(_decode(b"".join(blocks), 1, name), name), name)
+    return from_records(flattened(_records(blocks, name), name), name)
 
 
 def _records(blocks: Iterator[bytes], name: str) -> Iterator[dict[str, Any]]:
@@ -40,7 +41,7 @@ def _records(blocks: Iterator[bytes], name: str) -> Iterator[dict[str, Any]]:
             yield record
     if not n_records:
         raise InputError(f"There is nothing in {name}. It needs one JSON object a line.")
-    if n_records == 1 and _holds_a_table(record):
+    if n_records == 1 and "resourceType" not in record and _holds_a_table(record):
         warn(f"Reading {name} as one record, but it seems to hold a whole table. Write one object a line.")
 
 

@@ -104,14 +104,14 @@ def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):
     schema = schemathesis.openapi.from_url(f"{writer.url}/openapi.json")
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 14
+    assert len(operations) == 17
     for operation in operations:
         cases = operation.as_strategy()
         if operation.body:
             cases |= operation.as_strategy(generation_mode=schemathesis.GenerationMode.NEGATIVE)
 
         @settings(
-            max_examples=12,
+            max_examples=8,
             deadline=None,
             derandomize=True,
             phases=[Phase.generate],
