@@ -61,7 +61,7 @@ def serve(
     def ready(url: str) -> None:
         screen.conclude(
             f"Serving {counted(len(index), 'record')} at {url}, {'writable' if writable else 'read-only'}.",
-            f"The routes are in {url}/openapi.json. Ctrl-C stops it.",
+            f"A clerk's page is {url}/review, and /openapi.json lists the routes. Ctrl-C stops it.",
         )
 
     # The server raises the signal again once it has finished the requests in hand. That is a clean end.

@@ -14,7 +14,7 @@ from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
 from fastid.index.index import Index, snapshot_of
 from fastid.people.docket import ContradictionError
-from fastid.service import fhir, messages, metrics, openapi
+from fastid.service import fhir, messages, metrics, openapi, page
 from fastid.service.api import Api
 from fastid.service.guard import Guard
 from fastid.service.web import JSON, MOST_BODY_BYTES, Access, RefusalError, Request, Route
@@ -47,7 +47,11 @@ class App:
             Route("GET", "/metrics", Access.READ, self.metrics, media_type=metrics.MEDIA_TYPE),
         ]
         self._description = msgspec.json.encode(openapi.describe(described))
-        self._routes = [*described, Route("GET", "/openapi.json", Access.OPEN, self.description)]
+        self._routes = [
+            *described,
+            *page.routes(),
+            Route("GET", "/openapi.json", Access.OPEN, self.description),
+        ]
         self._fixed = {(route.method, route.path): route for route in self._routes if "{" not in route.path}
 
     async def health(self, _: Request) -> messages.Health:

@@ -1,0 +1,101 @@
+"""The clerk's page in Chromium. Without one these are skipped, unless FASTID_BROWSER names the one to use."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import fastid
+from tests.service.kit import serving
+
+BROWSER = os.environ.get("FASTID_BROWSER") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+pytestmark = [
+    pytest.mark.skipif(not BROWSER, reason="no Chromium"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+]
+
+MARKUP = "<img src=x onerror=alert(1)><b>Roe</b>"
+
+
+@pytest.fixture(scope="module")
+def clinic(make_folder):
+    """Two people who are alike, and a record that fits both."""
+    index = fastid.Index.open(folder := make_folder())
+    odile = {"first_name": "Odile", "last_name": "Farthingale", "birth_date": "1966-02-03"}
+    index.add([odile | {"id": key, "entity": key} for key in ("one", "two")])
+    index.add({"id": "<i>/</i>", "first_name": "Quentin", "last_name": MARKUP, "birth_date": "1931-05-06"})
+    assert index.resolve(odile | {"id": "doubt", "first_name": "Odille"})["status"].to_pylist() == ["review"]
+    with serving(folder, "--writable", FASTID_READ_TOKEN="glasses", FASTID_WRITE_TOKEN="pen") as service:
+        yield index, service
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+@pytest.fixture
+def page(browser, clinic):
+    page, faults, url = browser.new_page(), [], clinic[1].url
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+    page.goto(f"{url}/review")
+    page.get_by_label("Token").fill("pen")
+    press(page, "Enter")
+    expect(page.get_by_label("First name")).to_be_focused()
+    yield page
+    page.close()
+    assert faults == []
+
+
+def press(page, key):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+    page.keyboard.press(key)
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def test_a_lookup_shows_markup_as_text(page):
+    for label, value in {"First name": "Quintin", "Last name": MARKUP, "Birth date": "1931-05-06"}.items():
+        page.get_by_label(label).fill(value)
+    press(page, "Enter")
+    best = page.locator("#found .card").first
+    expect(best).to_contain_text(MARKUP)
+    expect(best).to_contain_text("one slip apart")
+    expect(best.locator("mark")).to_have_text(["i", "e"])
+    best.get_by_role("button", name="<i>/</i>").click()
+    expect(page.locator("#person")).to_contain_text(MARKUP)
+    assert page.locator("img, b, i").count() == 0
+
+
+def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
+    index, _ = clinic
+    pairs = index.review_queue().to_pylist()
+    ids = pairs[0]["id"], pairs[0]["other_id"]
+    page.get_by_role("button", name="Doubtful pairs").click()
+    press(page, "y")
+    expect(page.get_by_role("status")).to_contain_text("Enter your name")
+    page.keyboard.type("Nuny <b>")  # Its letters are keys too.
+    for key in ("Enter", "c", "u", "Enter", "y"):
+        press(page, key)
+    assert index.person(ids[0]).id == index.person(ids[1]).id
+    last = index.history(ids[0]).to_pylist()[-1]
+    assert (last["action"], last["by"], last["note"]) == ("link", "Nuny <b>", "u")
+    press(page, "u")
+    assert index.person(ids[0]).id != index.person(ids[1]).id
+    expect(page.locator("#pair thead button")).to_have_text(list(ids))
+    press(page, "n")
+    assert len(index.review_queue()) == len(pairs) - 1
+
+    page.get_by_role("button", name="Look up").click()
+    page.get_by_label("Or the id").fill(ids[0])
+    press(page, "Enter")
+    row = page.get_by_role("row").filter(has_text="marked two people")
+    row.get_by_role("button", name="Undo").click()
+    expect(row).to_contain_text(re.compile("Nuny <b>.*Undone by"))
+    assert index.review_queue().to_pylist() == pairs
