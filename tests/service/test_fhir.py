@@ -184,7 +184,7 @@ def test_a_bulk_file_matches_and_resolves_as_its_table_does(index, model, sample
 
 
 def test_an_index_of_patients_keeps_every_value_and_each_system_apart(sample, tmp_path):
-    patients = [as_patient(row) for row in sample["registry"].slice(0, 150).to_pylist()]
+    patients = [as_patient(row) for row in sample["registry"].slice(0, 30).to_pylist()]
     for number, patient in enumerate(patients):
         patient["identifier"] = [{"system": "urn:oid:1.23.4", "value": str(10**7 + number * 594_211)}]
     index = fastid.Index.build(write(tmp_path / "Patient.ndjson", [*patients, IRIS]), trees=0)

@@ -61,8 +61,11 @@ def press(page, key):
 
 
 def test_a_lookup_shows_markup_as_text(page):
-    for label, value in {"First name": "Quintin", "Last name": MARKUP, "Birth date": "1931-05-06"}.items():
+    for label, value in {"First name": "Quintin", "Last name": MARKUP, "Birth date": "05/06/1931"}.items():
         page.get_by_label(label).fill(value)
+    press(page, "Enter")
+    expect(page.get_by_role("status")).to_contain_text("YYYY-MM-DD")
+    page.get_by_label("Birth date").fill("1931-05-06")
     press(page, "Enter")
     best = page.locator("#found .card").first
     expect(best).to_contain_text(MARKUP)

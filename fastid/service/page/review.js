@@ -67,7 +67,10 @@ async function search() {
   const filled = [...$("fields").querySelectorAll("input")].filter(input => input.value.trim());
   if (!filled.length) throw new Error("Fill in at least one field.");
   const record = Object.fromEntries(filled.map(input => [input.name, input.value]));
-  const match = await ask("/identify", {record, explain: true});
+  const match = await ask("/identify", {record, explain: true}).catch(error => {
+    if (!error.message.includes("date_order")) throw error;
+    throw new Error("That date can be read in two ways. Write it as YYYY-MM-DD.");
+  });
   const verdict = {
     match: "Found.",
     ambiguous: "More than one person fits.",
