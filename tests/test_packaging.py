@@ -40,7 +40,7 @@ def imported(folder):
 
 def test_every_imported_library_is_declared():
     needed = declared(*SETTINGS["project"]["dependencies"])
-    optional = declared(*EXTRAS["plot"], *EXTRAS["excel"], *EXTRAS["dask"], *EXTRAS["serve"])
+    optional = declared(*EXTRAS["plot"], *EXTRAS["excel"], *EXTRAS["sql"], *EXTRAS["dask"], *EXTRAS["serve"])
     # These two are imported only for a caller who already has them.
     assert needed <= imported("fastid") <= needed | optional | {"pandas", "sklearn"}
     assert imported("tests") <= needed | optional | declared(*EXTRAS["test"])

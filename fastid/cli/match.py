@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from collections import Counter
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
 @click.option("--save-model", metavar="MODEL", help="Keep the model, to pass as --model next time.")
 @click.option("--explain", is_flag=True, help="Add what spoke for and against each candidate.")
 @click.option("--side-by-side", is_flag=True, help="Add the columns of both records.")
+@click.option("--join", is_flag=True, help="Write the queries' own table, with the answers beside it.")
 @click.option("--review", metavar="FILE", help="Write the doubtful cases, to mark and pass as --train.")
 @options.REPORT
 @options.THRESHOLD
@@ -52,7 +52,7 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     matching, decision = options.matching(args), options.deciding(args)
     from fastid.index.index import snapshot_of
     from fastid.index.matching import Batches
-    from fastid.index.review import Review, record_columns
+    from fastid.index.review import Review
     from fastid.report.matches import MatchReport
     from fastid.tables.writing import TableWriter, write_bytes
 
@@ -62,39 +62,35 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
         if args["review"]:
             review_writer = stack.enter_context(TableWriter(args["review"], verbatim=args["verbatim"]))
         index, queries = _index(registry, asked, args)
-        collecting = bool(args["review"] or args["report"])
         batches = index.match_batches(
             queries,
-            explain=args["explain"] or collecting,
-            side_by_side=args["side_by_side"] or collecting,
+            explain=args["explain"],
+            side_by_side=args["side_by_side"],
+            join=args["join"],
             **decision,
             **matching,
         )
         assert isinstance(batches, Batches)
         watch = batches.watch
         review = Review(watch.rates.threshold) if args["review"] else None
-        report = MatchReport(snapshot_of(index), watch.judge, args["mapping"]) if args["report"] else None
-        collectors = [collector for collector in (review, report) if collector is not None]
-        counts: Counter[str] = Counter()
+        report = MatchReport(snapshot_of(index), watch.judge) if args["report"] else None
+        batches.collectors += [collector for collector in (review, report) if collector is not None]
         for results in stack.enter_context(closing(batches)):
-            counts.update(results["status"].to_pylist())
-            for collector in collectors:
-                collector.add(results)
-            unasked = [] if args["side_by_side"] else record_columns(results.column_names)
-            if collectors and not args["explain"]:
-                unasked.append("explanation")
             if args["output"] in (None, STANDARD) and _may_reach_terminal():
                 screen.hold_still()
-            writer.write(results.drop_columns(unasked))
+            writer.write(results)
 
+        counts, mapping = batches.counts, queries.reading.get("mapping") or {}
         lines = summary.outlook(watch.rates, index.model, "these queries")
         if args["one_to_one"]:
             lines.append("These errors leave out the queries that lose their person to another query.")
         if review is not None:
-            review_writer.write(doubtful := review.table(args["mapping"]))
+            review_writer.write(doubtful := review.table(mapping))
             lines.append(_review_line(len(doubtful), review.n_doubtful, args["review"]))
         if report is not None:
-            page = report.page(name_of(registry), name_of(asked), counts, watch.rates, list(screen.messages))
+            page = report.page(
+                name_of(registry), name_of(asked), counts, watch.rates, list(screen.messages), mapping
+            )
             write_bytes(page.encode(errors="replace"), args["report"])
         if args["save_model"]:
             index.model.save(args["save_model"])
@@ -110,6 +106,8 @@ def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
         reason = f"{registry} is an index, which has its model. To change that, run 'fastid retrain'."
         options.refuse_learning(args, reason, options.TRAINING)
     options.refuse_learning_with_model(args)
+    if args["join"] and args["side_by_side"]:
+        raise click.UsageError("--join cannot be used with --side-by-side: each adds the records.")
     outputs = {"-o": "output", "--review": "review", "--report": "report", "--save-model": "save_model"}
     check_paths(
         [registry, queries, *args["train"], args["model"]],
@@ -129,6 +127,8 @@ def _index(registry: str, asked: str, args: dict[str, Any]) -> tuple[Index, Any]
     from fastid.training.inputs import LEARNING_QUERIES
 
     queries = options.table(args, "queries", asked, id=args["query_id"] or args["id"])
+    if args["join"]:
+        queries.keep_own(for_excel=(args["output"] or "").lower().endswith(".xlsx"))
     if is_folder(registry):
         return Index.open(registry), queries
     head = queries.head(LEARNING_QUERIES)

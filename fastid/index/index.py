@@ -303,6 +303,7 @@ class Index(PeopleMethods):
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        join: bool = False,
         person_id: bool | None = None,
         review: str | os.PathLike[str] | None = None,
         report: str | os.PathLike[str] | None = None,
@@ -318,12 +319,16 @@ class Index(PeopleMethods):
         The columns are query_id, registry_id, candidate_id, probability, distance and status. `explain` adds
         the reasons, and `side_by_side` both records. `one_to_one` gives a person to one query at most.
         `person_id` adds the matched person's id, as it does by default once the index keeps people.
+        `join` gives the queries' own table or frame, with the answer and the matched record beside it.
         `review` and `report` name files to write: the doubtful cases, and a page that shows how it went.
         """
         import pyarrow as pa
 
+        from fastid.tables.own import like
+
+        asked = Input.of(queries, reading, "the queries")
         batches = self.match_batches(
-            queries,
+            asked,  # type: ignore[arg-type]
             threshold=threshold,
             max_far=max_far,
             min_precision=min_precision,
@@ -331,6 +336,7 @@ class Index(PeopleMethods):
             one_to_one=one_to_one,
             explain=explain,
             side_by_side=side_by_side,
+            join=join,
             person_id=person_id,
             review=review,
             report=report,
@@ -339,9 +345,9 @@ class Index(PeopleMethods):
             approximate=approximate,
             threads=threads,
             scheduler=scheduler,
-            **reading,
         )
-        return pa.concat_tables(batches)
+        results = pa.concat_tables(batches)
+        return results if asked.own is None else like(queries, results, asked.own.num_columns)
 
     def match_batches(
         self,
@@ -354,6 +360,7 @@ class Index(PeopleMethods):
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
+        join: bool = False,
         person_id: bool | None = None,
         review: str | os.PathLike[str] | None = None,
         report: str | os.PathLike[str] | None = None,
@@ -376,7 +383,8 @@ class Index(PeopleMethods):
             snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads
         )
         matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one, person_id)
-        return Batches(matcher, judge, Input.of(queries, reading, "the queries"), scheduler, review, report)
+        asked = Input.of(queries, reading, "the queries")
+        return Batches(matcher, judge, asked, scheduler, review, report, join)
 
     def candidate_pairs(
         self,

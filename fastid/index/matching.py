@@ -38,10 +38,18 @@ class Batches(Iterator["pa.Table"]):
         scheduler: Any,
         review: Path | None,
         report: Path | None,
+        join: bool,
     ) -> None:
+        if join and matcher.side_by_side:
+            raise InputError(
+                "join= (--join) and side_by_side= (--side-by-side) both add the records. Pass one."
+            )
         if review is not None:
             refuse_marked(review)
-        self.watch = Watch(matcher.snapshot, judge)
+        if join:
+            queries.keep_own()
+        self.watch, self.counts = Watch(matcher.snapshot, judge), Counter[str]()
+        self.collectors: list[Any] = []  # Each is given the results with the reasons and both records.
         matcher = replace(matcher, watch=self.watch.add)
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
@@ -54,30 +62,35 @@ class Batches(Iterator["pa.Table"]):
     def _run(
         self, matcher: Matcher, queries: Input, scheduler: Any, review: Path | None, report: Path | None
     ) -> Generator[pa.Table, None, None]:
-        if review is None and report is None:
-            yield from matcher.run(queries, scheduler)
+        if not (review or report or self.collectors or matcher.side_by_side) and queries.own is None:
+            for results in matcher.run(queries, scheduler):
+                self.counts.update(results["status"].to_pylist())
+                yield results
             self.watch.finish()
             return
-        from fastid.index.review import Review, record_columns
+        from fastid.index.review import Review
+        from fastid.index.shapes import Shape
         from fastid.report.matches import MatchReport
         from fastid.tables.writing import write_bytes, write_table
 
-        mapping, counts, judge = queries.reading.get("mapping") or {}, Counter[str](), self.watch.judge
-        doubtful, page = Review(judge.rates.threshold), MatchReport(matcher.snapshot, judge, mapping)
-        tables = replace(matcher, explain=True, side_by_side=True).run(queries, scheduler)
-        with closing(tables):  # type: ignore[type-var]
-            for results in tables:
-                counts.update(results["status"].to_pylist())
-                doubtful.add(results)
-                page.add(results)
-                unasked = [] if matcher.side_by_side else record_columns(results.column_names)
-                yield results.drop_columns(unasked + ["explanation"] * (not matcher.explain))
+        shape = Shape(matcher.snapshot, queries, explain=matcher.explain, side_by_side=matcher.side_by_side)
+        judge = self.watch.judge
+        doubtful, page = Review(judge.rates.threshold), MatchReport(matcher.snapshot, judge)
+        collectors = self.collectors + [doubtful] * (review is not None) + [page] * (report is not None)
+        tables = replace(matcher, explain=matcher.explain or bool(collectors), side_by_side=True)
+        with closing(tables.run(queries, scheduler)) as stream:  # type: ignore[type-var]
+            for results in stream:
+                self.counts.update(results["status"].to_pylist())
+                for collector in collectors:
+                    collector.add(results)
+                yield shape.of(results)
         self.watch.finish()
+        mapping = queries.reading.get("mapping") or {}
         if review is not None:
             write_table(doubtful.table(mapping), review)
         if report is not None:
             doubts = [Event("warning", doubt) for doubt in self.watch.doubts]
-            text = page.page("the registry", queries.name, counts, self.watch.rates, doubts)
+            text = page.page("the registry", queries.name, self.counts, self.watch.rates, doubts, mapping)
             write_bytes(text.encode(errors="replace"), report)
 
 

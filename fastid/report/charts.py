@@ -92,9 +92,10 @@ def densities(members: np.ndarray, strangers: np.ndarray, n_members: int, n_stra
         chart.curve(np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1), side, name, filled=True)
     return chart.figure(
         "Distances",
-        f"Each curve sums to 100%. Drawn are the {len(members):,} of {n_members:,} members whose best "
-        f"candidate was right, and the {len(strangers):,} of {n_strangers:,} strangers who had a look-alike. "
-        "Where the curves overlap, distance alone cannot decide.",
+        f"Each curve sums to 100%. Drawn are the members whose best candidate was right "
+        f"({percent(len(members) / max(n_members, 1))}), and the strangers who had a look-alike "
+        f"({percent(len(strangers) / max(n_strangers, 1))}). Where the curves overlap, "
+        "distance alone cannot decide.",
     )
 
 

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from fastid.index.review import record_columns
 from fastid.report.markup import Markup, section, table, tag
 from fastid.report.numbers import percent
-from fastid.schema.pairing import align
+from fastid.schema.pairing import Alignment, align
+from fastid.schema.schema import Schema
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
 N_EACH_SIDE = 4
+ANSWERS = {"match": "Matched", "ambiguous": "Two people fit", "unknown": "Not matched"}
 
 _MOST_CHARS = 120
 _SIDES = re.compile(r"(?:^| )(For|Against|Missing): ")
@@ -18,7 +21,7 @@ _SIDES = re.compile(r"(?:^| )(For|Against|Missing): ")
 
 def examples_section(
     results: Sequence[Mapping[str, Any]],
-    fields: Sequence[str] | None = None,
+    fields: Schema | None = None,
     mapping: Mapping[str, str] | None = None,
 ) -> Markup:
     """A result may carry a sentence under "truth". Without `fields`, the registry's columns are shown."""
@@ -34,17 +37,16 @@ def examples_section(
     return section("Close calls", tag("p", text), tag("div", *cards, class_="pair"))
 
 
-def _card(
-    result: Mapping[str, Any], fields: Sequence[str] | None, mapping: Mapping[str, str] | None
-) -> Markup:
+def _card(result: Mapping[str, Any], fields: Schema | None, mapping: Mapping[str, str] | None) -> Markup:
     status = result.get("status") or ("match" if result["registry_id"] else "unknown")
-    parts = [tag("h3", f"{status.capitalize()}: {percent(float(result['probability']))} likely")]
+    chance = percent(float(result["probability"]))
+    parts = [tag("h3", f"{ANSWERS.get(status, status)}: the chance that these are one person is {chance}")]
     if "truth" in result:
         parts.append(tag("p", result["truth"]))
-    rows = [["id", _short(result["query_id"]), _short(result["candidate_id"])]]
-    for name, asked, held in _lined_up(result, fields, mapping):
+    rows = [["id", short(result["query_id"]), short(result["candidate_id"])]]
+    for name, asked, held in lined_up(result, fields, mapping):
         differ = asked and held and _plain(asked) != _plain(held)
-        rows.append([name, *(tag("b" if differ else "bdi", _short(cell)) for cell in (asked, held))])
+        rows.append([name, *(tag("b" if differ else "bdi", short(cell)) for cell in (asked, held))])
     parts.append(table(["", "Query", "Candidate"], rows))
     _, *sides = _SIDES.split(result.get("explanation") or "")
     parts += [
@@ -53,8 +55,8 @@ def _card(
     return tag("article", *parts)
 
 
-def _lined_up(
-    result: Mapping[str, Any], fields: Sequence[str] | None, mapping: Mapping[str, str] | None
+def lined_up(
+    result: Mapping[str, Any], fields: Schema | None, mapping: Mapping[str, str] | None
 ) -> list[tuple[str, str, str]]:
     shown = record_columns(list(result))
     if not shown:
@@ -63,15 +65,28 @@ def _lined_up(
         {column.removeprefix(prefix): result[column] or "" for column in shown if column.startswith(prefix)}
         for prefix in (QUERY_PREFIX, REGISTRY_PREFIX)
     )
-    names = list(fields or held)
-    asked, stored = (align(list(record), names, mapping=mapping) for record in (query, held))
-    rows = list(zip(names, asked.record(query), stored.record(held), strict=True))
+    pairs = tuple((mapping or {}).items())
+    asked, stored = (_aligned(tuple(record), fields, tuple(held), pairs) for record in (query, held))
+    rows = list(zip(asked.fields, asked.record(query), stored.record(held), strict=True))
+    rows = [row for at, row in enumerate(rows) if asked.used[at] or stored.used[at]]
     return rows if mapping is not None else rows + [(name, query[name], "") for name in asked.unused]
+
+
+@lru_cache(maxsize=4)
+def _aligned(
+    columns: tuple[str, ...],
+    fields: Schema | None,
+    held: tuple[str, ...],
+    mapping: tuple[tuple[str, str], ...],
+) -> Alignment:
+    if fields is None:
+        return align(columns, held, mapping=dict(mapping))
+    return fields.align(columns, dict(mapping), "the results")
 
 
 def _plain(cell: str) -> str:
     return "".join(filter(str.isalnum, cell.casefold())).lstrip("0")
 
 
-def _short(cell: str) -> str:
+def short(cell: str) -> str:
     return cell if len(cell) <= _MOST_CHARS else cell[: _MOST_CHARS - 1] + "…"

@@ -21,6 +21,7 @@ h2 { font-size: 1.2rem; margin: 2.2rem 0 .6rem; padding-top: 1rem; border-top: 1
 h3 { font-size: 1rem; margin: 0 0 .3rem }
 h2, h3 { break-after: avoid }
 p { margin: .5rem 0 }
+summary { cursor: pointer; color: var(--member) }
 ul { padding-left: 1.2rem }
 figure { margin: 0 }
 figure, article, tr, .tiles { break-inside: avoid }

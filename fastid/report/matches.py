@@ -8,6 +8,7 @@ import pyarrow as pa
 from fastid.events import Event
 from fastid.index.review import Closest, result_gaps
 from fastid.report import charts
+from fastid.report.answers import Answers
 from fastid.report.examples import N_EACH_SIDE, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
@@ -21,13 +22,14 @@ from fastid.store.snapshot import Snapshot
 class MatchReport:
     """Takes results with explanations and both records, and keeps only a few of them."""
 
-    def __init__(self, snapshot: Snapshot[Learned], judge: Judge, mapping: Mapping[str, str]) -> None:
+    def __init__(self, snapshot: Snapshot[Learned], judge: Judge) -> None:
         self._snapshot = snapshot
-        self._mapping = {**dict(self._snapshot.mapping), **mapping}
+        self._answers = Answers(judge.learned.fields, judge.rates.threshold)
         self._judge = judge
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 
     def add(self, results: pa.Table) -> None:
+        self._answers.add(results)
         gaps = result_gaps(results, self._judge.rates.threshold)
         matched = np.array([status == "match" for status in results["status"].to_pylist()], bool)
         for accepted, closest in self._closest.items():
@@ -40,36 +42,29 @@ class MatchReport:
         counts: Mapping[str, int],
         rates: ErrorRates,
         messages: Sequence[Event],
+        mapping: Mapping[str, str],
     ) -> str:
-        """`registry` and `queries` are their names, and `counts` is by status."""
-        learned = self._judge.learned
-        frr, far = (between(*rates.intervals[name]) for name in ("frr", "far"))
+        """`registry` and `queries` are their names, and `counts` is by status. `mapping` is the queries'."""
+        learned, mapping = self._judge.learned, {**dict(self._snapshot.mapping), **mapping}
         examples = [row for side in self._closest.values() if side.rows for row in side.rows.to_pylist()]
         return document(
             f"{queries} matched against {registry}",
             tag(
                 "p",
-                f"{counted(sum(counts.values()), 'query', 'queries')} and a registry of "
-                f"{counted(self._snapshot.registry.n_records, 'record')}. A member is a query who is in the "
-                "registry, and a stranger one who is not. Ambiguous means that two people fit alike.",
+                f"{counted(sum(counts.values()), 'query', 'queries')}, one for each row of {queries}, looked "
+                f"up among the {counted(self._snapshot.registry.n_records, 'record')} of {registry}.",
             ),
-            tiles(
-                (f"{counts['match']:,}", "matched"),
-                (f"{counts['ambiguous']:,}", "ambiguous"),
-                (f"{counts['unknown']:,}", "unknown"),
-                (percent(min(rates.threshold, 1)), "probability needed for a match"),
-                (percent(rates.frr), f"of members likely missed (FRR), {frr}"),
-                (percent(rates.far), f"of strangers likely accepted (FAR), {far}"),
-            ),
+            self._answers.tiles(counts),
             *(
                 tag("p", tag("b", "Warning: ", class_="stranger"), m.text)
                 for m in messages
                 if m.kind == "warning"
             ),
+            *self._answers.sections(mapping),
+            examples_section(examples, learned.fields, mapping),
             self._reading([message.text for message in messages if message.kind == "notice"]),
+            self._errors(rates),
             fields_section(learned, self._snapshot.registry),
-            self._errors(),
-            examples_section(examples, [field.name for field in learned.fields], self._mapping),
         )
 
     def _reading(self, notices: list[str]) -> Markup:
@@ -77,9 +72,10 @@ class MatchReport:
         others = [tag("li", text) for text in notices if not text.startswith("Fields: ")]
         return section("How the columns were read", tag("p", f"Compared: {kinds}."), tag("ul", *others))
 
-    def _errors(self) -> Markup:
+    def _errors(self, rates: ErrorRates) -> Markup:
         learned, curves = self._judge.learned, self._judge.curves()
         calibration = learned.calibration
+        frr, far = (between(*rates.intervals[name]) for name in ("frr", "far"))
         basis = (
             "labelled people, each looked up once as a member and once as a stranger"
             if learned.labelled
@@ -90,9 +86,15 @@ class MatchReport:
         )
         return section(
             "The errors to expect",
+            tag("p", "A member is a query who is in the registry, and a stranger one who is not."),
+            tiles(
+                (percent(rates.frr), f"of members likely missed (FRR), {frr}"),
+                (percent(rates.far), f"of strangers likely accepted (FAR), {far}"),
+                (percent(min(rates.threshold, 1)), "probability needed for a match"),
+            ),
             tag(
                 "p",
-                f"The rates at the top are for these queries, with 95% intervals. The charts are for "
+                f"These rates are for these queries, with 95% intervals. The charts are for "
                 f"queries like those learned from, and come from {basis}. "
                 "The right person was among the candidates "
                 f"{percent(calibration.recall)} of the time. The probabilities assume that "

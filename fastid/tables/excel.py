@@ -2,8 +2,11 @@
 
 import io
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import date, datetime, time
+from decimal import Decimal
 from importlib import import_module
 from itertools import chain, islice
 from tempfile import TemporaryDirectory
@@ -19,14 +22,17 @@ from fastid.tables.columns import listed
 from fastid.tables.header import HEAD_ROWS, Columns, find_header
 from fastid.tables.marks import CHOICES, SAME
 from fastid.tables.options import ReadOptions
+from fastid.tables.own import typed_column
 from fastid.tables.rows import Row, is_blank
 from fastid.tables.sinks import Write
 from fastid.tables.strays import without_strays
-from fastid.tables.typed import RECORD_STEP, checked_table
+from fastid.tables.typed import RECORD_STEP, checked_table, values_of
 
 _MAX_ROWS = 1_048_576
 _MAX_CHARS = 32_767
 _MAX_DIGITS = 15
+_FIRST_MONTH = (1900, 3)  # Excel has no earlier dates that other programs read alike.
+_TIME_FORMS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
 
 
 def _require(module: str, name: str) -> Any:
@@ -39,7 +45,7 @@ def _require(module: str, name: str) -> Any:
         ) from None
 
 
-def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[pa.Table]:
+def read_excel(stream: IO[bytes], options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:
     values = _sheet_values(stream, options, name)
     numbered = (Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(values, 1))
     rows: Iterator[Row] = (row for row in numbered if not is_blank(row.cells))
@@ -47,7 +53,21 @@ def read_excel(stream: IO[bytes], options: ReadOptions, name: str) -> Iterator[p
     header, n_above = find_header(head, options.header_row, name)
     records = [*head[n_above:], *rows] if not all(map(str.strip, header)) else head[n_above:]
     columns = Columns(header, records, name)
-    yield from without_strays(_tables(chain(records, rows), header, columns, name), columns.titles, name)
+    if typed:
+        records += rows
+    tables = without_strays(_tables(chain(records, rows), header, columns, name), columns.titles, name)
+    if not typed:
+        yield from tables
+        return
+    deque(tables, 0)  # for its checks and notices
+    kept = [values[row.line - 1] for row in records if row.cells != header or len(columns.kept) == 1]
+    cells = (typed_column(_whole(row[position]) for row in kept) for position in columns.kept)
+    yield pa.Table.from_arrays(list(cells), columns.names)
+
+
+def _whole(value: Any) -> Any:
+    """Excel has no integers of its own."""
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _sheet_values(stream: IO[bytes], options: ReadOptions, name: str) -> list[list[Any]]:
@@ -135,12 +155,13 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
         if not n_rows:
             sheet.freeze_panes(1, 0)
             for position, title in enumerate(titles):
-                sheet.set_column(position, position, min(max(len(title) + 2, 14), 40))
+                least = 20 if pa.types.is_timestamp(table[position].type) else 14
+                sheet.set_column(position, position, min(max(len(title) + 2, least), 40))
         if SAME in titles and table.num_rows:  # A drop-down, which still lets a clerk type in any language.
             first, at = max(n_rows, 1), titles.index(SAME)
             choices = {"validate": "list", "source": list(CHOICES), "show_error": False}
             sheet.data_validation(first, at, first + table.num_rows - 1, at, choices)
-        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        rows = zip(*map(values_of, table.columns), strict=True)
         for row in rows if n_rows else chain([titles], rows):
             for position, value in enumerate(row):
                 write_cell(position, value, titles[position])
@@ -153,6 +174,14 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
             sheet.write_number(n_rows, position, _Exact(value))
         elif isinstance(value, int) and abs(value) < 10**_MAX_DIGITS:
             sheet.write_number(n_rows, position, value)
+        elif isinstance(value, Decimal) and value.is_finite() and len(value.as_tuple().digits) <= _MAX_DIGITS:
+            sheet.write_number(n_rows, position, _Exact(value))
+        elif isinstance(value, time) or (
+            isinstance(value, date) and (value.year, value.month) >= _FIRST_MONTH
+        ):
+            is_day = isinstance(value, datetime) and value.time() == time()
+            form = next(form for kind, form in as_time.items() if isinstance(value, kind))
+            sheet.write_datetime(n_rows, position, value, as_time[date] if is_day else form)
         elif len(text := cell_text(value)) > _MAX_CHARS:
             raise InputError(
                 f"Column {title!r}, row {n_rows:,} of {name} is longer than Excel's "
@@ -165,7 +194,10 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
 
     with TemporaryDirectory(prefix="fastid-", ignore_cleanup_errors=True) as scratch:
         packed = io.BytesIO()  # A zip archive that failed on a full disk would fail again when collected.
-        book = library.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        book = library.Workbook(
+            packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True, "remove_timezone": True}
+        )
+        as_time = {kind: book.add_format({"num_format": form}) for kind, form in _TIME_FORMS.items()}
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
         try:
             yield write

@@ -2,29 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from fastid.errors import InputError
-from fastid.tables.typed import STEP_ROWS, from_batches
+from fastid.tables.typed import STEP_ROWS, Convert
 
 
-def read_parquet(stream: IO[bytes], name: str) -> Iterator[pa.Table]:
-    with parquet_batches(stream, name) as (schema, batches):
-        for table in from_batches(schema, batches, name):
-            table.validate(full=True)  # Parquet's reader does not check that text is UTF-8.
-            yield table
-
-
-@contextmanager
-def parquet_batches(stream: IO[bytes], name: str) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
+def read_parquet(stream: IO[bytes], convert: Convert, name: str) -> Iterator[pa.Table]:
     try:
         # In nanoseconds, Spark's timestamps would wrap around outside the years 1677 to 2262.
         file = ParquetFile(stream, pre_buffer=False, coerce_int96_timestamp_unit="us")
-        yield file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False)
+        for table in convert(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name):
+            table.validate(full=True)  # Parquet's reader does not check that text is UTF-8.
+            yield table
     except (pa.ArrowException, UnicodeDecodeError, OSError):
         stream.seek(-4, os.SEEK_END)
         if stream.read() != b"PAR1":

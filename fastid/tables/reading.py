@@ -1,7 +1,7 @@
 """Reads any source as a table in which every cell is text."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pyarrow as pa
 
@@ -21,9 +21,7 @@ def read_table(source: Source, options: ReadOptions | None = None, *, name: str 
 
     Messages call a file by its path, and anything else `name`.
     """
-    tables = list(_read(source, options or ReadOptions(), name))
-    names = tables[-1].column_names
-    return pa.concat_tables([_widen(table, names) for table in tables if table.num_rows] or tables[-1:])
+    return _stacked(list(_read(source, options or ReadOptions(), name)))
 
 
 def read_batches(
@@ -54,6 +52,16 @@ def read_batches(
         yield held
 
 
+def read_typed(source: Source, options: ReadOptions, name: str) -> pa.Table:
+    """What `read_table` gives, but in the source's own types. A text file has none."""
+    return _stacked(list(_read(source, options, name, typed=True)))
+
+
+def _stacked(tables: list[pa.Table]) -> pa.Table:
+    names = tables[-1].column_names
+    return pa.concat_tables([_widen(table, names) for table in tables if table.num_rows] or tables[-1:])
+
+
 def _widen(table: pa.Table, names: list[str]) -> pa.Table:
     """`table` with the columns that only later records brought."""
     for name in names[table.num_columns :]:
@@ -62,27 +70,28 @@ def _widen(table: pa.Table, names: list[str]) -> pa.Table:
     return table if table.column_names == names else table.rename_columns(names)
 
 
-def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]:
+def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) -> Iterator[pa.Table]:
     if not isinstance(source, str | os.PathLike):
+        from fastid.tables.own import typed_object
         from fastid.tables.typed import read_object
 
-        yield from read_object(source, name)
+        yield from (typed_object if typed else read_object)(source, name)
         return
     path, name = os.path.expanduser(source), name_of(source, name)
     if is_address(path):
-        yield from _read_database(path, options, name)
+        yield from _read_database(path, options, name, typed)
         return
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):
             from fastid.tables.parquet import read_parquet
 
-            yield from read_parquet(stream, name)
+            yield from read_parquet(stream, _converter(typed), name)
         elif start.startswith(EXCEL_STARTS):
             from fastid.tables.excel import read_excel
 
-            yield from read_excel(stream, options, name)
+            yield from read_excel(stream, options, name, typed)
         elif start.startswith(SQLITE_START):
-            yield from _read_database(path, options, name)
+            yield from _read_database(path, options, name, typed)
         elif start.startswith(_OTHER_FORMATS):
             raise not_a_table(name)
         elif _is_json(start, path):
@@ -93,12 +102,18 @@ def _read(source: Source, options: ReadOptions, name: str) -> Iterator[pa.Table]
             yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
 
 
-def _read_database(place: str, options: ReadOptions, name: str) -> Iterator[pa.Table]:
-    from fastid.tables.databases import database_batches
+def _converter(typed: bool) -> Callable[..., Iterator[pa.Table]]:
+    from fastid.tables.own import typed_batches
     from fastid.tables.typed import from_batches
 
+    return typed_batches if typed else from_batches
+
+
+def _read_database(place: str, options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:
+    from fastid.tables.databases import database_batches
+
     with database_batches(place, options.sql, name) as (schema, batches):
-        yield from from_batches(schema, batches, name)
+        yield from _converter(typed)(schema, batches, name)
 
 
 def _is_json(start: bytes, path: str) -> bool:

@@ -18,7 +18,7 @@ from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.formulas import guard
 from fastid.tables.lists import lists_in
-from fastid.tables.typed import as_text
+from fastid.tables.typed import as_text, values_of
 
 Write: TypeAlias = Callable[[pa.Table], None]
 
@@ -77,7 +77,8 @@ def _content(column: pa.ChunkedArray) -> bytes:
 def write_json(file: IO[bytes], table: pa.Table) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=cell_text).encode
     lines = []
-    records = table.to_pylist()
+    rows = zip(*map(values_of, table.columns), strict=True)
+    records = [dict(zip(table.column_names, row, strict=True)) for row in rows]
     for title, column in zip(table.column_names, table.columns, strict=True):
         for row, items in lists_in(column) if pa.types.is_string(column.type) else ():
             records[row][title] = items

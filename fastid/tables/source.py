@@ -54,6 +54,8 @@ class Input:
         self._options = read_options(reading)
         self._held: list[pa.Table] = []
         self._rest: Iterator[pa.Table] | None = None
+        self.own: pa.Table | None = None
+        self.for_excel = False
 
     @classmethod
     def of(cls, source: Any, reading: Reading, role: str) -> Input:
@@ -66,6 +68,17 @@ class Input:
             return []
         many = isinstance(sources, list | tuple) and sources and not isinstance(sources[0], Mapping)
         return [cls.of(source, reading, role) for source in (sources if many else [sources])]
+
+    def keep_own(self, *, for_excel: bool = False) -> None:
+        """Before any other reading, hold the whole table in its own types as `own`."""
+        from fastid.tables.own import uniform
+        from fastid.tables.reading import read_typed
+        from fastid.tables.typed import is_pandas
+
+        if self.own is None:
+            table = read_typed(self.source, self._options, self.name)
+            self.own, self.for_excel = table if for_excel else uniform(table), for_excel
+            self.source = self.source if is_pandas(self.source) else table
 
     def head(self, n_rows: int) -> pa.Table:
         """The first batch, which has `n_rows` unless the table is shorter or was begun in others."""

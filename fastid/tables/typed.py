@@ -1,9 +1,9 @@
 """Turns data frames, Arrow tables and dicts into tables of text, cell for cell as `cell_text` would."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,8 @@ from fastid.tables.cursors import cursor_columns
 from fastid.tables.header import distinct_names
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
 
+Convert: TypeAlias = Callable[[pa.Schema, Iterable[pa.RecordBatch], str], Iterator[pa.Table]]
+
 STEP_ROWS = 65_536
 RECORD_STEP = 4096
 _STEP_BYTES = 1 << 23
@@ -29,7 +31,7 @@ def read_object(source: Any, name: str) -> Iterator[pa.Table]:
     library = type(source).__module__.partition(".")[0]
     if library == "polars" and hasattr(source, "collect"):
         source = source.collect()
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
+    if is_pandas(source):
         return _from_pandas(source, name)
     if library == "polars" and hasattr(source, "columns"):
         source = source.to_arrow()
@@ -120,9 +122,17 @@ def _stale_index(title: str, name: str) -> InputError:
     )
 
 
+def is_pandas(source: Any) -> bool:
+    return hasattr(source, "iloc") and hasattr(source, "columns")
+
+
+def with_named_index(frame: Any) -> Any:
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
 def _from_pandas(frame: Any, name: str) -> Iterator[pa.Table]:
-    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(levels)
+    frame = with_named_index(frame)
     names = distinct_names([cell_text(title) for title in frame.columns], name)
     rounded = set[str]()
     for start in range(0, len(frame) or 1, STEP_ROWS):

@@ -1,6 +1,8 @@
 """The report stands alone, keeps users' text as text, and draws what it is given."""
 
+import re
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from fastid.report import charts
 from fastid.report.numbers import percent
 from fastid.tables import write_table
-from tests.command import run
+from tests.command import rows_of, run
 
 HOSTILE = "<script>alert('x')</script>"
 MATCH = ("match", "registry.csv", "queries.csv", "--model", "model", "-o", "out.csv")
@@ -93,3 +95,16 @@ def test_only_none_and_all_are_round():
         "over 99.99%",
         "100%",
     ]
+
+
+@pytest.mark.usefixtures("desk")
+def test_the_report_opens_with_the_answers_and_counts_only_this_file():
+    run(*MATCH, "--report", "a.html")
+    text, rows = opened("a.html").text, rows_of("out.csv")
+    titles = ["What to check", "Who matched", "Who did not match", "Close calls", "The errors to expect"]
+    assert sorted(titles, key=text.index) == titles
+    matched, unknown = (text[text.index(a) : text.index(b)] for a, b in pairwise(titles[1:4]))
+    for row in rows:
+        assert (f"{row['query_id']} " in matched) == (row["status"] == "match")
+        assert (f"{row['query_id']} " in unknown) == (row["status"] == "unknown")
+    assert "Unknown:" not in text and not re.search(r"\d (members|strangers)", text)
