@@ -9,6 +9,7 @@ import fastid
 from fastid import InputError
 from fastid.people.labels import own_labels
 from fastid.sample import make_sample
+from fastid.score.profile import survey
 from tests.command import rows_of, run
 from tests.people.kit import ANN, BOB, pairwise_f1, persons
 from tests.store.kit import forks_with_threads, in_child, needs_fork
@@ -41,6 +42,7 @@ def event_of(index, record, action):
     return next(row["event"] for row in index.history(record).to_pylist() if row["action"] == action)
 
 
+@pytest.mark.filterwarnings("ignore:This registry is unlike")
 def test_parts_in_any_order_agree_with_one_dedupe(model):
     truth = make_sample(people=0, queries=0, train=1200, seed=5)["train"]
     table = truth.drop_columns("entity")
@@ -55,6 +57,13 @@ def test_parts_in_any_order_agree_with_one_dedupe(model):
     assert pairwise_f1(*found) > 0.98
     assert pairwise_f1(found[0], fastid.dedupe(table, model=model)["cluster_id"].to_pylist()) > 0.98
     assert pairwise_f1(found[0], truth["entity"].to_pylist()) > 0.97
+
+
+def test_a_persons_own_records_do_not_make_their_values_look_common(sample, model):
+    rows = sample["registry"].slice(0, 600).to_pylist()
+    thrice = [row | {"id": f"{row['id']}.{n}", "entity": row["id"]} for row in rows for n in range(3)]
+    plain, grouped = (survey(fastid.Index.build(t, model=model)._now().registry)[0] for t in (rows, thrice))
+    assert grouped == pytest.approx(plain, rel=0.3, abs=2e-4)
 
 
 def test_records_that_arrive_together_join_and_may_be_sent_again(empty):
