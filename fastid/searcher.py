@@ -5,7 +5,7 @@ Each step reads and writes plain arrays, and a query's answer depends on that qu
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,7 @@ class Searcher(NamedTuple):
     count_scale: float = 1.0
     sparse: SparseScorer | None = None
     bands: Bands | None = None
+    obey: Callable[[Searcher, Records, Answers], Answers] | None = None  # puts the clerks' marks first
 
     @classmethod
     def of(cls, learned: Learned, retriever: Retriever, policy: Policy) -> Searcher:
@@ -90,11 +91,11 @@ class Searcher(NamedTuple):
             strengths = self.strengths(queries, counts)
             bands = self.bands(filled, strengths)
         policy = self.policy.at(bands)
-        odds = odds_of(self._log_odds(evidence, sparse[asked])) * np.take(policy.prior, asked)
+        odds = odds_of(self.log_odds(evidence, sparse[asked])) * np.take(policy.prior, asked)
         winners, contest = hold_contest(odds, found.starts)
         chances = contest.probability()
         statuses = contest.statuses(policy, contest.best, chances)
-        return Answers(
+        answers = Answers(
             found,
             evidence,
             odds,
@@ -108,6 +109,7 @@ class Searcher(NamedTuple):
             bands,
             policy,
         )
+        return answers if self.obey is None else self.obey(self, queries, answers)
 
     def _search(
         self, queries: Records, filled: np.ndarray, counts: np.ndarray, hide_self: bool = False
@@ -128,7 +130,7 @@ class Searcher(NamedTuple):
             found, retriever, queries, counts * filled * few[:, None], limits, hide_self
         )
 
-    def _log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
+    def log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
         if self.sparse is None or not sparse.any():
             return self.scorer.log_odds(evidence)
         log_odds = np.empty(len(sparse))

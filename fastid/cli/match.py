@@ -149,6 +149,6 @@ def _may_reach_terminal() -> bool:
 def _review_line(n_written: int, n_doubtful: int, path: str) -> str:
     if not n_doubtful:
         return "No case is doubtful enough to review."
-    cases = counted(n_doubtful, "doubtful case")
-    chosen = cases if n_written == n_doubtful else f"The closest {n_written:,} of {cases}"
+    cases = counted(max(n_written, n_doubtful), "doubtful case")
+    chosen = cases if n_written >= n_doubtful else f"{n_written:,} of {cases}"
     return f"{chosen} to review: write yes or no under 'same' in {path}, then pass it as --train."

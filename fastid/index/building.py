@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastid.events import notice, progress
+from fastid.index.marks import with_marks
 from fastid.schema.reader import Reader
 from fastid.score.learned import Learned
 from fastid.store.base import Keep, in_memory
@@ -57,7 +58,10 @@ def learn_model(
     segments = list(load_segments(reader, naming, batches, SegmentMaker(fields, keep, settings.threads)))
     registry = Registry(reader.fields, segments)
 
+    marks = None
+
     def learn_on(registry: Registry, *, choosy: bool) -> Learned:
+        nonlocal marks
         learning_on, labelled, marks = inputs.labels(
             registry, settings.threads, quiet=table is None or not choosy
         )
@@ -77,7 +81,7 @@ def learn_model(
         learned = learn_on(Registry(fields, segments), choosy=False)
     warn_if_weak(learned, registry.n_records)
     maker = SegmentMaker.of(learned, keep, settings.threads)
-    return _snapshot(learned, list(map(maker.finish, segments)), naming)
+    return with_marks(_snapshot(learned, list(map(maker.finish, segments)), naming), marks)
 
 
 def _snapshot(learned: Learned, segments: list[Segment], naming: Naming) -> Snapshot[Learned]:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress, warn
+from fastid.index.marks import with_marks
 from fastid.people.labels import own_labels
 from fastid.schema.planning import IGNORE, refined
 from fastid.score.learned import Learned
@@ -35,6 +36,7 @@ def retrain(
     fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some, kinds)))
     registry = Registry(fields, reindexed(before, SegmentMaker(fields, threads=threads)))
     learning_on, labelled, marks = inputs.labels(registry, threads)
+    given = marks
     own, places, refuted = own_labels(store, replace(before, registry=registry), settings.seed)
     if refuted is not None:
         marks = refuted if marks is None else Marks.concatenate([marks, refuted])
@@ -57,6 +59,7 @@ def retrain(
     warn_if_weak(learned, registry.n_records)
 
     def swap(now: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
+        now = with_marks(now, given)
         if now.registry.segments != before.registry.segments:
             return under_model(now, keep, learned)
         finish = SegmentMaker.of(learned, keep, threads).finish

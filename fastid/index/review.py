@@ -1,5 +1,6 @@
 """Picks, from a stream of results, the doubtful ones that are most worth a clerk's time."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 MOST_ROWS = 500
 NEAR = 50  # A candidate is near the threshold if its odds are within this factor of the threshold's.
 
+_FAR = 1000  # Beyond this factor a mark would hardly ever surprise the model.
 _SURE = 1e-9
 
 
@@ -56,14 +58,19 @@ def result_gaps(results: pa.Table, threshold: float) -> np.ndarray:
 
 
 class Review:
-    """Takes results with explanations and both records. The ambiguous come first, then the nearest misses."""
+    """Takes results with explanations and both records. The ambiguous come first, then the nearest misses.
+
+    Those settle most errors, but all lie at one probability. So every third row is drawn from further off,
+    the nearer the likelier, and shows the model whether it is too sure or too shy.
+    """
 
     def __init__(self, threshold: float, limit: int = MOST_ROWS) -> None:
-        self._threshold, self._closest = threshold, Closest(limit)
+        self._threshold, self._limit = threshold, limit
+        self._closest, self._drawn = Closest(limit), Closest(limit)
 
     @property
     def n_doubtful(self) -> int:
-        """How many rows there would be without the limit."""
+        """How many cases are ambiguous or near the threshold."""
         return self._closest.n_seen
 
     def add(self, results: pa.Table) -> None:
@@ -71,11 +78,23 @@ class Review:
         ambiguous = [status == "ambiguous" for status in results["status"].to_pylist()]
         keys = np.where(ambiguous, -1 / (1 + gaps), np.where(gaps <= np.log(NEAR), gaps, np.inf))
         self._closest.add(results, keys)
+        rows, drawn = np.flatnonzero(gaps <= np.log(_FAR)), np.full(len(gaps), np.inf)
+        luck = np.array(
+            [zlib.crc32(key.encode()) for key in results["query_id"].take(as_arrow(rows)).to_pylist()]
+        )
+        drawn[rows] = gaps[rows] / 2 + np.log(
+            -np.log((luck + 0.5) / 2**32)
+        )  # Gumbel noise, by the query's id
+        self._drawn.add(results, drawn)
 
     def table(self, mapping: Mapping[str, str] | None = None) -> pa.Table:
         """The pairs, with an empty column `same`: once it is marked, they are labels."""
-        rows = self._closest.rows
-        assert rows is not None, "results come in at least one table"
+        near, drawn = self._closest.rows, self._drawn.rows
+        assert near is not None and drawn is not None, "results come in at least one table"
+        turns = np.append(np.arange(len(near)) / 2, np.arange(min(len(drawn), len(near) // 2)) + 0.75)
+        both = pa.concat_tables([near, drawn]).take(as_arrow(np.argsort(turns, kind="stable")))
+        firsts = {key: row for row, key in reversed(list(enumerate(both["query_id"].to_pylist())))}
+        rows = both.take(as_arrow(np.array(sorted(firsts.values())[: self._limit], np.int64)))
         first = ["query_id", "candidate_id", "probability", "status", "explanation"]
         shown = rows.select([*first, *_paired(record_columns(rows.column_names), mapping)])
         return shown.add_column(2, "same", text_column([""] * len(rows)))

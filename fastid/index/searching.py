@@ -1,5 +1,7 @@
 """Makes the Searcher that a call's options ask for."""
 
+from functools import partial
+
 from fastid.errors import InputError
 from fastid.score.decision import USUAL, Decision, Judge
 from fastid.score.learned import Learned
@@ -43,10 +45,16 @@ def searcher_for(
     )
     learned, registry = judge.learned, snapshot.registry
     if approximate is False:
-        return Searcher.of(learned, retriever_for(learned.metric, registry, engine, threads), judge.policy)
-    if engine != "auto":
+        retriever = retriever_for(learned.metric, registry, engine, threads)
+    elif engine != "auto":
         raise InputError(f"The approximate search replaces the engine {engine!r}. Ask for one of the two.")
-    from fastid.search.hashed import approximately
+    else:
+        from fastid.search.hashed import approximately
 
-    hashed = approximately(learned.metric, registry, learned.limits, approximate, threads)
-    return Searcher.of(learned, hashed, judge.policy)
+        retriever = approximately(learned.metric, registry, learned.limits, approximate, threads)
+    searcher = Searcher.of(learned, retriever, judge.policy)
+    if not snapshot.verdicts:
+        return searcher
+    from fastid.index.marks import obeyed
+
+    return searcher._replace(obey=partial(obeyed, snapshot.verdicts))

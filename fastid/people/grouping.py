@@ -60,7 +60,7 @@ def by_model(learned: Learned, pool: Pool) -> Method:
         sparse = learned.sparse.is_sparse(filled) if learned.sparse else np.zeros(len(filled), bool)
         return Scoring(
             lambda left, right: (
-                searcher._log_odds(evidence(left, right), sparse[left] | sparse[right]) - crowding
+                searcher.log_odds(evidence(left, right), sparse[left] | sparse[right]) - crowding
             ),
             lambda left, right: reasons(learned, evidence(left, right)),
         )

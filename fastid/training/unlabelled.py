@@ -14,9 +14,11 @@ from fastid.schema.field import PERSONAL_ROLES
 from fastid.schema.noise import damage
 from fastid.schema.reader import ID
 from fastid.score.decision import estimate_stranger_share
+from fastid.score.evidence import Evidence
 from fastid.score.weights import differs
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
+from fastid.training.correction import correction_from
 from fastid.training.idle import refuse_idle
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import MOST_QUERIES, Draft, Trainer
@@ -125,13 +127,17 @@ def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarr
 
 
 def _draw(trainer: Trainer, draft: Draft, queries: Records, marks: Marks | None) -> LabelledPairs:
-    found, odds = draft.searcher.odds(queries, trainer.threads)
-    asked = found.query_rows
-    if marks is not None:
-        odds[_refuted(queries, found, marks)] = 0
+    parts = list(draft.searcher.answer_in_chunks(queries, trainer.threads))
+    found = Candidates.concatenate([part.candidates for part in parts])
+    asked, odds = found.query_rows, np.concatenate([part.odds for part in parts])
     share = estimate_stranger_share(np.bincount(asked, odds, len(queries)), _MISSED)
+    odds *= (prior := (1 - share) / share)
+    if marks is not None:
+        correct = correction_from(draft.searcher.answer(marks.queries), prior, marks.records, marks.same)
+        odds = correct(odds, Evidence.concatenate([part.evidence for part in parts]))
+        odds[_refuted(queries, found, marks)] = 0
     # With Gumbel noise added, the greatest is a draw in proportion to the odds.
-    keys = np.log(odds * (1 - share) / share + 1e-300) + trainer.rng.gumbel(size=len(odds))
+    keys = np.log(odds + 1e-300) + trainer.rng.gumbel(size=len(odds))
     bar = trainer.rng.gumbel(size=len(queries))
     np.maximum.at(bar, asked, keys)
     drawn = np.flatnonzero(keys == bar[asked])
