@@ -5,6 +5,7 @@ FASTID_CHECKED=1 turns Cython's bounds checks back on. FASTID_ABI3=1 makes one w
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -15,6 +16,8 @@ ABI3 = os.environ.get("FASTID_ABI3") == "1"
 SPEED = ["-O1", "-g"] if CHECKED else ["-O3", "-g0"]
 # Contraction into fused multiply-adds would make distances differ between processors.
 FLAGS = ["/O2"] if sys.platform == "win32" else [*SPEED, "-ffp-contract=off"]
+if sysconfig.get_platform() == "linux-x86_64":
+    FLAGS.append("-mpopcnt")  # Every processor that pyarrow's wheels run on has it.
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,

@@ -19,7 +19,7 @@ class Model:
     @property
     def fields(self) -> dict[str, str]:
         """Each field's kind, by name."""
-        return {field.name: field.kind for field in self._learned.fields}
+        return {field.name: field.kind for field in self._learned.fields if not field.derived}
 
     @property
     def k(self) -> int:

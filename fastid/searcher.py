@@ -6,12 +6,14 @@ Each step reads and writes plain arrays, and a query's answer depends on that qu
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fastid.schema.reader import ID
 from fastid.score.bands import Bands
+from fastid.score.conflicts import held_down
 from fastid.score.evidence import Evidence
 from fastid.score.learned import Learned
 from fastid.score.rivals import Contest, Policy, hold_contest, odds_of
@@ -21,6 +23,7 @@ from fastid.score.weights import Weights
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
+from fastid.search.pooling import pooled
 from fastid.search.reach import radii_of, with_holders
 from fastid_ext.features import PairDescriber
 from fastid_ext.records import Records
@@ -39,7 +42,7 @@ class Answers(NamedTuple):
     probabilities: np.ndarray
     statuses: np.ndarray
     filled: np.ndarray  # by field
-    counts: np.ndarray  # by field: the records that hold the query's value
+    counts: np.ndarray  # by field, then by word of a whole name: the records that hold the query's value
     strengths: np.ndarray
     bands: np.ndarray
     policy: Policy
@@ -77,15 +80,18 @@ class Searcher(NamedTuple):
 
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""
-        filled, counts = queries.sizes()[:, :ID] > 0, self.retriever.count(queries)
+        filled, counts = queries.sizes()[:, :ID] > 0, self.retriever.count(queries, words=True)
         # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
         if hidden is not None:
             counts -= self._shared(hidden, np.arange(len(queries)), queries)
-        sparse, found = self._search(queries, filled, counts, hidden is not None)
-        asked, theirs = found.query_rows, self.retriever.count(found.records)
+        sparse, found = self._search(queries, filled, counts[:, : filled.shape[1]], hidden is not None)
+        records, borrowed = pooled(found, self.retriever, queries)
+        asked, theirs = found.query_rows, self.retriever.count(records, words=True)
         if hidden is not None:
-            theirs -= self._shared(hidden, asked, found.records)
-        evidence = self.describe(queries, asked, found.records, found.distances, (counts[asked], theirs))
+            theirs -= self._shared(hidden, asked, records)
+        evidence = self.describe(queries, asked, records, found.distances, (counts[asked], theirs))
+        if borrowed is not None:
+            evidence = evidence._replace(borrowed=borrowed)
         strengths, bands = np.zeros(len(queries)), np.zeros(len(queries), int)
         if self.bands is not None:
             strengths = self.strengths(queries, counts)
@@ -179,7 +185,8 @@ class Searcher(NamedTuple):
     ) -> Evidence:
         """The evidence on queries[query_rows[i]] and records[i]. What is not given is worked out."""
         rows, metric = np.arange(len(records)), self.retriever.metric.kernel
-        ours, theirs = counts or (self.retriever.count(queries)[query_rows], self.retriever.count(records))
+        count = partial(self.retriever.count, words=True)
+        ours, theirs = counts or (count(queries)[query_rows], count(records))
         if hidden is not None:
             ours = ours - self._shared(hidden, np.arange(len(queries)), queries)[query_rows]
             theirs = theirs - self._shared(hidden, query_rows, records)
@@ -188,8 +195,7 @@ class Searcher(NamedTuple):
         described = self.describer.describe(
             queries, query_rows, records, rows, ours, theirs, self.count_scale
         )
-        return Evidence(*described, distances)
+        return Evidence(*described, distances, np.zeros(described[0].shape, bool))
 
     def _shared(self, hidden: Records, hidden_rows: np.ndarray, records: Records) -> np.ndarray:
-        rows, straight = np.arange(len(records)), np.zeros(len(records), np.uint8)
-        return self.retriever.metric.kernel.levels(hidden, hidden_rows, records, rows, straight) == 0
+        return self.describer.held_by(hidden, hidden_rows, records, np.arange(len(records)))

@@ -6,12 +6,16 @@ from fastid_ext.compare import Comparison
 from fastid_ext.records import Records
 
 class PairDescriber:
+    n_counts: int
+    n_extras: int
     def __init__(
         self,
         comparisons: Sequence[Comparison],
         is_name: Sequence[bool],
         names: tuple[int, int] | None,
         nicknames: np.ndarray,
+        parts: tuple[int, int, int] = ...,
+        letters: np.ndarray | None = None,
     ) -> None: ...
     def describe(
         self,
@@ -22,6 +26,9 @@ class PairDescriber:
         query_counts: np.ndarray,
         counts: np.ndarray,
         count_scale: float,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
+    def held_by(
+        self, holders: Records, holder_rows: np.ndarray, records: Records, rows: np.ndarray
+    ) -> np.ndarray: ...
 
 def nickname_keys(families: dict[bytes, list[bytes]]) -> np.ndarray: ...

@@ -1,16 +1,17 @@
-"""Describes pairs of records for the forest: how each field compares, and how common its values are.
-
-Every feature is symmetric in the two records.
-"""
+"""Describes pairs of records for the score: how each field compares, and how common its values are."""
 
 from libc.math cimport log1p
-from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, SAME, Measures, Nicknames
-from fastid_ext.compare.comparison cimport Outcome, Rules, pack_rules, values_of
+from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
+from fastid_ext.compare.comparison cimport pack_rules, values_of
 from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, jaro_winkler, pair_key, relation
-from fastid_ext.records cimport Cells, Records, Text, cell, check_pairs, same_text
-from fastid_ext.values cimport MAX_VALUES
+from fastid_ext.letters cimport N_SCRIPTS, N_SYMBOLS
+from fastid_ext.mahalanobis cimport MAX_FIELDS
+from fastid_ext.nameparts cimport Parts, describe_parts
+from fastid_ext.names cimport NAME_WORDS, Name, add_words
+from fastid_ext.records cimport Records, cell, check_pairs, same_text
+from fastid_ext.values cimport MAX_VALUES, is_among
+from fastid_ext.wholenames cimport Extras, describe_whole
 
 import numpy as np
 
@@ -26,105 +27,146 @@ cdef inline double name_fit(Text a, Text b, Nicknames known) noexcept nogil:
 
 
 cdef class PairDescriber:
-    """`is_name` flags the parts of a person's name, and `names` holds the two that may be swapped, if any."""
+    """`is_name` flags the fields that hold names, and `nicknames` comes from `nickname_keys`.
 
-    cdef bytearray packed_rules
-    cdef const Rules* rules
-    cdef const uint8_t[::1] is_name
-    cdef const uint32_t[::1] keys
-    cdef Nicknames known
-    cdef int first_name, last_name
+    Version 1 has `names`, the two fields that may be swapped. Version 2 has `parts`, the given, middle and
+    family name with -1 for one that is lacking, and `letters`, the tables of letters.pxd.
+    """
 
-    def __init__(self, comparisons, is_name, names, nicknames):
-        self.packed_rules = pack_rules(comparisons)
+    def __init__(self, comparisons, is_name, names, nicknames, parts=(-1, -1, -1), letters=None):
+        self.packed_rules, self.n_fields = pack_rules(comparisons), len(comparisons)
         self.rules = <const Rules*><char*>self.packed_rules
         self.is_name, self.keys = np.array(is_name, np.uint8), np.append(nicknames, 0).astype(np.uint32)
         self.known = Nicknames(&self.keys[0], len(nicknames))
         self.first_name, self.last_name = names or (-1, -1)
-        if len(is_name) != len(comparisons) or (names and not 0 <= min(names) <= max(names) < len(is_name)):
+        self.parts, self.whole = parts, -1
+        for field in range(self.n_fields):
+            self.whole = field if self.rules[field].spread else self.whole
+        self.n_counts = self.n_fields + NAME_WORDS * (self.whole >= 0)
+        self.n_extras = sizeof(Extras) // sizeof(float) * (self.whole >= 0)
+        if not max(tuple(parts) + tuple(names or ())) < len(is_name) == self.n_fields <= MAX_FIELDS:
             raise ValueError("the names must be fields")
+        if max(tuple(parts) + (self.whole,)) >= 0:
+            if np.shape(letters) != (N_SCRIPTS, N_SYMBOLS, N_SYMBOLS):
+                raise ValueError("each script needs a table of letters")
+            self.letters = letters
 
-    cdef bint names_swapped(self, const Cells* a, Py_ssize_t i, const Cells* b, Py_ssize_t j) noexcept nogil:
-        if self.first_name < 0:
-            return False
-        cdef Text a1 = cell(a, i, self.first_name), a2 = cell(a, i, self.last_name)
-        cdef Text b1 = cell(b, j, self.first_name), b2 = cell(b, j, self.last_name)
+    cdef bint names_swapped(self, const Text* ours, const Text* theirs) noexcept nogil:
+        cdef Text a1 = ours[self.first_name], a2 = ours[self.last_name]
+        cdef Text b1 = theirs[self.first_name], b2 = theirs[self.last_name]
         cdef double straight = name_fit(a1, b1, self.known) + name_fit(a2, b2, self.known)
         return (straight < 1.75
                 and name_fit(a1, b2, self.known) + name_fit(a2, b1, self.known) > straight + 0.25)
 
-    cdef bint elsewhere(self, Text name, int field, const Cells* other, Py_ssize_t row) noexcept nogil:
+    cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil:
         cdef int j
-        for j in range(self.is_name.shape[0]):
-            if j != field and self.is_name[j] and name.size >= 3:
-                if has_word(cell(other, row, j), name):
-                    return True
+        for j in range(self.n_fields if name.size >= 3 and field != self.whole else 0):
+            if j != field and j != self.whole and self.is_name[j] and has_word(other[j], name):
+                return True
         return False
 
-    cdef Outcome compare(self, int field, Text a, Text b, Measures* out) noexcept nogil:
-        # Of several values, the two most alike count.
-        cdef Text ours[MAX_VALUES]
-        cdef Text theirs[MAX_VALUES]
-        cdef int i, j, n_theirs = values_of(self.rules + field, b, theirs)
-        cdef Outcome outcome, best = MISSING
-        cdef Measures measures
-        out.gap = -1
-        for i in range(values_of(self.rules + field, a, ours)):
-            for j in range(n_theirs):
-                measures = Measures(0, 0, 0, 0, 0)
-                if same_text(ours[i], theirs[j]):
-                    out[0] = Measures(1, 1, 0, 0, 0)
-                    return SAME
-                outcome = self.rules[field].describe(ours[i], theirs[j], self.known, &measures)
-                if best == MISSING or measures.likeness > out.likeness:
-                    out[0], best = measures, outcome
-        return best
+    cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
+                            float* extras) noexcept nogil:
+        # Returns whether the given and the family name changed places.
+        cdef bint moved, swapped = self.first_name >= 0 and self.names_swapped(pair.ours, pair.theirs)
+        cdef Text cells[2][3]
+        cdef double word_counts[2][NAME_WORDS]
+        cdef Parts parts
+        cdef Text a, b
+        cdef int i, field, part, outcome
+        cdef int64_t theirs, ours
+        for part in range(3):
+            field = self.parts[part]
+            cells[0][part] = pair.ours[field] if field >= 0 else Text(NULL, 0)
+            cells[1][part] = pair.theirs[field] if field >= 0 else Text(NULL, 0)
+        field = max(self.parts[0], self.parts[1], self.parts[2])
+        if field >= 0:
+            describe_parts(self.rules + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1], &parts)
+            swapped = parts.swapped
+        for field in range(self.n_fields):
+            part = 0 if field == self.parts[0] else 1 if field == self.parts[1] else 2
+            moved = swapped and (field == self.first_name or field == self.last_name)
+            a, b = pair.ours[self.first_name + self.last_name - field if moved else field], pair.theirs[field]
+            if field == self.parts[part]:
+                outcome, moved = parts.outcomes[part], parts.moved[part]
+                measures[field] = parts.measures[part]
+            elif field == self.whole:
+                for i in range(NAME_WORDS):
+                    word_counts[0][i] = max(pair.our_counts[self.n_fields + i] - 1, 0) * count_scale
+                    word_counts[1][i] = max(pair.their_counts[self.n_fields + i] - 1, 0) * count_scale
+                outcome = describe_whole(self.rules + field, self.known, &self.letters[0, 0, 0], a, b,
+                                         word_counts[0], word_counts[1], measures + field, <Extras*>extras)
+            else:
+                outcome = describe_cells(self.rules + field, a, b, self.known, measures + field)
+            if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field] and not (swapped or moved):
+                if self.elsewhere(a, field, pair.theirs) or self.elsewhere(b, field, pair.ours):
+                    outcome = ELSEWHERE
+            outcomes[field] = outcome
+            if outcome != MISSING and outcome != MOVED:
+                theirs = max(pair.their_counts[field] - 1, 0)  # The candidate itself proves nothing.
+                ours = theirs if outcome == SAME or moved else max(pair.our_counts[field], 0)
+                measures[field].common = <float>log1p(max(ours, theirs) * count_scale)
+                measures[field].rare = <float>log1p(min(ours, theirs) * count_scale)
+        return swapped
 
     def describe(self, Records queries not None, const int64_t[::1] query_rows, Records records not None,
                  const int64_t[::1] rows, const int64_t[:, ::1] query_counts, const int64_t[:, ::1] counts,
                  double count_scale):
-        """Each pair's outcomes by field, its measures by field, and whether its names are swapped.
+        """Each pair's outcomes and measures by field, whether its names are swapped, and its extras.
 
-        The counts say, for each pair and field, how many of the registry's records hold the value.
+        The counts are those of Segments.count, with one row a pair.
         """
-        cdef Py_ssize_t pair, i, j, n_pairs = rows.shape[0]
-        cdef int field, source, n_fields = <int>self.is_name.shape[0]
-        check_pairs(queries, query_rows, records, rows, n_fields)
+        cdef Py_ssize_t pair, n_pairs = rows.shape[0]
+        cdef int field
+        check_pairs(queries, query_rows, records, rows, self.n_fields)
         if not (query_counts.shape[0] == counts.shape[0] == n_pairs
-                and query_counts.shape[1] == counts.shape[1] == n_fields):
+                and query_counts.shape[1] == counts.shape[1] == self.n_counts):
             raise ValueError("the counts need one row a pair and one column a field")
-        outcomes, swaps = np.empty((n_pairs, n_fields), np.uint8), np.empty(n_pairs, np.uint8)
-        measures = np.zeros((n_pairs, n_fields, sizeof(Measures) // sizeof(float)), np.float32)
+        outcomes, swaps = np.empty((n_pairs, self.n_fields), np.uint8), np.empty(n_pairs, np.uint8)
+        measures = np.zeros((n_pairs, self.n_fields, sizeof(Measures) // sizeof(float)), np.float32)
+        extras = np.zeros(n_pairs * self.n_extras + 1, np.float32)
         cdef uint8_t[:, ::1] outcome_of = outcomes
         cdef uint8_t[::1] swapped = swaps
         cdef float[:, :, ::1] measure_of = measures
-        cdef Measures* out
-        cdef Outcome outcome
-        cdef Text a, b
-        cdef int64_t theirs, ours
+        cdef float[::1] extra_of = extras
+        cdef Text ours[MAX_FIELDS]
+        cdef Text theirs[MAX_FIELDS]
         with nogil:
             for pair in range(n_pairs):
-                i, j = query_rows[pair], rows[pair]
-                swapped[pair] = self.names_swapped(&queries.cells, i, &records.cells, j)
-                for field in range(n_fields):
-                    source = field
-                    if swapped[pair] and (field == self.first_name or field == self.last_name):
-                        source = self.first_name + self.last_name - field
-                    a, b = cell(&queries.cells, i, source), cell(&records.cells, j, field)
-                    out = <Measures*>&measure_of[pair, field, 0]
-                    outcome = self.compare(field, a, b, out)
-                    if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field]:
-                        if not swapped[pair] and (self.elsewhere(a, field, &records.cells, j)
-                                                  or self.elsewhere(b, field, &queries.cells, i)):
-                            outcome = ELSEWHERE
-                    outcome_of[pair, field] = outcome
-                    if outcome != MISSING:
-                        theirs = max(counts[pair, field] - 1, 0)  # The candidate itself proves nothing.
-                        ours = (theirs if outcome == SAME or source != field
-                                else max(query_counts[pair, field], 0))
-                        out.common = <float>log1p(max(ours, theirs) * count_scale)
-                        out.rare = <float>log1p(min(ours, theirs) * count_scale)
-        return outcomes, measures, swaps
+                for field in range(self.n_fields):
+                    ours[field] = cell(&queries.cells, query_rows[pair], field)
+                    theirs[field] = cell(&records.cells, rows[pair], field)
+                swapped[pair] = self.describe_pair(
+                    Pair(&ours[0], &theirs[0], &query_counts[pair, 0], &counts[pair, 0]), count_scale,
+                    &outcome_of[pair, 0], <Measures*>&measure_of[pair, 0, 0], &extra_of[pair * self.n_extras])
+        return outcomes, measures, swaps, extras[:n_pairs * self.n_extras].reshape(n_pairs, self.n_extras)
+
+    def held_by(self, Records holders not None, const int64_t[::1] holder_rows, Records records not None,
+                const int64_t[::1] rows):
+        """For each pair, how much the first record adds to each of the counts of the second."""
+        check_pairs(holders, holder_rows, records, rows, self.n_fields)
+        result = np.zeros((rows.shape[0], self.n_counts), np.int64)
+        cdef int64_t[:, ::1] out = result
+        cdef Text values[2][MAX_VALUES]
+        cdef const Rules* rules
+        cdef Name held, name
+        cdef Py_ssize_t pair
+        cdef int i, field, n
+        with nogil:
+            for pair in range(rows.shape[0]):
+                for field in range(self.n_fields):
+                    rules = self.rules + field
+                    n = values_of(rules, cell(&holders.cells, holder_rows[pair], field), values[0])
+                    if n and values_of(rules, cell(&records.cells, rows[pair], field), values[1]):
+                        out[pair, field] = is_among(values[1][0], values[0], n)
+                        if field == self.whole:
+                            held.n_words = name.n_words = 0
+                            add_words(values[0][0], 0, &held)
+                            add_words(values[1][0], 0, &name)
+                            for i in range(name.n_words):
+                                out[pair, self.n_fields + i] = is_among(
+                                    name.words[i], held.words, held.n_words)
+        return result
 
 
 def nickname_keys(dict families):

@@ -211,8 +211,9 @@ cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uin
 cdef inline int sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first, int n,
                      double radius, uint32_t* kept) noexcept nogil:
     cdef uint32_t limit = <uint32_t>min(radius / query.form.lane_unit + 1e-6, 65535.0)
+    cdef uint32_t sums[BLOCK]
     return <int>sketch_filter(query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows,
-                              <uint32_t>first, n, limit, kept)
+                              <uint32_t>first, n, limit, kept, sums)
 
 
 cdef inline double value_at(const Form* form, int field, double level) noexcept nogil:

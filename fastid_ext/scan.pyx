@@ -13,7 +13,7 @@ from libc.string cimport memcpy
 from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
 from fastid_ext.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, find_code, rows_of
 from fastid_ext.mahalanobis cimport Form, combine, distance_at, table_value
-from fastid_ext.nearest cimport consider
+from fastid_ext.nearest cimport consider, distance_by_bits, has_bits
 from fastid_ext.prototypes cimport filter_by_prototypes
 from fastid_ext.query cimport Offer, Term
 from fastid_ext.sketch cimport bits_pass, prefetch, sketch_filter
@@ -31,18 +31,30 @@ cdef struct Pending:
     Py_ssize_t size
 
 
+cdef inline bint is_ruled_out(const Query* query, const Rows* segment, Py_ssize_t row,
+                              uint32_t sketched) noexcept nogil:
+    # The sketch knows nothing of a field that is spread over bits, so that is added to its sum.
+    cdef const Dictionary* column = segment.columns + query.spread_field
+    cdef uint32_t code = segment.codes[row * segment.width + query.spread_field]
+    return has_bits(column, code) and query.radius * (1 + 1e-6) < (
+        sketched * query.form.lane_unit
+        + query.form.tangent[query.spread_field] * distance_by_bits(query, column, code))
+
+
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,
                Py_ssize_t n) noexcept nogil:
     cdef uint32_t kept[BLOCK]
+    cdef uint32_t sums[BLOCK]
     cdef uint32_t limit = <uint32_t>min(query.radius / query.form.lane_unit + 1e-6, 65535.0)
     cdef Py_ssize_t i, n_kept = sketch_filter(
         query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows, <uint32_t>first,
-        n, limit, kept)
+        n, limit, kept, sums)
     query.n_visited += n
     for i in range(n_kept):
         prefetch(segment.codes + kept[i] * segment.width)
     for i in range(n_kept):
-        consider(query, segment, kept[i])
+        if query.spread_field < 0 or not is_ruled_out(query, segment, kept[i], sums[i]):
+            consider(query, segment, kept[i])
 
 
 cdef void flush(Query* query, const Rows* segment, Pending* pending) noexcept nogil:

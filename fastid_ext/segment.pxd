@@ -40,7 +40,8 @@ cdef class Segments:
     cdef bytearray packed_rules
     cdef const Rules* rules
     cdef Rows* each
-    cdef Py_ssize_t n_segments, n_rows, width
+    cdef Py_ssize_t n_segments, n_rows, width, whole
 
     cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil
     cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil
+    cdef void count_words(self, Text text, int64_t* counts) noexcept nogil

@@ -5,9 +5,10 @@ from libc.stdlib cimport calloc, free
 from fastid_ext.compare.comparison cimport BIT_WORDS, pack_rules, signature_of, values_of
 from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of, whole_key
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
+from fastid_ext.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.records cimport Records, cell, check_rows, records_of
 from fastid_ext.sketch cimport prefetch
-from fastid_ext.values cimport MAX_VALUES
+from fastid_ext.values cimport MAX_VALUES, split_values
 
 import numpy as np
 
@@ -123,6 +124,7 @@ cdef class Segments:
         self.packed_rules = pack_rules(comparisons)
         self.rules = <const Rules*><char*>self.packed_rules
         cdef SegmentView view
+        self.whole = max([-1] + [field for field in range(n_fields) if self.rules[field].spread])
         self.views, self.width = tuple(views), n_fields + 2
         self.each = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
         if not self.each:
@@ -157,12 +159,29 @@ cdef class Segments:
             most = max(most, self.count_value(field, values[i], whole_key(values[i])))
         return most
 
-    def count(self, Records records not None):
-        """How many of the registry's records hold each value of each record's fields."""
+    cdef void count_words(self, Text text, int64_t* counts) noexcept nogil:
+        # The holders of each word of a whole name's first value, in the fields that list words.
+        cdef Text values[MAX_VALUES]
+        cdef Name name
+        cdef int i, field
+        name.n_words = 0
+        if split_values(text, values):
+            add_words(values[0], 0, &name)
+        for i in range(NAME_WORDS):
+            counts[i] = 0
+            for field in range(self.width - 2 if i < name.n_words else 0):
+                if self.rules[field].by_words:
+                    counts[i] += self.count_value(field, name.words[i], whole_key(name.words[i]))
+
+    def count(self, Records records not None, bint words=False):
+        """How many of the registry's records hold each value of each record's fields.
+
+        With `words`, and a whole name among the fields, there follow the counts of its words.
+        """
         cdef Py_ssize_t row, field, i, n_fields = self.width - 2
         if records.width < n_fields:
             raise ValueError("the records lack fields")
-        result = np.zeros((len(records), n_fields), np.int64)
+        result = np.zeros((len(records), n_fields + NAME_WORDS * (words and self.whole >= 0)), np.int64)
         cdef int64_t[:, ::1] counts = result
         cdef uint64_t keys[MAX_FIELDS]
         with nogil:
@@ -176,6 +195,8 @@ cdef class Segments:
                         prefetch(bucket_of(self.each[i].columns + field, keys[field]).items)
                 for field in range(n_fields):
                     counts[row, field] = self.count_cell(field, cell(&records.cells, row, field))
+                if words and self.whole >= 0:
+                    self.count_words(cell(&records.cells, row, self.whole), &counts[row, n_fields])
         return result
 
 

@@ -83,7 +83,7 @@ BITS_PASS(bits_pass_avx2, FASTID_AVX2)
 #define bits_pass(cpu, ...) ((cpu) ? bits_pass_avx2 : bits_pass_portable)(__VA_ARGS__)
 
 /* Visits `n` rows, those in `rows` or else those from `first` on, and keeps the ones whose sum is at most
- * `limit`. A row that a damaged file puts out of range is read as row 0. */
+ * `limit`, with their sums. A row that a damaged file puts out of range is read as row 0. */
 #define SKETCH_LOOP(SUM)                                                                   \
     ptrdiff_t n_kept = 0;                                                                  \
     for (ptrdiff_t i = 0; rows && i < n && i < SKETCH_AHEAD; i++)                          \
@@ -97,13 +97,13 @@ BITS_PASS(bits_pass_avx2, FASTID_AVX2)
         }                                                                                  \
         const uint32_t *sketch = sketches + 16 * (size_t)row;                              \
         SUM;                                                                               \
-        if (sum <= limit) kept[n_kept++] = row;                                            \
+        if (sum <= limit) sums[n_kept] = sum, kept[n_kept++] = row;                        \
     }                                                                                      \
     return n_kept
 
 #define SKETCH_ARGUMENTS                                                                            \
     const SketchProbe *probe, const uint32_t *sketches, uint32_t n_rows, const uint32_t *rows,      \
-        uint32_t first, ptrdiff_t n, uint32_t limit, uint32_t *kept
+        uint32_t first, ptrdiff_t n, uint32_t limit, uint32_t *kept, uint32_t *sums
 
 /* Written without branches or shifts by a variable, so that compilers vectorise it. */
 static inline uint32_t sketch_cost(const SketchProbe *probe, int value, int lane, uint32_t record) {
@@ -227,11 +227,11 @@ FASTID_AVX512 static ptrdiff_t sketch_filter_avx512(SKETCH_ARGUMENTS) {
 
 static inline ptrdiff_t sketch_filter(int cpu, SKETCH_ARGUMENTS) {
 #if FASTID_X86
-    if (cpu == 2) return sketch_filter_avx512(probe, sketches, n_rows, rows, first, n, limit, kept);
-    if (cpu == 1) return sketch_filter_avx2(probe, sketches, n_rows, rows, first, n, limit, kept);
+    if (cpu == 2) return sketch_filter_avx512(probe, sketches, n_rows, rows, first, n, limit, kept, sums);
+    if (cpu == 1) return sketch_filter_avx2(probe, sketches, n_rows, rows, first, n, limit, kept, sums);
 #endif
     (void)cpu;
-    return sketch_filter_portable(probe, sketches, n_rows, rows, first, n, limit, kept);
+    return sketch_filter_portable(probe, sketches, n_rows, rows, first, n, limit, kept, sums);
 }
 
 #endif

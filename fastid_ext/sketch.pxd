@@ -14,7 +14,7 @@ cdef extern from "sketch.h" nogil:
     int sketch_lacking(uint32_t a, uint32_t b)
     Py_ssize_t sketch_filter(int cpu, const SketchProbe* probe, const uint32_t* sketches, uint32_t n_rows,
                              const uint32_t* rows, uint32_t first, Py_ssize_t n, uint32_t limit,
-                             uint32_t* kept)
+                             uint32_t* kept, uint32_t* sums)
     int shared_bits(const uint64_t* a, const uint64_t* b)
     Py_ssize_t bits_pass(int cpu, const uint64_t* query, const uint64_t* sets, uint32_t first, Py_ssize_t n,
                          double least, uint32_t* kept)

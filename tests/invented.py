@@ -1,32 +1,49 @@
 """Random metrics and cleaned records, crowded with the near misses and ties that a search finds hard."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 
 from fastid.sample import make_sample
-from fastid.schema.kinds import KINDS
+from fastid.schema import kinds as product
+from fastid.schema.field import Role
+from fastid.schema.names.kind import FullNameField
 from fastid.schema.roles import with_roles
 from fastid.schema.schema import Schema
+from fastid.schema.v1 import roles as v1
+from fastid.schema.v1.name import NameField
 from fastid.search.metric import Metric, bases
 from fastid.search.prototypes import retriever_for
 from fastid.store.registry import Registry
 from fastid.tables import write_table
 from fastid_ext.records import Records
 
+# A "name" is of version 1, whose search tries two of them swapped. "part" and "whole" are those of version 2.
+KINDS = product.KINDS | {"name": NameField}
+NAME_KINDS = {"part": product.KINDS["name"], "whole": FullNameField}
 ALPHABETS = [b"ab", b"abcde", b"0123456789", b"aeinorst 09", bytes(range(ord("a"), ord("z") + 1))]
 
 
 def schema_of(fields):
-    return Schema(with_roles(list(fields)))
+    fields = list(fields)
+    is_old = any(type(field) is NameField for field in fields)
+    return Schema((v1.with_roles if is_old else with_roles)(fields)[: len(fields)])
 
 
 def fields_of(kinds):
     """The first two names are the first and the last name."""
     names = iter(["first_name", "last_name"])
-    return schema_of(
-        KINDS[kind](next(names, f"name{at}") if kind == "name" else f"{kind}{at}")
-        for at, kind in enumerate(kinds)
+    roles = iter([Role.GIVEN_NAME, Role.FAMILY_NAME, Role.MIDDLE_NAME])
+    fields = v1.with_roles(
+        [
+            (KINDS | NAME_KINDS)[kind](next(names, f"name{at}") if kind == "name" else f"{kind}{at}")
+            for at, kind in enumerate(kinds)
+        ]
+    )
+    return Schema(
+        replace(field, role=next(roles, Role.OTHER_NAME)) if kind == "part" else field
+        for field, kind in zip(fields, kinds, strict=True)
     )
 
 
@@ -69,6 +86,8 @@ def value(rng, kind, alphabet):
         return moved(rng, b"4000000 -1000000 4800000", rng.choice([300, 5000, 3_000_000]))
     if kind == "category":
         return b"%d" % rng.randrange(len(alphabet))
+    if kind in NAME_KINDS and rng.random() < 0.5:
+        return b" ".join(value(rng, "name", alphabet)[: rng.randint(1, 5)] for _ in range(rng.randint(2, 3)))
     lengths = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70]
     return bytes(
         rng.choices(alphabet, k=rng.choices(lengths, [4, 4, 8, 9, 9, 9, 9, 9, 9, 4, 2, 0.5, 0.2])[0])
@@ -115,9 +134,12 @@ def damaged(rng, kinds, record, rate):
     for at, kind in enumerate(kinds):
         while rng.random() < rate:
             copy[at] = b"" if rng.random() < 0.15 else slipped(rng, kind, copy[at], b"abe01")
-    names = [at for at, kind in enumerate(kinds) if kind == "name"]
+    names = [at for at, kind in enumerate(kinds) if kind in ("name", "part")]
     if len(names) > 1 and rng.random() < 0.2:
         copy[names[0]], copy[names[1]] = copy[names[1]], copy[names[0]]
+    if kinds.count("part") > 1 and rng.random() < 0.3:
+        source, target = rng.sample(names, 2)
+        copy[target] = (copy[target] + b" " + copy[source]).strip()
     return copy
 
 

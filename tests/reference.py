@@ -4,10 +4,12 @@ A record is a list of cleaned values as bytes: its fields, then its id, then its
 """
 
 import math
+import re
 import struct
 from functools import cache
+from itertools import pairwise
 
-from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, POINTS, TEXTS, VECTORS, Level
+from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, POINTS, SOUNDS, TEXTS, VECTORS, Level
 
 TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
 BY_EDITS = (NAMES, TEXTS, CODES)
@@ -48,6 +50,35 @@ def point_level(a, b):
     return min(max(exponent - 2 + 2 * fraction, 1), TOP)
 
 
+SPELLINGS = dict(
+    rule.split(b"=")
+    for rule in b"shch=s tsch=C dzh=j sch=s chr=kr tch=C dj=j zh=j sh=s sz=s ch=C cz=C ph=f th=t kh=h "
+    b"gh=g dh=d ck=k ts=s tz=s ee=i oo=u ou=u ce=se ci=si cy=si x=ks c=k q=k z=s w=v y=i".split()
+)
+
+
+def bit_of(series, before, after):
+    state = 5
+    for item in (series << 16 | before << 8 | after, 0):
+        state = (state ^ item) * 0x9E3779B97F4A7C15 % 2**64
+        state ^= state >> 29
+    return (state >> 32) * 496 >> 32
+
+
+def sound_bits(name):
+    """A bit for each pair of neighbouring sounds, and for each pair of neighbouring consonants."""
+    sounds = re.sub(b"|".join(SPELLINGS), lambda found: SPELLINGS[found[0]], name)
+    sounds = re.sub(rb"(.)\1+", rb"\1", sounds)[:126] + b" "
+    consonants = sounds.translate(bytes.maketrans(b"Cjgdpfl", b"ssktbbr"), b"aeiouhv")
+    series = b" " + sounds, re.sub(rb"(.)\1+", rb"\1", b" " + consonants)
+    return {bit_of(at, *pair) for at, each in enumerate(series) for pair in pairwise(each)}
+
+
+def sound_level(a, b):
+    ours, theirs = sound_bits(a), sound_bits(b)
+    return TOP * max(1 - len(ours & theirs) / math.sqrt(len(ours) * len(theirs)), 0)
+
+
 def values_of(comparison, cell):
     values = [cell] if comparison is VECTORS else cell.partition(b"\x1e")[0].split(b"\x1f")
     return [value for value in values if value][:8]
@@ -73,9 +104,18 @@ def value_level(comparison, a, b):
         return min(max(abs(int(a.split(b":")[0]) - int(b.split(b":")[0])), 1), TOP)
     if comparison is VECTORS:
         return min(math.dist(vector(a), vector(b)), TOP)
+    if comparison is SOUNDS:
+        return sound_level(a, b)
     if comparison is POINTS:
         return point_level(a, b)
     return 1
+
+
+@cache
+def words_of(cell):
+    values = values_of(NAMES, cell)
+    words = [word for value in values for word in value.split(b" ") if len(word) >= 3 - (word == value)]
+    return set(list(dict.fromkeys(words))[:16])
 
 
 def field_distance(table, level):
@@ -98,16 +138,25 @@ def mahalanobis(parts, matrix):
 
 
 def distances(metric, names, query, records):
-    """From `query` to each record: the lesser of its two `names` as given and swapped."""
+    """From `query` to each record: the lesser of its two `names` as given and swapped.
+
+    A part of a name of version 2 is at most one level from any that has one of its words. The given and the
+    family name may have a word of any part.
+    """
+    parts = metric.fields.name_parts
     comparisons = [field.comparison for field in metric.fields]
     tables, matrix = metric.tables.tolist(), metric.matrix.tolist()
 
     def distance(a, b):
-        levels = map(level, comparisons, a, b)
+        levels = list(map(level, comparisons, a, b))
+        for at in (at for at, comparison in enumerate(comparisons) if comparison.by_words and levels[at]):
+            lenders = [part for part in parts if part >= 0] if at in parts[::2] else [at]
+            if any(words_of(a[lender]) & words_of(b[at]) for lender in lenders):
+                levels[at] = 1
         return mahalanobis(list(map(field_distance, tables, levels)), matrix)
 
     variants = [query]
-    if names:
+    if names and max(parts) < 0:
         first, last = names
         variants.append(list(query))
         variants[1][first], variants[1][last] = query[last], query[first]

@@ -70,5 +70,5 @@ def test_each_kernel_has_what_its_stub_promises(kernel):
     module = import_module(".".join(kernel.with_suffix("").parts))
     if stub.exists():
         check(ast.parse(stub.read_text()).body, module)
-    else:  # A comparison offers Python nothing but the instances that its package lists.
-        assert kernel.parent.name == "compare"
+    elif kernel.parent.name != "compare":  # A comparison offers only the instances that its package lists.
+        assert not [name for name in vars(module) if not name.startswith("__")]

@@ -89,7 +89,8 @@ FIELDS = Options(
         metavar="NAME=KIND",
         multiple=True,
         callback=_pairs,
-        help="Read a column as name, date, code, category, number, point, text or vector; or ignore it.",
+        help="Read a column as name, date, phone, email, identifier, address, code, category, number, point, "
+        "text or vector; or ignore it.",
     ),
     _option("--seed", metavar="N", type=click.IntRange(0), help="Seed the learning; 0 by default."),
 )

@@ -20,6 +20,8 @@ _MOST_COMMONER = 3.0
 _MOST_EMPTIER = 0.3
 _SIZE_STEP = 0.1  # The registry is looked at again when its size has changed by this share.
 
+_MOST_TOPICS = 1000  # A service's callers may send ever new keys.
+
 _found: WeakKeyDictionary[Learned, tuple[int, dict[str, str]]] = WeakKeyDictionary()
 _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
 
@@ -27,7 +29,7 @@ _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
 def warn_once(learned: Learned, topic: str, text: str) -> None:
     """Once a model, however many lookups follow."""
     said = _said.setdefault(learned, set())
-    if topic not in said:
+    if topic not in said and len(said) < _MOST_TOPICS:
         said.add(topic)
         warn(text)
 

@@ -98,6 +98,8 @@ def _kinds(snapshot: Snapshot[Learned], table: pa.Table, asked: Mapping[str, str
     alignment, columns = snapshot.alignment(fields), table.column_names
     kinds = {name: IGNORE for name in columns if name not in fields.postponed}
     for field, source, used in zip(fields, alignment.sources, alignment.used, strict=True):
+        if field.derived:
+            continue
         for column in [field.name] if source else [titles.get(name, name) for name in used]:
             kinds.pop(column, None)
             if field.declared and (source or len(used) == field.n_parts > 1) and column in columns:

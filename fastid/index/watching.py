@@ -37,7 +37,7 @@ class Watch:
 
     def add(self, answers: Answers) -> None:
         best, _, others = answers.contest
-        novel = answers.filled & (answers.counts == 0)
+        novel = answers.filled & (answers.counts[:, : answers.filled.shape[1]] == 0)
         self._sample.add(
             Seen(best, others, answers.statuses, answers.bands, answers.strengths, answers.filled, novel)
         )

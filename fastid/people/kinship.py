@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastid.schema.field import PERSONAL_ROLES, Role
+from fastid.schema.field import NAME_ROLES, PERSONAL_ROLES, Role
 from fastid.schema.schema import Schema
 from fastid.score.evidence import Evidence
 from fastid.score.rivals import odds_of
@@ -40,7 +40,7 @@ class Kinship:
     @classmethod
     def guess(cls, fields: Schema, weights: Weights) -> "Kinship":
         """The ties are of a household, of neighbours, of twins, and of a parent and child of one name."""
-        named = np.array(fields.having({Role.GIVEN_NAME, Role.OTHER_NAME}))
+        named = np.array(fields.having(NAME_ROLES - {Role.FAMILY_NAME}))
         born = np.array(fields.having({Role.BIRTH}))
         ties = []  # how many there may be, the fields in which they differ, and how often others are shared
         if (named | born).any() and not (named | born).all():

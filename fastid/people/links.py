@@ -75,7 +75,11 @@ class PairFeatures:
         elsewhere: np.ndarray | int = 0,
     ) -> None:
         self._records, self._searcher = records, searcher
-        self._counts = holders(searcher.retriever.metric.fields, records, clusters, threads) + elsewhere
+        fields = searcher.retriever.metric.fields
+        self._counts = holders(fields, records, clusters, threads) + elsewhere
+        if searcher.describer.n_extras:  # The words of a whole name are counted by record.
+            words = searcher.retriever.count(records, words=True)[:, len(fields) :]
+            self._counts = np.hstack([self._counts, words])
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> Evidence:
         ours, theirs = self._counts[left].astype(np.int64) - 1, self._counts[right].astype(np.int64)
@@ -83,7 +87,7 @@ class PairFeatures:
             self._records, left, self._records.take(right), counts=(ours, theirs)
         )
         same = evidence.outcomes == Outcome.SAME  # Unlike a query, the left record is among those counted.
-        others = np.maximum(theirs[same] - 2, 0) * self._searcher.count_scale
+        others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * self._searcher.count_scale
         evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
         return evidence
 

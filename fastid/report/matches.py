@@ -68,7 +68,9 @@ class MatchReport:
         )
 
     def _reading(self, notices: list[str]) -> Markup:
-        kinds = ", ".join(f"{field.name} ({field.kind})" for field in self._judge.learned.fields)
+        kinds = ", ".join(
+            f"{field.name} ({field.kind})" for field in self._judge.learned.fields if not field.derived
+        )
         others = [tag("li", text) for text in notices if not text.startswith("Fields: ")]
         return section("How the columns were read", tag("p", f"Compared: {kinds}."), tag("ul", *others))
 

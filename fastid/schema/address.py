@@ -8,7 +8,7 @@ import numpy as np
 
 from fastid.schema.bytewise import first_from, holding, rearranged, symbols_at
 from fastid.schema.cleaning import MISSING_MARKS, fold, fold_value, symbol_table
-from fastid.schema.field import Sample, chances_of, weighing_as
+from fastid.schema.field import Sample, by_outcome, weighing_as
 from fastid.schema.placeholders import NO_ADDRESS, NO_VALUE
 from fastid.schema.several import TidiedValues
 from fastid.schema.text import SHORT_FORMS
@@ -60,7 +60,7 @@ class AddressField(TidiedValues, WordsField):
     fallbacks = weighing_as(
         PARTS_AGREE=Outcome.SLIP, SAME_START=Outcome.SIMILAR, CLOSE=Outcome.TWO_SLIPS, NEAR=Outcome.DIFFERENT
     )
-    mistakes = chances_of(SLIP=0.09, TWO_SLIPS=0.03, WORDS_WITHIN=0.02, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.09, TWO_SLIPS=0.03, WORDS_WITHIN=0.02, DIFFERENT=0.12)
     unusual = b"[;|/"
     tidier = Tidier(symbol_table(), words=[("no", ""), ("nr", ""), ("num", "")])
 

@@ -13,6 +13,7 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.schema.cleaning import as_records, says_nothing
 from fastid.schema.field import Field, Sample
+from fastid.schema.fillers import with_fillers
 from fastid.schema.kinds import KINDS
 from fastid.schema.roles import with_roles
 from fastid.schema.schema import Schema
@@ -62,7 +63,7 @@ def choose_fields(
     notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")
     if len(fields) > SKETCHED_FIELDS:  # The search filters on the first fields, so those should tell most.
         fields.sort(key=lambda field: variety[field.name])
-    return Schema(with_roles(fields), postponed=postponed)
+    return with_fillers(Schema(with_roles(fields), postponed=postponed), samples)
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:

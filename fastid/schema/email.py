@@ -12,7 +12,7 @@ import numpy as np
 
 from fastid.schema.bytewise import holding, symbols_at, without
 from fastid.schema.cleaning import fold, symbol_table
-from fastid.schema.field import SLIPS, Role, Sample, chances_of, weighing_as
+from fastid.schema.field import SLIPS, Role, Sample, by_outcome, weighing_as
 from fastid.schema.placeholders import NO_MAILBOX
 from fastid.schema.several import OR, TidiedValues
 from fastid.schema.titles import Titles
@@ -47,7 +47,7 @@ class EmailField(TidiedValues):
         Outcome.SIMILAR: "a similar name",
     }
     fallbacks = weighing_as(WORDS_ALIKE=Outcome.SLIP, SAME_START=Outcome.SIMILAR)
-    mistakes = chances_of(SLIP=0.05, TWO_SLIPS=0.01, SAME_START=0.02, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.05, TWO_SLIPS=0.01, SAME_START=0.02, DIFFERENT=0.12)
     separators = re.compile(rf"[;|,/\n]|{OR}")
     hints = re.compile(r"[\[;|,/\s；｜，、]")
     unusual = b"[;|,/+<:" + bytes(range(33))

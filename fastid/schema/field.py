@@ -30,8 +30,8 @@ SLIPS = {
 }
 
 
-def chances_of(**chances: float) -> Mapping[Outcome, float]:
-    return {Outcome[name]: chance for name, chance in chances.items()}
+def by_outcome(**figures: float) -> Mapping[Outcome, float]:
+    return {Outcome[name]: figure for name, figure in figures.items()}
 
 
 def weighing_as(**fallbacks: Outcome) -> Mapping[Outcome, Outcome]:
@@ -42,7 +42,9 @@ class Role(StrEnum):
     """What a field says of a person, whatever its title."""
 
     GIVEN_NAME = "given name"
+    MIDDLE_NAME = "middle name"
     FAMILY_NAME = "family name"
+    FULL_NAME = "full name"
     OTHER_NAME = "other name"
     BIRTH = "birth"
     HOUSEHOLD = "household"
@@ -50,7 +52,8 @@ class Role(StrEnum):
     NONE = "none"
 
 
-NAME_ROLES = frozenset([Role.GIVEN_NAME, Role.FAMILY_NAME, Role.OTHER_NAME])
+PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME
+NAME_ROLES = frozenset([*PART_ROLES, Role.FULL_NAME, Role.OTHER_NAME])
 PERSONAL_ROLES = NAME_ROLES | {Role.BIRTH}
 
 
@@ -76,7 +79,8 @@ class Sample:
 class Field:
     """One field's rules. Its attributes are saved with the model: JSON values or arrays.
 
-    `columns` are those that it was made from, and `declared` says that the user chose its kind.
+    `columns` are those that it was made from, and `declared` says that the user chose its kind. `fillers` are
+    cleaned values that count as missing: see `Schema.filled_together`.
     """
 
     name: str
@@ -84,6 +88,7 @@ class Field:
     columns: tuple[str, ...] = ()
     role: Role = Role.NONE
     declared: bool = False
+    fillers: tuple[str, ...] = ()
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # of its cleaning and outcomes. A released one never changes.
@@ -91,10 +96,16 @@ class Field:
     outcomes: ClassVar[Mapping[Outcome, str]]  # in a clerk's words, but for missing, the same and different
     mistakes: ClassVar[Mapping[Outcome, float]]  # a first guess at how often one person's records differ so
     fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
+    priors: ClassVar[Mapping[Outcome, float]] = {}  # or its log-odds until training shows otherwise
     tidier: ClassVar[Tidier]
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
     refines: ClassVar[tuple[str, ...]] = ()  # the kinds that version 1 took such a column for
     is_words: ClassVar[bool] = False
+
+    @property
+    def derived(self) -> bool:
+        """Whether it is made from other fields, and from no column."""
+        return False
 
     @classmethod
     def values_in(cls, text: str) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from fastid.schema.bytewise import holding
 from fastid.schema.cleaning import MISSING_MARKS, fold_value, symbol_table
 from fastid.schema.code import NO_CODE, OF_A_HOUSEHOLD, CodeField, digit_share
-from fastid.schema.field import SLIPS, Role, Sample, chances_of, weighing_as
+from fastid.schema.field import SLIPS, Role, Sample, by_outcome, weighing_as
 from fastid.schema.titles import Titles
 from fastid_ext.compare import IDENTIFIERS, Outcome
 from fastid_ext.records import Records
@@ -39,7 +39,7 @@ class IdentifierField(CodeField):
         Outcome.NEAR: "consecutive numbers, as relatives often have",
     }
     fallbacks = weighing_as(PARTS_AGREE=Outcome.SLIP, NEAR=Outcome.DIFFERENT)
-    mistakes = chances_of(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.04)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.04)
     unusual = CodeField.unusual + b"*#?"
     tidier = Tidier(
         symbol_table(dropped=string.punctuation + string.whitespace),

@@ -7,7 +7,7 @@ from fastid.schema.email import EmailField
 from fastid.schema.field import Field
 from fastid.schema.identifier import IdentifierField
 from fastid.schema.loose_date import LooseDateField
-from fastid.schema.name import NameField
+from fastid.schema.names.kind import FullNameField, NameField
 from fastid.schema.number import NumberField
 from fastid.schema.phone import PhoneField
 from fastid.schema.point import PointField
@@ -33,7 +33,8 @@ KINDS: dict[str, type[Field]] = {
         TextField,
     )
 }
-_FROZEN: tuple[type[Field], ...] = (
+_OTHERS: tuple[type[Field], ...] = (
+    FullNameField,  # which `with_roles` puts in the place of a name
     name.NameField,
     date.DateField,
     number.NumberField,
@@ -42,4 +43,4 @@ _FROZEN: tuple[type[Field], ...] = (
     text.TextField,
 )
 # What a saved model may name. A version that gives way in KINDS stays here.
-VERSIONS = {(kind.kind, kind.version): kind for kind in (*_FROZEN, *KINDS.values())}
+VERSIONS = {(kind.kind, kind.version): kind for kind in (*_OTHERS, *KINDS.values())}

@@ -38,15 +38,15 @@ def damage(records: Records, fields: Schema, numbers: np.random.Generator) -> Re
         first, last = (columns[position] for position in names)
         for row in rng.sample(range(len(records)), round(_SWAP_CHANCE * len(records))):
             first[row], last[row] = last[row], first[row]
-    return Records.from_columns([Records.from_cells(column, 1) for column in columns])
+    return fields.rederived(Records.from_columns([Records.from_cells(column, 1) for column in columns]))
 
 
-def invent(fields: Sequence[Field], n_records: int, seed: int) -> Records:
+def invent(fields: Schema, n_records: int, seed: int) -> Records:
     """Records of nobody, in which some values are common and most are rare."""
     rng, chances = Random(seed), [1 / (rank + 20) for rank in range(2 * n_records)]
     columns = [rng.choices([field.invent(rng) for _ in chances], chances, k=n_records) for field in fields]
     columns += [[b"\xfe%d" % row for row in range(n_records)], [b""] * n_records]  # No user's id starts so.
-    return Records.from_columns([Records.from_cells(column, 1) for column in columns])
+    return fields.rederived(Records.from_columns([Records.from_cells(column, 1) for column in columns]))
 
 
 def _changed(value: bytes, outcome: Outcome, field: Field, others: list[bytes], rng: Random) -> bytes:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.schema.fullnames import split_name
+from fastid.schema.names.words import split_name
+from fastid.schema.v1 import fullnames
 from fastid.tables.cells import cell_text
-from fastid.tables.columns import FIRST, FULL, LAST, column_key, find_column, listed, name_role
+from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, column_key, find_column, listed, name_role
 from fastid.tables.lists import MOST_VALUES, items_in, one_or_list, spaced, spaced_column
 
 if TYPE_CHECKING:
@@ -49,6 +50,12 @@ class Alignment:
     _derived: tuple[_Derived, ...]
     _name: str
     _spaced: bool = False  # Version 1 reads a list as its items with spaces between them.
+    _shown: tuple[int, ...] = ()  # the fields whose texts, joined, stand for the last, which is derived
+
+    def with_joined(self, name: str, positions: Sequence[int]) -> Alignment:
+        return replace(
+            self, fields=(*self.fields, name), sources=(*self.sources, None), _shown=tuple(positions)
+        )
 
     @property
     def used(self) -> list[tuple[str, ...]]:
@@ -65,7 +72,11 @@ class Alignment:
         for position, columns, parts, make in self._derived:
             given = [cell_text(get(column)) for column in columns]
             given = list(map(spaced, given)) if self._spaced else given
-            cells[position] = _join(self._split(given[0])[parts]) if parts else (make or self._joined)(*given)
+            cells[position] = (
+                self._part(self._split(given[0]), parts) if parts else (make or self._joined)(*given)
+            )
+        if self._shown:
+            cells[-1] = _join([cells[at] for at in self._shown])
         return cells
 
     def table(self, table: pa.Table) -> list[pa.ChunkedArray]:
@@ -81,7 +92,7 @@ class Alignment:
         for position, columns, parts, make in self._derived:
             if parts:
                 names = names or [self._split(cell or "") for cell in cells_of(columns[0]).to_pylist()]
-                cells = [_join(name[parts]) for name in names]
+                cells = [self._part(name, parts) for name in names]
             else:
                 rows = zip(*(cells_of(column).fill_null("").to_pylist() for column in columns), strict=True)
                 cells = list(starmap(cache(make) if make else self._joined, rows))
@@ -91,10 +102,13 @@ class Alignment:
     def _split(self, text: str) -> tuple[str, str, str]:
         """Of several full names, each part is a list."""
         if self._spaced or not _SEVERAL.search(text):
-            return split_name(text)
+            return (fullnames.split_name if self._spaced else split_name)(text)
         names = [split_name(name) for name in _names_in(text)]
         first, middle, last = (one_or_list([name[part] for name in names]) for part in range(3))
         return first, middle, last
+
+    def _part(self, name: tuple[str, str, str], parts: slice) -> str:
+        return _join(name[parts]) if parts.stop - parts.start == 1 else self._joined(*name[parts])
 
     def _joined(self, *cells: str) -> str:
         if self._spaced or not any(map(_SEVERAL.search, cells)):
@@ -169,7 +183,7 @@ def align(
     for title, column in [*sources.items(), *((str(column), column) for column in free)]:
         if (role := name_role(title)) is not None:
             roles.setdefault(role, column)
-    derived = _derive_names(fields, sources, roles, mapped)
+    derived = _derive_names(fields, sources, roles, mapped, keep_middle=not spaced_lists)
     for field, (own, make) in (recipes or {}).items():
         if field not in sources or own == (sources[field],):
             derived.append(_Derived(fields.index(field), own, None, make))
@@ -187,7 +201,12 @@ def align(
 
 
 def _derive_names(
-    fields: Sequence[str], sources: dict[str, str], roles: dict[int, str], mapped: set[str]
+    fields: Sequence[str],
+    sources: dict[str, str],
+    roles: dict[int, str],
+    mapped: set[str],
+    *,
+    keep_middle: bool,
 ) -> list[_Derived]:
     """Recipes for the name fields that have no column. One that has under a synonym goes into `sources`."""
     wanted = [name_role(field) for field in fields]
@@ -209,7 +228,8 @@ def _derive_names(
         elif role == FULL and (FIRST in roles or LAST in roles):
             derived.append(_Derived(position, tuple(roles[part] for part in sorted(roles))))
         elif role != FULL and FULL in roles:
-            derived.append(_Derived(position, (roles[FULL],), slice(role, role + 1)))
+            n_parts = 1 + (keep_middle and role == FIRST and MIDDLE not in wanted)
+            derived.append(_Derived(position, (roles[FULL],), slice(role, role + n_parts)))
     return derived
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastid.schema.bytewise import holding, rearranged, symbols_at
 from fastid.schema.cleaning import fold, fold_value, symbol_table
 from fastid.schema.code import digit_share
-from fastid.schema.field import SLIPS, Role, Sample, chances_of, weighing_as
+from fastid.schema.field import SLIPS, Role, Sample, by_outcome, weighing_as
 from fastid.schema.placeholders import NO_NUMBER
 from fastid.schema.several import OR, TidiedValues
 from fastid.schema.titles import Titles
@@ -52,7 +52,7 @@ class PhoneField(TidiedValues):
         Outcome.FAINT: "only the first digits are the same",
     }
     fallbacks = weighing_as(SHORTENED=Outcome.SLIP)
-    mistakes = chances_of(SLIP=0.06, TWO_SLIPS=0.01, SHORTENED=0.005, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, SHORTENED=0.005, DIFFERENT=0.12)
     separators = re.compile(rf"[;|\n]|{OR}|(?<=\d\d)\s(?=\+)")
     hints = re.compile(r"[^0-9 ().-]|^(?:\D*+\d){16}")
     unusual = bytes(set(range(128)) - set(b"0123456789 ().-"))

@@ -9,6 +9,7 @@ from fastid.events import notice
 from fastid.schema.cleaning import says_nothing
 from fastid.schema.field import Field, Sample
 from fastid.schema.kinds import KINDS
+from fastid.schema.names.words import split_name
 from fastid.schema.pairing import align
 from fastid.schema.schema import Schema
 from fastid.schema.several import values_for
@@ -73,7 +74,7 @@ def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Fi
     if FULL not in roles or FIRST in roles or LAST in roles or fields[full := roles[FULL]].declared:
         return fields
     filled = _filled(table[full].to_pylist())
-    if sum(len(cell.replace(",", " ").split()) > 1 for cell in filled) <= 0.6 * len(filled):
+    if sum(bool(split_name(cell)[0]) for cell in filled[:2000]) <= 0.6 * len(filled[:2000]):
         return fields
     titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
     split = zip(titles, align([full], titles).table(table), strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from random import Random
 
 from fastid.schema.cleaning import fold
-from fastid.schema.field import ParsedField, Sample, chances_of
+from fastid.schema.field import ParsedField, Sample, by_outcome
 from fastid.schema.pairing import Recipe
 from fastid.schema.several import SeveralValues
 from fastid.schema.v1.number import NEARNESS
@@ -46,7 +46,7 @@ class PointField(SeveralValues, ParsedField):
     kind = "point"
     comparison = POINTS
     outcomes = NEARNESS
-    mistakes = chances_of(SLIP=0.4, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.4, DIFFERENT=0.12)
     n_parts = 2
 
     @classmethod

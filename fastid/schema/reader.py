@@ -67,7 +67,7 @@ class Reader:
         self.id_column, self.entity_column = key_columns(columns, reading)
         keys = [column for column in (self.id_column, self.entity_column) if column is not None]
         self.alignment = fields.align(columns, reading.get("mapping"), name, keys)
-        if columns and len(self.alignment.absent) == len(fields):
+        if columns and not any(self.alignment.used):
             raise InputError(
                 f"No column of {name} is one of the fields {listed(self.alignment.fields)}; it has "
                 f"{listed(list(columns))}. Pair them with --map THEIRS=OURS."
@@ -96,6 +96,7 @@ class Reader:
                 cells.append(field.clean(text))
             except InputError as error:
                 raise InputError(f"In the field {field.name!r}: {error}") from None
+        self.fields.complete(cells)
         return Records.from_cells([*cells, b"", b""], len(cells) + 2)
 
     def ids(self, table: pa.Table) -> pa.Array:
@@ -114,7 +115,9 @@ class Reader:
         nothing = Records(np.zeros(len(table) + 1, np.int64), np.zeros(0, np.uint8), 1)
         entities = nothing if self.entity_column is None else _entities(table[self.entity_column])
         self.n_rows += len(table)
-        return Records.from_columns([*cleaned, nothing if ids is None else as_records(ids), entities])
+        return Records.from_columns(
+            [*self.fields.completed(cleaned), nothing if ids is None else as_records(ids), entities]
+        )
 
     def finish(self) -> None:
         """Say how many cells could be read only in part, or not at all."""

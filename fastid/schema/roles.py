@@ -1,33 +1,49 @@
-"""Guesses each field's role from its kind and title. It runs once, and the model stores the result.
-
-Model files of format 1 hold no roles and get them here, so the rules for fields of version 1 never change.
-"""
+"""Guesses each field's role from its kind and title. It runs once, and the model stores the result."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fastid.schema.cleaning import fold
-from fastid.schema.field import Field, Role
+from fastid.schema.field import PART_ROLES, Field, Role
+from fastid.schema.names.kind import FullNameField, NameField
+from fastid.schema.titles import Titles
 from fastid.schema.v1.name import FIRST_ELSEWHERE, LAST_ELSEWHERE
-from fastid.schema.v1.roles import role_of
-from fastid.tables.columns import FIRST, LAST, column_key, name_role
+from fastid.tables.columns import FIRST, FULL, LAST, column_key, name_role
+
+_ANOTHERS = Titles(
+    "alias aka maiden nickname kin", "mother father parent spouse guardian maiden former previous"
+)
+# With more fields than this beside the name and categories, those find the person, and the parts of the name
+# are enough to judge by. A whole name costs several times as much to search and to compare.
+_MOST_OTHER_FIELDS = 2
 
 
 def with_roles(fields: Sequence[Field]) -> list[Field]:
-    names = dict(zip(_first_and_last(fields), (Role.GIVEN_NAME, Role.FAMILY_NAME), strict=False))
-    return [replace(field, role=names.get(at) or _role(field)) for at, field in enumerate(fields)]
-
-
-def _role(field: Field) -> Role:
-    return role_of(field) if field.version == 1 else field.usual_role()
-
-
-def _first_and_last(fields: Sequence[Field]) -> tuple[int, ...]:
-    keys = {at: column_key(fold(field.name)) for at, field in enumerate(fields) if field.kind == "name"}
-    first, last = (
-        next((at for at, key in keys.items() if name_role(key) == role or key in elsewhere), None)
-        for role, elsewhere in ((FIRST, FIRST_ELSEWHERE), (LAST, LAST_ELSEWHERE))
+    """Where names must do most of the work, a field for the whole name is added."""
+    names = {at: _name_part(field.name) for at, field in enumerate(fields) if isinstance(field, NameField)}
+    own = [at for at in names if fields[at].name not in _ANOTHERS]
+    if len(own) == 2 and all(names[at] is None for at in own):
+        names |= dict(zip(own, (FIRST, LAST), strict=True))
+    if LAST in names.values() and FIRST not in names.values():  # Beside a surname, "name" is a first name.
+        names |= {at: FIRST for at in names if column_key(fields[at].name) == "name"}
+    roles = {names[at]: at for at in reversed(names) if names[at] is not None}
+    result = [replace(field, role=field.usual_role()) for field in fields]
+    for part, at in roles.items():
+        kind, role = FullNameField if part == FULL else NameField, (*PART_ROLES, Role.FULL_NAME)[part or 0]
+        result[at] = kind(
+            fields[at].name,
+            columns=fields[at].columns or (fields[at].name,),
+            declared=fields[at].declared,
+            role=role,
+        )
+    others = sum(
+        at not in roles.values() and field.comparison.top_level > 1 for at, field in enumerate(fields)
     )
-    if first is not None and last is not None:
-        return first, last
-    return (min(keys), max(keys)) if len(keys) == 2 and "fullname" not in keys.values() else ()
+    if FIRST in roles and LAST in roles and FULL not in roles and others <= _MOST_OTHER_FIELDS:
+        result.append(FullNameField("whole name", role=Role.FULL_NAME))
+    return result
+
+
+def _name_part(title: str) -> int | None:
+    key = column_key(fold(title))
+    return FIRST if key in FIRST_ELSEWHERE else LAST if key in LAST_ELSEWHERE else name_role(key)

@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from fastid.schema.births import birth_part, date_recipe
-from fastid.schema.field import NAME_ROLES, Field, Role
+from fastid.schema.field import NAME_ROLES, PART_ROLES, Field, Role
+from fastid.schema.names import completion
+from fastid.schema.names.kind import whole_name
 from fastid.schema.pairing import Alignment, Recipe, align
 from fastid.tables.columns import find_column
+from fastid_ext.records import Records
 
 VERSION = 2  # of cleaning, pairing and features, for a new model
+
+_PERSONAL_KINDS = "identifier", "email"
 
 
 class Schema(tuple[Field, ...]):
@@ -50,6 +57,78 @@ class Schema(tuple[Field, ...]):
         both = Role.GIVEN_NAME in at and Role.FAMILY_NAME in at
         return (at[Role.GIVEN_NAME], at[Role.FAMILY_NAME]) if both else None
 
+    @cached_property
+    def name_parts(self) -> tuple[int, int, int]:
+        """From version 2 on: the positions of the given, middle and family name, or -1."""
+        at = {field.role: position for position, field in enumerate(self) if field.comparison.by_words}
+        given, middle, family = (at.get(role, -1) for role in PART_ROLES)
+        return given, middle, family
+
+    @cached_property
+    def derived(self) -> int | None:
+        """The position of the whole name, if it is made from the parts."""
+        return next((at for at, field in enumerate(self) if field.derived), None)
+
+    @cached_property
+    def filled_together(self) -> list[tuple[int, ...]]:
+        """The groups of fields that may hold a placeholder. Their `fillers` go together by position."""
+        alone = [
+            (at,)
+            for at, field in enumerate(self)
+            if (field.role == Role.FULL_NAME and not field.derived) or field.kind in _PERSONAL_KINDS
+        ]
+        return [self.swappable, *alone] if self.swappable else list(alone)
+
+    @cached_property
+    def _fillers(self) -> list[tuple[tuple[int, ...], list[bytes]]]:
+        return [
+            (group, [part.encode() for part in parts])
+            for group in self.filled_together
+            for parts in zip(*(self[at].fillers for at in group), strict=True)
+        ]
+
+    def complete(self, cells: list[bytes]) -> None:
+        """Does to one cleaned record what needs several of its fields."""
+        for group, filler in self._fillers:
+            if [cells[at] for at in group] == filler:
+                for at in group:
+                    cells[at] = b""
+        parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
+        if (
+            completion.is_suspect(parts[0])
+            or completion.is_suspect(parts[2])
+            or completion.is_suspect(parts[1])
+        ):
+            parts = completion.real_parts(parts)
+            for at, part in zip(self.name_parts, parts, strict=True):
+                cells[at : at + 1] = [part] * (at >= 0)
+        if self.derived is not None:
+            cells[self.derived] = whole_name(parts)
+
+    def completed(self, columns: list[Records]) -> list[Records]:
+        """`complete` for the columns of many records."""
+        columns = list(columns)
+        for group, filler in self._fillers:
+            hits = [_holds(columns[at], part) for at, part in zip(group, filler, strict=True)]
+            rows = np.where(np.all(hits, axis=0), len(hits[0]), np.arange(len(hits[0])))
+            for at in group:
+                columns[at] = Records.concatenate([columns[at], Records.from_cells([b""], 1)]).take(rows)
+        if max(self.name_parts) < 0:
+            return columns
+        nothing = Records.from_cells([b""], 1).take(np.zeros(len(columns[0]), np.int64))
+        parts = completion.real_columns([columns[at] if at >= 0 else nothing for at in self.name_parts])
+        new = dict(zip(self.name_parts, parts, strict=True))
+        if self.derived is not None:
+            new[self.derived] = completion.whole_column(parts)
+        return [new.get(at, column) for at, column in enumerate(columns)]
+
+    def rederived(self, records: Records) -> Records:
+        """Records whose cleaned values were changed, with the derived field to match."""
+        if self.derived is None:
+            return records
+        rows = np.arange(len(records))
+        return Records.from_columns(self.completed([records.take(rows, [at]) for at in range(records.width)]))
+
     def align(
         self,
         columns: Sequence[str],
@@ -69,15 +148,18 @@ class Schema(tuple[Field, ...]):
             }
             if len(recipe.columns) == 1 and not recipe.make:  # It is the field's own, under another title.
                 mapping[recipes.pop(field).columns[0]] = field
-        return align(
+        found = align(
             columns,
-            self.names,
+            [field.name for field in self if not field.derived],
             mapping=mapping,
             ignore=ignore,
             name=name,
             recipes=recipes,
             spaced_lists=self.version == 1,
         )
+        if self.derived is None:
+            return found
+        return found.with_joined(self[self.derived].name, [at for at in self.name_parts if at >= 0])
 
     def _recipes(self, columns: list[str], mapping: Mapping[str, str], year: int | None) -> dict[str, Recipe]:
         mapped = {
@@ -99,3 +181,10 @@ class Schema(tuple[Field, ...]):
                     columns=tuple(titles[title] for title in recipe.columns)
                 )
         return recipes
+
+
+def _holds(column: Records, value: bytes) -> np.ndarray:
+    rows = np.flatnonzero(column.sizes()[:, 0] == len(value))
+    for at, byte in enumerate(value):
+        rows = rows[column.data[column.offsets[rows] + at] == byte]
+    return np.bincount(rows, minlength=len(column)) > 0

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.schema.field import ParsedField, Sample, chances_of
+from fastid.schema.field import ParsedField, Sample, by_outcome
 from fastid.schema.v1.number import NEARNESS
 from fastid.tables.lists import spaced
 from fastid_ext.compare import VECTORS, Outcome
@@ -42,7 +42,7 @@ class VectorField(ParsedField):
     kind = "vector"
     comparison = VECTORS
     outcomes = NEARNESS
-    mistakes = chances_of(SLIP=0.9)
+    mistakes = by_outcome(SLIP=0.9)
 
     @classmethod
     def suits(cls, sample: Sample) -> bool:

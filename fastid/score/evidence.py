@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastid.schema.names.letters import tables_of
 from fastid.schema.schema import Schema
 from fastid_ext.compare import Outcome
 from fastid_ext.features import PairDescriber
@@ -19,7 +20,9 @@ class Evidence(NamedTuple):
     outcomes: np.ndarray  # by field
     measures: np.ndarray  # by field, then measure
     swapped: np.ndarray  # whether first and last name changed places
+    extras: np.ndarray  # what is known of the whole names, if a field holds them: see wholenames.pxd
     distances: np.ndarray
+    borrowed: np.ndarray  # by field: whether the value is from another record of the candidate's person
 
     def take(self, pairs: np.ndarray | slice) -> "Evidence":
         return Evidence(*(array[pairs] for array in self))
@@ -34,5 +37,11 @@ class Evidence(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def describer_for(fields: Schema, nicknames: np.ndarray) -> PairDescriber:
-    return PairDescriber([field.comparison for field in fields], fields.is_name, fields.swappable, nicknames)
+def describer_for(fields: Schema, nicknames: np.ndarray, letters: np.ndarray | None = None) -> PairDescriber:
+    """`letters` counts the edits between scripts. Version 1 has none."""
+    comparisons, tables = (
+        [field.comparison for field in fields],
+        None if letters is None else tables_of(letters),
+    )
+    swappable = fields.swappable if max(fields.name_parts) < 0 else None
+    return PairDescriber(comparisons, fields.is_name, swappable, nicknames, fields.name_parts, tables)

@@ -48,7 +48,8 @@ def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evide
         for at, field in enumerate(fields):
             outcome = Outcome(evidence.outcomes[pair, at])
             finding = field.finding(outcome, evidence.measures[pair, at, GAP])
-            finding += rarities[pair, at] if finding == "the same" else ""
+            rarity = rarities[pair, at] if finding == "the same" else ""
+            finding += " in another of their records" * bool(evidence.borrowed[pair, at]) + rarity
             if swapped and at in swappable:
                 finding += " (with first and last name swapped)"
             row.append(Reason(field.name, finding, float(by_field[pair, at])))

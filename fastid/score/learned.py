@@ -39,6 +39,7 @@ class Learned:
     sparse: SparseScorer | None = None
     bands: Bands | None = None
     profile: Profile | None = None
+    letters: np.ndarray | None = None  # the edits between scripts, where names are of version 2
 
     @property
     def fields(self) -> Schema:
@@ -46,7 +47,7 @@ class Learned:
 
     @cached_property
     def describer(self) -> PairDescriber:
-        return describer_for(self.fields, self.nicknames)
+        return describer_for(self.fields, self.nicknames, self.letters)
 
     def with_fields(self, fields: Schema) -> Learned:
         return replace(self, metric=replace(self.metric, fields=fields))

@@ -13,8 +13,8 @@ from fastid.errors import StoreError
 from fastid.estimators.forest import Forest
 from fastid.schema.field import Field, Role
 from fastid.schema.kinds import VERSIONS
-from fastid.schema.roles import with_roles
 from fastid.schema.schema import VERSION, Schema
+from fastid.schema.v1.roles import with_roles
 from fastid.score.bands import Bands, n_traits
 from fastid.score.calibration import Calibration, Trials
 from fastid.score.evidence import N_OUTCOMES
@@ -42,7 +42,7 @@ def pack_model(learned: Learned) -> bytes:
 
     scorer = learned.scorer
     put("metric", {"tables": learned.metric.tables, "matrix": learned.metric.matrix})
-    put("scorer", {"blend": scorer.blend, "nicknames": learned.nicknames})
+    put("scorer", {"blend": scorer.blend, "nicknames": learned.nicknames, "letters": learned.letters})
     put("weights", _attributes(scorer.weights))
     put("forest", scorer.forest.arrays() if scorer.forest else {})
     calibration, bands = _attributes(learned.calibration), learned.bands
@@ -134,7 +134,8 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         widths = [(0, 0), (0, N_OUTCOMES - arrays[name].shape[1]), (0, 0)]
         arrays[name] = np.pad(arrays[name], widths[: arrays[name].ndim])
     n_fields, trees = len(fields), got("forest")
-    forest = Forest.from_arrays(trees, n_forest_features(n_fields)) if trees else None
+    n_extras = len(arrays.get("weights.extras", ()))
+    forest = Forest.from_arrays(trees, n_forest_features(n_fields, n_extras)) if trees else None
     rehearsal, bands, sparse = dict(header["rehearsal"]), None, None
     if "n_queries" in rehearsal:  # Format 1 asked each query both ways, and has one band.
         rehearsal["n_members"] = rehearsal["n_strangers"] = rehearsal.pop("n_queries")
@@ -155,6 +156,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         sparse,
         bands,
         Profile(**header["profile"], **got("profile")) if header.get("profile") else None,
+        arrays.get("scorer.letters"),
     )
     n_bands = len(bands.sizes) if bands else 1
     shapes: dict[str, tuple[int, ...]] = {
@@ -183,5 +185,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         arrays[name].shape != shape or not np.isfinite(arrays[name]).all() for name, shape in shapes.items()
     ):
         raise ValueError("an array has the wrong shape")
-    _ = learned.metric.kernel, learned.describer  # These check the rest.
+    _ = learned.metric.kernel  # It checks the rest, as the describer does.
+    if learned.describer.n_extras != n_extras:
+        raise ValueError("the weights do not fit the fields")
     return learned

@@ -41,12 +41,14 @@ class Scorer:
 
 def forest_features(evidence: Evidence, by_field: np.ndarray, total: np.ndarray) -> np.ndarray:
     n_pairs, n_fields = by_field.shape
-    features = np.empty((n_pairs, n_forest_features(n_fields)), np.float32)
+    features = np.empty((n_pairs, n_forest_features(n_fields, evidence.extras.shape[1])), np.float32)
     features[:, 0], features[:, 1], features[:, 2] = total, evidence.distances, evidence.swapped
     features[:, 3 : 3 + n_fields] = by_field
-    features[:, 3 + n_fields :] = evidence.measures.reshape(n_pairs, n_fields * N_MEASURES)
+    end = n_forest_features(n_fields, 0)
+    features[:, 3 + n_fields : end] = evidence.measures.reshape(n_pairs, n_fields * N_MEASURES)
+    features[:, end:] = evidence.extras
     return features
 
 
-def n_forest_features(n_fields: int) -> int:
-    return 3 + n_fields * (1 + N_MEASURES)
+def n_forest_features(n_fields: int, n_extras: int) -> int:
+    return 3 + n_fields * (1 + N_MEASURES) + n_extras

@@ -1,6 +1,6 @@
 """Adds up what each field says for or against a pair, in the manner of Fellegi and Sunter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -14,9 +14,11 @@ COUPLED_FIELDS = 16
 # What two fields' joint weight depends on: missing, agreeing, nearly agreeing or differing.
 N_STATES = 4
 _STATES = np.full(N_OUTCOMES, 2)
-_STATES[Outcome.MISSING] = 0
+_STATES[[Outcome.MISSING, Outcome.MOVED]] = 0
 _STATES[[Outcome.SAME, Outcome.SLIP, Outcome.NEIGHBOURS_SWAPPED, Outcome.NICKNAME]] = 1
+_STATES[[Outcome.SOUNDS_SAME, Outcome.SOUNDS_ALIKE]] = 1
 _STATES[[Outcome.DIFFERENT, Outcome.FAINT, Outcome.OTHER_INITIAL, Outcome.NEAR]] = 3
+_STATES[[Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Weights:
     slopes: np.ndarray  # by field, outcome, then sloped measure
     couples: np.ndarray  # by couple of fields, then their states
     constants: np.ndarray  # for names as given, and swapped
+    extras: np.ndarray = field(default_factory=lambda: np.zeros(0))  # a slope for each of the evidence's
 
     @cached_property
     def _first_cells(self) -> np.ndarray:
@@ -47,7 +50,8 @@ class Weights:
 
     def total(self, evidence: Evidence, by_field: np.ndarray) -> np.ndarray:
         coupled = self.couples.take(couple_cells(evidence.outcomes)).sum(axis=1)
-        return by_field.sum(axis=1) + coupled + self.constants.take(evidence.swapped)
+        total = by_field.sum(axis=1) + coupled + self.constants.take(evidence.swapped)
+        return total + (evidence.extras * self.extras).sum(axis=1) if len(self.extras) else total
 
 
 def differs(outcomes: np.ndarray) -> np.ndarray:

@@ -120,8 +120,8 @@ class _DistributedRetriever(Retriever):
         every, rows = Candidates.concatenate(parts), np.concatenate([part.query_rows for part in parts])
         return Candidates.among(len(queries), rows, every.distances, every.places, every.records, limits)
 
-    def count(self, records: Records) -> np.ndarray:
-        return np.sum(self._on_every_shard(_count, records), axis=0)
+    def count(self, records: Records, words: bool = False) -> np.ndarray:
+        return np.sum(self._on_every_shard(_count, records, words), axis=0)
 
     def in_chunks(
         self, work: Callable[[slice], Result], n_queries: int, threads: int | None
@@ -173,5 +173,5 @@ def _search(shard: _Shard, queries: Records, limits: Limits, engine: str, hide_s
     return replace(found, places=np.column_stack([shard.numbers[found.places[:, 0]], found.places[:, 1]]))
 
 
-def _count(shard: _Shard, records: Records) -> np.ndarray:
-    return shard.registry.count(records)
+def _count(shard: _Shard, records: Records, words: bool) -> np.ndarray:
+    return shard.registry.count(records, words)

@@ -35,8 +35,8 @@ class Retriever:
             *search(metric, segments, queries, *limits, self.engine, hide_self, stop_if_cancelled)
         )
 
-    def count(self, records: Records) -> np.ndarray:
-        return self.registry.count(records)
+    def count(self, records: Records, words: bool = False) -> np.ndarray:
+        return self.registry.count(records, words)
 
     def in_chunks(
         self, work: Callable[[slice], Result], n_queries: int, threads: int | None

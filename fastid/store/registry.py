@@ -36,9 +36,12 @@ class Registry:
     def __reduce__(self) -> tuple[Any, ...]:
         return Registry, (self.fields, self.segments)
 
-    def count(self, records: Records) -> np.ndarray:
-        """How many of the registry's records hold each value of each record's fields."""
-        return self.kernel.count(records)
+    def count(self, records: Records, words: bool = False) -> np.ndarray:
+        """How many of the registry's records hold each value of each record's fields.
+
+        With `words`, the counts of the words of a whole name follow.
+        """
+        return self.kernel.count(records, words)
 
     def sample(self, count: int, rng: np.random.Generator) -> Records:
         """Up to `count` records, drawn evenly without replacement, in random order."""

@@ -36,7 +36,7 @@ def under_model(snapshot: Snapshot, keep: Keep, learned: StoredModel) -> Snapsho
 def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
     """The fields, with the order of day and month that the index's own dates have."""
     alignment = snapshot.alignment(fields)
-    if len(alignment.absent) == len(fields):
+    if not any(alignment.used):
         raise InputError(
             f"The model's fields are {listed(alignment.fields)}, and the index has none of them; it has "
             f"{listed(snapshot.columns)}. Train the model on a table with these names."
@@ -124,7 +124,7 @@ def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -
 
     jobs = zip(fields, alignment.sources, alignment.table(table), strict=True)
     keys = [column_of(before, key) for key in (ID, ENTITY)]
-    return Records.from_columns([*map_chunks(clean, jobs), *keys])
+    return Records.from_columns([*fields.completed(list(map_chunks(clean, jobs))), *keys])
 
 
 def _order_in(origin: Origin, column: str, cells: pa.ChunkedArray, field: DateField) -> str | None:

@@ -39,7 +39,7 @@ def _stamp(fields: Schema, letters: str) -> bytes:
     """The transliteration tables count by what they make of the segment's own letters."""
     header = {
         "derivation": DERIVATION,
-        "cleaning": [fields.version, *([field.kind, field.version] for field in fields)],
+        "cleaning": [fields.version, *([field.kind, field.version, *field.fillers] for field in fields)],
         "transliteration": zlib.crc32("\0".join(map(fold, letters)).encode()),
     }
     return f"{json.dumps(header)}\n{letters}".encode()

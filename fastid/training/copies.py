@@ -21,12 +21,11 @@ _WITH_NAMES = 0.4  # the share of the copies that keep the given and family name
 def altered(records: Records, fields: Schema, columns: Mapping[int, list[bytes]]) -> Records:
     """The records with other cells in some fields. Every copy that this module makes passes through here."""
     rows = np.arange(len(records))
-    return Records.from_columns(
-        [
-            Records.from_cells(columns[at], 1) if at in columns else records.take(rows, [at])
-            for at in range(records.width)
-        ]
-    )
+    each = [
+        Records.from_cells(columns[at], 1) if at in columns else records.take(rows, [at])
+        for at in range(records.width)
+    ]
+    return fields.rederived(Records.from_columns(each))
 
 
 def masked(pairs: LabelledPairs, fields: Schema, count: int, rng: np.random.Generator) -> LabelledPairs:
@@ -35,6 +34,8 @@ def masked(pairs: LabelledPairs, fields: Schema, count: int, rng: np.random.Gene
     filled = pairs.queries.sizes()[rows, :ID] > 0
     kept = rng.random(filled.shape) < rng.uniform(*_KEPT_SHARES, (len(rows), 1))
     kept[:, list(fields.swappable or ())] |= rng.random((len(rows), 1)) < _WITH_NAMES
+    if fields.derived is not None:
+        filled[:, fields.derived] = False
     usable = np.flatnonzero((filled & kept).any(axis=1) & (filled & ~kept).any(axis=1))[:count]
     pairs, kept = pairs.take(rows[usable]), kept[usable]
     columns = {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastid.schema.names.kind import MARKS
 from fastid.schema.reader import ENTITY, ID, with_keys
 from fastid.store.registry import Registry
 from fastid.training.pairs import LabelledPairs
@@ -34,16 +35,30 @@ def split_labelled(
 def _like_registry(labelled: Records, registry: Registry, rng: np.random.Generator) -> np.ndarray:
     """The log-odds that each record is of the registry's sort, which is often tidier than a query.
 
-    They rest on whether each value is missing, new to the registry, or in it.
+    They rest on whether each value is missing, new to the registry, or in it, and on whether it has marks, as
+    a name in another script does.
     """
     stored = registry.sample(5000, rng)
     if len(stored) < 100 or not len(labelled):
         return np.zeros(len(labelled))
     ours = np.where(labelled.sizes()[:, :ID] == 0, 0, 1 + (registry.count(labelled) > 0))
     theirs = np.where(stored.sizes()[:, :ID] == 0, 0, 1 + (registry.count(stored) > 1))
+    ours, theirs = ours + 3 * _marked(labelled), theirs + 3 * _marked(stored)
     odds = np.zeros(len(labelled))
     for states, stored_states in zip(ours.T, theirs.T, strict=True):
-        wanted = (np.bincount(stored_states, minlength=3) + 1) / (len(stored_states) + 3)
-        seen = (np.bincount(states, minlength=3) + 1) / (len(states) + 3)
+        wanted = (np.bincount(stored_states, minlength=6) + 1) / (len(stored_states) + 3)
+        seen = (np.bincount(states, minlength=6) + 1) / (len(states) + 3)
         odds += 2 * np.log(wanted / seen)[states]
     return odds
+
+
+def _marked(records: Records) -> np.ndarray:
+    flags = np.zeros(len(records) * records.width, bool)
+    start, stop = records.offsets[0], records.offsets[-1]
+    flags[
+        np.searchsorted(
+            records.offsets, start + np.flatnonzero(records.data[start:stop] == MARKS[0]), "right"
+        )
+        - 1
+    ] = True
+    return flags.reshape(len(records), -1)[:, :ID]

@@ -1,9 +1,13 @@
 """Invents twins and juniors, so that a model is wary of them even if its registry holds none."""
 
+from random import Random
+
 import numpy as np
 
-from fastid.schema.field import Role
+from fastid.schema.field import NAME_ROLES, Role
+from fastid.schema.names.kind import MARKS, whole_name
 from fastid.schema.schema import Schema
+from fastid.schema.several import BETWEEN
 from fastid_ext.records import Records
 
 _GENERATION_YEARS = 18, 45
@@ -12,17 +16,18 @@ _OWN_CODE_CHANCES = {Role.HOUSEHOLD: 0.25, Role.IDENTIFIER: 0.95}
 
 def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
     """Each record with the given names of the donor in its row."""
-    names = np.flatnonzero(fields.is_name).tolist()
+    names = [at for at, field in enumerate(fields) if field.role in NAME_ROLES and not field.derived]
     first, last = fields.swappable or (names[0], None)
     columns = _with_other_codes(records, donors, fields, rng)
     for at in (at for at in names if at != last):
         # A middle name is another's, unknown, or shared.
-        fates = rng.choice(3, len(records), p=(1, 0, 0) if at == first else (0.4, 0.4, 0.2)).tolist()
+        is_own = at == first or fields[at].role == Role.FULL_NAME
+        fates = rng.choice(3, len(records), p=(1, 0, 0) if is_own else (0.4, 0.4, 0.2)).tolist()
         columns[at] = [
-            (b" ".join([other.split(b" ")[0], *name.split(b" ")[1:]]) if name else b"", b"", name)[fate]
+            (_renamed(name, other) if name else b"", b"", name)[fate]
             for name, other, fate in zip(columns[at], donors.column(at), fates, strict=True)
         ]
-    return _joined(columns)
+    return fields.rederived(_joined(columns))
 
 
 def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
@@ -34,7 +39,7 @@ def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random
             fields[at].years_away(date, other, gap)
             for date, other, gap in zip(columns[at], donors.column(at), gaps.tolist(), strict=True)
         ]
-    return _joined(columns)
+    return fields.rederived(_joined(columns))
 
 
 def _with_other_codes(
@@ -42,12 +47,22 @@ def _with_other_codes(
 ) -> list[list[bytes]]:
     """A code may be the household's, as a postcode is, or the person's own, as an email address is."""
     columns = [records.column(at) for at in range(records.width)]
+    picks = Random(int(rng.integers(2**32)))
     for at, field in enumerate(fields):
         if not (chance := _OWN_CODE_CHANCES.get(field.role)):
             continue
         choices = zip(columns[at], donors.column(at), rng.random(len(records)) < chance, strict=True)
-        columns[at] = [other if change and code else code for code, other, change in choices]
+        columns[at] = [
+            field.relatives_code(code, other, picks) if change and code else code
+            for code, other, change in choices
+        ]
     return columns
+
+
+def _renamed(name: bytes, other: bytes) -> bytes:
+    values, mark, marks = other.partition(MARKS)
+    first = values.split(BETWEEN)[0].split(b" ")[0]
+    return whole_name([first + mark + marks, name.partition(b" ")[2]])
 
 
 def _joined(columns: list[list[bytes]]) -> Records:

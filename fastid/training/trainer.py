@@ -7,8 +7,9 @@ import numpy as np
 
 from fastid.events import notice, progress
 from fastid.schema.field import NAME_ROLES, Role
-from fastid.schema.name import nickname_families
+from fastid.schema.names.letters import starting_counts
 from fastid.schema.reader import ID
+from fastid.schema.v1.name import nickname_families
 from fastid.score.evidence import Evidence, describer_for
 from fastid.score.learned import Learned
 from fastid.score.profile import MOST_DUPLICATED, Profile, survey
@@ -19,6 +20,7 @@ from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.training.budget import choose_metric
 from fastid.training.copies import damaged_like, masked
+from fastid.training.letters import taught_letters
 from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
 from fastid.training.pairs import Asked, LabelledPairs, Lists, ask, collect_lists
@@ -26,7 +28,7 @@ from fastid.training.rehearsal import sum_up
 from fastid.training.relatives import juniors_of, twins_of
 from fastid.training.scorer import fit_scorer, fit_weights
 from fastid.training.sparse import first_guess, fit_sparse
-from fastid.training.weights import count_weights, no_weights
+from fastid.training.weights import count_weights, no_weights, with_fallbacks, with_priors
 from fastid_ext.features import nickname_keys
 from fastid_ext.records import Records
 
@@ -74,9 +76,10 @@ class Trainer:
         self.budget = budget
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.fields
+        self.letters = starting_counts() if any(self.fields.is_name) else None
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
         retriever = Retriever(Metric.untrained(self.fields), registry)
-        describer = describer_for(self.fields, self.nicknames)
+        describer = describer_for(self.fields, self.nicknames, self.letters)
         self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), no_weights(len(self.fields)))
         self.refuted: Evidence | None = None
         self.simulated_share = 0.0
@@ -92,7 +95,7 @@ class Trainer:
         same = self.describe(pairs.queries, pairs.own)
         rows = np.arange(len(self._strangers)) % len(pairs)
         drawn = self.untrained.describe(pairs.queries, rows, self._strangers)
-        return count_weights(same, drawn, self.registry.n_records), same
+        return with_priors(count_weights(same, drawn, self.registry.n_records), self.fields, same), same
 
     def draft(self, pairs: LabelledPairs, *, guessed: bool = False) -> Draft:
         """`guessed` pairs were simulated or found by a search, so real matches lie further out."""
@@ -136,6 +139,11 @@ class Trainer:
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
         pairs, n_records = pairs.first(MOST_QUERIES), self.registry.n_records
+        if self.letters is not None:
+            self.letters, pairs = taught_letters(self.letters, self.fields, pairs, labelled=labelled)
+            describer = describer_for(self.fields, self.nicknames, self.letters)
+            self.untrained = self.untrained._replace(describer=describer)
+            draft = replace(draft, searcher=draft.searcher._replace(describer=describer))
         metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
         strangers, duplicated = self._strangers_for(draft, pairs)
         guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
@@ -154,6 +162,7 @@ class Trainer:
         invented = self._known_strangers(pairs)
         lists = Lists.concatenate([real.lists, *invented])
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
+        weights = with_fallbacks(weights, self.fields, lists.evidence.take(lists.right))
         progress("Growing the forest")
         scorer, by_forest = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
 
@@ -176,7 +185,7 @@ class Trainer:
         queries = Records.concatenate([side.queries for side in (pairs, strangers, few, lone)])
         strengths = searcher._replace(sparse=sparse_scorer).strengths(queries, asked.counts)
         calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, n_records)
-        learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled)
+        learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
 
     def _strangers_for(self, draft: Draft, pairs: LabelledPairs) -> tuple[LabelledPairs, float]:
@@ -202,7 +211,9 @@ class Trainer:
         return damaged_like(records, pairs, outcomes, self.fields, self.rng), duplicated
 
     def _profile(self, real: Asked, duplicated: float) -> Profile:
-        filled, counts = (array[~real.lists.known] for array in (real.filled, real.counts))
+        filled, counts = (
+            array[~real.lists.known, : len(self.fields)] for array in (real.filled, real.counts)
+        )
         novel = (filled & (counts <= 0)).sum(axis=0) / np.maximum(filled.sum(axis=0), 1)
         return Profile(duplicated, *survey(self.registry), filled.mean(axis=0), novel)
 

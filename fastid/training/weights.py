@@ -1,7 +1,10 @@
 """Learns the fields' weights: counted first, as if fields were independent, then fitted to real lists."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, N_OUTCOMES, Evidence
 from fastid.score.weights import N_STATES, SLOPED, Weights, couple_cells, n_couples
 from fastid.training.listwise import ListLoss, fit_linear
@@ -14,6 +17,8 @@ _LEVEL_SPREAD = 0.7
 _SLOPE_SPREADS = (2.0, 2.0, 0.15, 0.15)
 _COUPLE_SPREAD = 0.35
 _CONSTANT_SPREAD = 3.0
+_EXTRA_SPREAD = 1.5  # for one standard deviation of an extra
+_ENOUGH_MATCHES = 10  # with an outcome, for its own weight to count as much as its fallback's
 
 _MAX_STEPS = 60
 
@@ -42,7 +47,34 @@ def count_weights(same: Evidence, strangers: Evidence, n_records: int) -> Weight
     slopes[:, :, SLOPED.index(COMMON)] = pull
     swapped = np.log((same.swapped.sum() + 1) / (len(same.swapped) + 2))
     couples = np.zeros((n_couples(n_fields), N_STATES**2))
-    return Weights(levels, slopes, couples, np.array([0, swapped]) - np.log(n_records + 1))
+    return Weights(
+        levels,
+        slopes,
+        couples,
+        np.array([0, swapped]) - np.log(n_records + 1),
+        np.zeros(same.extras.shape[1]),
+    )
+
+
+def with_priors(counted: Weights, fields: Schema, same: Evidence) -> Weights:
+    """Where one person's pairs seldom show an outcome, its kind's prior stands in for the count."""
+    levels, seen = counted.levels.copy(), _cell_sums(same, np.ones(same.outcomes.shape))
+    for at, field in enumerate(fields):
+        for outcome, prior in field.priors.items():
+            levels[at, outcome] += (prior - levels[at, outcome]) / (1 + seen[at, outcome] / _ENOUGH_MATCHES)
+    return with_fallbacks(replace(counted, levels=levels), fields, same)
+
+
+def with_fallbacks(weights: Weights, fields: Schema, same: Evidence) -> Weights:
+    """Where one person's pairs seldom show an outcome, it weighs as the one that its kind names instead."""
+    levels, slopes = weights.levels.copy(), weights.slopes.copy()
+    seen = _cell_sums(same, np.ones(same.outcomes.shape))
+    for at, field in enumerate(fields):
+        for outcome, fallback in field.fallbacks.items():
+            borrowed = 1 / (1 + (seen[at, outcome] / _ENOUGH_MATCHES) ** 2)
+            for table in (levels, slopes):
+                table[at, outcome] += borrowed * (table[at, fallback] - table[at, outcome])
+    return replace(weights, levels=levels, slopes=slopes)
 
 
 def _cell_sums(evidence: Evidence, values: np.ndarray) -> np.ndarray:
@@ -68,6 +100,7 @@ class WeightFit:
             [_cell_sums(evidence, evidence.measures[:, :, m]) / counts for m in SLOPED], 2
         )
         centred = evidence.measures[:, :, SLOPED] - self._centres.reshape(n_cells, -1)[cells]
+        self._means = evidence.extras.sum(axis=0, dtype=float) / max(n_pairs, 1)
         # The columns that each pair touches, its values there, and the spread of each column.
         blocks: list[tuple[np.ndarray, np.ndarray | float, np.ndarray]] = [
             (np.tile(np.arange(n_fields), (n_pairs, 1)), by_field, np.full(n_fields, _FIELD_SPREAD)),
@@ -79,6 +112,12 @@ class WeightFit:
             ),
             (couple_cells(evidence.outcomes), 1.0, np.full(counted.couples.size, _COUPLE_SPREAD)),
             (evidence.swapped[:, None].astype(int), 1.0, np.full(2, _CONSTANT_SPREAD)),
+            (
+                np.tile(np.arange(len(self._means)), (n_pairs, 1)),
+                evidence.extras - self._means,
+                _EXTRA_SPREAD
+                / (np.sqrt(np.square(evidence.extras - self._means).sum(axis=0) / max(n_pairs, 1)) + 0.2),
+            ),
         ]
         self._spreads = np.concatenate([spreads for *_, spreads in blocks])
         self._ends = np.cumsum([len(spreads) for *_, spreads in blocks])
@@ -104,7 +143,7 @@ class WeightFit:
         return fit_linear(self._design[pairs], self._offset[pairs], loss, self._spreads, start, _MAX_STEPS)
 
     def weights(self, corrections: np.ndarray) -> Weights:
-        factors, levels, slopes, couples, constants = np.split(corrections, self._ends[:-1])
+        factors, levels, slopes, couples, constants, extras = np.split(corrections, self._ends[:-1])
         counted, slopes = self._counted, slopes.reshape(self._centres.shape)
         return Weights(
             counted.levels * (1 + factors[:, None])
@@ -112,5 +151,6 @@ class WeightFit:
             - (slopes * self._centres).sum(axis=2),
             counted.slopes * (1 + factors[:, None, None]) + slopes,
             counted.couples + couples.reshape(counted.couples.shape),
-            counted.constants + constants,
+            counted.constants + constants - (extras * self._means).sum(),
+            extras,
         )

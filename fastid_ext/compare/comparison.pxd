@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memchr, memset
 
 from fastid_ext.dictionary cimport Dictionary
-from fastid_ext.records cimport Text
+from fastid_ext.records cimport Text, same_text
 from fastid_ext.sketch cimport shared_bits
 from fastid_ext.values cimport MAX_VALUES, is_plain, split_values
 
@@ -51,6 +51,11 @@ cpdef enum Outcome:
     CLOSE
     NEAR
     DIFFERENT
+    SOUNDS_SAME
+    SOUNDS_ALIKE
+    MOVED
+    OTHER_GENERATION
+    OTHER_BIRTH_ORDER
 
 
 cdef struct Measures:
@@ -143,6 +148,27 @@ cdef inline uint32_t signature_of(const Rules* rules, Text cell) noexcept nogil:
     if n > 1 or (n and rules.by_words and memchr(values[0].data, c" ", values[0].size)):
         return ANY_VALUE
     return rules.signature(values[0]) if n else 0
+
+
+cdef inline Outcome describe_cells(const Rules* rules, Text a, Text b, Nicknames known,
+                                   Measures* out) noexcept nogil:
+    # Of several values, the two most alike count.
+    cdef Text ours[MAX_VALUES]
+    cdef Text theirs[MAX_VALUES]
+    cdef int i, j, n_theirs = values_of(rules, b, theirs)
+    cdef Outcome outcome, best = MISSING
+    cdef Measures measures
+    out[0] = Measures(0, 0, -1, 0, 0)
+    for i in range(values_of(rules, a, ours)):
+        for j in range(n_theirs):
+            measures = Measures(0, 0, 0, 0, 0)
+            if same_text(ours[i], theirs[j]):
+                out[0] = Measures(1, 1, 0, 0, 0)
+                return SAME
+            outcome = rules.describe(ours[i], theirs[j], known, &measures)
+            if best == MISSING or measures.likeness > out.likeness:
+                out[0], best = measures, outcome
+    return best
 
 
 cdef inline void spread_bits(const Rules* rules, Text value, uint64_t* bits) noexcept nogil:

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 from rapidfuzz.distance import OSA, JaroWinkler, Levenshtein, Prefix
 
-from fastid.schema.kinds import KINDS
 from fastid_ext.compare import Outcome
 from fastid_ext.features import PairDescriber, nickname_keys
 from fastid_ext.rivals import rank_lists
 from tests import reference
-from tests.invented import cluster, damaged, packed, people
+from tests.invented import KINDS, cluster, damaged, packed, people
 
 LIKENESS, OVERLAP, GAP, COMMON, RARE = range(5)
 FAMILIES = {b"robert": [b"bob", b"rob"], b"margaret": [b"peggy", b"meg"]}
@@ -24,7 +23,7 @@ def describe(kinds, a, b, *, names=None, query_counts=None, counts=None, scale=1
     describer = PairDescriber(comparisons, is_name, names, nickname_keys(FAMILIES))
     rows, zeros = np.arange(len(a)), np.zeros((len(a), len(kinds)), np.int64)
     held = [zeros if side is None else np.array(side, np.int64) for side in (query_counts, counts)]
-    return describer.describe(packed(a, len(a[0])), rows, packed(b, len(b[0])), rows, *held, scale)
+    return describer.describe(packed(a, len(a[0])), rows, packed(b, len(b[0])), rows, *held, scale)[:3]
 
 
 def differing_pairs(kind):

@@ -6,12 +6,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from fastid.schema.kinds import KINDS
 from fastid.search.metric import Metric, bases
 from fastid_ext.compare import CATEGORIES, VECTORS, Level
 from fastid_ext.segment import make_sketches
 from tests import reference
-from tests.invented import cluster, fields_of, packed, people, random_metric
+from tests.invented import KINDS, cluster, fields_of, packed, people, random_metric
 
 
 def clusters(kind):

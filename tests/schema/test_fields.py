@@ -170,7 +170,7 @@ def test_a_round_date_that_fills_a_column_is_its_placeholder(filler, found):
         ("name", ["O'Neil", "ONEIL", "O’Neil", "O`Neil", "O\ufffdNeil"]),
         ("name", ["Roe-Lee", "Roe  Lee", "Roe–Lee"]),
         ("name", ["Strauß", "STRAUSS"]),
-        ("name", ["Иван", "ИВАН", "Ivan"]),
+        ("name", ["Иван", "ИВАН"]),
         ("name", ["Γιώργος", "ΓΙΩΡΓΟΣ"]),
         ("name", ["김민준", unicodedata.normalize("NFD", "김민준")]),
         ("text", ["12 North Oak Street", "12 N. Oak St."]),

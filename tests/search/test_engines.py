@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from fastid.schema.kinds import KINDS
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric, bases
@@ -19,10 +18,20 @@ from fastid.threads import map_chunks, spans
 from fastid_ext import cpu
 from fastid_ext.search import ENGINES
 from tests import reference
-from tests.invented import damaged, fields_of, packed, people, random_metric, retriever_of, with_several
+from tests.invented import (
+    KINDS,
+    damaged,
+    fields_of,
+    packed,
+    people,
+    random_metric,
+    retriever_of,
+    with_several,
+)
 from tests.variants import on_cpu
 
 PERSON = ["name", "name", "date", "code", "number"]
+NAMES = [["whole"], ["part"] * 2, ["part"] * 4, ["part", "part", "part", "whole"], ["whole", "part"]]
 
 
 def retriever_among(metric, records, cuts=(), removed=frozenset()):
@@ -71,7 +80,7 @@ def check_against_the_definition(rng, metric, records, queries, retrievers, dist
                     assert listed(found) == [expected], (retriever.engine, variant, limits, hide_self)
 
 
-@pytest.mark.parametrize("seed", range(42))
+@pytest.mark.parametrize("seed", range(56))
 def test_every_way_to_search_equals_the_reference(seed):
     rng = random.Random(seed)
     kinds = [
@@ -81,6 +90,8 @@ def test_every_way_to_search_equals_the_reference(seed):
     if seed % 3 == 0:
         kinds[:2] = "name", "name"
         rng.shuffle(kinds)
+    if seed >= 42:
+        kinds = [*rng.choice(NAMES), *rng.choices(PERSON[2:], k=seed % 3)]
     metric = random_metric(rng, kinds, provable=seed % 2 == 0)
     records = people(rng, kinds, 50 if len(kinds) > 10 else 130, variety=rng.choice([4, 25]))
     queries = queries_for(rng, kinds, records, 6)
@@ -98,6 +109,10 @@ def test_every_way_to_search_equals_the_reference(seed):
     held = [
         [set(reference.values_of(f.comparison, r[at])) for r in live] for at, f in enumerate(metric.fields)
     ]
+    for at in (at for at, field in enumerate(metric.fields) if field.comparison.by_words):
+        held[at] = [
+            cell | reference.words_of(record[at]) for cell, record in zip(held[at], live, strict=True)
+        ]
     for query, counts in zip(queries, split.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
         for at, field in enumerate(metric.fields):
             holders = [
@@ -106,12 +121,16 @@ def test_every_way_to_search_equals_the_reference(seed):
             assert counts[at] == max(holders, default=0)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(17))
 def test_proofs_from_lists_lose_nobody_in_a_large_registry(seed):
     """Lists pay only among thousands. There the kernel's own distances, checked above, rank everybody."""
     rng = random.Random(seed)
     kinds = [PERSON[:2], ["date", "code"], ["number", "text"], ["date", "number", "category"]][seed % 4]
-    kinds = kinds + rng.choices(list(KINDS), k=seed // 4)
+    kinds = (
+        kinds + rng.choices(list(KINDS), k=seed // 4)
+        if seed < 12
+        else NAMES[seed - 12] + ["date"] * (seed % 2)
+    )
     metric = random_metric(rng, kinds, provable=seed % 3 > 0)
     records = people(rng, kinds, 4000, variety=1500)
     queries = queries_for(rng, kinds, records, 15)

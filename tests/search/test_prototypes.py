@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from fastid.schema.name import NameField
+from fastid.schema.names.kind import NameField
 from fastid.schema.text import TextField
 from fastid.schema.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases

@@ -4,7 +4,7 @@ import string
 from random import Random
 
 from fastid.schema.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
-from fastid.schema.field import SLIPS, ParsedField, chances_of
+from fastid.schema.field import SLIPS, ParsedField, by_outcome
 from fastid_ext.compare import CATEGORIES, Outcome
 from fastid_ext.tidy import Tidier
 
@@ -15,7 +15,7 @@ class CategoryField(ParsedField):
     kind = "category"
     comparison = CATEGORIES
     outcomes = SLIPS | {Outcome.CLOSE: "different, but close"}
-    mistakes = chances_of(DIFFERENT=0.1)
+    mistakes = by_outcome(DIFFERENT=0.1)
     # Signs are kept: the blood groups A+ and A- differ.
     tidier = Tidier(
         symbol_table(kept=string.punctuation),

@@ -18,7 +18,7 @@ from fastid.schema.cleaning import (
     rewritten,
     symbol_table,
 )
-from fastid.schema.field import SLIPS, Field, chances_of
+from fastid.schema.field import SLIPS, Field, by_outcome
 from fastid_ext.compare import CODES, Outcome
 from fastid_ext.records import Records
 from fastid_ext.tidy import Tidier
@@ -45,7 +45,7 @@ class CodeField(Field):
         Outcome.SAME_START: "only the start is the same",
         Outcome.FAINT: "only a little alike",
     }
-    mistakes = chances_of(SLIP=0.06, TWO_SLIPS=0.01, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, DIFFERENT=0.12)
     tidier = Tidier(
         symbol_table(dropped=string.punctuation + string.whitespace),
         absent=[*(word.replace(" ", "") for word in MISSING_WORDS), *MISSING_UNLESS_NAME, *_FILLERS],

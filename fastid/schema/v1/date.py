@@ -4,7 +4,7 @@ from random import Random
 
 from fastid.schema import date
 from fastid.schema.dates import parse_date
-from fastid.schema.field import SLIPS, chances_of
+from fastid.schema.field import SLIPS, by_outcome
 from fastid_ext.compare import DATES, Outcome
 
 NEVER_REAL = ("99991231", "99990101", "99999999", "00010101", "18991230", "19000101")
@@ -24,7 +24,7 @@ class DateField(date.DateField):
         Outcome.CLOSE: "different, but close",
         Outcome.NEAR: "different, but not far apart",
     }
-    mistakes = chances_of(SLIP=0.07, TWO_SLIPS=0.02, DIFFERENT=0.02)
+    mistakes = by_outcome(SLIP=0.07, TWO_SLIPS=0.02, DIFFERENT=0.02)
 
     def clean(self, text: str) -> bytes:
         parsed = parse_date(text, self.order, self.last_year)

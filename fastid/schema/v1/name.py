@@ -4,7 +4,7 @@ from functools import cache
 from random import Random
 
 from fastid.schema.cleaning import MISSING_MARKS, MISSING_WORDS, symbol_table
-from fastid.schema.field import chances_of
+from fastid.schema.field import by_outcome
 from fastid.schema.v1.text import WordsField
 from fastid_ext.compare import NAMES, Outcome
 from fastid_ext.tidy import Tidier
@@ -18,7 +18,7 @@ LAST_ELSEWHERE = frozenset(
 class NameField(WordsField):
     kind = "name"
     comparison = NAMES
-    mistakes = chances_of(
+    mistakes = by_outcome(
         SLIP=0.09, TWO_SLIPS=0.02, WORDS_WITHIN=0.04, NICKNAME=0.04, INITIAL=0.02, DIFFERENT=0.03
     )
     tidier = Tidier(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 from fastid.schema.cleaning import fold
-from fastid.schema.field import ParsedField, chances_of
+from fastid.schema.field import ParsedField, by_outcome
 from fastid_ext.compare import NUMBERS, Outcome
 
 NEARNESS = {
@@ -46,7 +46,7 @@ class NumberField(ParsedField):
     kind = "number"
     comparison = NUMBERS
     outcomes = NEARNESS
-    mistakes = chances_of(SLIP=0.06, TWO_SLIPS=0.02, DIFFERENT=0.02)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.02, DIFFERENT=0.02)
 
     def clean(self, text: str) -> bytes:
         number = parse_number(text)

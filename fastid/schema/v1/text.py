@@ -3,7 +3,7 @@
 from random import Random
 
 from fastid.schema.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
-from fastid.schema.field import SLIPS, Field, chances_of
+from fastid.schema.field import SLIPS, Field, by_outcome
 from fastid_ext.compare import TEXTS, Outcome
 from fastid_ext.tidy import Tidier
 
@@ -43,7 +43,7 @@ class WordsField(Field):
 class TextField(WordsField):
     kind = "text"
     comparison = TEXTS
-    mistakes = chances_of(SLIP=0.09, TWO_SLIPS=0.03, WORDS_WITHIN=0.02, DIFFERENT=0.12)
+    mistakes = by_outcome(SLIP=0.09, TWO_SLIPS=0.03, WORDS_WITHIN=0.02, DIFFERENT=0.12)
     tidier = Tidier(
         symbol_table(dropped="'`"),
         words=[pair.split(":") for pair in SHORT_FORMS.split()],

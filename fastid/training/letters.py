@@ -1,0 +1,35 @@
+"""Learns from the pairs at hand which letters stand for which, between scripts and within Latin."""
+
+import numpy as np
+
+from fastid.schema.names.kind import script_of
+from fastid.schema.names.letters import learn_letters
+from fastid.schema.schema import Schema
+from fastid.training.pairs import LabelledPairs
+from fastid_ext.compare import SOUNDS
+
+_TEACHING_SHARE = 4  # One person in so many teaches the letters of their script.
+_MOST_TEACHERS = 2000
+
+
+def taught_letters(
+    start: np.ndarray, fields: Schema, pairs: LabelledPairs, *, labelled: bool
+) -> tuple[np.ndarray, LabelledPairs]:
+    """The counts of the edits, and the pairs that are left to learn the rest from.
+
+    A pair in two scripts that taught the letters would score better than any new one, so it is used up.
+    Latin spellings are many and mostly equal, so they teach and stay, unless they may be simulated.
+    """
+    whole = [at for at, field in enumerate(fields) if field.comparison is SOUNDS]
+    columns = whole or [at for at in fields.name_parts if at >= 0]
+    across = np.zeros(len(pairs), bool)
+    for at in columns:
+        ours, theirs = (list(map(script_of, side.column(at))) for side in (pairs.queries, pairs.own))
+        across |= np.not_equal(ours, theirs)
+    chosen = across & (pairs.people % _TEACHING_SHARE == 0)
+    chosen &= np.cumsum(chosen) <= _MOST_TEACHERS
+    within = np.flatnonzero(~across)[: _MOST_TEACHERS if labelled and whole else 0]
+    rows, counts = np.append(np.flatnonzero(chosen), within), start
+    for at in columns if len(rows) else ():
+        counts = counts + learn_letters(pairs.queries.take(rows, [at]), pairs.own.take(rows, [at]), counts)
+    return counts, pairs.take(np.flatnonzero(~chosen))

@@ -1,0 +1,2 @@
+SYMBOLS: list[str]
+SCRIPT_LIMIT: int
