@@ -137,13 +137,14 @@ class Searcher(NamedTuple):
         )
 
     def log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
+        fields = self.retriever.metric.fields
         if self.sparse is None or not sparse.any():
-            return self.scorer.log_odds(evidence)
+            return held_down(self.scorer.log_odds(evidence), evidence, fields)
         log_odds = np.empty(len(sparse))
         for scorer, pairs in ((self.scorer, np.flatnonzero(~sparse)), (self.sparse, np.flatnonzero(sparse))):
             if len(pairs):
                 log_odds[pairs] = scorer.log_odds(evidence.take(pairs))
-        return log_odds
+        return held_down(log_odds, evidence, fields)
 
     def strengths(self, queries: Records, counts: np.ndarray) -> np.ndarray:
         """The log-odds of a record that equals each query, given how many records hold its values."""

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 from fastid_ext.compare.comparison cimport MISSING, MOVED, NEIGHBOURS_SWAPPED, NICKNAME, OTHER_BIRTH_ORDER
 from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, OTHER_GENERATION, SAME, SIMILAR, SLIP
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, TWO_SLIPS, describe_cells
+from fastid_ext.compare.likeness cimport jaro_winkler
 from fastid_ext.compare.sounds cimport SOUND_ROOM, fold_sounds
 from fastid_ext.names cimport NAME_WORDS, Lexicon, Marks, Name, Pairing, add_words, lexicon_for, pair_words
 from fastid_ext.names cimport read_marks, text_log_odds
@@ -54,6 +55,16 @@ cdef int compare_part(const Rules* rules, const Lexicon* lexicon, Text a, Text b
     return outcome
 
 
+cdef int likest_left(const Name* name, const int* homes, Text given) noexcept nogil:
+    # Of the words that have no part yet, the one most like the given name, or -1.
+    cdef int i, best = -1
+    for i in range(name.n_words if given.size else 0):
+        if homes[i] < 0 and (
+                best < 0 or jaro_winkler(name.words[i], given) > jaro_winkler(name.words[best], given)):
+            best = i
+    return best
+
+
 cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* theirs, int* homes, Name* name,
                      Parts* out) noexcept nogil:
     # Gives each of the query's words its part. False if all stay where they are.
@@ -84,6 +95,16 @@ cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* their
         return False
     for i in range(name.n_words):
         n_words[name.parts[i]] += homes[i] < 0 and sources[name.parts[i]] < 0
+    if sources[GIVEN] == MIDDLE and sources[FAMILY] < 0 and not agrees(out.outcomes[FAMILY]):
+        # The given name stands second and the last word is not the family name, so that comes first.
+        for i in range(name.n_words if homes[name.n_words - 1] < 0 and homes[0] < 0 else 0):
+            if homes[i] < 0:
+                homes[i], out.swapped = FAMILY if name.parts[i] == GIVEN else MIDDLE, True
+    elif sources[FAMILY] >= 0 and not n_words[GIVEN]:
+        i = likest_left(name, homes, first_value(theirs[GIVEN]))
+        if i >= 0:
+            homes[i], n_words[GIVEN], out.moved[GIVEN] = GIVEN, 1, True
+            n_words[name.parts[i]] -= sources[name.parts[i]] < 0
     for i in range(3):
         part = (MIDDLE + i) % 3  # The given name is filled first.
         vacant = part if not n_words[part] and first_value(ours[part]).size else vacant

@@ -41,6 +41,8 @@ def describe(a, b, letters=None):
     [
         ("Ann|Lee|Roe", "Ann|Lee|Roe", "SAME SAME SAME SAME"),
         ("Roe|Ann|Lee", "Ann|Lee|Roe", "SAME SAME SAME WORDS_WITHIN"),
+        ("Roe|Anne|L", "Ann|L|Roe", "SLIP SAME SAME WORDS_ALIKE"),
+        ("Blatt|Ann|L", "Ann|L|Roe", "SAME SAME DIFFERENT SHARED_WORD"),
         ("Lee||Roe", "Ann|Lee|Roe", "MOVED SAME SAME WORDS_WITHIN"),
         ("Ann|Roe|Marsh", "Ann||Roe Marsh", "SAME MISSING SAME SAME"),
         ("Tom||Roe Jr", "Tom||Roe", "SAME MISSING SAME SAME"),
