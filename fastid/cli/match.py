@@ -133,7 +133,7 @@ def _index(registry: str, asked: str, args: dict[str, Any]) -> tuple[Index, Any]
         return Index.open(registry), queries
     head = queries.head(LEARNING_QUERIES)
     queries.reading["id"] = args["query_id"] or find_column(head.column_names, args["id"] or "id")
-    row_ids(head.slice(0, 1), queries.reading["id"], name=queries.name)  # A wrong one need not wait.
+    row_ids(head, queries.reading["id"], name=queries.name)  # A wrong one need not wait.
     keywords = options.training(args, queries) | options.learning(args)
     return Index.build(registry, model=args["model"], **keywords), queries
 

@@ -41,7 +41,7 @@ class Screen:
         text = re.sub(r"\b\w+=\S* \((--[\w-]+)\)", r"\1", text)  # sheet= (--sheet)
         text = re.sub(r"\w+='(\w+)' or '(\w+)' \((--[\w-]+) on the command line\)", r"\3 \1 or \3 \2", text)
         if self.queries and re.match(rf"There is no column .* in {re.escape(self.queries)}[,.] ", text):
-            text = text.replace(" --id.", " --query-id.")
+            text = text.replace(" --id.", " --query-id.").replace(" --id ", " --query-id ")
         return harmless(text)
 
     def show(self, event: Event) -> None:

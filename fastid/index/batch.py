@@ -10,6 +10,7 @@ import pyarrow as pa
 from fastid.events import progress
 from fastid.people.ids import people_of
 from fastid.schema.reader import ENTITY, ID, Reader, column_of
+from fastid.schema.references import pair_with_registry
 from fastid.score.explain import in_one_line, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import MATCH, STATUSES
@@ -172,12 +173,15 @@ def candidate_pairs(
 
 
 def read_queries(snapshot: Snapshot, queries: Input, threads: int | None) -> Iterator[Batch]:
-    reader, reading = None, queries.reading
+    reader = None
     for table in queries.batches(BATCH_ROWS):
         if reader is None:
-            if not reading.get("id") and find_column(table.column_names, snapshot.id_column):
-                reading = {**reading, "id": snapshot.id_column}
-            reader = Reader(snapshot.learned.fields, table.column_names, reading, queries.name)
+            if not queries.reading.get("id") and find_column(table.column_names, snapshot.id_column):
+                queries.reading = {**queries.reading, "id": snapshot.id_column}
+            pair_with_registry(queries, table, snapshot.registry)
+            reader = Reader(
+                snapshot.learned.fields, table.column_names, queries.reading, queries.name, stored=False
+            )
         ids = reader.ids(table)
         check_unique(ids, first_row=reader.n_rows, name=reader.name)
         records = reader.records(table, threads=threads)

@@ -161,7 +161,7 @@ def _reader(
 ) -> Reader:
     reading = Reading(id=id_column, mapping=dict(mapping), date_order=date_order)
     read_options(reading)
-    return Reader(fields, keys, reading, "the record")
+    return Reader(fields, keys, reading, "the record", stored=False)
 
 
 def identify(snapshot: Snapshot, searcher: Searcher, reader: Reader, record: Mapping[str, Any]) -> Match:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.schema.births import birth_part
 from fastid.schema.pairing import align
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
@@ -109,4 +110,6 @@ def _paired(columns: list[str], mapping: Mapping[str, str] | None) -> list[str]:
         with suppress(InputError):  # The mapping may name a field that the registry calls otherwise.
             absent = align([column.removeprefix(QUERY_PREFIX)], held, mapping=mapping).absent
             order += [REGISTRY_PREFIX + name for name in held if name not in absent]
+        if birth_part(column.removeprefix(QUERY_PREFIX)):
+            order += [REGISTRY_PREFIX + name for name in held if birth_part(name)]
     return list(dict.fromkeys([*order, *columns]))

@@ -14,7 +14,7 @@ from fastid.schema.field import PERSONAL_ROLES
 from fastid.schema.schema import Schema
 
 _MOST_LISTED = 300
-_OPEN_UP_TO = 15  # A longer list starts folded.
+_OPEN_UP_TO = 30  # A longer list starts folded.
 
 
 class Answers:

@@ -1,17 +1,18 @@
-"""Pairs a table's columns with the fields by their titles. Models of version 1 rely on it as it is."""
+"""Pairs a table's columns with the fields by their titles. Models of version 1 rely on their part of it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.schema.names.words import split_name
+from fastid.schema.synonyms import is_bare_name, name_in_object, name_parts
 from fastid.schema.v1 import fullnames
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, column_key, find_column, listed, name_role
@@ -19,6 +20,8 @@ from fastid.tables.lists import MOST_VALUES, items_in, one_or_list, spaced, spac
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+IGNORE = "ignore"
 
 _SEVERAL = re.compile(r"[\[;|]")
 
@@ -56,6 +59,15 @@ class Alignment:
         return replace(
             self, fields=(*self.fields, name), sources=(*self.sources, None), _shown=tuple(positions)
         )
+
+    def with_codes(self, mapping: Mapping[str, str]) -> Alignment:
+        """With the codes rewritten that `mapping` names, as in {"sex:1": "M"}."""
+        recoded = [
+            _Derived(at, (column,), None, partial(_recoded, codes))
+            for at, column in enumerate(self.sources)
+            if column and (codes := codes_for(column, mapping))
+        ]
+        return replace(self, _derived=(*self._derived, *recoded)) if recoded else self
 
     @property
     def used(self) -> list[tuple[str, ...]]:
@@ -101,6 +113,8 @@ class Alignment:
 
     def _split(self, text: str) -> tuple[str, str, str]:
         """Of several full names, each part is a list."""
+        if not self._spaced and text.startswith('{"') and (name := name_in_object(text)):
+            return name if isinstance(name, tuple) else split_name(name)
         if self._spaced or not _SEVERAL.search(text):
             return (fullnames.split_name if self._spaced else split_name)(text)
         names = [split_name(name) for name in _names_in(text)]
@@ -136,6 +150,20 @@ class Alignment:
             notice(" ".join([*findings, "To pair columns whose names differ, pass --map THEIRS=OURS."]))
 
 
+def codes_for(column: str, mapping: Mapping[str, str]) -> dict[str, str]:
+    """What the entries COLUMN:CODE of a mapping say of `column`."""
+    return {
+        str(theirs)[colon.end() :].strip().casefold(): ours
+        for theirs, ours in mapping.items()
+        for colon in re.finditer(":", str(theirs))
+        if column_key(theirs[: colon.start()]) == column_key(str(column))
+    }
+
+
+def _recoded(codes: Mapping[str, str], cell: str) -> str:
+    return codes.get(cell.strip().casefold(), cell)
+
+
 def align(
     columns: Sequence[str],
     fields: Sequence[str],
@@ -160,6 +188,10 @@ def align(
         column, field = find_column(free, theirs), find_column(fields, ours)
         if column is None:
             continue
+        if field is None and ours == IGNORE:
+            ignored.add(column)
+            free.remove(column)
+            continue
         role = name_role(ours)
         if field is None and role is None:
             raise InputError(
@@ -180,10 +212,12 @@ def align(
             if field not in sources and (column := by_name.pop(same(field), None)) is not None:
                 sources[field] = column
                 free.remove(column)
-    for title, column in [*sources.items(), *((str(column), column) for column in free)]:
-        if (role := name_role(title)) is not None:
+    parts_of = (lambda titles: list(map(name_role, titles))) if spaced_lists else name_parts
+    titles = [*sources, *map(str, free)]
+    for role, column in zip(parts_of(titles), [*sources.values(), *free], strict=True):
+        if role is not None:
             roles.setdefault(role, column)
-    derived = _derive_names(fields, sources, roles, mapped, keep_middle=not spaced_lists)
+    derived = _derive_names(fields, parts_of(fields), sources, roles, mapped, keep_middle=not spaced_lists)
     for field, (own, make) in (recipes or {}).items():
         if field not in sources or own == (sources[field],):
             derived.append(_Derived(fields.index(field), own, None, make))
@@ -202,6 +236,7 @@ def align(
 
 def _derive_names(
     fields: Sequence[str],
+    wanted: list[int | None],
     sources: dict[str, str],
     roles: dict[int, str],
     mapped: set[str],
@@ -209,16 +244,16 @@ def _derive_names(
     keep_middle: bool,
 ) -> list[_Derived]:
     """Recipes for the name fields that have no column. One that has under a synonym goes into `sources`."""
-    wanted = [name_role(field) for field in fields]
     # Beside a surname, "name" is a first name.
     if LAST in roles and FIRST not in roles and column_key(roles.get(FULL, "")) == "name":
         roles[FIRST] = roles.pop(FULL)
     if LAST in wanted and FIRST not in wanted:
         wanted = [FIRST if column_key(f) == "name" else role for f, role in zip(fields, wanted, strict=True)]
     derived = []
+    is_bare = is_bare_name if keep_middle else lambda title: column_key(title) == "name"
     for position, (field, role) in enumerate(zip(fields, wanted, strict=True)):
         # "name" may be the first name in one table and the full name in the other.
-        if field not in mapped and column_key(field) == "name" and role not in roles:
+        if field not in mapped and is_bare(field) and role not in roles:
             sources.pop(field, None)
         if field in sources or role is None:
             continue

@@ -10,12 +10,10 @@ from fastid.schema.cleaning import says_nothing
 from fastid.schema.field import Field, Sample
 from fastid.schema.kinds import KINDS
 from fastid.schema.names.words import split_name
-from fastid.schema.pairing import align
+from fastid.schema.pairing import IGNORE, align
 from fastid.schema.schema import Schema
 from fastid.schema.several import values_for
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
-
-IGNORE = "ignore"
 
 _SAMPLE_ROWS = 20_000
 

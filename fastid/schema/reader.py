@@ -60,8 +60,12 @@ class Reader:
         *,
         quiet: bool = False,
         chosen: bool = False,
+        stored: bool = True,
     ) -> None:
-        """`quiet` gives no notices. `chosen` says that the fields were just chosen from these columns."""
+        """`quiet` gives no notices. `chosen` says that the fields were just chosen from these columns.
+
+        Records that are `stored` keep their own codes, whatever the mapping says.
+        """
         self.fields, self.name, self.n_rows = fields, name, 0
         self._asked_id = reading.get("id")
         self.id_column, self.entity_column = key_columns(columns, reading)
@@ -75,6 +79,8 @@ class Reader:
         self._quiet = quiet
         if not quiet and not chosen:
             self.alignment.announce()
+        if not stored:
+            self.alignment = self.alignment.with_codes(reading.get("mapping") or {})
         self._open_orders = [at for at, field in enumerate(fields) if isinstance(field, DateField)]
         if order := reading.get("date_order"):
             for at in self._open_orders:

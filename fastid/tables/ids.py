@@ -1,5 +1,8 @@
 """Takes the ids from a table, unchanged, and checks that each names one row."""
 
+import re
+import shlex
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -10,6 +13,7 @@ from fastid.tables.arrays import as_arrow, bytes_of, may_be_blank, offsets_of
 from fastid.tables.columns import find_column, listed
 
 _STEP_ROWS = 65_536
+_ROWS_TO_SUGGEST = 1000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _MASKS = np.array([(1 << 8 * n_bytes) - 1 for n_bytes in range(9)], np.uint64)
 
@@ -27,8 +31,11 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
         )
     if found is None:
         if not first_row:
+            likely = _likely_ids(table)
+            advice = f"{likely!r} looks like its ids. To use it" if likely else "To use one"
+            flag = f"--id {shlex.quote(likely)}" if likely else "--id."
             notice(
-                f"There is no column 'id' in {name}, so its rows are numbered from 1. To use one, pass --id."
+                f"There is no column 'id' in {name}, so its rows are numbered from 1. {advice}, pass {flag}"
             )
         return as_arrow(np.arange(first_row + 1, first_row + table.num_rows + 1)).cast(pa.string())
     ids = table[found].fill_null("") if table[found].null_count else table[found]
@@ -41,6 +48,17 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
                 f"Column {found!r} of {name} is empty in {_rows(empty)}. Give every record an id."
             )
     return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
+
+
+def _likely_ids(table: pa.Table) -> str | None:
+    """The first column whose cells all differ, and are numbers with the same letters around them."""
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        cells = column[:_ROWS_TO_SUGGEST].to_pylist()
+        if len(set(cells)) == len(cells) >= 5 and all(cells):
+            forms = {re.sub(r"\d+", "0", cell) for cell in cells}
+            if len(forms) == 1 and forms.pop().count("0") == 1:
+                return title
+    return None
 
 
 def check_unique(ids: pa.Array | pa.ChunkedArray, *, first_row: int = 0, name: str = "the table") -> None:

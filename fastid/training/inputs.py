@@ -10,6 +10,7 @@ from fastid.events import notice
 from fastid.schema.detection import choose_fields
 from fastid.schema.planning import plan_fields
 from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns, with_keys
+from fastid.schema.references import pair_with_table
 from fastid.schema.schema import Schema
 from fastid.store.registry import Registry
 from fastid.tables.columns import listed
@@ -51,7 +52,8 @@ class TrainingInputs:
         others = [(table, each) for table, each in others if len(table)]
         defining = registry if registry.num_columns or not others else others[0][0]
         keys = key_columns(defining.column_names, self._reading)
-        planned = plan_fields(defining.drop_columns([key for key in set(keys) if key]), kinds or {})
+        described = defining.drop_columns([key for key in set(keys) if key])
+        planned = plan_fields(described, kinds or {})
         own = planned.align(defining.column_names, None, "", [key for key in keys if key])
         rows = defining.slice(0, _ROWS_TO_JOIN) if None in own.sources else defining
         columns = {
@@ -60,6 +62,8 @@ class TrainingInputs:
         }
         plans, same = {field.name: field for field in planned}, dict[str, Iterator[tuple[str, str]]]()
         for table, each in others:
+            if table is not defining:
+                pair_with_table(each, table, planned, described)
             own_keys = [column for column in key_columns(table.column_names, each.reading) if column]
             lined_up = planned.align(table.column_names, each.reading.get("mapping"), each.name, own_keys)
             lacking = [name for name in lined_up.absent if name in columns and not plans[name].declared]
@@ -97,6 +101,11 @@ class TrainingInputs:
                 each.reading | {"date_order": side.get("date_order") or each.reading.get("date_order")}
                 for side in (self.queries.reading if self.queries else Reading(), self._reading)
             )
+            if self.queries:
+                left["mapping"] = {
+                    **(self.queries.reading.get("mapping") or {}),
+                    **(left.get("mapping") or {}),
+                }
             stored, people, marks = read_pairs(each.whole(), registry, all_queries, (left, right), each.name)
             learning_on = learning_on.without(stored)
             labelled += [] if people is None else [people]
@@ -131,7 +140,7 @@ def one_set_of_people(parts: Sequence[Records]) -> Records | None:
 def _read(
     table: pa.Table, source: Input, fields: Schema, threads: int | None, quiet: bool, with_ids: bool = False
 ) -> Records:
-    reader = Reader(fields, table.column_names, source.reading, source.name, quiet=quiet)
+    reader = Reader(fields, table.column_names, source.reading, source.name, quiet=quiet, stored=False)
     records = reader.records(table, reader.ids(table) if with_ids else None, threads)
     reader.finish()
     return records

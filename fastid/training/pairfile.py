@@ -88,7 +88,7 @@ def _shown(table: pa.Table, prefix: str, fields: Schema, reading: Reading, name:
     side = shown_side(table, prefix)
     if side is None:
         return None
-    return Reader(fields, side.column_names, reading, name, quiet=True).records(side)
+    return Reader(fields, side.column_names, reading, name, quiet=True, stored=False).records(side)
 
 
 def _from_registry(registry: Registry, ids: Records) -> tuple[Records | None, np.ndarray | None]:

@@ -204,8 +204,9 @@ def test_columns_are_paired_whatever_their_spelling_and_order(index, queries):
 
 def test_a_column_that_one_table_lacks_is_named_and_can_be_mapped(index, queries, said):
     renamed = queries.rename_columns({"postcode": "zip"})
-    assert index.match(renamed).equals(index.match(queries.drop_columns("postcode")))
-    assert all(word in said[0] for word in ("'postcode'", "'zip'", "--map"))
+    unrelated = renamed.drop_columns("zip").append_column("note", [["paid"] * len(queries)])
+    assert index.match(unrelated).equals(index.match(queries.drop_columns("postcode")))
+    assert all(word in said[0] for word in ("'postcode'", "'note'", "--map"))
     assert index.match(renamed, mapping={"zip": "postcode"}).equals(index.match(queries))
 
 
