@@ -82,7 +82,7 @@ class Findings:
                 (f"{len(self.rows.ids):,}", "records"),
                 (f"{len(sizes):,}", "people"),
                 (f"{(sizes > 1).sum():,}", "with more than one record"),
-                (f"{n_unsure:,}", f"records placed with under {percent(_SURE)}"),
+                (f"{n_unsure:,}", f"records under {_SURE:.0%} sure of their place"),
             ),
             section(
                 "How the records were compared",
@@ -111,7 +111,7 @@ class Findings:
             cells = [(pair[f"{name}_{number}"] or "")[:120] for number in (1, 2)]
             differ = all(cells) and cells[0].casefold() != cells[1].casefold()
             rows.append([name, *(tag("b" if differ else "bdi", cell) for cell in cells)])
-        title = tag("h3", f"{pair['status'].capitalize()}: {percent(pair['probability'])} likely")
+        title = tag("h3", f"{pair['status'].capitalize()}: {percent(pair['probability'])} likely one person")
         return tag(
             "article", title, table(["", "One record", "The other"], rows), tag("p", pair["explanation"])
         )
