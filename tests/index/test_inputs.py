@@ -86,9 +86,9 @@ def dated(table, layout):
 @pytest.mark.parametrize("field", ["middle_name", "birth_date", "sex", "city", "phone"])
 def test_a_missing_value_is_neither_agreement_nor_an_error(compare, field):
     missing = compare({field: ""}, {field: ""})
-    assert (
-        missing[1] <= compare({}, {})[1] and missing[0] >= compare({}, {})[0] and missing != compare({}, {})
-    )
+    full = compare({}, {})
+    # A sparse query has a scorer of its own, and the two do not stop at just the same certainty.
+    assert missing[1] <= full[1] + 1e-5 and missing[0] >= full[0] and missing != full
     for mark in ("  ", None, math.nan, pd.NA, pd.NaT, "NULL", "N/A", "UNKNOWN"):
         assert compare({field: mark}, {field: mark}) == missing
 

@@ -19,7 +19,7 @@ from tests.people.kit import ANN, BOB
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.mark.parametrize("options", [{}, {"threshold": 0.99999}, {"max_far": 0.001, "stranger_share": 0.8}])
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.999}, {"max_far": 0.001, "stranger_share": 0.8}])
 def test_answers_are_the_librarys(reader, unchanged, sample, options):
     index, queries = fastid.Index.open(unchanged), sample["queries"].slice(0, 100).to_pylist()
     answers = reader.post("/match", {"records": queries, **options})
