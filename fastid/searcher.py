@@ -13,6 +13,7 @@ import numpy as np
 
 from fastid.schema.reader import ID
 from fastid.score.bands import Bands
+from fastid.score.conflicts import held_down
 from fastid.score.evidence import Evidence
 from fastid.score.learned import Learned
 from fastid.score.rivals import Contest, Policy, hold_contest, odds_of

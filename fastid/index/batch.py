@@ -10,7 +10,6 @@ import pyarrow as pa
 from fastid.events import progress
 from fastid.people.ids import people_of
 from fastid.schema.reader import ENTITY, ID, Reader, column_of
-from fastid.schema.references import pair_with_registry
 from fastid.score.explain import in_one_line, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import MATCH, STATUSES
@@ -23,6 +22,7 @@ from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
+from fastid.training.references import pair_with_registry
 from fastid_ext.records import Records
 
 BATCH_ROWS = 32_768

@@ -1,6 +1,7 @@
 """The figures of `fastid evaluate` equal their definitions, and the review file picks the doubtful rows."""
 
 import math
+from collections import Counter
 
 import pyarrow as pa
 import pytest
@@ -117,14 +118,16 @@ def test_review_keeps_the_most_doubtful_whatever_the_batches(cases, batch_rows, 
         for at, ((_, kind), gap) in enumerate(zip(cases, gaps, strict=True))
         if kind == contested or (kind != lone and gap <= math.log(NEAR))
     )
-    table = review.table()
-    chosen = [
-        (cases[at][1] != contested, round(gaps[at], 6)) for at in map(int, table["query_id"].to_pylist())
-    ]
-    assert chosen == [row[:2] for row in doubtful[:limit]]
+    at_once = Review(0.5, limit)
+    at_once.add(results)
+    rows = list(map(int, review.table()["query_id"].to_pylist()))
+    assert len(set(rows)) == len(rows) == at_once.table().num_rows <= limit
     assert review.n_doubtful == len(doubtful)
-    assert table.column_names[:3] == ["query_id", "candidate_id", "same"]
-    assert table.column_names[-1] == "query_name"
+    # Up to a third of the rows are drawn from further off.
+    chosen = Counter((cases[at][1] != contested, round(gaps[at], 6)) for at in rows)
+    assert chosen >= Counter(case[:2] for case in doubtful[: limit - limit // 3])
+    assert review.table().column_names[:3] == ["query_id", "candidate_id", "same"]
+    assert review.table().column_names[-1] == "query_name"
 
 
 @pytest.mark.parametrize(

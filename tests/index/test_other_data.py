@@ -36,8 +36,8 @@ def test_a_full_name_is_compared_by_its_parts(sample):
         assert found_share(index, written(form)) > 0.97
     assert index.export().to_pylist() == registry
     assert people[0]["last_name"] in index.identify(registry[0]).explain()
-    with pytest.warns(UserWarning, match="cannot tell people apart"):
-        whole = fastid.Index.build(registry, fields={"name": "name"})
+    whole = fastid.Index.build(registry, fields={"name": "name"})
+    assert found_share(whole, written("{last_name} {first_name}")) > 0.9
     assert list(whole.model.fields) == ["Name", "born"]
 
 

@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from fastid.schema.names.kind import NameField
 from fastid.schema.text import TextField
+from fastid.schema.v1.name import NameField
 from fastid.schema.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes, with_prototypes_if_they_pay

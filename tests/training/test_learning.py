@@ -52,7 +52,14 @@ def test_a_saved_model_answers_alike_in_a_new_process(index, sample_folder, tmp_
 
 def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     packed, path = pack_model(model._learned), tmp_path / "model"
-    for content in (b"", b"id,name\n", packed[:-30], packed[:3000] + b"x" + packed[3001:]):
+    largest = max(zipfile.ZipFile(io.BytesIO(packed)).infolist(), key=lambda member: member.compress_size)
+    at = largest.header_offset + largest.compress_size // 2
+    for content in (
+        b"",
+        b"id,name\n",
+        packed[:-30],
+        packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1 :],
+    ):
         path.write_bytes(content)
         with pytest.raises(fastid.StoreError, match="not a fastid model, or it is damaged"):
             fastid.Model.load(path)
