@@ -153,6 +153,7 @@ def reasons_between(snapshot: Snapshot[Learned], left: list[str], right: list[st
     ours, theirs = (registry.take(find_records(snapshot, ids)) for ids in (left, right))
     searcher = Searcher.of(learned, Retriever(learned.metric, registry), Policy())
     # Unlike a query, the left record is among those counted.
-    rows, counts = np.arange(len(left)), (registry.count(ours) - 1, registry.count(theirs))
-    counts[1][searcher.describe(ours, rows, theirs).outcomes == Outcome.SAME] -= 1
+    rows = np.arange(len(left))
+    counts = registry.count(ours, words=True) - 1, registry.count(theirs, words=True)
+    counts[1][:, : len(learned.fields)][searcher.describe(ours, rows, theirs).outcomes == Outcome.SAME] -= 1
     return reasons(learned, searcher.describe(ours, rows, theirs, counts=counts))

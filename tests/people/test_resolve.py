@@ -8,6 +8,7 @@ import pytest
 import fastid
 from fastid import InputError
 from fastid.people.labels import own_labels
+from fastid.people.reading import reasons_between
 from fastid.sample import make_sample
 from fastid.score.profile import survey
 from tests.command import rows_of, run
@@ -304,3 +305,13 @@ def test_a_marked_review_file_is_obeyed_and_not_asked_again(desk):
     assert "were marked the same" in run("history", "index", a).stdout
     assert "Event 5: both" in run("link", "index", a, b).stderr
     assert "link of event 5" in run("unlink", "index", a, b, status=1).stderr
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_stored_records_are_explained_where_the_whole_name_is_a_field(sample):
+    columns = ["first_name", "last_name", "birth_date"]
+    registry = sample["registry"].select(["id", *columns])
+    index = fastid.Index.build(registry, train=sample["train"].select(["entity", *columns]), trees=0)
+    index.add(registry.slice(0, 1).to_pylist()[0] | {"id": "again"})
+    (found,) = reasons_between(index._now(), ["again"], [registry["id"][0].as_py()])
+    assert found[-1].field == "whole name" and found[-1].finding.startswith("the same")
