@@ -63,7 +63,7 @@ def test_features_and_forest(benchmark, index, queries):
     counts = searcher.retriever.count(queries)[found.query_rows], searcher.retriever.count(found.records)
 
     def decide():
-        evidence = searcher.describe(queries, found.query_rows, found.records, None, found.distances, counts)
+        evidence = searcher.describe(queries, found.query_rows, found.records, found.distances, counts)
         return hold_contest(odds_of(searcher.scorer.log_odds(evidence)), found.starts)[0]
 
     assert len(benchmark(decide)) == len(queries)
