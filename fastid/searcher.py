@@ -182,15 +182,11 @@ class Searcher(NamedTuple):
         records: Records,
         distances: np.ndarray | None = None,
         counts: tuple[np.ndarray, np.ndarray] | None = None,
-        hidden: Records | None = None,
     ) -> Evidence:
         """The evidence on queries[query_rows[i]] and records[i]. What is not given is worked out."""
         rows, metric = np.arange(len(records)), self.retriever.metric.kernel
         count = partial(self.retriever.count, words=True)
         ours, theirs = counts or (count(queries)[query_rows], count(records))
-        if hidden is not None:
-            ours = ours - self._shared(hidden, np.arange(len(queries)), queries)[query_rows]
-            theirs = theirs - self._shared(hidden, query_rows, records)
         if distances is None:
             distances = metric.distances(queries, query_rows, records, rows)
         described = self.describer.describe(

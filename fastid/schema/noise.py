@@ -38,7 +38,7 @@ def damage(records: Records, fields: Schema, numbers: np.random.Generator) -> Re
         first, last = (columns[position] for position in names)
         for row in rng.sample(range(len(records)), round(_SWAP_CHANCE * len(records))):
             first[row], last[row] = last[row], first[row]
-    return fields.rederived(Records.from_columns([Records.from_cells(column, 1) for column in columns]))
+    return fields.assembled(columns)
 
 
 def invent(fields: Schema, n_records: int, seed: int) -> Records:
@@ -46,7 +46,7 @@ def invent(fields: Schema, n_records: int, seed: int) -> Records:
     rng, chances = Random(seed), [1 / (rank + 20) for rank in range(2 * n_records)]
     columns = [rng.choices([field.invent(rng) for _ in chances], chances, k=n_records) for field in fields]
     columns += [[b"\xfe%d" % row for row in range(n_records)], [b""] * n_records]  # No user's id starts so.
-    return fields.rederived(Records.from_columns([Records.from_cells(column, 1) for column in columns]))
+    return fields.assembled(columns)
 
 
 def _changed(value: bytes, outcome: Outcome, field: Field, others: list[bytes], rng: Random) -> bytes:

@@ -93,15 +93,14 @@ class Schema(tuple[Field, ...]):
             if [cells[at] for at in group] == filler:
                 for at in group:
                     cells[at] = b""
+        if max(self.name_parts) < 0:
+            return
         parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
-        if (
-            completion.is_suspect(parts[0])
-            or completion.is_suspect(parts[2])
-            or completion.is_suspect(parts[1])
-        ):
+        if any(map(completion.is_suspect, parts)):
             parts = completion.real_parts(parts)
             for at, part in zip(self.name_parts, parts, strict=True):
-                cells[at : at + 1] = [part] * (at >= 0)
+                if at >= 0:
+                    cells[at] = part
         if self.derived is not None:
             cells[self.derived] = whole_name(parts)
 
@@ -122,12 +121,10 @@ class Schema(tuple[Field, ...]):
             new[self.derived] = completion.whole_column(parts)
         return [new.get(at, column) for at, column in enumerate(columns)]
 
-    def rederived(self, records: Records) -> Records:
-        """Records whose cleaned values were changed, with the derived field to match."""
-        if self.derived is None:
-            return records
-        rows = np.arange(len(records))
-        return Records.from_columns(self.completed([records.take(rows, [at]) for at in range(records.width)]))
+    def assembled(self, columns: Iterable[Records | list[bytes]]) -> Records:
+        """The records of cleaned columns that were changed, with the derived field to match."""
+        each = [c if isinstance(c, Records) else Records.from_cells(c, 1) for c in columns]
+        return Records.from_columns(each if self.derived is None else self.completed(each))
 
     def align(
         self,

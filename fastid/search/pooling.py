@@ -16,13 +16,13 @@ def pooled(found: Candidates, retriever: Retriever, queries: Records) -> tuple[R
     Where a candidate lacks the query's value and another record of its person has it, that cell is taken.
     """
     records, registry, kernel = found.records, retriever.registry, retriever.metric.kernel
-    if registry.fields.version == 1 or not records.sizes()[:, ENTITY].any():
+    if registry.fields.version == 1 or not (grouped := records.sizes()[:, ENTITY] > 0).any():
         return records, None
     pairs, places = registry.find(records.width + ENTITY, column_of(records, ENTITY))
     order = np.argsort(pairs, kind="stable")
     pairs, places = pairs[order], places[order]
     is_late = np.searchsorted(pairs, pairs, "right") - np.arange(len(pairs)) <= _MOST_FELLOWS
-    others = is_late & (places != found.places[pairs]).any(axis=1) & (records.sizes()[pairs, ENTITY] > 0)
+    others = is_late & (places != found.places[pairs]).any(axis=1) & grouped[pairs]
     if not others.any():
         return records, None
     pairs, every = pairs[others], Records.concatenate([records, registry.take(places[others])])

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from fastid.schema.reader import ID
+from fastid.schema.reader import ID, column_of
 from fastid.schema.schema import Schema
 from fastid.score.weights import differs
 from fastid.training.pairs import LabelledPairs
@@ -20,12 +20,9 @@ _WITH_NAMES = 0.4  # the share of the copies that keep the given and family name
 
 def altered(records: Records, fields: Schema, columns: Mapping[int, list[bytes]]) -> Records:
     """The records with other cells in some fields. Every copy that this module makes passes through here."""
-    rows = np.arange(len(records))
-    each = [
-        Records.from_cells(columns[at], 1) if at in columns else records.take(rows, [at])
-        for at in range(records.width)
-    ]
-    return fields.rederived(Records.from_columns(each))
+    return fields.assembled(
+        columns[at] if at in columns else column_of(records, at) for at in range(records.width)
+    )
 
 
 def masked(pairs: LabelledPairs, fields: Schema, count: int, rng: np.random.Generator) -> LabelledPairs:

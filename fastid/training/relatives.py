@@ -27,7 +27,7 @@ def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.G
             (_renamed(name, other) if name else b"", b"", name)[fate]
             for name, other, fate in zip(columns[at], donors.column(at), fates, strict=True)
         ]
-    return fields.rederived(_joined(columns))
+    return fields.assembled(columns)
 
 
 def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
@@ -39,7 +39,7 @@ def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random
             fields[at].years_away(date, other, gap)
             for date, other, gap in zip(columns[at], donors.column(at), gaps.tolist(), strict=True)
         ]
-    return fields.rederived(_joined(columns))
+    return fields.assembled(columns)
 
 
 def _with_other_codes(
@@ -63,7 +63,3 @@ def _renamed(name: bytes, other: bytes) -> bytes:
     values, mark, marks = other.partition(MARKS)
     first = values.split(BETWEEN)[0].split(b" ")[0]
     return whole_name([first + mark + marks, name.partition(b" ")[2]])
-
-
-def _joined(columns: list[list[bytes]]) -> Records:
-    return Records.from_columns([Records.from_cells(column, 1) for column in columns])
