@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from fastid.estimators.treerank import SimilarityTreeRank
     from fastid.evaluation.sampling import draw_sample
     from fastid.events import Event, listen
+    from fastid.index.answer import Candidate, Match
     from fastid.index.founding import resolve
     from fastid.index.index import Index, train
-    from fastid.index.lookup import Candidate, Match, Neighbor
+    from fastid.index.lookup import Neighbor
     from fastid.model import Model
     from fastid.people.dedupe import dedupe
     from fastid.people.reading import Person
@@ -51,14 +52,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Candidate": "index.lookup",
+    "Candidate": "index.answer",
     "ErrorRates": "score.calibration",
     "Event": "events",
     "FastidError": "errors",
     "Index": "index.index",
     "InputError": "errors",
     "MahalanobisLearner": "estimators.mahalanobis",
-    "Match": "index.lookup",
+    "Match": "index.answer",
     "Model": "model",
     "Neighbor": "index.lookup",
     "Person": "people.reading",

@@ -1,6 +1,6 @@
 """The one pipeline from cleaned queries to decisions: search, count, describe, score, decide.
 
-Each step reads and writes plain arrays, and a query's answer depends on that query alone.
+The kernel in pipeline.pyx takes each query the whole way, so a query's answer depends on that query alone.
 """
 
 from __future__ import annotations
@@ -11,24 +11,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.schema.reader import ID
+from fastid.schema.field import Role
 from fastid.score.bands import Bands
-from fastid.score.conflicts import held_down
 from fastid.score.evidence import Evidence
 from fastid.score.learned import Learned
-from fastid.score.rivals import Contest, Policy, hold_contest, odds_of
+from fastid.score.rivals import Contest, Policy
 from fastid.score.scorer import Scorer
 from fastid.score.sparse import SparseScorer
 from fastid.score.weights import Weights
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
-from fastid.search.pooling import pooled
-from fastid.search.reach import radii_of, with_holders
+from fastid.threads import stop_if_cancelled
 from fastid_ext.features import PairDescriber
+from fastid_ext.pipeline import Elsewhere, Pipeline
 from fastid_ext.records import Records
-
-_FEW_FIELDS = 3
+from fastid_ext.scoring import HeldDown, PairScorer
 
 
 class Answers(NamedTuple):
@@ -78,73 +76,64 @@ class Searcher(NamedTuple):
             learned.bands,
         )
 
+    def pipeline(self) -> Pipeline:
+        retriever, registry, sparse, bands = self.retriever, self.retriever.registry, self.sparse, self.bands
+        return Pipeline(
+            retriever.metric.kernel,
+            registry.kernel,
+            self.describer,
+            engine=retriever.engine,
+            limits=self.limits,
+            scorers=(*self._scorers(), (sparse or self.scorer).kernel),
+            reach=sparse.reach_kernel if sparse else None,
+            bands=(bands.risks, bands.edges) if bands else None,
+            policy=self.policy,
+            count_scale=self.count_scale,
+            n_records=registry.n_records,
+            pools=registry.fields.version > 1,
+        )
+
+    def _scorers(self) -> tuple[PairScorer, PairScorer]:
+        """Of full queries, and of sparse ones."""
+        confirming = self.retriever.metric.fields.having({Role.BIRTH, Role.IDENTIFIER})
+        return HeldDown(self.scorer.kernel, confirming), HeldDown(
+            (self.sparse or self.scorer).kernel, confirming
+        )
+
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""
-        filled, counts = queries.sizes()[:, :ID] > 0, self.retriever.count(queries, words=True)
-        # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
-        if hidden is not None:
-            counts -= self._shared(hidden, np.arange(len(queries)), queries)
-        sparse, found = self._search(queries, filled, counts[:, : filled.shape[1]], hidden is not None)
-        records, borrowed = pooled(found, self.retriever, queries)
-        asked, theirs = found.query_rows, self.retriever.count(records, words=True)
-        if hidden is not None:
-            theirs -= self._shared(hidden, asked, records)
-        evidence = self.describe(queries, asked, records, found.distances, (counts[asked], theirs))
-        if borrowed is not None:
-            evidence = evidence._replace(borrowed=borrowed)
-        strengths, bands = np.zeros(len(queries)), np.zeros(len(queries), int)
-        if self.bands is not None:
-            strengths = self.strengths(queries, counts)
-            bands = self.bands(filled, strengths)
-        policy = self.policy.at(bands)
-        odds = odds_of(self.log_odds(evidence, sparse[asked])) * np.take(policy.prior, asked)
-        winners, contest = hold_contest(odds, found.starts)
-        chances = contest.probability()
-        statuses = contest.statuses(policy, contest.best, chances)
+        pipeline, retriever, given = self.pipeline(), self.retriever, None
+        if not retriever.is_plain:
+            counts = retriever.count(queries, words=True)
+            limits = self.limits._replace(radius=pipeline.radii(queries, hidden, counts))  # type: ignore[arg-type]
+            found = retriever.search(queries, limits, hide_self=hidden is not None)
+            given = Elsewhere(counts, found, retriever.count(found.records, words=True))
+        parts, evidence, odds, filled, counts, verdicts = pipeline.answer(
+            queries, hidden, given, stop_if_cancelled
+        )
+        best, second, others, winners, chances, statuses, strengths, bands = verdicts
+        found, bands = Candidates(*parts), bands.astype(np.int64)
         answers = Answers(
             found,
-            evidence,
+            Evidence(*evidence),
             odds,
-            winners,
-            contest,
+            np.where(winners < 0, -1, found.starts[:-1] + winners.astype(np.int64)),
+            Contest(best, second, others),
             chances,
-            statuses,
+            statuses.astype(np.int64),
             filled,
             counts,
             strengths,
             bands,
-            policy,
+            self.policy.at(bands),
         )
         return answers if self.obey is None else self.obey(self, queries, answers)
 
-    def _search(
-        self, queries: Records, filled: np.ndarray, counts: np.ndarray, hide_self: bool = False
-    ) -> tuple[np.ndarray, Candidates]:
-        """Which queries are sparse, and the candidates of all."""
-        retriever, limits = self.retriever, self.limits
-        sparse = self.sparse.is_sparse(filled) if self.sparse else np.zeros(len(filled), bool)
-        if self.sparse is None or not sparse.any():
-            return sparse, retriever.search(queries, limits, hide_self=hide_self)
-        n_records, radii = retriever.registry.n_records, np.full(len(filled), limits.radius)
-        radii[sparse] = radii_of(
-            retriever.metric, limits.radius, self.sparse.reach, filled[sparse], counts[sparse], n_records
-        )
-        limits = limits._replace(radius=radii)  # type: ignore[arg-type]
-        found = retriever.search(queries, limits, hide_self=hide_self)
-        few = sparse & (filled.sum(axis=1) <= _FEW_FIELDS)
-        return sparse, with_holders(
-            found, retriever, queries, counts * filled * few[:, None], limits, hide_self
-        )
-
     def log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
-        fields = self.retriever.metric.fields
-        if self.sparse is None or not sparse.any():
-            return held_down(self.scorer.log_odds(evidence), evidence, fields)
-        log_odds = np.empty(len(sparse))
-        for scorer, pairs in ((self.scorer, np.flatnonzero(~sparse)), (self.sparse, np.flatnonzero(sparse))):
-            if len(pairs):
-                log_odds[pairs] = scorer.log_odds(evidence.take(pairs))
-        return held_down(log_odds, evidence, fields)
+        of_full, of_sparse = self._scorers()
+        log_odds = of_full.log_odds(evidence)
+        log_odds[sparse] = of_sparse.log_odds(evidence.take(sparse))
+        return log_odds
 
     def strengths(self, queries: Records, counts: np.ndarray) -> np.ndarray:
         """The log-odds of a record that equals each query, given how many records hold its values."""
@@ -156,12 +145,7 @@ class Searcher(NamedTuple):
 
     def candidates(self, queries: Records, threads: int | None) -> Candidates:
         """Those that `answer` would weigh."""
-
-        def search(rows: slice) -> Candidates:
-            some = queries.span(rows)
-            return self._search(some, some.sizes()[:, :ID] > 0, self.retriever.count(some))[1]
-
-        return Candidates.concatenate(list(self.retriever.in_chunks(search, len(queries), threads)))
+        return Candidates.concatenate([part.candidates for part in self.answer_in_chunks(queries, threads)])
 
     def policy_for(self, parts: list[Answers]) -> Policy:
         """The policy with an entry for each of these queries."""
@@ -193,6 +177,3 @@ class Searcher(NamedTuple):
             queries, query_rows, records, rows, ours, theirs, self.count_scale
         )
         return Evidence(*described, distances, np.zeros(described[0].shape, bool))
-
-    def _shared(self, hidden: Records, hidden_rows: np.ndarray, records: Records) -> np.ndarray:
-        return self.describer.held_by(hidden, hidden_rows, records, np.arange(len(records)))

@@ -27,3 +27,4 @@ cdef class PairDescriber:
     cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
                             float* extras) noexcept nogil
+    cdef void discount(self, const Text* holder, const Text* record, int64_t* counts) noexcept nogil

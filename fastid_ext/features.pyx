@@ -1,6 +1,7 @@
 """Describes pairs of records for the score: how each field compares, and how common its values are."""
 
 from libc.math cimport log1p
+from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
 from fastid_ext.compare.comparison cimport pack_rules, values_of
@@ -75,6 +76,8 @@ cdef class PairDescriber:
         cdef Text a, b
         cdef int i, field, part, outcome
         cdef int64_t theirs, ours
+        memset(measures, 0, self.n_fields * sizeof(Measures))
+        memset(extras, 0, self.n_extras * sizeof(float))
         for part in range(3):
             field = self.parts[part]
             cells[0][part] = pair.ours[field] if field >= 0 else Text(NULL, 0)
@@ -106,7 +109,8 @@ cdef class PairDescriber:
                 theirs = max(pair.their_counts[field] - 1, 0)  # The candidate itself proves nothing.
                 ours = theirs if outcome == SAME or moved else max(pair.our_counts[field], 0)
                 measures[field].common = <float>log1p(max(ours, theirs) * count_scale)
-                measures[field].rare = <float>log1p(min(ours, theirs) * count_scale)
+                measures[field].rare = measures[field].common if ours == theirs else (
+                    <float>log1p(min(ours, theirs) * count_scale))
         return swapped
 
     def describe(self, Records queries not None, const int64_t[::1] query_rows, Records records not None,
@@ -141,32 +145,21 @@ cdef class PairDescriber:
                     &outcome_of[pair, 0], <Measures*>&measure_of[pair, 0, 0], &extra_of[pair * self.n_extras])
         return outcomes, measures, swaps, extras[:n_pairs * self.n_extras].reshape(n_pairs, self.n_extras)
 
-    def held_by(self, Records holders not None, const int64_t[::1] holder_rows, Records records not None,
-                const int64_t[::1] rows):
-        """For each pair, how much the first record adds to each of the counts of the second."""
-        check_pairs(holders, holder_rows, records, rows, self.n_fields)
-        result = np.zeros((rows.shape[0], self.n_counts), np.int64)
-        cdef int64_t[:, ::1] out = result
+    cdef void discount(self, const Text* holder, const Text* record, int64_t* counts) noexcept nogil:
+        # Takes from the counts of a record what the holder adds to them.
         cdef Text values[2][MAX_VALUES]
-        cdef const Rules* rules
         cdef Name held, name
-        cdef Py_ssize_t pair
         cdef int i, field, n
-        with nogil:
-            for pair in range(rows.shape[0]):
-                for field in range(self.n_fields):
-                    rules = self.rules + field
-                    n = values_of(rules, cell(&holders.cells, holder_rows[pair], field), values[0])
-                    if n and values_of(rules, cell(&records.cells, rows[pair], field), values[1]):
-                        out[pair, field] = is_among(values[1][0], values[0], n)
-                        if field == self.whole:
-                            held.n_words = name.n_words = 0
-                            add_words(values[0][0], 0, &held)
-                            add_words(values[1][0], 0, &name)
-                            for i in range(name.n_words):
-                                out[pair, self.n_fields + i] = is_among(
-                                    name.words[i], held.words, held.n_words)
-        return result
+        for field in range(self.n_fields):
+            n = values_of(self.rules + field, holder[field], values[0])
+            if n and values_of(self.rules + field, record[field], values[1]):
+                counts[field] -= is_among(values[1][0], values[0], n)
+                if field == self.whole:
+                    held.n_words = name.n_words = 0
+                    add_words(values[0][0], 0, &held)
+                    add_words(values[1][0], 0, &name)
+                    for i in range(name.n_words):
+                        counts[self.n_fields + i] -= is_among(name.words[i], held.words, held.n_words)
 
 
 def nickname_keys(dict families):

@@ -1,15 +1,9 @@
 """Scores pairs with a forest stored as one flat graph of threshold tests."""
 
-from libc.stdint cimport int32_t
+import numpy as np
 
 cdef enum:
     LANES = 64  # trees walked side by side, so that their loads overlap
-
-
-cdef struct Node:
-    int32_t feature
-    float threshold
-    int32_t child[2]  # at most the threshold, above it; a leaf names itself twice
 
 
 cdef inline double sum_leaves(
@@ -34,31 +28,34 @@ cdef inline double sum_leaves(
     return total
 
 
-def mean_leaves(
-    const int32_t[:, ::1] nodes,
-    const double[::1] values,
-    const int32_t[::1] roots,
-    const float[:, ::1] features,
-    double[::1] out,
-):
-    """Write each pair's mean leaf value to `out`.
+cdef class Trees:
+    """The caller has checked that features and roots are in range and that no child precedes its parent."""
 
-    The caller has checked that features and roots are in range and that no child precedes its parent.
-    """
-    cdef Py_ssize_t row, first, n_trees = roots.shape[0]
-    cdef double total
-    if nodes.shape[1] != 4 or values.shape[0] != nodes.shape[0] or n_trees == 0:
-        raise ValueError("nodes needs four columns and one value a row, and roots must not be empty")
-    if out.shape[0] != features.shape[0]:
-        raise ValueError("out needs one slot per pair")
-    with nogil:
-        for row in range(features.shape[0]):
-            total = 0
-            first = 0
-            while first < n_trees:
-                total += sum_leaves(
-                    <const Node*>&nodes[0, 0], &values[0], &roots[first],
-                    min(<Py_ssize_t>LANES, n_trees - first), &features[row, 0],
-                )
-                first += LANES
-            out[row] = total / n_trees
+    def __init__(self, nodes, values, roots, n_features):
+        self.nodes, self.values, self.roots, self.n_features = nodes, values, roots, n_features
+        if nodes.shape[1] != 4 or len(values) != len(nodes) or not len(roots):
+            raise ValueError("nodes needs four columns and one value a row, and roots must not be empty")
+
+    def __reduce__(self):
+        return Trees, (self.nodes.base, self.values.base, self.roots.base, self.n_features)
+
+    cdef double mean_leaf(self, const float* features) noexcept nogil:
+        cdef Py_ssize_t first = 0, n_trees = self.roots.shape[0]
+        cdef double total = 0
+        while first < n_trees:
+            total += sum_leaves(<const Node*>&self.nodes[0, 0], &self.values[0], &self.roots[first],
+                                min(<Py_ssize_t>LANES, n_trees - first), features)
+            first += LANES
+        return total / n_trees
+
+    def mean_leaves(self, const float[:, ::1] features):
+        """Each pair's mean leaf value."""
+        cdef Py_ssize_t row
+        if features.shape[1] != self.n_features:
+            raise ValueError("each pair needs every feature")
+        result = np.empty(features.shape[0])
+        cdef double[::1] out = result
+        with nogil:
+            for row in range(features.shape[0]):
+                out[row] = self.mean_leaf(&features[row, 0])
+        return result

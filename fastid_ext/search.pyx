@@ -7,10 +7,10 @@ from libc.stdlib cimport free, malloc
 from fastid_ext.mahalanobis cimport Form
 from fastid_ext.nearest cimport compare, keep_nearest
 from fastid_ext.prototypes cimport filter_by_prototypes
-from fastid_ext.query cimport Query, load_query, start_query
+from fastid_ext.query cimport load_query, start_query
 from fastid_ext.records cimport Records, Text, cell, check_rows, records_of
-from fastid_ext.scan cimport Progress, prove, seed
-from fastid_ext.segment cimport Rows, stored
+from fastid_ext.scan cimport prove, seed
+from fastid_ext.segment cimport stored
 
 import numpy as np
 
@@ -19,7 +19,6 @@ ENGINES = ("auto", "prototypes", "exhaustive")
 cdef enum:
     AUTO = 0
     PROTOTYPES = 1
-    POLL_ROWS = 1_000_000  # filtered between two looks for Ctrl-C; a distance counts as eight
 
 
 cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, int engine,
@@ -70,7 +69,7 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     `poll` is called now and then, and may raise to stop the search.
     """
     cdef const Form* form = &metric.form
-    cdef Py_ssize_t i, j, n_hits, n_queries = len(queries), width = form.n_fields + 2
+    cdef Py_ssize_t i, n_queries = len(queries), width = form.n_fields + 2
     cdef int engine_number = ENGINES.index(engine)
     if not queries.width == segments.width == width or k < 1 or not margin >= 0:
         raise ValueError("the queries need every field, and k and margin must be positive")
@@ -98,7 +97,12 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
                     if poll is not None:
                         poll()
 
-    n_hits = start_of[n_queries]
+    return starts, *tabulate(segments, hits, start_of[n_queries]), query.n_visited, query.n_compared
+
+
+cdef tuple tabulate(Segments segments, const Hit* hits, Py_ssize_t n_hits):
+    # The hits' distances, their (segment, row), and their records.
+    cdef Py_ssize_t i, j, width = segments.width
     distances, places = np.empty(n_hits), np.empty((n_hits, 2), np.int64)
     cdef double[::1] distance_of = distances
     cdef int64_t[:, ::1] place_of = places
@@ -110,7 +114,7 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
             place_of[i, 0], place_of[i, 1] = hits[i].segment - segments.each, hits[i].row
             for j in range(width):
                 texts[i * width + j] = stored(hits[i].segment, hits[i].row, j)
-    return starts, distances, places, records_of(texts, n_hits, width), query.n_visited, query.n_compared
+    return distances, places, records_of(texts, n_hits, width)
 
 
 def nearest_of(const int64_t[::1] starts, const double[::1] distances, Records records not None,

@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport Rules
 from fastid_ext.dictionary cimport Dictionary, value_of
-from fastid_ext.records cimport Text
+from fastid_ext.records cimport Cells, Text, cell
 
 
 cdef struct Rows:
@@ -22,6 +22,17 @@ cdef struct Rows:
 
 cdef inline Text stored(const Rows* segment, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     return value_of(segment.columns + column, segment.codes[row * segment.width + column])
+
+
+cdef inline void load_record(const Cells* records, Py_ssize_t row, Py_ssize_t n_fields,
+                             Text* cells) noexcept nogil:
+    cdef Py_ssize_t field
+    for field in range(n_fields):
+        cells[field] = cell(records, row, field)
+
+
+cdef inline bint is_live(const Rows* segment, Py_ssize_t row) noexcept nogil:
+    return row < segment.n_rows and not (segment.removed and segment.removed[row])
 
 
 cdef inline bint is_metric_in(const Rules* rules, const Rows* segment, Py_ssize_t field) noexcept nogil:
@@ -45,3 +56,5 @@ cdef class Segments:
     cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil
     cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil
     cdef void count_words(self, Text text, int64_t* counts) noexcept nogil
+    cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=*,
+                           const int64_t* known_counts=*) noexcept nogil

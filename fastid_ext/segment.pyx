@@ -3,14 +3,28 @@
 from libc.stdlib cimport calloc, free
 
 from fastid_ext.compare.comparison cimport BIT_WORDS, pack_rules, signature_of, values_of
-from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, find_code, rows_of, whole_key
+from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, code_under, find_code, rows_of
+from fastid_ext.dictionary cimport whole_key
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.names cimport NAME_WORDS, Name, add_words
-from fastid_ext.records cimport Records, cell, check_rows, records_of
+from fastid_ext.records cimport Records, cell, check_rows, records_of, same_text
 from fastid_ext.sketch cimport prefetch
 from fastid_ext.values cimport MAX_VALUES, split_values
 
 import numpy as np
+
+
+cdef inline void fetch_filed(const Dictionary* column, uint64_t key) noexcept nogil:
+    # Starts to fetch where the value with this key lies, and where its rows do.
+    cdef Span bucket = bucket_of(column, key)
+    cdef Py_ssize_t i
+    cdef uint32_t code
+    for i in range(bucket.size):
+        code = code_under(column, bucket.items[i], key)
+        if code:
+            prefetch(column.offsets + code)
+            prefetch(column.starts + code)
+            return
 
 
 cdef class SegmentView:
@@ -173,31 +187,48 @@ cdef class Segments:
                 if self.rules[field].by_words:
                     counts[i] += self.count_value(field, name.words[i], whole_key(name.words[i]))
 
+    cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=NULL,
+                           const int64_t* known_counts=NULL) noexcept nogil:
+        # A cell that equals that of the `known` record has its count, if `known_counts` are given.
+        cdef uint64_t keys[MAX_FIELDS]
+        cdef int fields[MAX_FIELDS]
+        cdef Py_ssize_t i
+        cdef int j, field, n = 0
+        for field in range(self.width - 2):
+            if known_counts and same_text(cells[field], known[field]):
+                counts[field] = known_counts[field]
+            else:
+                fields[n], keys[n] = field, whole_key(cells[field])
+                for i in range(self.n_segments):
+                    prefetch(bucket_bounds(self.each[i].columns + field, keys[n]))
+                n += 1
+        for i in range(self.n_segments):
+            for j in range(n):
+                prefetch(bucket_of(self.each[i].columns + fields[j], keys[j]).items)
+        for i in range(self.n_segments):
+            for j in range(n):
+                fetch_filed(self.each[i].columns + fields[j], keys[j])
+        for j in range(n):
+            counts[fields[j]] = self.count_cell(fields[j], cells[fields[j]])
+        if self.whole >= 0:
+            self.count_words(cells[self.whole], counts + self.width - 2)
+
     def count(self, Records records not None, bint words=False):
         """How many of the registry's records hold each value of each record's fields.
 
         With `words`, and a whole name among the fields, there follow the counts of its words.
         """
-        cdef Py_ssize_t row, field, i, n_fields = self.width - 2
+        cdef Py_ssize_t row, n_fields = self.width - 2
         if records.width < n_fields:
             raise ValueError("the records lack fields")
-        result = np.zeros((len(records), n_fields + NAME_WORDS * (words and self.whole >= 0)), np.int64)
+        result = np.empty((len(records), n_fields + NAME_WORDS * (self.whole >= 0)), np.int64)
         cdef int64_t[:, ::1] counts = result
-        cdef uint64_t keys[MAX_FIELDS]
+        cdef Text cells[MAX_FIELDS]
         with nogil:
             for row in range(records.cells.n_rows):
-                for field in range(n_fields):
-                    keys[field] = whole_key(cell(&records.cells, row, field))
-                    for i in range(self.n_segments):
-                        prefetch(bucket_bounds(self.each[i].columns + field, keys[field]))
-                for i in range(self.n_segments):
-                    for field in range(n_fields):
-                        prefetch(bucket_of(self.each[i].columns + field, keys[field]).items)
-                for field in range(n_fields):
-                    counts[row, field] = self.count_cell(field, cell(&records.cells, row, field))
-                if words and self.whole >= 0:
-                    self.count_words(cell(&records.cells, row, self.whole), &counts[row, n_fields])
-        return result
+                load_record(&records.cells, row, n_fields, cells)
+                self.count_record(cells, &counts[row, 0])
+        return result if words else np.ascontiguousarray(result[:, :n_fields])
 
 
 def make_sketches(comparisons, Records records not None):

@@ -8,7 +8,7 @@ from fastid.errors import InputError
 from fastid.estimators.cells import Cell, Part, grow_tree, score_by_log_odds, score_by_rank
 from fastid.estimators.leafrank import BinnedPairs, Cut, TreeLeafRank
 from fastid.threads import map_chunks
-from fastid_ext.forest import mean_leaves
+from fastid_ext.forest import Trees
 
 MAX_FEATURES = 0.3
 MAX_CUTS = 8
@@ -23,6 +23,7 @@ class Forest:
         self._values = values
         self._roots = roots
         self.n_features = n_features
+        self.kernel = Trees(nodes, values, roots, n_features)
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """The mean over the trees of each pair's leaf score."""
@@ -31,9 +32,7 @@ class Forest:
             raise InputError(
                 f"The features have shape {features.shape}. Pass {self.n_features} for each pair."
             )
-        scores = np.empty(len(features))
-        mean_leaves(self._nodes, self._values, self._roots, features, scores)
-        return scores
+        return self.kernel.mean_leaves(features)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """A copy of all that `from_arrays` needs."""

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from fastid.errors import InputError
 from fastid.index import doubts, lookup
-from fastid.index.lookup import Match, Neighbor
+from fastid.index.answer import Match
+from fastid.index.lookup import Neighbor
 from fastid.index.people import PeopleMethods
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model import Model, learned_of
@@ -272,10 +273,10 @@ class Index(PeopleMethods):
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        snapshot, decision = self._now(), Decision(threshold, max_far, min_precision, stranger_share)
-        searcher = searcher_for(snapshot, decision, budget=budget, engine=engine, approximate=approximate)
-        reader = lookup.reader_for(snapshot, record, mapping, date_order)
-        return lookup.identify(snapshot, searcher, reader, record)
+        decision = threshold, max_far, min_precision, stranger_share
+        return lookup.identify(
+            self._store.now(), record, decision, engine, budget, approximate, mapping, date_order
+        )
 
     def neighbors(
         self,

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
+from itertools import compress
 from numbers import Integral
+from operator import itemgetter, not_
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.events import harmless
+from fastid.index.answer import Candidate, LazyReasons, Match
 from fastid.index.doubts import warn_once, warn_once_if_unfit
+from fastid.index.searching import searcher_for
 from fastid.index.watching import TOO_SPARSE, are_too_sparse
 from fastid.schema.cleaning import says_nothing
-from fastid.schema.reader import ENTITY, ID, Reader
+from fastid.schema.reader import ENTITY, ID, Reader, lone_record
 from fastid.schema.schema import Schema
-from fastid.score.explain import Reason, reasons
+from fastid.score.decision import USUAL, Decision
 from fastid.score.learned import Learned
-from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES, UNKNOWN, Policy
+from fastid.score.rivals import MATCH, STATUSES, UNKNOWN, Policy
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
-from fastid.searcher import Answers, Searcher
+from fastid.searcher import Searcher
 from fastid.store.snapshot import Snapshot
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
@@ -32,6 +35,11 @@ from fastid.tables.source import Reading, read_options
 from fastid_ext.records import Records
 
 _MOST_KEPT_IN_ORDER = 2048  # The kernel keeps its hits sorted, which is slow for more.
+_MOST_LOOKUPS = 256  # A service's callers may send ever new keys.
+_NO_KEYS: tuple[str, ...] = ()
+_PROBABILITY = itemgetter(2)
+
+_lookups: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Lookup]] = WeakKeyDictionary()
 
 
 class Neighbor(NamedTuple):
@@ -39,109 +47,6 @@ class Neighbor(NamedTuple):
 
     id: str
     distance: float
-
-
-class Candidate(NamedTuple):
-    """Someone a record may be, and the probability that it is."""
-
-    id: str
-    distance: float
-    probability: float
-
-
-@dataclass(frozen=True)
-class Match:
-    """The answer for one record. `id` is None unless `status` is "match".
-
-    `candidate_id` is the best candidate, accepted or not; `probability` and `distance` are that candidate's.
-    `candidates` holds them all, the likeliest first. `unused` names the record's keys whose values were not
-    compared: they are no field, or could not be read.
-    """
-
-    id: str | None
-    candidate_id: str | None
-    probability: float
-    distance: float | None
-    status: str
-    candidates: tuple[Candidate, ...] = field(repr=False)
-    _reasons: Mapping[str, list[Line]] = field(repr=False, compare=False)
-    _threshold: float = field(default=0.5, repr=False, compare=False)
-    unused: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    _entity: bytes = field(default=b"", repr=False, compare=False)
-
-    @property
-    def person_id(self) -> str | None:
-        """The id of the person matched, which lasts. None unless `status` is "match"."""
-        from fastid.people.ids import person_of
-
-        return None if self.id is None else person_of(self.id.encode(), self._entity)
-
-    def explain(self, candidate_id: str | None = None) -> str:
-        """What spoke for and against the best candidate, or the one named."""
-        if not self.candidates and candidate_id is None:
-            nobody = "Unknown: nobody is near enough to be a candidate, or too many people fit so little."
-            return "\n".join([nobody, *self._left_out()])
-        candidate_id = self.candidates[0].id if candidate_id is None else candidate_id
-        if candidate_id not in self._reasons:
-            raise InputError("That id is not among this record's candidates. Choose one of match.candidates.")
-        rows = [("field", "query", "registry", "finding", "speaks")]
-        for reason, asked, held in self._reasons[candidate_id]:
-            rows.append((reason.field, _shortened(asked), _shortened(held), reason.finding, reason.verdict))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return harmless("\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()]))
-
-    def _left_out(self) -> list[str]:
-        return ["", f"Not used: {listed(self.unused)}."] if self.unused else []
-
-    def _verdict(self, candidate_id: str) -> str:
-        best, *others = self.candidates
-        chance = next(_percent(c.probability) for c in self.candidates if c.id == candidate_id)
-        if candidate_id != best.id:
-            return f"Not {candidate_id} ({chance} likely): {best.id} fits at least as well."
-        if self.status == STATUSES[MATCH]:
-            return f"Match: {best.id} is {chance} likely to be this person."
-        if self.status == STATUSES[AMBIGUOUS]:
-            rival = f"{others[0].id} {_percent(others[0].probability)}"
-            return f"Ambiguous: {best.id} is {chance} likely, and {rival}."
-        needed = _percent(self._threshold)
-        return f"Unknown: the best candidate, {best.id}, is {chance} likely; a match needs {needed}."
-
-
-Line = tuple[Reason, str, str]  # with the query's text and the registry's
-
-
-class _LazyReasons(Mapping[str, list[Line]]):
-    """Each candidate's reasons. Raw records are slow to fetch, so they wait until asked for or copied."""
-
-    def __init__(
-        self, snapshot: Snapshot[Learned], answers: Answers, ids: list[str], cells: list[str]
-    ) -> None:
-        self._snapshot, self._answers, self._ids, self._cells = snapshot, answers, ids, cells
-
-    def __getitem__(self, key: str) -> list[Line]:
-        at = {each: position for position, each in enumerate(self._ids)}[key]
-        (found,) = reasons(self._snapshot.learned, self._answers.evidence.take(slice(at, at + 1)))
-        stored = self._snapshot.stored_cells(self._answers.candidates.places[at])
-        return list(zip(found, self._cells, stored, strict=True))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._ids)
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (list(self.items()),)
-
-
-def _percent(share: float) -> str:
-    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
-
-
-def _shortened(cell: str) -> str:
-    text = harmless(" ".join(cell.split()))
-    return text if len(text) <= 40 else text[:39] + "…"
 
 
 def reader_for(
@@ -164,43 +69,91 @@ def _reader(
     return Reader(fields, keys, reading, "the record", stored=False)
 
 
-def identify(snapshot: Snapshot, searcher: Searcher, reader: Reader, record: Mapping[str, Any]) -> Match:
-    cells = reader.cells(record)
-    answers = searcher.answer(reader.one(cells))
-    unused = _warn_of_lookup(snapshot, reader, record, cells, answers.filled)
-    if answers.winners[0] < 0:
-        return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), {}, unused=unused)
-    found, contest, status = answers.candidates, answers.contest, int(answers.statuses[0])
-    chances = (answers.odds / (1.0 + contest.best[0] + contest.others[0])).tolist()
-    ids = list(map(bytes.decode, found.records.column(ID)))
-    ranked = list(map(Candidate, ids, found.distances.tolist(), chances))
-    grounds = _LazyReasons(snapshot, answers, ids, cells), float(np.take(answers.policy.threshold, 0))
-    best = ranked.pop(answers.winners[0])
-    ranked.sort(key=lambda candidate: -candidate.probability)
-    accepted = best.id if status == MATCH else None
-    return Match(
-        accepted,
-        best.id,
-        best.probability,
-        best.distance,
-        STATUSES[status],
-        (best, *ranked),
-        *grounds,
-        unused,
-        found.records.row(answers.winners[0])[ENTITY],
+class Lookup:
+    """All that lookups with the same keys and options share. It must not keep their snapshot alive."""
+
+    def __init__(self, snapshot: Snapshot[Learned], searcher: Searcher, reader: Reader) -> None:
+        warn_once_if_unfit(snapshot)
+        self.searcher, self.reader = searcher, reader
+        is_plain = searcher.retriever.is_plain and searcher.obey is None
+        self._look_up = searcher.pipeline().look_up if is_plain else partial(_as_a_batch, searcher)
+        self._is_usual = not reader.alignment.unused and searcher.bands is not None
+
+    def identify(self, snapshot: Snapshot[Learned], record: Mapping[str, Any]) -> Match:
+        texts = self.reader.alignment.record(record)
+        cells, unused = self.reader.cleaned(texts), _NO_KEYS
+        if not self._is_usual or any(compress(texts, map(not_, cells))):
+            unused = _warn_of_lookup(snapshot.learned, self.reader, record, texts, cells)
+        status, threshold, winner, entity, found = self._look_up(cells)
+        if winner < 0:
+            return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), {}, unused=unused)
+        best = Candidate._make(found.pop(winner))
+        found.sort(key=_PROBABILITY, reverse=True)
+        return Match(
+            best.id if status == MATCH else None,
+            best.id,
+            best.probability,
+            best.distance,
+            STATUSES[status],
+            (best, *map(Candidate._make, found)),
+            LazyReasons(snapshot, self.searcher, texts, cells),
+            threshold,
+            unused,
+            entity,
+        )
+
+
+def _as_a_batch(
+    searcher: Searcher, cells: list[bytes]
+) -> tuple[int, float, int, bytes, list[tuple[str, float, float]]]:
+    """What `Pipeline.look_up` gives, where marks or another retriever have a say."""
+    answers = searcher.answer(lone_record(cells))
+    found, contest, winner = answers.candidates, answers.contest, int(answers.winners[0])
+    chances = answers.odds / (1.0 + contest.best + contest.others)
+    ids = map(bytes.decode, found.records.column(ID))
+    return (
+        int(answers.statuses[0]),
+        float(np.take(answers.policy.threshold, 0)),
+        winner,
+        found.records.row(winner)[ENTITY] if winner >= 0 else b"",
+        list(zip(ids, found.distances.tolist(), chances.tolist(), strict=True)),
     )
 
 
-def _warn_of_lookup(
+def identify(
     snapshot: Snapshot[Learned],
-    reader: Reader,
     record: Mapping[str, Any],
-    cells: list[str],
-    filled: np.ndarray,
+    decision: tuple[Any, ...] = USUAL,
+    engine: str = "auto",
+    budget: float | None = None,
+    approximate: bool | int = False,
+    mapping: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+) -> Match:
+    """`decision` holds the values of a `Decision`."""
+    try:
+        pairs = mapping and tuple(mapping.items())
+        key = *record.keys(), decision, engine, budget, approximate, type(approximate), pairs, date_order
+        lookup = _lookups[snapshot][key]
+    except (AttributeError, KeyError, TypeError):  # What cannot be a key gets its error below.
+        lookup = None
+    if lookup is None:
+        searcher = searcher_for(
+            snapshot, Decision(*decision), budget=budget, engine=engine, approximate=approximate
+        )
+        lookup = Lookup(snapshot, searcher, reader_for(snapshot, record, mapping, date_order))
+        known = _lookups.setdefault(snapshot, {})
+        if len(known) >= _MOST_LOOKUPS:
+            known.clear()
+        known[key] = lookup
+    return lookup.identify(snapshot, record)
+
+
+def _warn_of_lookup(
+    learned: Learned, reader: Reader, record: Mapping[str, Any], texts: list[str], cells: list[bytes]
 ) -> tuple[str, ...]:
     """Gives the keys that were not used. A lost value can no longer speak against a wrong candidate."""
-    learned, alignment, has = snapshot.learned, reader.alignment, filled[0].tolist()
-    warn_once_if_unfit(snapshot)
+    alignment, has = reader.alignment, list(map(bool, cells))
     if learned.bands is None and _is_too_sparse(learned, tuple(has)):
         warn_once(learned, "sparse", TOO_SPARSE)
     unused = [key for key in alignment.unused if not says_nothing(cell_text(record[key]))]
@@ -211,8 +164,8 @@ def _warn_of_lookup(
             f"Not using {listed(unused)} of the record, which has no {listed(alignment.absent)}. To pair a "
             "key with a field, pass mapping={THEIRS: OURS}.",
         )
-    for at, cell in enumerate(cells):
-        if cell and not has[at] and not says_nothing(cell):
+    for at, text in enumerate(texts):
+        if text and not has[at] and not says_nothing(text):
             unused += alignment.used[at]
             lost = learned.fields[at]
             warn_once(

@@ -11,10 +11,10 @@ from fastid.score.decision import Judge
 from fastid.score.learned import Learned
 from fastid.score.outlook import Outlook, Sample, Seen, outlook_of
 from fastid.score.rivals import AMBIGUOUS, MATCH
-from fastid.search.reach import span_of
 from fastid.searcher import Answers
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
+from fastid_ext.sparseness import spans_of
 
 TOO_SPARSE = (
     "This model is from an older fastid, and its error rates cannot be trusted for queries that lack more "
@@ -114,11 +114,11 @@ class Watch:
 def are_too_sparse(learned: Learned, filled: np.ndarray) -> bool:
     """Whether lacking fields alone puts many further from everyone than most matches were in training."""
     trials = learned.calibration.trials
-    matched, least = trials.distances[trials.truths == RIGHT], span_of(learned.metric, filled)[0]
+    matched, least = trials.distances[trials.truths == RIGHT], spans_of(learned.metric.kernel, filled)[0]
     if not len(matched):
         return False
     # A column that no query has is a sign too, if it counts for anything.
-    absent = span_of(learned.metric, filled.max(axis=0, keepdims=True))[0][0] * (
+    absent = spans_of(learned.metric.kernel, filled.max(axis=0, keepdims=True))[0][0] * (
         len(filled) >= _LEAST_QUERIES
     )
     return bool(

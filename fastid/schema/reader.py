@@ -37,6 +37,11 @@ def column_of(records: Records, column: int) -> Records:
     return records.take(np.arange(len(records)), [column % records.width])
 
 
+def lone_record(cells: list[bytes]) -> Records:
+    """Without id or entity."""
+    return Records.from_cells([*cells, b"", b""], len(cells) + 2)
+
+
 def with_keys(records: Records, ids: Records, entities: Records) -> Records:
     fields = [column_of(records, at) for at in range(records.width + ID)]
     return Records.from_columns([*fields, ids, entities])
@@ -92,8 +97,8 @@ class Reader:
         """A lone record's text for each field."""
         return self.alignment.record(record)
 
-    def one(self, texts: list[str]) -> Records:
-        """What `cells` gave, cleaned, without id or entity."""
+    def cleaned(self, texts: list[str]) -> list[bytes]:
+        """What `cells` gave, cleaned."""
         cells = []
         for field, text in zip(self.fields, texts, strict=True):
             if len(text) > MAX_CELL_BYTES:
@@ -103,7 +108,10 @@ class Reader:
             except InputError as error:
                 raise InputError(f"In the field {field.name!r}: {error}") from None
         self.fields.complete(cells)
-        return Records.from_cells([*cells, b"", b""], len(cells) + 2)
+        return cells
+
+    def one(self, texts: list[str]) -> Records:
+        return lone_record(self.cleaned(texts))
 
     def ids(self, table: pa.Table) -> pa.Array:
         """The ids of the table that comes next."""

@@ -5,26 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastid.score.calibration import Calibration, Trials
-
-STRONG = 5.0  # Below this strength, a perfect look-alike is itself about as likely as a usual cap.
-WEAK_RANK = 1000.0
-
-_STRONGEST = 15.0
-
-
-def ranks_of(risks: np.ndarray, filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """Orders queries by how easily a stranger is mistaken. A strength is the log-odds of a perfect copy.
-
-    A weak query is at risk from perfect copies. A strong one is at risk from near ones, such as a junior
-    where it lacks the birth date, so there `risks` weighs the fields that it lacks too.
-    """
-    learned = (risk_traits(filled, strengths) * risks).sum(axis=1)
-    return np.where(strengths > STRONG, learned, WEAK_RANK + STRONG + 1 - strengths)
+from fastid_ext.sparseness import STRONGEST
 
 
 def risk_traits(filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     traits = np.ones((len(filled), 2 + filled.shape[1]))
-    traits[:, 1], traits[:, 2:] = np.minimum(strengths, _STRONGEST) - _STRONGEST, ~filled
+    traits[:, 1], traits[:, 2:] = np.minimum(strengths, STRONGEST) - STRONGEST, ~filled
     return traits
 
 
@@ -43,10 +29,6 @@ class Bands:
     sizes: np.ndarray
     households: np.ndarray
     unseen: np.ndarray
-
-    def __call__(self, filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-        """Each query's band, from 0 for the safest."""
-        return self.edges.searchsorted(ranks_of(self.risks, filled, strengths))
 
     def each(self, whole: Calibration) -> list[Calibration]:
         trials = whole.trials + self.masked

@@ -20,11 +20,12 @@ from fastid.score.calibration import Calibration, Trials
 from fastid.score.evidence import N_OUTCOMES
 from fastid.score.learned import Learned
 from fastid.score.profile import Profile
-from fastid.score.scorer import Scorer, n_forest_features
+from fastid.score.scorer import Scorer
 from fastid.score.sparse import SparseScorer
 from fastid.score.weights import N_STATES, SLOPED, Weights, n_couples
 from fastid.search.metric import Limits, Metric
-from fastid.search.reach import N_STEPS
+from fastid_ext.scoring import n_forest_features
+from fastid_ext.sparseness import N_STEPS
 
 FORMAT = 2
 

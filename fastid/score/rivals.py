@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid_ext.rivals import rank_lists
+from fastid_ext.rivals import rank_lists, statuses_of
 
 UNKNOWN, AMBIGUOUS, MATCH = range(3)
 STATUSES = ("unknown", "ambiguous", "match")
@@ -44,14 +44,9 @@ class Contest(NamedTuple):
         return self.best > lead * self.second
 
     def statuses(self, policy: Policy, odds: np.ndarray, probability: np.ndarray) -> np.ndarray:
-        """Ambiguous is a candidate whose own `odds` would have had it accepted, were it not for its rivals.
-
-        One that has plainly lost to a rival, as it may to another query, is unknown.
-        """
-        alone = (odds > 0) & (odds / (1 + odds) >= policy.threshold)
-        accepted = alone & self.is_clear(policy.lead) & (probability >= policy.threshold)
-        contested = alone & (self.others > self.best / 20) & (self.best > self.second / 20)
-        return np.where(accepted, MATCH, contested * AMBIGUOUS)
+        """`odds` are the best candidate's own, before it met its rivals."""
+        table = np.broadcast_arrays(*self, odds, probability, policy.threshold)
+        return statuses_of(np.array(table, float), policy.lead)
 
 
 def odds_of(log_odds: np.ndarray) -> np.ndarray:

@@ -5,18 +5,21 @@ against a sister. So each kind of stranger has its set, and the odds against a c
 """
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
 from fastid.score.evidence import Evidence
 from fastid.score.weights import Weights
+from fastid_ext.scoring import Either, PairScorer
+from fastid_ext.sparseness import Reach
 
 
 @dataclass(frozen=True, eq=False)
 class SparseScorer:
     """A query is sparse if the `surprises` of the fields that it lacks sum to more than `usual`.
 
-    Such a query is scored by `kinds`, and searched as far as `reach` says: see `radii_of`.
+    Such a query is scored by `kinds`, and searched as far as `reach` says: see `Reach`.
     """
 
     kinds: tuple[Weights, ...]
@@ -24,8 +27,16 @@ class SparseScorer:
     usual: float
     reach: np.ndarray
 
+    @cached_property
+    def kernel(self) -> PairScorer:
+        return reduce(Either, list[PairScorer](kind.kernel for kind in self.kinds))
+
+    @property
+    def reach_kernel(self) -> Reach:
+        return Reach(self.surprises, self.usual, self.reach)
+
     def is_sparse(self, filled: np.ndarray) -> np.ndarray:
-        return (~filled * self.surprises).sum(axis=1) > self.usual
+        return self.reach_kernel.are_sparse(filled)
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
-        return -np.logaddexp.reduce([-kind.log_odds(evidence) for kind in self.kinds])
+        return self.kernel.log_odds(evidence)

@@ -7,12 +7,11 @@ import numpy as np
 
 from fastid.score.evidence import COMMON, LIKENESS, N_OUTCOMES, OVERLAP, RARE, Evidence
 from fastid_ext.compare import Outcome
+from fastid_ext.scoring import COUPLED_FIELDS, N_STATES, Sum
 
 SLOPED = [LIKENESS, OVERLAP, COMMON, RARE]  # the measures on which a weight depends
-COUPLED_FIELDS = 16
 
 # What two fields' joint weight depends on: missing, agreeing, nearly agreeing or differing.
-N_STATES = 4
 _STATES = np.full(N_OUTCOMES, 2)
 _STATES[[Outcome.MISSING, Outcome.MOVED]] = 0
 _STATES[[Outcome.SAME, Outcome.SLIP, Outcome.NEIGHBOURS_SWAPPED, Outcome.NICKNAME]] = 1
@@ -35,23 +34,14 @@ class Weights:
     extras: np.ndarray = field(default_factory=lambda: np.zeros(0))  # a slope for each of the evidence's
 
     @cached_property
-    def _first_cells(self) -> np.ndarray:
-        return np.arange(len(self.levels)) * N_OUTCOMES
+    def kernel(self) -> Sum:
+        return Sum(self.levels, self.slopes, self.couples, self.constants, self.extras, _STATES)
 
     def by_field(self, evidence: Evidence) -> np.ndarray:
-        cells = evidence.outcomes + self._first_cells
-        terms = self.slopes.reshape(-1, len(SLOPED)).take(cells, axis=0) * evidence.measures.take(
-            SLOPED, axis=2
-        )
-        return self.levels.take(cells) + (terms[..., 0] + terms[..., 1]) + (terms[..., 2] + terms[..., 3])
+        return self.kernel.by_field(evidence)
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
-        return self.total(evidence, self.by_field(evidence))
-
-    def total(self, evidence: Evidence, by_field: np.ndarray) -> np.ndarray:
-        coupled = self.couples.take(couple_cells(evidence.outcomes)).sum(axis=1)
-        total = by_field.sum(axis=1) + coupled + self.constants.take(evidence.swapped)
-        return total + (evidence.extras * self.extras).sum(axis=1) if len(self.extras) else total
+        return self.kernel.log_odds(evidence)
 
 
 def differs(outcomes: np.ndarray) -> np.ndarray:

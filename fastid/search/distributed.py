@@ -105,6 +105,8 @@ def _connect(address: str) -> Client:
 
 
 class _DistributedRetriever(Retriever):
+    is_plain = False
+
     def __init__(self, client: Client, local: Retriever) -> None:
         super().__init__(local.metric, local.registry, local.engine)
         self._client, self._workers = client, sorted(client.nthreads())

@@ -24,6 +24,8 @@ def check_engine(engine: str) -> None:
 class Retriever:
     """Finds candidates, and counts values. Any number of threads may share one."""
 
+    is_plain = True  # The pipeline's kernel does all that it would, so it need not be asked.
+
     def __init__(self, metric: Metric, registry: Registry, engine: str = "auto") -> None:
         """For the engine "prototypes" the registry needs its tables: see `prototypes.retriever_for`."""
         self.metric, self.registry, self.engine = metric, registry, engine

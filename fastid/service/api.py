@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from fastid.errors import InputError
+from fastid.index.answer import Line
 from fastid.index.index import Index, snapshot_of, store_of
-from fastid.index.lookup import Line
 from fastid.people.deciding import find_records
 from fastid.people.reading import reasons_between, waiting
 from fastid.service import messages

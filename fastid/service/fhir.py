@@ -9,7 +9,6 @@ from fastid import __version__
 from fastid.errors import InputError
 from fastid.index import lookup
 from fastid.index.index import Index, snapshot_of
-from fastid.index.searching import searcher_for
 from fastid.people.deciding import find_records
 from fastid.service.api import found
 from fastid.service.elements import fhir_id, patient_at, record_id, record_of
@@ -92,8 +91,7 @@ class Fhir:
         if not any(snapshot.learned.fields.align(list(record), None, "the Patient").used):
             wanted = listed(snapshot.learned.fields.names)
             raise InputError(f"The Patient has nothing that this index compares. Give some of {wanted}.")
-        reader = lookup.reader_for(snapshot, record, None, None)
-        match = lookup.identify(snapshot, searcher_for(snapshot), reader, record)
+        match = lookup.identify(snapshot, record)
         kept = [c for c in match.candidates if c.id == match.id or not only_certain][:count]
         entries: list[Resource] = []
         for candidate in kept:

@@ -7,11 +7,11 @@ from fastid.estimators.transforms import FittedMetric, fit_metric
 from fastid.schema.reader import ID
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric, bases
-from fastid.search.reach import N_STEPS, span_of
 from fastid.store.registry import Registry
 from fastid.training.listwise import ListLoss
 from fastid.training.pairs import LabelledPairs, Lists
 from fastid_ext.records import Records
+from fastid_ext.sparseness import N_STEPS, spans_of
 
 MOST_CANDIDATES = 32
 
@@ -93,10 +93,10 @@ def radius_for(retriever: Retriever, matches: LabelledPairs) -> float:
 
 
 def reach_for(metric: Metric, radius: float, matches: LabelledPairs) -> np.ndarray:
-    """How far beyond the radius nearly all of these sparse matches lie: see `radii_of`."""
+    """How far beyond the radius nearly all of these sparse matches lie: see `Reach`."""
     rows, reach = np.arange(len(matches)), np.zeros(N_STEPS)
     distances = metric.kernel.distances(matches.queries, rows, matches.own, rows)
-    least, most, steps = span_of(metric, matches.queries.sizes()[:, :ID] > 0)
+    least, most, steps = spans_of(metric.kernel, matches.queries.sizes()[:, :ID] > 0)
     shares = (distances > radius) * ((distances - least) / np.maximum(most - least, 1e-300) + 1e-3)
     for step in range(N_STEPS):
         if (steps == step).any():

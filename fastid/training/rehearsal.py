@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.score.bands import STRONG, WEAK_RANK, Bands, ranks_of, risk_traits, traits_of
+from fastid.score.bands import Bands, risk_traits, traits_of
 from fastid.score.calibration import RIGHT, STRANGER, WRONG, Calibration, Trials, f1_of
 from fastid.score.rivals import hold_contest, odds_of
-from fastid.score.scorer import HOPELESS
 from fastid.training.pairs import Asked
+from fastid_ext.scoring import HOPELESS
+from fastid_ext.sparseness import STRONG, WEAK_RANK, ranks_of
 
 _LEADS = (3.0, 1.5, 1.05)
 _LEAD_COST = 0.002  # in F1

@@ -5,12 +5,13 @@ import numpy as np
 from fastid.estimators.forest import Forest, grow_forest
 from fastid.score.evidence import COMMON, Evidence
 from fastid.score.rivals import odds_of
-from fastid.score.scorer import HOPELESS, Scorer, forest_features
+from fastid.score.scorer import Scorer
 from fastid.score.weights import Weights
 from fastid.threads import map_chunks
 from fastid.training.listwise import ListLoss, fit_linear
 from fastid.training.pairs import Lists
 from fastid.training.weights import WeightFit
+from fastid_ext.scoring import HOPELESS
 
 _FOLDS = 4
 _LEAST_OF_A_KIND = 20
@@ -103,7 +104,7 @@ def _grow(
     threads: int | None,
 ) -> tuple[Forest, np.ndarray]:
     evidence = _blur_counts(lists.evidence, rng)
-    features = forest_features(evidence, weights.by_field(evidence), sums)
+    features = weights.kernel.forest_features(evidence, sums)
     # Pairs in no doubt are thinned, and those kept count for more.
     doubt = 1 / (1 + odds_of(np.where(lists.right, sums, -sums)))
     kind_sizes = np.bincount(lists.right, minlength=2)[lists.right.astype(int)]

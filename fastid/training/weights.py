@@ -92,7 +92,7 @@ class WeightFit:
         evidence, n_fields = lists.evidence, len(counted.levels)
         self._counted, self._lists = counted, lists
         by_field = counted.by_field(evidence)
-        self._offset = counted.total(evidence, by_field)
+        self._offset = counted.log_odds(evidence)
         n_pairs, n_cells = len(by_field), counted.levels.size
         cells = evidence.outcomes + N_OUTCOMES * np.arange(n_fields)
         counts = np.maximum(_cell_sums(evidence, np.ones(cells.shape)), 1)

@@ -1,0 +1,131 @@
+"""The answer for one record, and its explanation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fastid.errors import InputError
+from fastid.events import harmless
+from fastid.schema.reader import ID, lone_record
+from fastid.score.explain import Reason, reasons
+from fastid.score.learned import Learned
+from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES
+from fastid.searcher import Answers, Searcher
+from fastid.store.snapshot import Snapshot
+from fastid.tables.columns import listed
+
+
+class Candidate(NamedTuple):
+    """Someone a record may be, and the probability that it is."""
+
+    id: str
+    distance: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class Match:
+    """The answer for one record. `id` is None unless `status` is "match".
+
+    `candidate_id` is the best candidate, accepted or not; `probability` and `distance` are that candidate's.
+    `candidates` holds them all, the likeliest first. `unused` names the record's keys whose values were not
+    compared: they are no field, or could not be read.
+    """
+
+    id: str | None
+    candidate_id: str | None
+    probability: float
+    distance: float | None
+    status: str
+    candidates: tuple[Candidate, ...] = field(repr=False)
+    _reasons: Mapping[str, list[Line]] = field(repr=False, compare=False)
+    _threshold: float = field(default=0.5, repr=False, compare=False)
+    unused: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    _entity: bytes = field(default=b"", repr=False, compare=False)
+
+    @property
+    def person_id(self) -> str | None:
+        """The id of the person matched, which lasts. None unless `status` is "match"."""
+        from fastid.people.ids import person_of
+
+        return None if self.id is None else person_of(self.id.encode(), self._entity)
+
+    def explain(self, candidate_id: str | None = None) -> str:
+        """What spoke for and against the best candidate, or the one named."""
+        if not self.candidates and candidate_id is None:
+            nobody = "Unknown: nobody is near enough to be a candidate, or too many people fit so little."
+            return "\n".join([nobody, *self._left_out()])
+        candidate_id = self.candidates[0].id if candidate_id is None else candidate_id
+        if candidate_id not in self._reasons:
+            raise InputError("That id is not among this record's candidates. Choose one of match.candidates.")
+        rows = [("field", "query", "registry", "finding", "speaks")]
+        for reason, asked, held in self._reasons[candidate_id]:
+            rows.append((reason.field, _shortened(asked), _shortened(held), reason.finding, reason.verdict))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return harmless("\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()]))
+
+    def _left_out(self) -> list[str]:
+        return ["", f"Not used: {listed(self.unused)}."] if self.unused else []
+
+    def _verdict(self, candidate_id: str) -> str:
+        best, *others = self.candidates
+        chance = next(_percent(c.probability) for c in self.candidates if c.id == candidate_id)
+        if candidate_id != best.id:
+            return f"Not {candidate_id} ({chance} likely): {best.id} fits at least as well."
+        if self.status == STATUSES[MATCH]:
+            return f"Match: {best.id} is {chance} likely to be this person."
+        if self.status == STATUSES[AMBIGUOUS]:
+            rival = f"{others[0].id} {_percent(others[0].probability)}"
+            return f"Ambiguous: {best.id} is {chance} likely, and {rival}."
+        needed = _percent(self._threshold)
+        return f"Unknown: the best candidate, {best.id}, is {chance} likely; a match needs {needed}."
+
+
+Line = tuple[Reason, str, str]  # with the query's text and the registry's
+
+
+class LazyReasons(Mapping[str, list[Line]]):
+    """Each candidate's reasons. Few are ever read, so they are worked out when asked for or copied."""
+
+    def __init__(
+        self, snapshot: Snapshot[Learned], searcher: Searcher, texts: list[str], cells: list[bytes]
+    ) -> None:
+        self._asked = snapshot, searcher, texts, cells
+
+    @cached_property
+    def _answers(self) -> Answers:
+        _, searcher, _, cells = self._asked
+        return searcher.answer(lone_record(cells))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key.decode(): at for at, key in enumerate(self._answers.candidates.records.column(ID))}
+
+    def __getitem__(self, key: str) -> list[Line]:
+        at, (snapshot, _, texts, _) = self._positions[key], self._asked
+        (found,) = reasons(snapshot.learned, self._answers.evidence.take(slice(at, at + 1)))
+        return list(
+            zip(found, texts, snapshot.stored_cells(self._answers.candidates.places[at]), strict=True)
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (list(self.items()),)
+
+
+def _percent(share: float) -> str:
+    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
+
+
+def _shortened(cell: str) -> str:
+    text = harmless(" ".join(cell.split()))
+    return text if len(text) <= 40 else text[:39] + "…"

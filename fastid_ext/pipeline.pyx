@@ -1,0 +1,400 @@
+"""The one way from a cleaned query to a decision: count, search, describe, score, decide."""
+
+from libc.stdint cimport int64_t, uint8_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from fastid_ext.compare.comparison cimport Measures
+from fastid_ext.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
+from fastid_ext.features cimport Pair, PairDescriber
+from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
+from fastid_ext.names cimport NAME_WORDS
+from fastid_ext.nearest cimport compare
+from fastid_ext.pooling cimport borrow
+from fastid_ext.query cimport Hit, Query, load_query, start_query
+from fastid_ext.records cimport Cells, Records, Text, cell, check_rows
+from fastid_ext.rivals cimport Contest, rank_list, status_of
+from fastid_ext.scan cimport Progress
+from fastid_ext.scoring cimport Described, PairScorer, odds_of
+from fastid_ext.search cimport POLL_ROWS, run_query, tabulate
+from fastid_ext.segment cimport Segments, is_live, load_record, stored
+from fastid_ext.sparseness cimport Reach, risk_rank
+
+import numpy as np
+
+from fastid_ext.search import ENGINES
+
+cdef extern from "turns.h" nogil:
+    void turn_give()
+    void turn_take()
+
+cdef enum:
+    FEW_FIELDS = 3
+    MOST_HOLDERS = 50
+    MAX_COUNTS = MAX_FIELDS + NAME_WORDS
+    MAX_EXTRAS = 64
+
+
+cdef struct Case:
+    # One query on its way.
+    Text cells[MAX_FIELDS]
+    Text hidden[MAX_FIELDS]  # its own record, if that is left out
+    bint hides
+    uint8_t* filled
+    int64_t* counts
+    bint sparse
+
+
+cdef struct Sheet:
+    # Where the evidence and the odds of a query's candidates go.
+    uint8_t* outcomes
+    Measures* measures
+    uint8_t* swapped
+    float* extras
+    uint8_t* borrowed
+    double* odds
+
+
+cdef struct Verdict:
+    # Only doubles, so that a batch of them is an array.
+    Contest contest
+    double winner  # among the query's candidates, or -1
+    double probability
+    double status
+    double strength
+    double band
+
+
+cdef class Elsewhere:
+    """What a retriever that does its own searching and counting found: see `Pipeline.answer`."""
+
+    cdef const int64_t[::1] starts
+    cdef const double[::1] distances
+    cdef const int64_t[:, ::1] places, query_counts, counts
+    cdef Records records
+
+    def __init__(self, query_counts, found, counts):
+        self.starts, self.distances, self.records = found.starts, found.distances, found.records
+        self.places = np.ascontiguousarray(found.places, np.int64)
+        self.query_counts, self.counts = query_counts, counts
+        check_rows(self.starts, len(counts) + 1)
+        if not len(found.distances) == len(found.places) == len(found.records) == len(counts):
+            raise ValueError("each candidate needs a distance, a place, a record and counts")
+
+    cdef check(self, Segments segments, Py_ssize_t n_queries, Py_ssize_t n_counts, Py_ssize_t k):
+        cdef Py_ssize_t i
+        sizes = np.diff(self.starts)
+        if not (len(sizes) == self.query_counts.shape[0] == n_queries and ((0 <= sizes) & (sizes <= k)).all()
+                and self.query_counts.shape[1] == self.counts.shape[1] == n_counts
+                and self.records.width == segments.width):
+            raise ValueError("the candidates are not those of these queries")
+        for i in range(self.places.shape[0]):
+            if not (0 <= self.places[i, 0] < segments.n_segments
+                    and 0 <= self.places[i, 1] < segments.each[self.places[i, 0]].n_rows):
+                raise IndexError("a place lies outside the registry")
+
+    cdef void give(self, Py_ssize_t row, Segments segments, Query* query) noexcept nogil:
+        cdef Py_ssize_t i, width = segments.width
+        for i in range(self.starts[row], self.starts[row + 1]):
+            query.hits[query.n_hits] = Hit(
+                self.distances[i], segments.each + self.places[i, 0], self.places[i, 1],
+                cell(&self.records.cells, i, width - 2), cell(&self.records.cells, i, width - 1))
+            query.n_hits += 1
+
+    cdef Py_ssize_t position(self, Py_ssize_t row, Segments segments, const Hit* hit) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.starts[row], self.starts[row + 1]):
+            if segments.each + self.places[i, 0] == hit.segment and self.places[i, 1] == hit.row:
+                return i
+        return -1
+
+
+cdef class Pipeline:
+    """Immutable, so any number of threads may share one. `Searcher` says what its parts are.
+
+    `scorers` holds those of full queries, of sparse ones and of strengths. Without `reach` no query is
+    sparse, and without `bands` all are in the first.
+    """
+
+    cdef Mahalanobis metric
+    cdef Segments segments
+    cdef PairDescriber describer
+    cdef PairScorer full, sparse, strengths
+    cdef Reach reach
+    cdef const double[::1] risks, edges, thresholds, priors
+    cdef const Form* form
+    cdef Py_ssize_t k
+    cdef double radius, margin, lead, count_scale, n_records
+    cdef int engine
+    cdef bint pools, banded
+
+    def __init__(self, Mahalanobis metric not None, Segments segments not None,
+                 PairDescriber describer not None, *, engine, limits, scorers, Reach reach, bands, policy,
+                 count_scale, n_records, pools):
+        self.metric, self.segments, self.describer, self.form = metric, segments, describer, &metric.form
+        self.engine, self.reach, self.pools = ENGINES.index(engine), reach, pools
+        self.count_scale, self.n_records = count_scale, n_records
+        self.full, self.sparse, self.strengths = scorers
+        k, self.radius, self.margin = limits
+        self.k, n_fields = min(k, segments.n_rows + 1), metric.form.n_fields
+        thresholds, self.lead, priors = policy
+        self.thresholds, self.priors = np.array(thresholds, float).ravel(), np.array(priors, float).ravel()
+        self.banded = bands is not None
+        if self.banded:
+            self.risks, self.edges = [np.array(array, float) for array in bands]
+        if not (k >= 1 and self.radius >= 0 and self.margin >= 0 and np.size(thresholds) and np.size(priors)):
+            raise ValueError("the limits must be positive, and the policy must have a band")
+        if not (segments.width - 2 == describer.n_fields == n_fields and describer.n_extras <= MAX_EXTRAS
+                and all(s.n_fields == n_fields and s.n_extras <= describer.n_extras for s in scorers)
+                and (reach is None or reach.surprises.shape[0] == n_fields)
+                and (bands is None or self.risks.shape[0] == 2 + n_fields)):
+            raise ValueError("every part must be of the same fields")
+
+    cdef void open(self, Case* case, const Cells* queries, const Cells* hidden,
+                   Py_ssize_t row) noexcept nogil:
+        cdef int field
+        load_record(queries, row, self.form.n_fields, case.cells)
+        case.hides = hidden != NULL
+        if case.hides:
+            load_record(hidden, row, self.form.n_fields, case.hidden)
+        for field in range(self.form.n_fields):
+            case.filled[field] = case.cells[field].size > 0
+        case.sparse = self.reach is not None and self.reach.is_sparse(case.filled)
+
+    cdef void discount(self, const Case* case, const Text* cells, int64_t* counts) noexcept nogil:
+        # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
+        if case.hides:
+            self.describer.discount(case.hidden, cells, counts)
+
+    cdef double radius_of(self, const Case* case) noexcept nogil:
+        if not case.sparse:
+            return self.radius
+        return max(self.reach.radius(self.form, case.filled, case.counts, self.n_records), self.radius)
+
+    cdef void find(self, Case* case, Query* query, Progress* progress, const Cells* queries, Py_ssize_t row,
+                   Elsewhere given) noexcept nogil:
+        if given is None:
+            self.segments.count_record(case.cells, case.counts)
+        else:
+            memcpy(case.counts, &given.query_counts[row, 0], self.describer.n_counts * sizeof(int64_t))
+        self.discount(case, case.cells, case.counts)
+        load_query(query, queries, row, case.hides)
+        query.k, query.radius = self.k, self.radius_of(case)
+        if given is None:
+            run_query(query, self.segments.each, self.segments.n_segments, self.engine, progress)
+        else:
+            given.give(row, self.segments, query)
+        if case.sparse and query.n_hits == self.k:
+            self.add_holders(case, query)
+
+    cdef void add_holders(self, const Case* case, Query* query) noexcept nogil:
+        # A distance does not know which values are rare. So with few fields, the k nearest may all share a
+        # common given name, and crowd out the few who share the surname. Those are added, within the radius.
+        cdef int field, rarest = -1, n_filled = 0
+        cdef int64_t fewest = MOST_HOLDERS + 1
+        cdef const Dictionary* column
+        cdef Py_ssize_t at, i
+        cdef Span rows
+        for field in range(self.form.n_fields):
+            n_filled += case.filled[field]
+            if case.filled[field] and 0 < case.counts[field] < fewest:
+                rarest, fewest = field, case.counts[field]
+        if rarest < 0 or n_filled > FEW_FIELDS:
+            return
+        query.k += MOST_HOLDERS
+        query.radius = min(self.radius_of(case), query.hits[0].distance + self.margin)
+        for at in range(self.segments.n_segments):
+            column = self.segments.each[at].columns + rarest
+            rows = rows_of(column, find_code(column, case.cells[rarest], whole_key(case.cells[rarest])))
+            for i in range(rows.size):
+                if is_live(self.segments.each + at, rows.items[i]):
+                    compare(query, self.segments.each + at, rows.items[i])
+
+    cdef void place_in_band(self, const Case* case, Verdict* verdict) noexcept nogil:
+        # By the log-odds of a record that equals the query.
+        cdef uint8_t outcomes[MAX_FIELDS]
+        cdef Measures measures[MAX_FIELDS]
+        cdef float extras[MAX_EXTRAS]
+        cdef Described copy = Described(&outcomes[0], &measures[0], &extras[0], False, 0)
+        cdef Py_ssize_t band = 0
+        copy.swapped = self.describer.describe_pair(
+            Pair(&case.cells[0], &case.cells[0], case.counts, case.counts), self.count_scale, outcomes,
+            measures, extras)
+        verdict.strength = self.strengths.score(&copy)
+        cdef double rank = risk_rank(&self.risks[0], case.filled, self.form.n_fields, verdict.strength)
+        while band < self.edges.shape[0] and self.edges[band] < rank:
+            band += 1
+        verdict.band = band
+
+    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i, Elsewhere given,
+                         Py_ssize_t given_at) noexcept nogil:
+        # Of the query's candidate i.
+        cdef int field, n = self.form.n_fields
+        cdef Text cells[MAX_FIELDS]
+        cdef int64_t counts[MAX_COUNTS]
+        cdef float* extras = sheet.extras + i * self.describer.n_extras
+        cdef bint pooled
+        for field in range(n):
+            cells[field] = stored(hit.segment, hit.row, field) if given_at < 0 else (
+                cell(&given.records.cells, given_at, field))
+        memset(sheet.borrowed + i * n, 0, n)
+        pooled = self.pools and hit.entity.size and borrow(
+            self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
+            sheet.borrowed + i * n)
+        if given_at < 0 or pooled:
+            self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts)
+        else:
+            memcpy(counts, &given.counts[given_at, 0], self.describer.n_counts * sizeof(int64_t))
+        self.discount(case, cells, counts)
+        sheet.swapped[i] = self.describer.describe_pair(
+            Pair(&case.cells[0], &cells[0], case.counts, &counts[0]), self.count_scale,
+            sheet.outcomes + i * n, sheet.measures + i * n, extras)
+        cdef Described pair = Described(
+            sheet.outcomes + i * n, sheet.measures + i * n, extras, sheet.swapped[i], hit.distance)
+        return self.sparse.score(&pair) if case.sparse else self.full.score(&pair)
+
+    cdef inline double threshold_of(self, const Verdict* verdict) noexcept nogil:
+        return self.thresholds[min(<Py_ssize_t>verdict.band, self.thresholds.shape[0] - 1)]
+
+    cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet, Verdict* verdict,
+                    Elsewhere given, Py_ssize_t row) noexcept nogil:
+        cdef Contest* contest = &verdict.contest
+        cdef Py_ssize_t i, given_at
+        verdict.strength = verdict.band = 0
+        if self.banded:
+            self.place_in_band(case, verdict)
+        cdef double prior = self.priors[min(<Py_ssize_t>verdict.band, self.priors.shape[0] - 1)]
+        for i in range(n_hits):
+            given_at = -1 if given is None else given.position(row, self.segments, hits + i)
+            sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i, given, given_at)) * prior
+        verdict.winner = rank_list(sheet.odds, n_hits, contest)
+        verdict.probability = contest.best / (1 + contest.best + contest.others)
+        verdict.status = status_of(
+            contest[0], contest.best, verdict.probability, self.threshold_of(verdict), self.lead)
+
+    cdef const Cells* checked(self, Records queries, Records hidden) except? NULL:
+        if queries.width != self.segments.width or (
+                hidden is not None and (len(hidden), hidden.width) != (len(queries), queries.width)):
+            raise ValueError("the queries need every field, and one hidden record each or none")
+        return NULL if hidden is None else &hidden.cells
+
+    def radii(self, Records queries not None, Records hidden, const int64_t[:, ::1] counts):
+        """How far each query is searched, given its counts."""
+        cdef const Cells* own = self.checked(queries, hidden)
+        cdef uint8_t filled[MAX_FIELDS]
+        cdef int64_t left[MAX_COUNTS]
+        cdef Case case
+        cdef Py_ssize_t row
+        if (counts.shape[0], counts.shape[1]) != (len(queries), self.describer.n_counts):
+            raise ValueError("each query needs its counts")
+        case.filled, case.counts, radii = filled, left, []
+        for row in range(counts.shape[0]):
+            self.open(&case, &queries.cells, own, row)
+            memcpy(left, &counts[row, 0], counts.shape[1] * sizeof(int64_t))
+            self.discount(&case, case.cells, left)
+            radii.append(self.radius_of(&case))
+        return np.array(radii, float)
+
+    def answer(self, Records queries not None, Records hidden, Elsewhere given, poll):
+        """The parts of `Candidates`; those of `Evidence`; the odds; the queries' flags, counts and verdicts.
+
+        `given` stands in for the search and the counts. `poll` is called now and then, and may raise.
+        """
+        cdef const Cells* own = self.checked(queries, hidden)
+        cdef Py_ssize_t row, at, n = len(queries), n_fields = self.form.n_fields
+        cdef Py_ssize_t n_extras = self.describer.n_extras
+        if given is not None:
+            given.check(self.segments, n, self.describer.n_counts, self.k)
+        cdef Py_ssize_t hit_bytes = n * (self.k + MOST_HOLDERS * (self.reach is not None)) * sizeof(Hit)
+        cdef uint8_t[::1] space = np.empty(hit_bytes + (self.segments.n_segments + 1) * sizeof(Progress), "B")
+        cdef Hit* hits = <Hit*>&space[0]
+        cdef int64_t[::1] starts = np.zeros(n + 1, np.int64)
+        cdef uint8_t[:, ::1] filled = np.empty((n, n_fields), np.uint8)
+        cdef int64_t[:, ::1] counts = np.empty((n, self.describer.n_counts), np.int64)
+        cdef int64_t polled_at = 0
+        cdef Query query
+        cdef Case case
+        start_query(&query, self.form, self.k, self.margin)
+        with nogil:
+            for row in range(n):
+                case.filled, case.counts, query.hits = &filled[row, 0], &counts[row, 0], hits + starts[row]
+                self.open(&case, &queries.cells, own, row)
+                self.find(&case, &query, <Progress*>&space[hit_bytes], &queries.cells, row, given)
+                starts[row + 1] = starts[row] + query.n_hits
+                if query.n_visited + 8 * query.n_compared > polled_at + POLL_ROWS:
+                    polled_at = query.n_visited + 8 * query.n_compared
+                    with gil:
+                        poll()
+
+        found, n_hits = tabulate(self.segments, hits, starts[n]), starts[n]
+        cdef uint8_t[:, ::1] outcomes = np.empty((n_hits + 1, n_fields), np.uint8)
+        cdef uint8_t[:, ::1] borrowed = np.empty((n_hits + 1, n_fields), np.uint8)
+        cdef float[:, :, ::1] measures = np.empty((n_hits + 1, n_fields, sizeof(Measures) // 4), np.float32)
+        cdef uint8_t[::1] swapped = np.empty(n_hits + 1, np.uint8)
+        cdef float[::1] extras = np.empty(n_hits * n_extras + 1, np.float32)
+        cdef double[::1] odds = np.empty(n_hits + 1)
+        cdef double[:, ::1] verdicts = np.empty((n, sizeof(Verdict) // sizeof(double)))
+        with nogil:
+            for row in range(n):
+                case.filled, case.counts, at = &filled[row, 0], &counts[row, 0], starts[row]
+                self.open(&case, &queries.cells, own, row)
+                self.judge(&case, hits + at, starts[row + 1] - at,
+                           Sheet(&outcomes[at, 0], <Measures*>&measures[at, 0, 0], &swapped[at],
+                                 &extras[at * n_extras], &borrowed[at, 0], &odds[at]),
+                           <Verdict*>&verdicts[row, 0], given, row)
+        evidence = (outcomes.base[:n_hits], measures.base[:n_hits], swapped.base[:n_hits],
+                    extras.base[:n_hits * n_extras].reshape(n_hits, n_extras), found[0],
+                    borrowed.base[:n_hits].view(bool))
+        return ((starts.base, *found, query.n_visited, query.n_compared), evidence, odds.base[:n_hits],
+                filled.base.view(bool), counts.base, verdicts.base.T)
+
+    def look_up(self, list cells not None):
+        """One query, from its cleaned cells, in one call without the GIL.
+
+        Returns its status and its threshold; the position of the best candidate, or -1, and its entity; and
+        each candidate's id, distance and probability.
+        """
+        cdef Py_ssize_t i, n_fields = self.form.n_fields, room = self.k + MOST_HOLDERS
+        cdef int64_t offsets[MAX_FIELDS + 3]
+        if len(cells) != n_fields:
+            raise ValueError("the query needs every field")
+        cdef bytes data = b"".join(cells)
+        offsets[0] = 0
+        for i in range(n_fields + 2):
+            offsets[i + 1] = offsets[i] + (len(<bytes?>cells[i]) if i < n_fields else 0)
+        cdef Cells queries = Cells(&offsets[0], <const uint8_t*>data, 1, n_fields + 2)
+        cdef uint8_t filled[MAX_FIELDS]
+        cdef int64_t counts[MAX_COUNTS]
+        cdef Verdict verdict
+        cdef Query query
+        cdef Case case
+        cdef Sheet sheet
+        cdef Progress* progress = <Progress*>malloc(self.segments.n_segments * sizeof(Progress) + room * (
+            sizeof(Hit) + 8 + n_fields * (sizeof(Measures) + 2) + self.describer.n_extras * 4 + 1))
+        if not progress:
+            raise MemoryError
+        cdef Hit* hits = <Hit*>(progress + self.segments.n_segments)
+        sheet.odds = <double*>(hits + room)
+        sheet.measures = <Measures*>(sheet.odds + room)
+        sheet.extras = <float*>(sheet.measures + room * n_fields)
+        sheet.outcomes = <uint8_t*>(sheet.extras + room * self.describer.n_extras)
+        sheet.borrowed, sheet.swapped = sheet.outcomes + room * n_fields, sheet.outcomes + 2 * room * n_fields
+        case.filled, case.counts = filled, counts
+        with nogil:
+            turn_give()
+            start_query(&query, self.form, self.k, self.margin)
+            query.hits = hits
+            self.open(&case, &queries, NULL, 0)
+            self.find(&case, &query, progress, &queries, 0, None)
+            self.judge(&case, hits, query.n_hits, sheet, &verdict, None, 0)
+            turn_take()
+        cdef double total = 1 + verdict.contest.best + verdict.contest.others
+        cdef Py_ssize_t best = <Py_ssize_t>verdict.winner
+        try:
+            return (
+                <int>verdict.status, self.threshold_of(&verdict), best,
+                hits[best].entity.data[:hits[best].entity.size] if best >= 0 else b"",
+                [((<const char*>hits[i].id.data)[:hits[i].id.size].decode(), hits[i].distance,
+                  sheet.odds[i] / total) for i in range(query.n_hits)])
+        finally:
+            free(progress)
