@@ -20,6 +20,8 @@ import pandas as pd
 import fastid
 from bench.dedupe import pairwise
 from bench.running import in_new_process, peak_mb, seconds_of, show
+from fastid.index.index import store_of
+from fastid.people.reviewing import waiting
 
 
 def in_parts(table: pd.DataFrame, entities: np.ndarray, model: Path) -> dict[str, float]:
@@ -34,7 +36,7 @@ def in_parts(table: pd.DataFrame, entities: np.ndarray, model: Path) -> dict[str
         found.append(people[table["id"]].to_numpy())
         figures[f"{name}_f1"] = pairwise(found[-1], entities)["f1"]
         figures[f"{name}_ids_kept"] = float(np.mean(people[first["id"]].to_numpy() == first["person_id"]))
-        figures[f"{name}_pairs_to_review"] = len(index.review_queue(None))
+        figures[f"{name}_pairs_to_review"] = len(waiting(store_of(index), len(table)).probabilities)
     return figures | {"between_orders_f1": pairwise(found[0], pd.factorize(found[1])[0])["f1"]}
 
 
@@ -43,7 +45,8 @@ def time_dedupe(path: Path, model: Path) -> dict[str, float]:
 
 
 def time_resolve(path: Path, model: Path, folder: Path) -> dict[str, float]:
-    return {"resolve_s": seconds_of(fastid.resolve, folder, path, model=model), "resolve_peak_mb": peak_mb()}
+    seconds = seconds_of(lambda: fastid.Index.build([], model=model, path=folder).resolve(path))
+    return {"resolve_s": seconds, "resolve_peak_mb": peak_mb()}
 
 
 def time_singles(path: Path, model: Path, folder: Path, records: list[dict[str, str]]) -> dict[str, float]:

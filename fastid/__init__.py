@@ -15,12 +15,10 @@ if TYPE_CHECKING:
     from fastid.evaluation.sampling import draw_sample
     from fastid.events import Event, listen
     from fastid.index.answer import Candidate, Match
-    from fastid.index.founding import resolve
     from fastid.index.index import Index, train
     from fastid.index.lookup import Neighbor
     from fastid.model import Model
     from fastid.people.dedupe import dedupe
-    from fastid.people.reading import Person
     from fastid.report.evaluating import evaluate
     from fastid.score.calibration import ErrorRates
 
@@ -37,7 +35,6 @@ __all__ = [
     "Match",
     "Model",
     "Neighbor",
-    "Person",
     "SimilarityTreeRank",
     "StoreError",
     "dedupe",
@@ -47,41 +44,33 @@ __all__ = [
     "get_include",
     "listen",
     "prepare",
-    "resolve",
     "train",
 ]
 
 _HOMES = {
-    "Candidate": "index.answer",
-    "ErrorRates": "score.calibration",
-    "Event": "events",
-    "FastidError": "errors",
-    "Index": "index.index",
-    "InputError": "errors",
-    "MahalanobisLearner": "estimators.mahalanobis",
-    "Match": "index.answer",
-    "Model": "model",
-    "Neighbor": "index.lookup",
-    "Person": "people.reading",
-    "SimilarityTreeRank": "estimators.treerank",
-    "StoreError": "errors",
-    "dedupe": "people.dedupe",
-    "draw_sample": "evaluation.sampling",
-    "evaluate": "report.evaluating",
-    "get_include": "backend",
-    "listen": "events",
-    "prepare": "backend",
-    "resolve": "index.founding",
-    "train": "index.index",
+    "backend": "get_include prepare",
+    "errors": "FastidError InputError StoreError",
+    "estimators.mahalanobis": "MahalanobisLearner",
+    "estimators.treerank": "SimilarityTreeRank",
+    "evaluation.sampling": "draw_sample",
+    "events": "Event listen",
+    "index.answer": "Candidate Match",
+    "index.index": "Index train",
+    "index.lookup": "Neighbor",
+    "model": "Model",
+    "people.dedupe": "dedupe",
+    "report.evaluating": "evaluate",
+    "score.calibration": "ErrorRates",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "distances":
         return import_module("fastid.distances")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fastid' has no attribute {name!r}")
-    return getattr(import_module(f"fastid.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"fastid.{home}"), name)
+    raise AttributeError(f"module 'fastid' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -12,12 +12,12 @@ from fastid.cli import options, summary
 from fastid.cli.paths import STANDARD, check_paths
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
+from fastid.cli.store import index_argument
 from fastid.report.numbers import counted, percent
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_index_argument = click.argument("folder", metavar="INDEX")
 _two_ids = click.argument("ids", metavar="ID ID", nargs=2)
 _SIGNATURE = options.Options(
     click.Option(["--by"], metavar="WHO", help="Who decided, for the history."),
@@ -26,7 +26,7 @@ _SIGNATURE = options.Options(
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("table")
 @click.option("--source", metavar="NAME", help="Where the records come from. Their ids become NAME:ID.")
 @options.OUTPUT
@@ -48,12 +48,16 @@ def resolve(
     if folder in ("", STANDARD):
         raise click.UsageError("INDEX needs the name of a folder.")
     check_paths([table, *args["train"], args["model"]], {"-o": output})
+    from fastid.index.creating import resolve_at
+    from fastid.people.rules import Asked
     from fastid.tables import TableWriter
+    from fastid.training.recipe import Settings
 
+    rows, labels = options.table(args, "registry", table), options.training(args)["train"] or []
+    rules = Asked(**options.RULES.keywords(args))
+    settings = Settings(seed=args["seed"] or 0, threads=args["threads"])
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
-        keywords = options.training(args) | options.learning(args) | options.RULES.keywords(args)
-        del keywords["queries"]
-        result = fastid.resolve(folder, table, source, model=args["model"], **keywords)
+        result = resolve_at(folder, rows, source, rules, labels, args["model"], args["fields"], settings)
         screen.hold_still()
         writer.write(result)
     counts = Counter(result["status"].to_pylist())
@@ -66,7 +70,7 @@ def resolve(
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("marked", required=False)
 @options.OUTPUT
 @click.option(
@@ -82,8 +86,8 @@ def review(
     MARKED is such a file with yes or no in its column 'same'. Each mark becomes a link or an unlink.
     """
     from fastid.index.index import store_of
+    from fastid.people.findings import refuse_to_lose_marks
     from fastid.people.reviewing import obey, pairs_waiting
-    from fastid.people.showing import refuse_to_lose_marks
     from fastid.tables.source import Input
 
     index, lines = fastid.Index.open(folder), []
@@ -106,7 +110,7 @@ def review(
 
 
 @command
-@_index_argument
+@index_argument
 @_two_ids
 @_SIGNATURE
 def link(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, note: str | None) -> None:
@@ -117,7 +121,7 @@ def link(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, note
 
 
 @command
-@_index_argument
+@index_argument
 @_two_ids
 @_SIGNATURE
 def unlink(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, note: str | None) -> None:
@@ -128,7 +132,7 @@ def unlink(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, no
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("event", type=click.IntRange(1))
 @_SIGNATURE
 def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | None) -> None:
@@ -140,7 +144,7 @@ def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | No
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("record_id", metavar="ID")
 @click.option("-o", "--output", metavar="OUT", help="Write it as a table; - is standard output.")
 @options.VERBATIM
@@ -157,7 +161,7 @@ def history(screen: Screen, folder: str, record_id: str, output: str | None, ver
 
 
 @command
-@_index_argument
+@index_argument
 @options.OUTPUT
 @options.VERBATIM
 def people(screen: Screen, folder: str, output: str | None, verbatim: bool) -> None:

@@ -11,19 +11,13 @@ from fastid.cli.screen import Screen
 from fastid.errors import InputError
 from fastid.report.numbers import counted
 
-_FILE = click.Path(exists=True, dir_okay=False)
+_FILE, _PORT = click.Path(exists=True, dir_okay=False), click.IntRange(0, 65535)
 
 
 @command
 @click.argument("folder", metavar="INDEX")
 @click.option("--host", default="127.0.0.1", help="The address; any but the default 127.0.0.1 needs a token.")
-@click.option(
-    "--port",
-    metavar="N",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    help="8000 by default; 0 takes a free one.",
-)
+@click.option("--port", metavar="N", type=_PORT, default=8000, help="8000 by default; 0 takes a free one.")
 @click.option("--writable", is_flag=True, help="Allow resolve, link, unlink, undo and remove.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that callers use for it.")
 @click.option("--tls-cert", type=_FILE, help="Speak HTTPS with this certificate, in PEM.")

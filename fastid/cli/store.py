@@ -12,7 +12,7 @@ from fastid.cli.screen import Screen
 from fastid.events import progress
 from fastid.report.numbers import counted
 
-_index_argument = click.argument("folder", metavar="INDEX")
+index_argument = click.argument("folder", metavar="INDEX")
 
 
 @command
@@ -51,7 +51,7 @@ build.epilog = options.PER_TABLE_HELP
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("table")
 @click.option("--replace", is_flag=True, help="Let a record replace the one that has its id.")
 @options.COLUMNS
@@ -68,7 +68,7 @@ def add(screen: Screen, folder: str, table: str, replace: bool, **args: Any) -> 
 
 
 @command
-@_index_argument
+@index_argument
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--person", is_flag=True, help="Remove every record of the people whom the ids name.")
 def remove(screen: Screen, folder: str, ids: tuple[str, ...], person: bool) -> None:
@@ -82,7 +82,7 @@ def remove(screen: Screen, folder: str, ids: tuple[str, ...], person: bool) -> N
 
 
 @command
-@_index_argument
+@index_argument
 def check(screen: Screen, folder: str) -> None:
     """Verify every file of an index."""
     progress("Checking")
@@ -92,7 +92,7 @@ def check(screen: Screen, folder: str) -> None:
 
 
 @command
-@_index_argument
+@index_argument
 @options.OUTPUT
 @click.option("--people", is_flag=True, help="Add the person ids and the decisions, which build takes back.")
 @options.VERBATIM
@@ -113,7 +113,7 @@ def export(screen: Screen, folder: str, output: str | None, people: bool, verbat
 
 
 @command
-@_index_argument
+@index_argument
 @click.option("--model", metavar="MODEL", help="Rewrite it under this model, which then answers its queries.")
 def compact(screen: Screen, folder: str, model: str | None) -> None:
     """Rewrite an index, erasing what was removed."""
@@ -129,7 +129,7 @@ def compact(screen: Screen, folder: str, model: str | None) -> None:
 
 
 @command
-@_index_argument
+@index_argument
 @options.Options(options.LABELS_OPTION)
 @options.SAMPLE_QUERIES
 @click.option("--force", is_flag=True, help="Replace a model that had labels, even by one that has none.")

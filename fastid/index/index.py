@@ -71,7 +71,7 @@ class Index(PeopleMethods):
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model
-        from fastid.people.carrying import with_people, without_people
+        from fastid.people.export import with_people, without_people
         from fastid.store.changes import compacted
         from fastid.training.recipe import Settings
 
@@ -216,7 +216,7 @@ class Index(PeopleMethods):
 
     def export_batches(self, *, people: bool = False) -> Iterator[pa.Table]:
         """What `export` gives at this moment, a piece at a time."""
-        from fastid.people.carrying import export_with_people
+        from fastid.people.export import export_with_people
         from fastid.store.export import export_batches
 
         return export_with_people(self._store) if people else export_batches(self._now())

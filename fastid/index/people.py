@@ -13,7 +13,7 @@ from fastid.tables.source import Reading
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from fastid.people.reading import Person
+    from fastid.people.golden import Person
     from fastid.people.rules import Names, Orders
 
 
@@ -68,13 +68,13 @@ class PeopleMethods:
 
     def history(self, record_id: str | int) -> pa.Table:
         """What has happened to a record and to the others of its person: a row an event, the oldest first."""
-        from fastid.people.reading import history
+        from fastid.people.history import history
 
         return history(self._store, record_id)
 
     def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
         """The person of a record, or the one that a person id leads to."""
-        from fastid.people.reading import person
+        from fastid.people.golden import person
 
         return person(self._store, record_id, person_id)
 
@@ -83,9 +83,3 @@ class PeopleMethods:
         from fastid.people.golden import people_table
 
         return people_table(self._store.now())
-
-    def review_queue(self, limit: int | None = 500) -> pa.Table:
-        """The pairs of people who may be one and about whom nobody has decided, the likeliest first."""
-        from fastid.people.reading import review_queue
-
-        return review_queue(self._store, limit)

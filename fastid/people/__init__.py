@@ -1,1 +1,1 @@
-"""Finds the records of one table that are the same person."""
+"""Groups records into people: within a table, and in an index that keeps their ids and history."""

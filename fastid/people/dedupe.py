@@ -10,13 +10,13 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.model import Model, learned_of
-from fastid.people.grouping import by_model, group
-from fastid.people.learning import Lesson, by_the_table, read_and_learn
+from fastid.people.clustering import by_model, cluster
+from fastid.people.findings import Findings, refuse_to_lose_marks
+from fastid.people.learning import Supervision, by_the_table, read_and_learn
 from fastid.people.links import given_clusters
 from fastid.people.merging import Barriers, joined
 from fastid.people.pool import Pool
 from fastid.people.rules import Asked, Names, Orders, bounds_of, wordings
-from fastid.people.showing import Findings, refuse_to_lose_marks
 from fastid.people.sources import Sources, Stacked, sources_of, stack
 from fastid.store.ledger import Rules
 from fastid.tables import Source
@@ -54,7 +54,8 @@ def dedupe(
     name files to write: the doubtful pairs, and a page that shows how it went.
     """
     settings = Settings(seed=seed, threads=threads)
-    refuse_both(model, train, fields)
+    if model is not None and (train is not None or fields):
+        raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
     if review is not None:
         refuse_to_lose_marks(review)
     learned = None if model is None else learned_of(model)
@@ -65,32 +66,31 @@ def dedupe(
     if not any(len(source.whole()) for source in sources.values()):
         return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
     if learned:
-        rows, lesson = stack(sources, learned.fields, threads, chosen=False), Lesson(learned)
+        rows, supervision = stack(sources, learned.fields, threads, chosen=False), Supervision(learned)
     else:
-        rows, lesson = read_and_learn(sources, inputs, fields, settings)
+        rows, supervision = read_and_learn(sources, inputs, fields, settings)
     rules = _rules(Asked(must_agree, one_per, in_order), rows, sources)
-    pool = _pool(rows, lesson, rules, threads)
-    method = by_model(lesson.learned, pool) if lesson.learned else by_the_table(pool, lesson.marks, seed)
-    grouping = group(pool, method)
+    pool = _pool(rows, supervision, rules, threads)
+    method = (
+        by_model(supervision.learned, pool)
+        if supervision.learned
+        else by_the_table(pool, supervision.marks, seed)
+    )
+    clustering = cluster(pool, method)
     # Without names or other words, learning from the table alone can be confidently wrong.
-    blind = not lesson.learned and not any(field.is_words for field in rows.fields)
-    if blind or grouping.probabilities.mean() < _WEAK_CONFIDENCE:
+    blind = not supervision.learned and not any(field.is_words for field in rows.fields)
+    if blind or clustering.probabilities.mean() < _WEAK_CONFIDENCE:
         warn(
             "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
             "a name or a date of birth, would help, and so would labels (--train)."
         )
-    result = _result(rows.ids, grouping.clusters, grouping.probabilities)
-    findings = Findings(rows, pool, grouping, method)
+    result = _result(rows.ids, clustering.clusters, clustering.probabilities)
+    findings = Findings(rows, pool, clustering, method)
     if review is not None:
         findings.write_review(review, verbatim=reading.get("verbatim", False))
     if report is not None:
         findings.write_report(report, [source.name for source in sources.values()], wordings(rules))
     return findings.explained(result) if explain else result
-
-
-def refuse_both(model: object, train: object, fields: object) -> None:
-    if model is not None and (train is not None or fields):
-        raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
 
 
 def _rules(asked: Asked, rows: Stacked, sources: Sources) -> Rules:
@@ -103,13 +103,13 @@ def _rules(asked: Asked, rows: Stacked, sources: Sources) -> Rules:
     return rules
 
 
-def _pool(rows: Stacked, lesson: Lesson, rules: Rules, threads: int | None) -> Pool:
-    prior, (left, right) = joined(given_clusters(rows.records), lesson.together), lesson.apart
-    if len(torn := np.flatnonzero(prior[left] == prior[right])):
+def _pool(rows: Stacked, supervision: Supervision, rules: Rules, threads: int | None) -> Pool:
+    prior, (left, right) = joined(given_clusters(rows.records), supervision.together), supervision.apart
+    if len(clashes := np.flatnonzero(prior[left] == prior[right])):
         warn(
-            f"The records in rows {left[torn[0]] + 1:,} and {right[torn[0]] + 1:,} are marked as different, "
-            "but share an entity or are joined by other marks. They stay together, as do all "
-            f"{len(torn):,} such pairs. Correct the marks or the entities."
+            f"The records in rows {left[clashes[0]] + 1:,} and {right[clashes[0]] + 1:,} are marked as "
+            "different, but share an entity or are joined by other marks. They stay together, as do all "
+            f"{len(clashes):,} such pairs. Correct the marks or the entities."
         )
     bounds = bounds_of(rules, rows.fields, rows.records, rows.raw) if any(rules) else None
     if bounds is not None and len(broken := np.argwhere(bounds.broken(prior))):
@@ -117,7 +117,7 @@ def _pool(rows: Stacked, lesson: Lesson, rules: Rules, threads: int | None) -> P
             f"The record in row {broken[0, 0] + 1:,} is tied to another by its entity or by marks, against "
             f"the rule that {wordings(rules)[broken[0, 1]]}. Correct the records or the marks."
         )
-    return Pool(rows.fields, rows.records, prior, Barriers(lesson.apart, bounds), threads)
+    return Pool(rows.fields, rows.records, prior, Barriers(supervision.apart, bounds), threads)
 
 
 def _result(ids: pa.Array, clusters: np.ndarray, probabilities: np.ndarray) -> pa.Table:

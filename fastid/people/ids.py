@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastid.errors import InputError
 from fastid.schema.reader import ENTITY, ID, column_of
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
+from fastid.store.snapshot import Snapshot
 from fastid_ext.records import Records
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"  # They spell no word.
@@ -50,6 +52,15 @@ def as_keys(ids: list[str]) -> Records:
 
 def texts(records: Records, column: int) -> list[str]:
     return list(map(bytes.decode, records.column(column)))
+
+
+def find_records(snapshot: Snapshot, ids: list[str]) -> np.ndarray:
+    """Their places, in order."""
+    which, places = snapshot.registry.find(ID, as_keys(ids))
+    if len(which) < len(ids):
+        culprit = "That id" if len(ids) == 1 else "The second id" if 0 in which else "The first id"
+        raise InputError(f"{culprit} is not in the index. Give a record's id exactly as stored.")
+    return places[np.argsort(which)]
 
 
 def places_of(registry: Registry, people: list[str]) -> np.ndarray:

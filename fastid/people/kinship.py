@@ -91,16 +91,16 @@ class Kinship:
     def _explanations(self, evidence: Evidence, by_field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Against strangers: the log-odds of one person; and those of strangers, then of each tie."""
         base, ratios = self.weights.constants.take(evidence.swapped), _ratios(by_field)
-        others = np.zeros((len(self.relatives) + 1, len(base)))
-        local = np.log(self.local_sharing * ratios + (1 - self.local_sharing)).sum(1) + np.log(
-            self.local_share
-        )
-        others[0] = np.logaddexp(0, local + base - self.weights.constants[0])
-        for tie, shares in enumerate(self.sharing):
-            others[tie + 1] = (
-                np.log(shares * ratios + (1 - shares)).sum(1) + base + np.log(self.relatives[tie])
-            )
+        local = _log_fit(self.local_sharing, ratios) + np.log(self.local_share)
+        strangers = np.logaddexp(0, local + base - self.weights.constants[0])
+        ties = zip(self.sharing, np.log(self.relatives), strict=True)
+        others = np.array([strangers, *(_log_fit(shares, ratios) + base + prior for shares, prior in ties)])
         return by_field.sum(axis=1) + base + np.log(self.duplicates), others
+
+
+def _log_fit(shares: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """Against strangers, if each field compares as one person's with the chance in `shares`."""
+    return np.log(shares * ratios + (1 - shares)).sum(1)
 
 
 def _ratios(by_field: np.ndarray) -> np.ndarray:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fastid.people.deciding import find_records
-from fastid.people.docket import given_entities
-from fastid.people.ids import as_keys, number_of, texts
+from fastid.people.ids import as_keys, find_records, number_of, texts
+from fastid.people.index_pool import given_entities
 from fastid.people.links import first_equal
 from fastid.people.merging import joined
 from fastid.schema.reader import ENTITY, ID, column_of, with_keys

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import listen, notice, progress
-from fastid.people.grouping import Method, Scoring, group
+from fastid.people.clustering import Method, Scoring, cluster
 from fastid.people.links import numbered
 from fastid.people.merging import NO_LINKS, Links
 from fastid.people.pool import Pool
@@ -27,7 +27,7 @@ _LEAST_FOUND_PAIRS = 200
 _MOST_SEEKERS = 20_000
 
 
-class Lesson(NamedTuple):
+class Supervision(NamedTuple):
     """What labels gave: a model or else pairs to learn from, and the table's own rows that were marked."""
 
     learned: Learned | None = None
@@ -38,23 +38,23 @@ class Lesson(NamedTuple):
 
 def read_and_learn(
     sources: Sources, inputs: TrainingInputs, kinds: Mapping[str, str] | None, settings: Settings
-) -> tuple[Stacked, Lesson]:
+) -> tuple[Stacked, Supervision]:
     table = stack(sources, inputs.choose_fields(every_column(sources), kinds), settings.threads, chosen=True)
     if not inputs.people + inputs.pairs:
         names = ", ".join(source.name for source in sources.values())
         notice(f"Learning without labels, from {names} alone. Labelled records (--train) often do better.")
-        return table, Lesson()
+        return table, Supervision()
     registry = Registry.build(table.fields, table.records, settings.threads)
     others, people, marks = inputs.labels(registry, settings.threads, asked=table.records)
-    lesson = Lesson() if marks is None else _marked(marks, registry)
+    supervision = Supervision() if marks is None else _marked(marks, registry)
     if (labelled := one_set_of_people(people)) is None:
-        return table, lesson
+        return table, supervision
     _, pairs = split_labelled(labelled, others, np.random.default_rng(settings.seed))
     if len(pairs) >= _LEAST_LABELLED_PAIRS:
-        return table, lesson._replace(learned=learn(others, labelled, None, None, settings))
+        return table, supervision._replace(learned=learn(others, labelled, None, None, settings))
     notice(f"The labels give only {len(pairs):,} matching pairs, so the table itself is learned from too.")
     few = Marks(pairs.queries, pairs.own, np.ones(len(pairs), bool))
-    return table, lesson._replace(marks=few if marks is None else Marks.concatenate([marks, few]))
+    return table, supervision._replace(marks=few if marks is None else Marks.concatenate([marks, few]))
 
 
 def by_the_table(pool: Pool, marks: Marks | None, seed: int) -> Method:
@@ -71,7 +71,7 @@ def model_from_the_table(pool: Pool, marks: Marks | None, settings: Settings) ->
     """An index needs a whole model. The people that the table shows by itself stand in for its labels."""
     method, rows = by_the_table(pool, marks, settings.seed), pool.searched
     pool.seeking[np.random.default_rng(settings.seed).permutation(rows)[_MOST_SEEKERS:]] = False
-    found = group(pool, method)
+    found = cluster(pool, method)
     # The smaller of two clusters that may be one would pass for a stranger who is very like the larger.
     sizes, (left, right) = np.bincount(found.clusters), (found.clusters[side] for side in found.doubts)
     rows = rows[~np.isin(found.clusters[rows], np.where(sizes[left] < sizes[right], left, right))]
@@ -88,7 +88,7 @@ def model_from_the_table(pool: Pool, marks: Marks | None, settings: Settings) ->
         return replace(learn(registry, labelled, None, None, settings), labelled=False)
 
 
-def _marked(marks: Marks, registry: Registry) -> Lesson:
+def _marked(marks: Marks, registry: Registry) -> Supervision:
     """Marks on two of the table's own records are obeyed. Any others are only learned from."""
     rows = np.full((2, len(marks.same)), -1)
     for side, records in zip(rows, (marks.queries, marks.records), strict=True):
@@ -97,4 +97,4 @@ def _marked(marks: Marks, registry: Registry) -> Lesson:
     own = (rows >= 0).all(axis=0)
     notice(f"Learning from {len(marks.same):,} marked pairs, {own.sum():,} of them within the table.")
     together, apart = (rows[:, own & (marks.same == same)] for same in (True, False))
-    return Lesson(None, marks, (together[0], together[1]), (apart[0], apart[1]))
+    return Supervision(None, marks, (together[0], together[1]), (apart[0], apart[1]))

@@ -1,6 +1,7 @@
 """Searches a table for its own records, and scores pairs of its rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -60,36 +61,34 @@ def search(
     return np.concatenate(left), np.concatenate(right)
 
 
-class PairFeatures:
+def pair_features(
+    records: Records,
+    searcher: Searcher,
+    clusters: np.ndarray,
+    threads: int | None,
+    elsewhere: np.ndarray | int = 0,
+) -> Callable[[np.ndarray, np.ndarray], Evidence]:
     """Gives the evidence on pairs of rows. A value's count is the clusters that hold it.
 
     `elsewhere` holds, for each cell, how many people beyond these records hold its value.
     """
+    fields = searcher.retriever.metric.fields
+    counts = holders(fields, records, clusters, threads) + elsewhere
+    if searcher.describer.n_extras:  # The words of a whole name are counted by record.
+        counts = np.hstack([counts, searcher.retriever.count(records, words=True)[:, len(fields) :]])
+    return partial(evidence_within, searcher, records, counts)
 
-    def __init__(
-        self,
-        records: Records,
-        searcher: Searcher,
-        clusters: np.ndarray,
-        threads: int | None,
-        elsewhere: np.ndarray | int = 0,
-    ) -> None:
-        self._records, self._searcher = records, searcher
-        fields = searcher.retriever.metric.fields
-        self._counts = holders(fields, records, clusters, threads) + elsewhere
-        if searcher.describer.n_extras:  # The words of a whole name are counted by record.
-            words = searcher.retriever.count(records, words=True)[:, len(fields) :]
-            self._counts = np.hstack([self._counts, words])
 
-    def __call__(self, left: np.ndarray, right: np.ndarray) -> Evidence:
-        ours, theirs = self._counts[left].astype(np.int64) - 1, self._counts[right].astype(np.int64)
-        evidence = self._searcher.describe(
-            self._records, left, self._records.take(right), counts=(ours, theirs)
-        )
-        same = evidence.outcomes == Outcome.SAME  # Unlike a query, the left record is among those counted.
-        others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * self._searcher.count_scale
-        evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
-        return evidence
+def evidence_within(
+    searcher: Searcher, records: Records, counts: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> Evidence:
+    """Unlike a query, the left record is among those that `counts` counted."""
+    ours, theirs = counts[left].astype(np.int64) - 1, counts[right].astype(np.int64)
+    evidence = searcher.describe(records, left, records.take(right), counts=(ours, theirs))
+    same = evidence.outcomes == Outcome.SAME
+    others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * searcher.count_scale
+    evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
+    return evidence
 
 
 def holders(
@@ -101,10 +100,8 @@ def holders(
     def count(some: np.ndarray) -> np.ndarray:
         cells = records.take(rows, some)
         owners, values = _values_in(Records(cells.offsets, cells.data, 1), np.tile(packed[some], len(rows)))
-        codes, (row_of, field_of) = (
-            encoding.distinct(values, 0)[0].astype(np.int64),
-            np.divmod(owners, len(some)),
-        )
+        codes = encoding.distinct(values, 0)[0].astype(np.int64)
+        row_of, field_of = np.divmod(owners, len(some))
         keys = codes * len(some) + field_of
         held = distinct((keys << 32 | clusters[row_of])[(row_of >= start) & (codes > 0)]) >> 32
         counts = np.zeros(len(rows) * len(some), np.int32)

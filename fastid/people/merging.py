@@ -13,7 +13,7 @@ Links = tuple[np.ndarray, np.ndarray]  # pairs of rows
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
 
 NO_LINKS = np.zeros(0, np.int64), np.zeros(0, np.int64)
-SPEAKERS = 24  # A larger cluster is judged by its first so many records.
+REPRESENTATIVES = 24  # A larger cluster is judged by its first so many records.
 LEAST_LINK = -4.0  # Two clusters are compared if one pair between them has these log-odds.
 MOST_LOG_ODDS = 12.0  # No one pair counts for more, either way.
 BEST_SHARE = 0.25  # Most pairs of a person's poor records are weak, so the best pair has a say of its own.
@@ -94,9 +94,9 @@ class Members:
     def between(self, left: np.ndarray, right: np.ndarray, scores: PairScores) -> np.ndarray:
         """The log-odds that the clusters left[i] and right[i] are one person."""
         parts = [np.zeros(0)]
-        for span in _batches(self._voices(left) * self._voices(right)):
-            links, ours = self._speakers(left[span])
-            which, theirs = self._speakers(right[span][links])
+        for span in _batches(self._n_representatives(left) * self._n_representatives(right)):
+            links, ours = self._representatives(left[span])
+            which, theirs = self._representatives(right[span][links])
             parts.append(_pool(links[which], scores(ours[which], theirs), span.stop - span.start))
         return np.concatenate(parts)
 
@@ -105,20 +105,20 @@ class Members:
     ) -> np.ndarray:
         """The log-odds that rows[i] is the person of the other records in clusters[i]."""
         parts = [np.zeros(0)]
-        for span in _batches(self._voices(clusters)):
-            which, theirs = self._speakers(clusters[span])
+        for span in _batches(self._n_representatives(clusters)):
+            which, theirs = self._representatives(clusters[span])
             ours = rows[span][which]
             others = ours != theirs
             log_odds = scores(ours[others], theirs[others])
             parts.append(_pool(which[others], log_odds, span.stop - span.start, most))
         return np.concatenate(parts)
 
-    def _voices(self, clusters: np.ndarray) -> np.ndarray:
-        return np.minimum(self.sizes[clusters], SPEAKERS)
+    def _n_representatives(self, clusters: np.ndarray) -> np.ndarray:
+        return np.minimum(self.sizes[clusters], REPRESENTATIVES)
 
-    def _speakers(self, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which of `clusters`, and the row, for each record that speaks for one."""
-        counts = self._voices(clusters)
+    def _representatives(self, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of `clusters`, and the row, for each record that represents one."""
+        counts = self._n_representatives(clusters)
         which = np.repeat(np.arange(len(clusters)), counts)
         ranks = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
         return which, self._rows[self._starts[clusters][which] + ranks]
@@ -207,9 +207,9 @@ def _join(
     mutual = (best[left] == ranks) & (best[right] == ranks)
     hosts[right[mutual]] = left[mutual]
     # A large cluster takes in all the small ones that choose it at once, or they would need a round each.
-    small = sizes < SPEAKERS
+    small = sizes < REPRESENTATIVES
     small[barred] = False
     for guest, host in ((left, right), (right, left)):
-        welcome = ~mutual & (best[guest] == ranks) & small[guest] & (sizes[host] >= SPEAKERS)
+        welcome = ~mutual & (best[guest] == ranks) & small[guest] & (sizes[host] >= REPRESENTATIVES)
         hosts[guest[welcome]] = hosts[host[welcome]]
     return named_by_first(hosts)

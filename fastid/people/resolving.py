@@ -1,6 +1,6 @@
 """Records come and go in an index that keeps people: `resolve`, and what `add` and `remove` then do."""
 
-from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,41 +9,37 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.people.docket import NOWHERE, Docket
-from fastid.people.grouping import by_model, group
 from fastid.people.ids import people_of, texts
+from fastid.people.index_pool import NOWHERE, IndexPool
 from fastid.people.links import first_equal, given_clusters
-from fastid.people.recording import Outcome, head_of, record
+from fastid.people.recording import head_of, judge, record
 from fastid.people.rules import Asked, bounds_of, raw_columns
 from fastid.people.sources import check_name, named_ids
 from fastid.schema.cleaning import as_records
 from fastid.schema.reader import ID, column_of
 from fastid.score.learned import Learned
 from fastid.store import changes, ledger
-from fastid.store.base import Keep, MemoryStore, Store
+from fastid.store.base import Keep, MemoryStore, Store, commit
 from fastid.store.ledger import Rules
-from fastid.store.origins import Origins
 from fastid.store.rows import Rows
+from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.source import Input
+from fastid.training.references import pair_with_registry
 from fastid_ext.records import Records
 
-Standing = tuple[str, str, float]  # a record's person, status and probability
+_FEW_ROWS = 10  # So few may hold nothing that identifies, as an unconscious patient's record does.
 
 
-def resolve(store: Store, table: Input, source: str | None, asked: Asked, threads: int | None) -> pa.Table:
-    results: list[pa.Table] = []
-    table.whole()  # Other writers do not wait for a slow file or pipe.
-
-    def edit(snapshot: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        snapshot, result = resolved(store, snapshot, keep, table, source, asked, threads)
-        results.append(result)
-        return snapshot
-
-    store.change(edit)
-    return results[0]
+def resolve(
+    store: Store, table: Input, source: str | None, asked: Asked, threads: int | None, *, alone: bool = False
+) -> pa.Table:
+    """With `alone`, the columns are paired as for a lone record, whatever the others hold."""
+    whole = table.whole()  # Other writers do not wait for a slow file or pipe.
+    _pair_columns(store.now(), table, whole.slice(0, 1) if alone else whole)
+    return commit(store, lambda before, keep: resolved(store, before, keep, table, source, asked, threads))
 
 
 def resolved(
@@ -65,7 +61,7 @@ def resolved(
     fresh = np.delete(np.arange(len(ids)), list(found))
     people, statuses, chances = np.empty(len(ids), object), np.empty(len(ids), object), np.ones(len(ids))
     if len(fresh) or rules != head.rules:
-        docket = Docket(
+        pool = IndexPool(
             store,
             snapshot,
             head._replace(rules=rules),
@@ -73,10 +69,10 @@ def resolved(
             reopened=breaking(snapshot, rules) if rules != head.rules else NOWHERE,
             threads=threads,
         )
-        grouping = group(docket, by_model(snapshot.learned, docket), cautious=True)
+        clustering = judge(pool, cautious=True)
         progress("Recording")
-        before, people[fresh], statuses[fresh] = record(docket, grouping, keep)
-        chances[fresh] = grouping.probabilities[: len(fresh)]
+        before, people[fresh], statuses[fresh] = record(pool, clustering, keep)
+        chances[fresh] = clustering.probabilities[: len(fresh)]
     if rows and found:
         same = np.array(list(found))
         which, places = before.registry.find(ID, column_of(rows.records.take(same), ID))
@@ -89,48 +85,44 @@ def resolved(
 
 def add(store: Store, table: Input, *, replacing: bool, threads: int | None) -> int:
     """A new record is not searched for: it is a new person, or of the entity that it names."""
-    n_added = 0
+    _pair_columns(store.now(), table, table.head(SEGMENT_ROWS))
 
-    def edit(snapshot: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        nonlocal n_added
-        if snapshot.head is None:
-            snapshot, n_added = changes.added(snapshot, keep, table, replacing=replacing, threads=threads)
-            return snapshot
-        head = snapshot.head
+    def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
+        if (head := snapshot.head) is None:
+            return changes.added(snapshot, keep, table, replacing=replacing, threads=threads)
         snapshot, rows = _read(snapshot, table, None, threads, may_number=False)
         if rows is None:
-            return snapshot
+            return snapshot, 0
         n_added, (stored, _) = len(rows.records), snapshot.registry.find(ID, column_of(rows.records, ID))
         if len(stored) and not replacing:
             raise changes.already_there(int(stored.min()), table.name)
-        docket = Docket(store, snapshot, head, arrivals=rows, threads=threads)
-        docket.seeking[:n_added] = docket.places[:n_added, 0] >= 0
-        return _judged(docket, keep, cautious=True).snapshot
+        pool = IndexPool(store, snapshot, head, arrivals=rows, threads=threads)
+        pool.seeking[:n_added] = pool.places[:n_added, 0] >= 0
+        return record(pool, judge(pool, cautious=True), keep).snapshot, n_added
 
-    store.change(edit)
-    return n_added
+    return commit(store, edit)
 
 
 def remove(store: Store, ids: Any, *, person: bool) -> int:
     """Returns how many records went."""
-    keys, n_removed = changes.keys_of(ids), 0
+    keys = changes.keys_of(ids)
 
-    def edit(snapshot: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        nonlocal n_removed
-        places = changes.places_to_remove(snapshot, keys, person=person)
-        if not (n_removed := len(places)):
-            return snapshot
+    def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
+        if not len(places := changes.places_to_remove(snapshot, keys, person=person)):
+            return snapshot, 0
         snapshot = changes.without_marks(snapshot, places)
         if snapshot.head is None:
-            return changes.removed(snapshot, keep, places)
-        return _judged(Docket(store, snapshot, snapshot.head, leaving=places), keep, cautious=False).snapshot
+            return changes.removed(snapshot, keep, places), len(places)
+        pool = IndexPool(store, snapshot, snapshot.head, leaving=places)
+        return record(pool, judge(pool), keep).snapshot, len(places)
 
-    store.change(edit)
-    return n_removed
+    return commit(store, edit)
 
 
-def _judged(docket: Docket, keep: Keep, *, cautious: bool) -> Outcome:
-    return record(docket, group(docket, by_model(docket.snapshot.learned, docket), cautious=cautious), keep)
+def _pair_columns(snapshot: Snapshot[Learned], table: Input, first_rows: pa.Table) -> None:
+    table.reading = changes.like_the_registry(snapshot, first_rows.column_names, table.reading)
+    with suppress(InputError) if len(first_rows) < _FEW_ROWS else nullcontext():
+        pair_with_registry(table, first_rows, snapshot.registry)
 
 
 def _read(
@@ -144,28 +136,22 @@ def _read(
     reader, naming = changes.reader_for(snapshot, given.column_names, table, may_number=may_number)
     ids = named_ids(reader.ids(given), source)
     check_unique(ids, name=table.name)
-    records = reader.records(given, ids, threads)
+    if reader.id_column is not None:
+        given = given.set_column(given.column_names.index(reader.id_column), reader.id_column, ids)
+    elif len(snapshot.registry.find(ID, as_records(ids))[0]):
+        raise InputError(
+            f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
+            "column of ids with id= (--id), or give the table a source of its own."
+        )
+    rows = Rows.read(reader, naming, given, ids, threads)
     reader.finish()
-    if reader.id_column is None:
-        if len(snapshot.registry.find(ID, as_records(ids))[0]):
-            raise InputError(
-                f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
-                "column of ids with id= (--id), or give the table a source of its own."
-            )
-        columns = [ids, *given.columns]
-    else:
-        columns = [ids if name == reader.id_column else given[name] for name in given.column_names]
-    raw = pa.Table.from_arrays(columns, list(naming.columns))
-    origins = Origins([naming.origin(reader.fields)], np.zeros(len(given), np.uint8))
-    if (
-        snapshot.head is None and not snapshot.registry.n_records
-    ):  # As in a build, its order of dates is kept.
+    if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
         snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
-    return changes.with_columns(snapshot, naming), Rows(records, raw, origins)
+    return changes.with_columns(snapshot, naming), rows
 
 
-def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> Mapping[int, Standing]:
-    """By row, how the records that are stored just so were last judged."""
+def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, tuple[str, str, float]]:
+    """By row, the last person, status and probability of the records that are stored just so."""
     which, places = snapshot.registry.find(ID, column_of(rows.records, ID))
     if not len(which):
         return {}
@@ -176,7 +162,7 @@ def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> Mapping
     ]
     equal = first_equal(Records.from_columns(cells))[len(which) :] == np.arange(len(which))
     row_of = dict(zip(texts(rows.records.take(which[equal]), ID), which[equal].tolist(), strict=True))
-    found: dict[int, Standing] = {}
+    found = {}
     with store.reading() as (_, book):
         moves = book.moves_of(list(row_of))
     for move in moves:

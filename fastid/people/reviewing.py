@@ -1,32 +1,85 @@
-"""An index's review in files: the pairs that wait go out side by side, and come back marked."""
+"""The pairs that wait for a clerk: they go out side by side, and come back marked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress, warn
-from fastid.people.deciding import decide, find_records
-from fastid.people.reading import reasons_between, waiting
-from fastid.people.showing import pairs_to_mark
-from fastid.score.explain import in_one_line
+from fastid.people.deciding import decide
+from fastid.people.ids import find_records, people_of
+from fastid.people.links import evidence_within
+from fastid.score.explain import Reason, in_one_line, reasons
+from fastid.score.learned import Learned
+from fastid.score.rivals import Policy
+from fastid.search.exact import Retriever
+from fastid.searcher import Searcher
 from fastid.store.base import Store
-from fastid.tables.arrays import text_column
+from fastid.store.snapshot import Snapshot
+from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import listed
-from fastid.tables.marks import read_marks, verdict_column
+from fastid.tables.marks import SAME, read_marks, verdict_column
 from fastid.tables.source import Input
 from fastid.training.pairfile import id_columns
 
+MOST_PAIRS = 500
+
+_DOUBTS_AT_ONCE = 1000
+
+
+class Queue(NamedTuple):
+    """Pairs of stored records: their ids and places by side, and each pair's probability and reasons."""
+
+    snapshot: Snapshot[Learned]
+    ids: list[list[str]]
+    places: list[np.ndarray]
+    probabilities: list[float]
+    reasons: list[list[Reason]]
+
+
+def waiting(store: Store, limit: int) -> Queue:
+    """One pair for each two people who may be one, and about whom nobody has decided. The likeliest first."""
+    found: list[tuple[str, str, float]] = []
+    with store.reading() as (snapshot, ledger):
+        learned, registry = snapshot.learned, snapshot.registry
+
+        def people_in(pairs: Sequence[tuple]) -> list[frozenset[str]]:
+            people = people_of(registry.take(find_records(snapshot, [key for p in pairs for key in p[:2]])))
+            return list(map(frozenset, zip(people[::2], people[1::2], strict=True)))
+
+        settled, skip = set(people_in([decision[1:] for decision in ledger.decisions()])), 0
+        while len(found) < limit and (doubts := ledger.doubts(skip, max(_DOUBTS_AT_ONCE, limit))):
+            for doubt, people in zip(doubts, people_in(doubts), strict=True):
+                if len(people) == 2 and people not in settled and len(found) < limit:
+                    settled.add(people)
+                    found.append(doubt)
+            skip += len(doubts)
+    ids = [[doubt[0] for doubt in found], [doubt[1] for doubt in found]]
+    places, rows = [find_records(snapshot, side) for side in ids], np.arange(len(found))
+    records = registry.take(np.concatenate(places))
+    searcher = Searcher.of(learned, Retriever(learned.metric, registry), Policy())
+    evidence = evidence_within(searcher, records, registry.count(records, words=True), rows, len(rows) + rows)
+    return Queue(snapshot, ids, places, [doubt[2] for doubt in found], reasons(learned, evidence))
+
+
+def pairs_to_mark(
+    ids: Sequence[pa.Array], chances: np.ndarray, explanations: list[str], sides: Sequence[pa.Table]
+) -> pa.Table:
+    """Each column of the two records side by side, with an empty column for the marks."""
+    columns = {"query_id": ids[0], "candidate_id": ids[1], SAME: text_column([""] * len(chances))}
+    columns |= {"probability": as_arrow(chances), "explanation": text_column(explanations)}
+    for name in sides[0].column_names:
+        for number, side in enumerate(sides, 1):
+            columns.setdefault(f"{name}_{number}", side[name])
+    return pa.table(columns)
+
 
 def pairs_waiting(store: Store, limit: int) -> pa.Table:
-    snapshot, pairs = waiting(store, limit)
-    ids = [pair.id for pair in pairs], [pair.other_id for pair in pairs]
-    sides = [
-        snapshot.registry.raw(find_records(snapshot, side)).drop_columns(snapshot.id_column) for side in ids
-    ]
-    explanations = list(map(in_one_line, reasons_between(snapshot, *ids)))
-    return pairs_to_mark(
-        list(map(text_column, ids)), np.array([p.probability for p in pairs], float), explanations, sides
-    )
+    snapshot, ids, places, chances, found = waiting(store, limit)
+    sides = [snapshot.registry.raw(side).drop_columns(snapshot.id_column) for side in places]
+    return pairs_to_mark(list(map(text_column, ids)), np.array(chances), list(map(in_one_line, found)), sides)
 
 
 def obey(store: Store, marks: Input, by: str | None, note: str | None) -> int:

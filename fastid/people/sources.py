@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.schema.pairing import align
+from fastid.schema.guessing import Reference, pair_columns
+from fastid.schema.planning import plan_fields
 from fastid.schema.reader import Reader, key_columns
 from fastid.schema.schema import Schema
 from fastid.store.raw import stack_raw
@@ -16,6 +17,7 @@ from fastid.tables import check_unique, name_of
 from fastid.tables.arrays import text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input, Reading
+from fastid.training.references import pair_with_table
 from fastid_ext.records import Records
 
 Sources = Mapping[str | None, Input]  # The name of a lone table is None.
@@ -77,26 +79,33 @@ def named_ids(ids: pa.Array, source: str | None) -> pa.Array:
 def every_column(sources: Sources) -> pa.Table:
     """To choose fields from: the first table, and below it whatever columns only later ones have."""
     first, *later = sources.values()
-    tables = [first.whole()]
+    known = first.whole()
     for source in later:
-        table, known = source.whole(), [name for table in tables for name in table.column_names]
+        table, own_keys = source.whole(), key_columns(known.column_names, first.reading)
+        described = known.drop_columns([key for key in set(own_keys) if key])
+        pair_with_table(source, table, planned := plan_fields(described, {}), described)
         keys = [key for key in key_columns(table.column_names, source.reading) if key]
-        mapping = source.reading.get("mapping")
-        unused = align(table.column_names, known, mapping=mapping, ignore=keys, name=source.name).unused
-        if extra := [name for name in unused if not find_column(known, name)]:
-            tables.append(table.select(extra))
-    return stack_raw(tables)
+        unused = planned.align(table.column_names, source.reading.get("mapping"), source.name, keys).unused
+        if extra := [name for name in unused if not find_column(known.column_names, name)]:
+            known = stack_raw([known, table.select(extra)])
+    return known
 
 
 def stack(sources: Sources, fields: Schema, threads: int | None, *, chosen: bool) -> Stacked:
     """`chosen` says that the fields have the first table's titles. They get its order of dates."""
     parts: list[Stacked] = []
+
+    def first_cells(field: int, n_rows: int) -> list[bytes]:
+        return parts[0].records.span(slice(n_rows)).column(field)
+
     for name, source in sources.items():
         table, own = source.whole(), chosen and not parts
         if not len(table):
             continue
+        if parts and not chosen:
+            pair_columns(source, table, Reference(fields, len(parts[0].ids), first_cells))
         reading = source.reading | {"mapping": None} if own else source.reading
-        reader = Reader(fields, table.column_names, reading, source.name, chosen=own)
+        reader = Reader(fields, table.column_names, reading, source.name, chosen=own, stored=False)
         ids = named_ids(reader.ids(table), name)
         check_unique(ids, name=source.name)
         records = reader.records(table, ids, threads)

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.events import progress
-from fastid.people.grouping import LEAST_PEOPLE, Method, Scoring
+from fastid.people.clustering import LEAST_PEOPLE, Method, Scoring
 from fastid.people.kinship import Kinship
-from fastid.people.links import CachedScores, Grouped, PairFeatures
+from fastid.people.links import CachedScores, Grouped, pair_features
 from fastid.people.merging import Links, PairScores, distinct_pairs, merge
 from fastid.schema.noise import damage, invent
 from fastid.schema.schema import Schema
@@ -56,7 +56,7 @@ class UnlabelledLearner:
         self.grouped, self.threads, self.rng = grouped, grouped.threads, np.random.default_rng(seed)
         self.rows, self.n_real = np.arange(len(grouped.records)), n_real
         self.trainer = Trainer(grouped.registry, trees=1, rng=self.rng, threads=self.threads)
-        self.features = PairFeatures(grouped.records, self.trainer.untrained, self.rows, self.threads)
+        self.features = pair_features(grouped.records, self.trainer.untrained, self.rows, self.threads)
         self.probes = self.rng.permutation(n_real)[:_PROBES]
         self.drawn = self.rng.integers(len(self.rows), size=(2, _DRAWN_PAIRS))
         self.strangers = self.features(*distinct_pairs(*self.drawn))

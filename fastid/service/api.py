@@ -3,19 +3,19 @@
 from asyncio import to_thread
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from typing import Any, TypeVar
 
 from fastid.errors import InputError
 from fastid.index.answer import Line
 from fastid.index.index import Index, snapshot_of, store_of
-from fastid.people.deciding import find_records
-from fastid.people.reading import reasons_between, waiting
+from fastid.people.golden import Person
+from fastid.people.ids import find_records
 from fastid.service import messages
 from fastid.service.web import Access, RefusalError, Request, Route
 from fastid.service.writer import Writer
 from fastid.tables.cells import cell_text
 
-MOST_PAIRS = 100
 _QUICK_BYTES = 4096  # A lookup this small takes less time than handing it to a thread and back.
 
 Result = TypeVar("Result")
@@ -46,9 +46,7 @@ class Api:
             Route("POST", "/match", read, self.match, messages.Queries, list[messages.Match]),
             Route("GET", "/records/{id}", read, self.record, gives=messages.Stored),
             Route("GET", "/records/{id}/history", read, self.history, gives=list[messages.Event]),
-            Route("GET", "/people/{id}", read, self.person, gives=messages.Person),
-            Route("GET", "/fields", read, self.fields, gives=list[messages.Field]),
-            Route("GET", "/pairs", read, self.pairs, gives=list[messages.Pair]),
+            Route("GET", "/people/{id}", read, self.person, gives=Person),
             Route("POST", "/resolve", write, self.resolve, messages.Arrival, messages.Resolved),
             Route("POST", "/link", write, self.link, messages.Decision, messages.Done),
             Route("POST", "/unlink", write, self.unlink, messages.Decision, messages.Done),
@@ -82,17 +80,9 @@ class Api:
         """What has happened to a record and to the others of its person, the oldest first."""
         return (await found(self._index.history, request.key)).to_pylist()
 
-    async def person(self, request: Request) -> Any:
+    async def person(self, request: Request) -> Person:
         """The person that an id leads to, even after a merge."""
         return await found(self._index.person, person_id=request.key)
-
-    async def fields(self, _: Request) -> list[messages.Field]:
-        """The fields that records are compared on."""
-        return [messages.Field(f.name, f.kind, f.role.value) for f in snapshot_of(self._index).learned.fields]
-
-    async def pairs(self, _: Request) -> list[messages.Pair]:
-        """The likeliest hundred of the pairs that wait for a clerk."""
-        return await to_thread(self._pairs)
 
     async def resolve(self, request: Request) -> dict[str, Any]:
         """Store a record with its person, or as a new one. Sending it again changes nothing."""
@@ -137,7 +127,7 @@ class Api:
             mapping=asked.mapping,
             date_order=asked.date_order,
         )
-        candidates = [messages.Candidate(c.id, c.distance, c.probability) for c in match.candidates]
+        candidates = list(starmap(messages.Candidate, match.candidates))
         answer = messages.Match(
             match.id,
             match.person_id,
@@ -150,25 +140,12 @@ class Api:
         )
         if asked.explain:
             for candidate in candidates:
-                candidate.explanation = _explanation(match._reasons[candidate.id])
+                candidate.explanation = explanation(match._reasons[candidate.id])
             answer.explanation = candidates[0].explanation if candidates else []
         return answer
 
-    def _pairs(self) -> list[messages.Pair]:
-        snapshot, doubts = waiting(store_of(self._index), MOST_PAIRS)
-        sides = [doubt.id for doubt in doubts], [doubt.other_id for doubt in doubts]
-        cells = [map(snapshot.stored_cells, find_records(snapshot, ids)) for ids in sides]
-        return [
-            messages.Pair(
-                **doubt._asdict(), explanation=_explanation(zip(reasons, ours, theirs, strict=True))
-            )
-            for doubt, reasons, ours, theirs in zip(
-                doubts, reasons_between(snapshot, *sides), *cells, strict=True
-            )
-        ]
 
-
-def _explanation(lines: Iterable[Line]) -> list[messages.Reason]:
+def explanation(lines: Iterable[Line]) -> list[messages.Reason]:
     return [
         messages.Reason(reason.field, asked, held, reason.finding, reason.verdict, reason.weight)
         for reason, asked, held in lines

@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,7 +14,7 @@ import msgspec
 from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
 from fastid.index.index import Index, snapshot_of
-from fastid.people.docket import ContradictionError
+from fastid.people.index_pool import ContradictionError
 from fastid.service import fhir, messages, metrics, openapi, page
 from fastid.service.api import Api
 from fastid.service.guard import Guard
@@ -49,10 +50,11 @@ class App:
         self._description = msgspec.json.encode(openapi.describe(described))
         self._routes = [
             *described,
-            *page.routes(),
+            *page.routes(index),
             Route("GET", "/openapi.json", Access.OPEN, self.description),
         ]
-        self._fixed = {(route.method, route.path): route for route in self._routes if "{" not in route.path}
+        self._fixed = {(r.method, r.path): (r, "") for r in self._routes if "{" not in r.path}
+        self._check_host = lru_cache(64)(guard.check_host)  # A refusal raises, so it is never kept.
 
     async def health(self, _: Request) -> messages.Health:
         """Whether the index can be read."""
@@ -67,38 +69,37 @@ class App:
         return self._description
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Callable[..., Any]) -> None:
-        start, label, status, more = time.perf_counter(), "other", 200, {}
+        start, label, status, more = time.perf_counter(), "other", 200, []
         headers, path = dict(scope["headers"]), scope["raw_path"].decode("latin-1")
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         try:
-            self._guard.check_host(host := headers.get(b"host", b"").decode("latin-1"))
-            route, key = self._find(method, path)
-            label, media_type = f"{route.method} {route.path}", route.media_type
+            self._check_host(host := headers.get(b"host", b"").decode("latin-1"))
+            route, key = self._fixed.get((method, path)) or self._find(method, path)
+            label, media_type = route.label, route.media_type
             self._guard.check(route.access, method, headers)
             body = await _read(headers, receive) if route.takes else b""
-            request = Request(
-                key, route.takes and route.decode(body), f"{scope['scheme']}://{host}", len(body)
-            )
+            origin = f"{scope['scheme']}://{host}"
             with listen(_ignore):
-                answer = await route.answer(request)
+                answer = await route.answer(
+                    Request(key, route.takes and route.decode(body), origin, len(body))
+                )
             content = answer if isinstance(answer, bytes) else msgspec.json.encode(answer)
         except Exception as error:
             refusal = _refusal_for(error, label)
-            status, more = refusal.status, dict(refusal.headers)
+            status, more = refusal.status, list(refusal.headers.items())
             if f"{path}/".startswith(f"{fhir.BASE}/"):
                 media_type, content = fhir.MEDIA_TYPE, msgspec.json.encode(fhir.failure(refusal))
             else:
                 media_type, content = JSON, msgspec.json.encode(messages.Failure(str(refusal)))
-        more |= {"content-type": media_type, "content-length": str(len(content))}
-        sent = [*_HEADERS, *((name.encode(), value.encode()) for name, value in more.items())]
-        self._metrics.count(label, status, time.perf_counter() - start)
-        await send({"type": "http.response.start", "status": status, "headers": sent})
+        more += (b"content-type", media_type.encode()), (b"content-length", b"%d" % len(content))
+        self._metrics.timer(label, status).observe(time.perf_counter() - start)
+        await send({"type": "http.response.start", "status": status, "headers": _HEADERS + more})
         await send({"type": "http.response.body", "body": content})
 
     def _find(self, method: str, path: str) -> tuple[Route, str]:
         """The path is still encoded, so that an id may hold a slash."""
-        if route := self._fixed.get((method, unquote(path))):
-            return route, ""
+        if fixed := self._fixed.get((method, unquote(path))):
+            return fixed
         methods = []
         for route in self._routes:
             if found := route.pattern.fullmatch(path):
@@ -106,7 +107,7 @@ class App:
                     return route, unquote(found[1])
                 methods.append(route.method)
         if allowed := ", ".join(methods):
-            raise RefusalError(405, f"This path takes {allowed}.", {"allow": allowed})
+            raise RefusalError(405, f"This path takes {allowed}.", {b"allow": allowed.encode()})
         raise RefusalError(
             404, "There is no such route. /openapi.json lists them; write a / in an id as %2F."
         )

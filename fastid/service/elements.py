@@ -30,6 +30,7 @@ _FHIR_ID = re.compile(r"(?!b32\.|sha\.|\.+$)[A-Za-z0-9.-]{1,64}")
 _FIELD_SYSTEM = "urn:fastid:field:"
 _GENDERS = {b"m": "male", b"f": "female", b"other": "other"}
 _BY_ROLE = {Role.GIVEN_NAME: "first_name", Role.FAMILY_NAME: "last_name"}
+_BY_PART: dict[int | None, str] = {MIDDLE: "middle_name", FULL: "name"}
 _BY_KIND = {"phone": "phone", "email": "email", "address": "street"}
 # For what has no role or kind of its own, and for the fields of models that knew fewer kinds.
 _BY_TITLE = {
@@ -55,9 +56,7 @@ def element_of(field: Field) -> str | None:
     if field.role == Role.BIRTH:
         return "birth_date" if field.kind == "date" else None
     if field.kind == "name":
-        return _BY_ROLE.get(field.role) or {MIDDLE: "middle_name", FULL: "name"}.get(
-            name_role(field.name) or 0
-        )
+        return _BY_ROLE.get(field.role) or _BY_PART.get(name_role(field.name))
     if field.name in _OF_SOMETHING_ELSE:
         return None
     titled = next((element for element, titles in _BY_TITLE.items() if field.name in titles), None)
@@ -103,11 +102,8 @@ def patient_at(snapshot: Snapshot, place: np.ndarray) -> dict[str, Any]:
         else:
             found = field.values_in(cell) if clean else []
         values.setdefault(element or "", []).extend(filter(None, map(str.strip, found)))
-    raw = snapshot.registry.raw(place[None]).to_pylist()[0]
-    for (
-        column,
-        cell,
-    ) in raw.items():  # A Patient's elements that tell nobody apart are stored, but are no fields.
+    # A Patient's elements that tell nobody apart are stored, but are no fields.
+    for column, cell in snapshot.registry.raw(place[None]).to_pylist()[0].items():
         if cell and column not in values and (column in _BY_TITLE or system_of_column(column)):
             values[column] = items_in(cell)
     return _patient(cleaned[ID].decode(), values)
@@ -128,6 +124,7 @@ def _patient(key: str, values: dict[str, list[str]]) -> dict[str, Any]:
             identifiers += [{"system": system, "value": value} for value in found]
     names = rows("first_name", "middle_name", "last_name", "name")
     order = int(first("birth_order")) if re.fullmatch("[0-9]{1,2}", first("birth_order")) else None
+    is_multiple = {"true": True, "false": False}.get(first("multiple_birth"))
     patient = {
         "resourceType": "Patient",
         "id": fhir_id(key),
@@ -143,9 +140,7 @@ def _patient(key: str, values: dict[str, list[str]]) -> dict[str, Any]:
             for street, *parts in rows("street", *ADDRESS_PARTS)
         ],
         "multipleBirthInteger": order,
-        "multipleBirthBoolean": {"true": True, "false": False}.get(first("multiple_birth"))
-        if order is None
-        else None,
+        "multipleBirthBoolean": is_multiple if order is None else None,
     }
     return _without_blanks(patient)
 

@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -9,7 +10,7 @@ from fastid import __version__
 from fastid.errors import InputError
 from fastid.index import lookup
 from fastid.index.index import Index, snapshot_of
-from fastid.people.deciding import find_records
+from fastid.people.ids import find_records
 from fastid.service.api import found
 from fastid.service.elements import fhir_id, patient_at, record_id, record_of
 from fastid.service.web import Access, RefusalError, Request, Route
@@ -43,20 +44,11 @@ class Fhir:
         self._index, self._started = index, datetime.now(UTC).isoformat(timespec="seconds")
 
     def routes(self) -> list[Route]:
+        route = partial(Route, gives=Resource, media_type=MEDIA_TYPE)
         return [
-            Route("GET", f"{BASE}/metadata", Access.OPEN, self.capabilities, None, Resource, MEDIA_TYPE),
-            Route(
-                "POST",
-                f"{BASE}/Patient/$match",
-                Access.READ,
-                self.match_patient,
-                Resource,
-                Resource,
-                MEDIA_TYPE,
-            ),
-            Route(
-                "GET", f"{BASE}/Patient/{{id}}", Access.READ, self.read_patient, None, Resource, MEDIA_TYPE
-            ),
+            route("GET", f"{BASE}/metadata", Access.OPEN, self.capabilities),
+            route("POST", f"{BASE}/Patient/$match", Access.READ, self.match_patient, Resource),
+            route("GET", f"{BASE}/Patient/{{id}}", Access.READ, self.read_patient),
         ]
 
     async def capabilities(self, request: Request) -> Resource:
@@ -118,11 +110,7 @@ def _parameters(body: Resource) -> tuple[Any, bool, int | None]:
     if not isinstance(given, list) or not all(isinstance(each, dict) for each in given):
         raise RefusalError(400, "The Parameters have no list 'parameter'. Give one, with the Patient.")
     named = {str(each.get("name")): each for each in given}
-    if len(named) < len(given) or not {"resource"} <= set(named) <= {
-        "resource",
-        "onlyCertainMatches",
-        "count",
-    }:
+    if len(named) < len(given) or set(named) - {"onlyCertainMatches", "count"} != {"resource"}:
         raise RefusalError(
             400, "Give the parameter 'resource', and at most 'onlyCertainMatches' and 'count', once each."
         )

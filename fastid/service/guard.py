@@ -13,7 +13,7 @@ from fastid.service.web import Access, RefusalError
 VARIABLES = {Access.READ: "FASTID_READ_TOKEN", Access.WRITE: "FASTID_WRITE_TOKEN"}
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
-_CHALLENGE = {"www-authenticate": "Bearer"}
+_CHALLENGE = {b"www-authenticate": b"Bearer"}
 
 
 def read_tokens(environment: Mapping[str, str] = os.environ) -> dict[Access, bytes]:

@@ -23,7 +23,6 @@ Record = Annotated[
 ]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Note = Annotated[str, Meta(max_length=MOST_NOTE_CHARS)]
-Cells = dict[str, str | None]
 
 
 class Asked(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -111,18 +110,7 @@ class Match(Struct):
 class Stored(Struct):
     id: str
     person_id: str
-    record: Cells
-
-
-class Person(Struct):
-    """The best value of each column, the record that it is from, and every record as it was given."""
-
-    id: str
-    record_ids: list[str]
-    values: Cells
-    sources: Cells
-    records: dict[str, Cells]
-    former_ids: list[str]
+    record: dict[str, str | None]
 
 
 class Event(Struct):
@@ -141,17 +129,6 @@ class Event(Struct):
     undone_by: int | None
 
 
-class Pair(Struct):
-    """Two records that may be one person. In the reasons, the first is the query."""
-
-    id: str
-    other_id: str
-    person_id: str
-    other_person_id: str
-    probability: float
-    explanation: list[Reason]
-
-
 class Resolved(Struct):
     id: str
     person_id: str
@@ -164,12 +141,6 @@ class Done(Struct):
 
     event: int | None
     warnings: list[str]
-
-
-class Field(Struct):
-    name: str
-    kind: str
-    role: str
 
 
 class Health(Struct):

@@ -31,10 +31,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
             "parameters": [_ID] if "{id}" in route.path else [],
             "responses": {
                 "200": {"description": "The answer.", **content(route.gives, route.media_type)},
-                "4XX": {
-                    "description": "The request is refused, and nothing has changed.",
-                    **failure,
-                },
+                "4XX": {"description": "The request is refused, and nothing has changed.", **failure},
                 "5XX": {"description": "The index is busy or damaged.", **failure},
             },
         }
@@ -45,11 +42,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
         paths.setdefault(route.path, {})[route.method.lower()] = operation
     return {
         "openapi": "3.1.0",
-        "info": {
-            "title": "fastid",
-            "version": __version__,
-            "summary": "Who in this registry is this record?",
-        },
+        "info": {"title": "fastid", "version": __version__, "summary": "Who in this registry is this?"},
         "paths": paths,
         "components": {
             "schemas": components,

@@ -30,7 +30,7 @@ class Access(IntEnum):
 class RefusalError(Exception):
     """Its text goes to the caller, so it holds no record's values."""
 
-    def __init__(self, status: int, text: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(self, status: int, text: str, headers: Mapping[bytes, bytes] | None = None) -> None:
         super().__init__(text)
         self.status, self.headers = status, headers or {}
 
@@ -55,6 +55,10 @@ class Route:
     takes: Any = None
     gives: Any = str
     media_type: str = JSON
+
+    @cached_property
+    def label(self) -> str:
+        return f"{self.method} {self.path}"
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:

@@ -7,14 +7,17 @@ from typing import Any
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.index.index import Index, snapshot_of
+from fastid.index.index import Index, snapshot_of, store_of
 from fastid.index.lookup import reader_for
+from fastid.people.resolving import resolve
+from fastid.people.rules import Asked
 from fastid.schema.date import DateField
 from fastid.schema.spellings import is_iso
 from fastid.service.messages import Arrival, Done
 from fastid.service.web import RefusalError
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import find_column
+from fastid.tables.source import Input
 
 MOST_WAITING = 1000
 
@@ -44,7 +47,9 @@ class Writer:
 
     async def resolve(self, arrival: Arrival) -> Row:
         if len(self._waiting) >= MOST_WAITING:
-            raise RefusalError(503, "Too many writes are waiting. Send this one again.", {"retry-after": "1"})
+            raise RefusalError(
+                503, "Too many writes are waiting. Send this one again.", {b"retry-after": b"1"}
+            )
         self._waiting.append((arrival, answer := asyncio.get_running_loop().create_future()))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
@@ -90,10 +95,9 @@ class Writer:
 
     def _commit(self, arrivals: list[Arrival]) -> list[Row | Exception]:
         first, records = arrivals[0], [arrival.record for arrival in arrivals]
+        table = Input(records, {"mapping": first.mapping, "date_order": first.date_order})
         try:
-            rows = self._index.resolve(
-                records, first.source, mapping=first.mapping, date_order=first.date_order
-            )
+            rows = resolve(store_of(self._index), table, first.source, Asked(), None, alone=True)
         except Exception as error:
             if len(arrivals) == 1 or not isinstance(error, InputError):
                 return [error] * len(arrivals)

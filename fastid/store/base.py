@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from fastid.errors import StoreError
 from fastid.store import database, faults
@@ -16,6 +16,7 @@ from fastid.store.snapshot import Snapshot
 # Hands a new segment to the store, and gives back the one to use in its place.
 Keep: TypeAlias = Callable[[Segment], Segment]
 Edit: TypeAlias = Callable[[Snapshot, Keep], Snapshot]
+Result = TypeVar("Result")
 
 
 class Store(Protocol):
@@ -30,6 +31,19 @@ class Store(Protocol):
 
     def check(self) -> None:
         """Raise a StoreError if anything stored is damaged."""
+
+
+def commit(store: Store, edit: Callable[[Snapshot, Keep], tuple[Snapshot, Result]]) -> Result:
+    """`store.change` for an edit that also has a result."""
+    results = []
+
+    def edited(snapshot: Snapshot, keep: Keep) -> Snapshot:
+        snapshot, result = edit(snapshot, keep)
+        results.append(result)
+        return snapshot
+
+    store.change(edited)
+    return results[0]
 
 
 def in_memory(segment: Segment) -> Segment:
@@ -73,15 +87,7 @@ class MemoryStore:
 
 
 class ClosedStore:
-    def now(self) -> Snapshot:
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise StoreError("This index is closed. Open or build it again.")
 
-    @contextmanager
-    def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
-        yield self.now(), Ledger(None)
-
-    def change(self, edit: Edit, *, erase: bool = False) -> None:
-        self.now()
-
-    def check(self) -> None:
-        self.now()
+    now = reading = change = check = _refuse

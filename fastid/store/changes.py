@@ -32,9 +32,17 @@ def reader_for(
     snapshot: Snapshot, columns: list[str], table: Input, *, may_number: bool = False
 ) -> tuple[Reader, Naming]:
     """For a table that joins the index. It needs a column of ids, unless its rows may be numbered."""
-    reading = _like_the_registry(snapshot, columns, table.reading, table.name, may_number)
-    reader = Reader(snapshot.learned.fields, columns, reading, table.name)
-    return reader, Naming.of(reader, columns, reading).within(snapshot)
+    reading = like_the_registry(snapshot, columns, table.reading)
+    id_column, entity_column = key_columns(columns, reading)
+    no_id = id_column is None and (bool(reading["id"]) or not may_number)
+    if no_id or (reading["entity"] and entity_column is None):
+        key, wanted = ("id", reading["id"] or snapshot.id_column) if no_id else ("entity", reading["entity"])
+        raise InputError(
+            f"There is no column {wanted!r} in {table.name}; it has {listed(columns)}. "
+            f"Add one, or name the column that holds each record's {key} with {key}= (--{key})."
+        )
+    reader = Reader(snapshot.learned.fields, columns, reading, table.name, stored=False)
+    return reader, Naming.of(reader, columns, reading).within(snapshot, reading)
 
 
 def with_columns(snapshot: Snapshot, naming: Naming) -> Snapshot:
@@ -135,9 +143,7 @@ def _is_single(value: Any) -> bool:
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
-def _like_the_registry(
-    snapshot: Snapshot, columns: list[str], reading: Reading, name: str, may_number: bool
-) -> Reading:
+def like_the_registry(snapshot: Snapshot, columns: list[str], reading: Reading) -> Reading:
     """Where the caller says nothing, a table is read as the registry was."""
     theirs = dict(reading.get("mapping") or {})
     inherited = {
@@ -145,18 +151,9 @@ def _like_the_registry(
         for column, field in usable(snapshot.mapping, snapshot.learned.fields).items()
         if not find_column(list(theirs), column) and not find_column(list(theirs.values()), field)
     }
-    result: Reading = {
+    return {
         **reading,
         "id": reading.get("id") or find_column(columns, snapshot.id_column),
         "entity": reading.get("entity") or find_column(columns, snapshot.entity_column or "entity"),
         "mapping": inherited | theirs,
     }
-    id_column, entity_column = key_columns(columns, result)
-    no_id = id_column is None and (bool(result["id"]) or not may_number)
-    if no_id or (result["entity"] and entity_column is None):
-        key, wanted = ("id", result["id"] or snapshot.id_column) if no_id else ("entity", result["entity"])
-        raise InputError(
-            f"There is no column {wanted!r} in {name}; it has {listed(columns)}. "
-            f"Add one, or name the column that holds each record's {key} with {key}= (--{key})."
-        )
-    return result

@@ -127,9 +127,6 @@ class Ledger:
             return dict(self._select("SELECT * FROM aliases", []))
         return dict(self._among("SELECT * FROM aliases WHERE former IN ({0})", formers))
 
-    def former_ids(self, person: str) -> list[str]:
-        return [row[0] for row in self._select("SELECT former FROM aliases WHERE person = ?", [person])]
-
     def doubts(self, skip: int, count: int) -> list[tuple[str, str, float]]:
         """The likeliest first. Some may have been settled since."""
         sql = "SELECT * FROM doubts ORDER BY probability DESC, record DESC, other DESC LIMIT ? OFFSET ?"
@@ -174,8 +171,8 @@ class Entries:
         self,
         first: int,
         model: str | None,
-        by: str | None,
-        note: str | None,
+        by: str | None = None,
+        note: str | None = None,
         undoes: int | None = None,
         time: str | None = None,
     ) -> None:

@@ -14,13 +14,13 @@ from fastid.schema.cleaning import as_records
 from fastid.schema.reader import ID, Reader
 from fastid.schema.schema import Schema
 from fastid.store.base import Keep, in_memory
-from fastid.store.origins import Naming, Origins
+from fastid.store.origins import Naming
+from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.store.snapshot import StoredModel
 from fastid.store.stamp import STAMP, stamp_for
 from fastid.tables import check_unique
 from fastid.tables.arrays import cell_sizes
-from fastid_ext.records import Records
 
 SEGMENT_BYTES = 2**29  # of text as given. Arrow's columns hold four times that, and a merge holds it thrice.
 
@@ -39,13 +39,16 @@ class SegmentMaker:
     def of(cls, learned: StoredModel, keep: Keep, threads: int | None = None, n_shards: int = 1) -> Self:
         return cls(learned.fields, keep, threads, learned, n_shards)
 
-    def make(self, records: Records, raw: pa.Table, origins: Origins, shard: int | None = None) -> Segment:
-        segment = Segment.build(self.fields, records, raw, self.threads)
-        label = {} if shard is None else {"shard": np.array([shard], np.int64)}
-        label["bytes"] = np.array([raw.nbytes], np.int64)
-        return self.finish(
-            Segment({**segment.arrays, **origins.arrays(), **label, STAMP: stamp_for(self.fields, raw)})
-        )
+    def make(self, rows: Rows, shard: int | None = None) -> Segment:
+        arrays = dict(Segment.build(self.fields, rows.records, rows.raw, self.threads).arrays)
+        arrays |= rows.origins.arrays() | ({} if shard is None else {"shard": np.array([shard], np.int64)})
+        arrays |= {"bytes": np.array([rows.raw.nbytes], np.int64), STAMP: stamp_for(self.fields, rows.raw)}
+        return self.finish(Segment(arrays))
+
+    def segments(self, rows: Rows) -> list[Segment]:
+        """As many as the rows need."""
+        records, raw, origins = rows
+        return [self.make(Rows(records.span(at), raw[at], origins.take(at))) for at in _segment_spans(raw)]
 
     def finish(self, segment: Segment) -> Segment:
         return self.keep(self.learned.with_tables(segment, self.threads) if self.learned else segment)
@@ -61,16 +64,13 @@ def load_segments(
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
         _check_new(ids, earlier, reader.name)
-        records = reader.records(table, ids, maker.threads)
-        raw = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
-        origins = Origins([naming.origin(reader.fields)], np.zeros(len(table), np.uint8))
-        earlier.append(maker.make(records, raw, origins))
-        del table, ids, records, raw
+        earlier.append(maker.make(Rows.read(reader, naming, table, ids, maker.threads)))
+        del table, ids
         yield earlier[-1]
     reader.finish()
 
 
-def segment_spans(table: pa.Table) -> list[slice]:
+def _segment_spans(table: pa.Table) -> list[slice]:
     """At least one run of rows, each few and short enough for a segment."""
     cuts = set(range(0, len(table), SEGMENT_ROWS))
     if table.nbytes > SEGMENT_BYTES:
@@ -81,7 +81,7 @@ def segment_spans(table: pa.Table) -> list[slice]:
 
 def _cut_by_bytes(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for batch in batches:
-        pieces = [batch[rows] for rows in segment_spans(batch)]
+        pieces = [batch[rows] for rows in _segment_spans(batch)]
         del batch
         while pieces:
             yield pieces.pop(0)

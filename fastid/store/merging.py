@@ -11,12 +11,9 @@ import numpy as np
 from fastid.schema.reader import ENTITY, ID
 from fastid.store import loading
 from fastid.store.loading import SegmentMaker
-from fastid.store.origins import Origins
 from fastid.store.packing import verify
-from fastid.store.raw import stack_raw
+from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
-from fastid.tables.arrays import as_arrow
-from fastid_ext.records import Records
 
 TIER_RATIO = 8  # A segment stays apart from those after it while it is this many times their size.
 LEAST_ROWS = 128  # Rewriting so few costs no more than starting a segment.
@@ -58,14 +55,11 @@ def _in_shards(segment: Segment, maker: SegmentMaker) -> Iterator[Segment]:
         yield segment
         return
     verify(segment)
-    live = segment.live_rows()
-    records = segment.take(live)
-    keys = zip(records.column(ENTITY), records.column(ID), strict=True)
+    rows = Rows.of(segment, segment.live_rows())
+    keys = zip(rows.records.column(ENTITY), rows.records.column(ID), strict=True)
     shards = np.fromiter((zlib.crc32(entity or key) for entity, key in keys), np.int64) % maker.n_shards
-    raw = segment.raw(live)
     for shard in np.unique(shards).tolist():
-        rows = np.flatnonzero(shards == shard)
-        yield maker.make(records.take(rows), raw.take(as_arrow(rows)), Origins.of(segment, live[rows]), shard)
+        yield maker.make(rows.take(np.flatnonzero(shards == shard)), shard)
 
 
 def _size(group: list[Segment]) -> int:
@@ -82,10 +76,4 @@ def _merged(group: list[Segment], maker: SegmentMaker, tolerated: float) -> Segm
         return group[0]
     for segment in group:
         verify(segment)
-    live: list[tuple[Segment, np.ndarray]] = [(segment, segment.live_rows()) for segment in group]
-    return maker.make(
-        Records.concatenate([segment.take(rows) for segment, rows in live]),
-        stack_raw([segment.raw(rows) for segment, rows in live]),
-        Origins.concatenate([Origins.of(segment, rows) for segment, rows in live]),
-        group[0].shard,
-    )
+    return maker.make(Rows.concatenate([Rows.of(each, each.live_rows()) for each in group]), group[0].shard)

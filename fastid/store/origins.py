@@ -14,7 +14,7 @@ from fastid.errors import StoreError
 from fastid.schema.births import birth_part, date_parts
 from fastid.schema.date import DateField
 from fastid.schema.field import Field
-from fastid.schema.pairing import Alignment
+from fastid.schema.pairing import IGNORE, Alignment, codes_for
 from fastid.schema.reader import Reader
 from fastid.schema.schema import Schema
 from fastid.store.segment import Segment
@@ -39,9 +39,11 @@ class Origin(NamedTuple):
     orders: tuple[tuple[str, str | None], ...] = ()
     date_order: str | None = None
     year: int | None = None
+    codes: ColumnMap = ()  # the entries of the mapping that rewrite a category's codes
 
     def alignment(self, fields: Schema) -> Alignment:
-        return fields.align(self.columns, usable(self.mapping, fields), "the index", year=self.year)
+        found = fields.align(self.columns, usable(self.mapping, fields), "the index", year=self.year)
+        return found.with_codes(dict(self.codes))
 
 
 class Origins(NamedTuple):
@@ -69,6 +71,9 @@ class Origins(NamedTuple):
         ]
         return cls(list(seen), np.concatenate(numbers))
 
+    def take(self, rows: np.ndarray | slice) -> Origins:
+        return Origins(self.distinct, self.numbers[rows])
+
     def arrays(self) -> dict[str, np.ndarray]:
         text = json.dumps(self.distinct).encode()
         return {
@@ -88,6 +93,7 @@ class Naming:
     mapping: ColumnMap
     sources: tuple[str | None, ...]
     date_order: str | None
+    codes: ColumnMap = ()
 
     @classmethod
     def of(cls, reader: Reader, columns: Sequence[str], reading: Reading) -> Naming:
@@ -96,20 +102,20 @@ class Naming:
         asked = ((find_column(free, theirs), ours) for theirs, ours in (reading.get("mapping") or {}).items())
         mapping = {column: ours for column, ours in asked if column is not None}
         return cls(
-            tuple(columns) if reader.id_column else (_unused("id", columns), *columns),
-            reader.id_column or _unused("id", columns),
+            tuple(columns) if reader.id_column else (unused_name("id", columns), *columns),
+            reader.id_column or unused_name("id", columns),
             reader.entity_column,
             tuple(mapping.items()),
             reader.alignment.sources,
             reading.get("date_order"),
         )
 
-    def within(self, snapshot: Snapshot) -> Naming:
-        """With the index's name for every column that it already has in some spelling."""
+    def within(self, snapshot: Snapshot, reading: Reading) -> Naming:
+        """With the index's name for every column that it already has in some spelling, and with its codes."""
         fields = snapshot.learned.fields
         names = {self.id_column: snapshot.id_column}
         if self.entity_column:
-            names[self.entity_column] = snapshot.entity_column or _unused(
+            names[self.entity_column] = snapshot.entity_column or unused_name(
                 self.entity_column, [snapshot.id_column]
             )
         mapping = dict(self.mapping)
@@ -121,7 +127,7 @@ class Naming:
         for column in self.columns:
             if column not in names:
                 wanted = find_column(snapshot.columns, column) or column
-                names[column] = _unused(wanted, [*names.values(), snapshot.entity_column])
+                names[column] = unused_name(wanted, [*names.values(), snapshot.entity_column])
         return replace(
             self,
             columns=tuple(names[column] for column in self.columns),
@@ -129,6 +135,11 @@ class Naming:
             entity_column=self.entity_column and names[self.entity_column],
             mapping=tuple((names[column], ours) for column, ours in mapping.items()),
             sources=tuple(column and names[column] for column in self.sources),
+            codes=tuple(
+                (f"{names[column]}:{theirs}", ours)
+                for column in filter(None, self.sources)
+                for theirs, ours in codes_for(column, reading.get("mapping") or {}).items()
+            ),
         )
 
     def origin(self, fields: Sequence[Field]) -> Origin:
@@ -142,12 +153,13 @@ class Naming:
             tuple((column, f.order) for column, f in dated if column and isinstance(f, DateField)),
             self.date_order,
             next(filter(None, years), None),
+            self.codes,
         )
 
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
-    names = [name for field in fields for name in (field.name, *field.columns)]
+    names = [IGNORE, *(name for field in fields for name in (field.name, *field.columns))]
     if any(birth_part(field.name) for field in fields if field.version > 1):
         titles = [ours for _, ours in mapping]
         names += [title for title in titles if birth_part(title) in ("age", "year")]
@@ -159,7 +171,7 @@ def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     }
 
 
-def _unused(name: str, taken: Iterable[str | None]) -> str:
+def unused_name(name: str, taken: Iterable[str | None]) -> str:
     names = set(taken)
     while name in names:
         name += "_"

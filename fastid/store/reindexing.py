@@ -17,6 +17,7 @@ from fastid.store.base import Keep
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origin, Origins
 from fastid.store.packing import verify
+from fastid.store.rows import Rows
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot, StoredModel
 from fastid.store.stamp import STAMP
@@ -55,14 +56,14 @@ def reindexed(snapshot: Snapshot, maker: SegmentMaker) -> list[Segment]:
     segments: list[Segment] = []
     for segment in snapshot.registry.segments:
         progress("Indexing the registry", sum(done.n_rows for done in segments), snapshot.registry.n_records)
-        segments.append(maker.make(*_derived(segment, segment.live_rows(), maker.fields), segment.shard))
+        segments.append(maker.make(_derived(segment, segment.live_rows(), maker.fields), segment.shard))
     return segments
 
 
 def rederived(segment: Segment, learned: StoredModel, keep: Keep) -> Segment:
     """Every row keeps its number."""
     derived = _derived(segment, np.arange(segment.n_rows), learned.fields)
-    return Segment(SegmentMaker.of(learned, keep).make(*derived, segment.shard).arrays, segment.removed)
+    return Segment(SegmentMaker.of(learned, keep).make(derived, segment.shard).arrays, segment.removed)
 
 
 def migrated(snapshot: Snapshot, keep: Keep) -> Snapshot:
@@ -76,7 +77,7 @@ def migrated(snapshot: Snapshot, keep: Keep) -> Snapshot:
 
 def check_unstamped(segment: Segment, fields: Schema, path: str) -> None:
     rows = segment.live_rows()
-    fresh, stored = _derived(segment, rows, fields)[0], segment.take(rows)
+    fresh, stored = _derived(segment, rows, fields).records, segment.take(rows)
     if any(fresh.column(at) != stored.column(at) for at in range(len(fields))):
         raise StoreError(
             f"{path} was indexed under other transliteration tables, so some of its records cannot be found. "
@@ -101,7 +102,7 @@ def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | 
     return None
 
 
-def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> tuple[Records, pa.Table, Origins]:
+def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> Rows:
     verify(segment)
     raw, origins = segment.raw(live), Origins.of(segment, live)
     parts = [Records.from_cells([], len(fields) + 2)]
@@ -110,7 +111,7 @@ def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> tuple[Record
         table = raw if len(rows) == len(raw) else raw.filter(as_arrow(origins.numbers == number))
         parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
     back_in_order = np.argsort(np.argsort(origins.numbers, kind="stable"))
-    return Records.concatenate(parts).take(back_in_order), raw, origins
+    return Rows(Records.concatenate(parts).take(back_in_order), raw, origins)
 
 
 def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -> Records:

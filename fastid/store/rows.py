@@ -1,4 +1,4 @@
-"""Records on their way into an index: read from a table, or taken out to be stored under another person."""
+"""Records on their way into a segment: read from a table, or taken out of other segments."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastid.store.loading import SegmentMaker, segment_spans
-from fastid.store.origins import Origins
+from fastid.schema.reader import ID, Reader, column_of, with_keys
+from fastid.store.origins import Naming, Origins
 from fastid.store.raw import stack_raw
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
@@ -23,13 +23,23 @@ class Rows(NamedTuple):
     origins: Origins
 
     @classmethod
+    def read(
+        cls, reader: Reader, naming: Naming, table: pa.Table, ids: pa.Array, threads: int | None
+    ) -> "Rows":
+        records = reader.records(table, ids, threads)
+        raw = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
+        return cls(records, raw, Origins([naming.origin(reader.fields)], np.zeros(len(table), np.uint8)))
+
+    @classmethod
+    def of(cls, segment: Segment, rows: np.ndarray) -> "Rows":
+        return cls(segment.take(rows), segment.raw(rows), Origins.of(segment, rows))
+
+    @classmethod
     def at(cls, registry: Registry, places: np.ndarray) -> "Rows":
         """At least one place."""
-        parts = []
-        for number, segment in enumerate(registry.segments):
-            if len(rows := places[places[:, 0] == number, 1]):
-                parts.append(cls(segment.take(rows), segment.raw(rows), Origins.of(segment, rows)))
-        return cls.concatenate(parts).take(np.argsort(np.argsort(places[:, 0], kind="stable")))
+        numbers, rows = places.T
+        parts = [cls.of(registry.segments[number], rows[numbers == number]) for number in np.unique(numbers)]
+        return cls.concatenate(parts).take(np.argsort(np.argsort(numbers, kind="stable")))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -41,12 +51,7 @@ class Rows(NamedTuple):
     def take(self, rows: np.ndarray) -> "Rows":
         if np.array_equal(rows, np.arange(len(self.records))):
             return self
-        origins = Origins(self.origins.distinct, self.origins.numbers[rows])
-        return Rows(self.records.take(rows), self.raw.take(as_arrow(rows)), origins)
+        return Rows(self.records.take(rows), self.raw.take(as_arrow(rows)), self.origins.take(rows))
 
-    def segments(self, maker: SegmentMaker) -> list[Segment]:
-        distinct, numbers = self.origins
-        return [
-            maker.make(self.records.span(rows), self.raw[rows], Origins(distinct, numbers[rows]))
-            for rows in segment_spans(self.raw)
-        ]
+    def with_entities(self, entities: Records) -> "Rows":
+        return self._replace(records=with_keys(self.records, column_of(self.records, ID), entities))

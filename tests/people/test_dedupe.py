@@ -160,15 +160,18 @@ def test_a_mark_against_an_entity_is_reported():
     assert any("rows 1 and 2 are marked as different" in str(each.message) for each in warned)
 
 
-def test_sources_keep_their_ids_apart_and_pair_their_columns(table, truth):
+@pytest.mark.parametrize("with_model", [False, True])
+def test_sources_keep_their_ids_apart_and_pair_their_columns(table, truth, model, with_model):
     first, second = (table.take(list(range(at, len(table), 2))).drop_columns("id") for at in (0, 1))
-    second = second.rename_columns({"last_name": "Surname", "birth_date": "Born"})
-    found = fastid.dedupe({"a": first.drop_columns("phone"), "b": second}, mapping={"Born": "birth_date"})
+    events, sources = [], {"a": first.drop_columns("phone"), "b": kit.foreign(second)}
+    with fastid.listen(events.append):
+        found = fastid.dedupe(sources, model=model if with_model else None)
+    assert any("c2=birth_date" in event.text and "c0:1=" in event.text for event in events)
     assert found["id"][0].as_py() == "a:1" and found["id"][len(first)].as_py() == "b:1"
     entities = truth["entity"].to_pylist()
     assert kit.pairwise_f1(found["cluster_id"].to_pylist(), entities[::2] + entities[1::2]) > 0.93
     with pytest.raises(fastid.InputError, match="the sources are 'a', 'b'"):
-        fastid.dedupe({"a": [ANN], "b": [BOB]}, one_per="c")
+        fastid.dedupe({"a": [ANN], "b": [BOB]}, model=model, one_per="c")
 
 
 def test_the_command_explains_reports_and_never_asks_a_marked_pair_again(desk, table):

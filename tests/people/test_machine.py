@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 
 import fastid
-from tests.people.kit import persons
-from tests.store.kit import people, shrink_tiers, small_model
+from tests.people.kit import persons, queue
+from tests.store.kit import people, shrink_tiers, small_model, unpack_once
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -158,8 +158,7 @@ class Clerk:
             if key in now and person not in now.values() and person[0] == "P":
                 stayed = {now[k] for k, p in self.people.items() if p == person and k in now}
                 assert index.person(person_id=person).id in stayed
-        for pair in index.review_queue().to_pylist():
-            assert now[pair["id"]] != now[pair["other_id"]]
+        assert all(now[a] != now[b] for a, b in queue(index))
         self.people = now
 
     @property
@@ -170,6 +169,7 @@ class Clerk:
 @pytest.mark.parametrize("seed", range(3))
 def test_no_rule_or_decision_is_ever_broken(seed, tmp_path, monkeypatch):
     shrink_tiers(monkeypatch)
+    unpack_once(monkeypatch)
     clerk = Clerk(seed, tmp_path / "index")
     steps = (
         [clerk.resolve] * 5 + [clerk.decide] * 4 + [clerk.undo] * 3 + [clerk.add, clerk.remove, clerk.keep]
@@ -189,4 +189,4 @@ def test_no_rule_or_decision_is_ever_broken(seed, tmp_path, monkeypatch):
             clerk.check()
     rebuilt = fastid.Index.build(clerk.indexes[0].export(people=True), model=clerk.indexes[0].model)
     assert persons(rebuilt) == clerk.people and rebuilt.people() == clerk.indexes[0].people()
-    assert rebuilt.review_queue() == clerk.indexes[0].review_queue()
+    assert queue(rebuilt) == queue(clerk.indexes[0])

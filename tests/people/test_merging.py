@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from fastid.people import merging
+from fastid.people.confidence import confidence
 from fastid.people.links import CachedScores
 from fastid.people.merging import (
     BEST_SHARE,
     LEAST_LINK,
     MOST_LOG_ODDS,
-    SPEAKERS,
+    REPRESENTATIVES,
     Barriers,
     Bounds,
     joined,
     merge,
 )
-from fastid.people.standing import confidence
 
 
 def scores_of(matrix):
@@ -96,7 +96,7 @@ def test_a_record_that_fits_two_people_joins_one_and_says_so():
     )
 
 
-@pytest.mark.parametrize("n_rows", [3, 3 * SPEAKERS])
+@pytest.mark.parametrize("n_rows", [3, 3 * REPRESENTATIVES])
 def test_records_marked_apart_never_meet(n_rows):
     apart = np.array([n_rows - 2]), np.array([n_rows - 1])
     clusters = merge(
@@ -107,7 +107,7 @@ def test_records_marked_apart_never_meet(n_rows):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_bounds_are_never_crossed_and_broken_ones_are_found(seed):
-    rng, n_rows = np.random.default_rng(seed), 3 * SPEAKERS
+    rng, n_rows = np.random.default_rng(seed), 3 * REPRESENTATIVES
     floors, ceilings = (
         np.where(rng.random(n_rows) < 0.2, rng.random(n_rows), end) for end in (-np.inf, np.inf)
     )
@@ -117,7 +117,7 @@ def test_bounds_are_never_crossed_and_broken_ones_are_found(seed):
     )
     alike = scores_of(9 + rng.random((n_rows, n_rows)))
     merged = merge(np.arange(n_rows), every_pair(n_rows), alike, Barriers(bounds=bounds))
-    assert not (crossed & (merged[:, None] == merged)).any() and len(set(merged)) < SPEAKERS
+    assert not (crossed & (merged[:, None] == merged)).any() and len(set(merged)) < REPRESENTATIVES
     chance = joined(np.arange(n_rows), tuple(rng.integers(n_rows, size=(2, n_rows // 2))))
     assert bounds.broken(chance)[:, 0].tolist() == (crossed & (chance[:, None] == chance)).any(1).tolist()
 
@@ -131,4 +131,4 @@ def test_a_huge_cluster_costs_a_bounded_number_of_pairs_a_record():
 
     star = np.zeros(n_rows - 1, np.int64), np.arange(1, n_rows)
     assert not merge(np.arange(n_rows), star, scores).any()
-    assert sum(asked) < n_rows * SPEAKERS**2
+    assert sum(asked) < n_rows * REPRESENTATIVES**2

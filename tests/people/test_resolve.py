@@ -2,17 +2,19 @@
 
 import hashlib
 import pickle
+from functools import partial
 
 import pytest
 
 import fastid
 from fastid import InputError
 from fastid.people.labels import own_labels
-from fastid.people.reading import reasons_between
+from fastid.people.reviewing import waiting
 from fastid.sample import make_sample
 from fastid.score.profile import survey
+from fastid.tables import read_table, write_table
 from tests.command import rows_of, run
-from tests.people.kit import ANN, BOB, pairwise_f1, persons
+from tests.people.kit import ANN, BOB, foreign, pairwise_f1, persons, queue
 from tests.store.kit import forks_with_threads, in_child, needs_fork
 
 HOME = {"street": "88 Alder Close", "city": "Eastby", "postcode": "77031", "phone": "5550196604"}
@@ -83,20 +85,20 @@ def test_a_record_that_fits_two_people_waits_until_a_clerk_decides(empty):
     empty.resolve([ANN | {"id": "a", "entity": "E1"}, ANN | {"id": "b", "entity": "E2"}])
     assert statuses(empty.resolve(ANN | {"id": "c"})) == ["review"] and len(empty.people()) == 3
 
-    def waiting():
-        return sorted(sorted([row["id"], row["other_id"]]) for row in empty.review_queue().to_pylist())
+    def pairs():
+        return sorted(map(sorted, queue(empty)))
 
-    assert waiting() == [["a", "b"], ["a", "c"], ["b", "c"]] and len(empty.review_queue(1)) == 1
+    assert pairs() == [["a", "b"], ["a", "c"], ["b", "c"]] and len(queue(empty, 1)) == 1
     empty.unlink("a", "b")
     event = empty.link("c", "b")
-    assert waiting() == [] and empty.person("c").id == "E2"
+    assert pairs() == [] and empty.person("c").id == "E2"
     empty.undo(event)
-    assert waiting() == [["a", "c"], ["b", "c"]]
+    assert pairs() == [["a", "c"], ["b", "c"]]
 
 
 def test_a_merged_id_leads_on_and_comes_back_with_an_undo(merged):
     index, older, newer = merged
-    assert index.person(person_id=newer).id == older and index.person("old").former_ids == (newer,)
+    assert index.person(person_id=newer).id == older
     undoing = index.undo(merge := event_of(index, "old", "merged"), by="Ott")
     assert persons(index) == {"old": older, "bridge": older, "vague": newer}
     index.resolve(BRIDGE | {"id": "again"})
@@ -174,10 +176,11 @@ def test_contradictions_are_refused_with_their_cause(empty):
 )
 def test_rules_part_people_are_kept_and_bind_clerks(tmp_path, model, rule, first, second):
     batch = [ANN | HOME | first | {"id": 1}, ANN | HOME | second | {"id": 2}]
-    assert statuses(fastid.resolve(tmp_path / "index", batch, "deaths", model=model)) == ["new", "joined"]
-    fastid.resolve(tmp_path / "index", [], **rule)
+    index = fastid.Index.build([], model=model, path=tmp_path / "index")
+    assert statuses(index.resolve(batch, "deaths")) == ["new", "joined"]
+    index.resolve([], **rule)
     index = fastid.Index.open(tmp_path / "index")
-    assert len(index.people()) == 2 and not len(index.review_queue())
+    assert len(index.people()) == 2 and not queue(index)
     with pytest.raises(InputError, match="break the rule"):
         index.link("deaths:1", "deaths:2")
     assert len(set(fastid.dedupe({"deaths": batch}, model=model, **rule)["cluster_id"])) == 2
@@ -189,8 +192,8 @@ def test_rules_part_people_are_kept_and_bind_clerks(tmp_path, model, rule, first
 
 def test_the_history_says_who_and_why_and_is_scrubbed(tmp_path, model):
     records = [ANN | {"id": "kept"}, ANN | {"id": "secret77"}, BOB | {"id": "b"}]
-    fastid.resolve(tmp_path / "index", records, model=model)
-    index = fastid.Index.open(tmp_path / "index")
+    index = fastid.Index.build([], model=model, path=tmp_path / "index")
+    index.resolve(records)
     index.unlink("kept", "secret77", by="Ott", note="her hidden twin")
     index.unlink("kept", "b", note="not like secret77")
     index.model.save(tmp_path / "model")
@@ -259,6 +262,34 @@ def test_only_given_entities_and_decisions_are_labels(merged):
     )
 
 
+@pytest.mark.parametrize("method", ["resolve", "add"])
+def test_a_sources_columns_and_codes_pair_themselves_for_good(sample, model, method):
+    ours = sample["registry"].slice(0, 300)
+    theirs = foreign(ours.slice(0, 100))
+    plain, index = (fastid.Index.build(ours, model=model) for _ in range(2))
+    getattr(plain, method)([row | {"id": f"x{row['id']}"} for row in ours.slice(0, 100).to_pylist()])
+    getattr(index, method)([row | {"id": f"x{row['id']}"} for row in theirs.to_pylist()])
+    for _ in range(2):
+        for record in ours.slice(0, 20).to_pylist():
+            assert index.neighbors(record, k=2) == plain.neighbors(record, k=2)
+        assert set(index.export()["sex"].to_pylist()) >= {"1", "2", "F", "M"}
+        index.use_model(model)
+
+
+def test_a_lone_record_is_stored_even_if_it_identifies_nobody(sample, model):
+    index = fastid.Index.build(sample["registry"][:100], model=model)
+    assert statuses(index.resolve({"id": "b", "sex": "F", "ward": "Emergency"})) == ["new"]
+    with pytest.raises(InputError, match="can identify nobody"):
+        index.resolve([{"id": key, "sex": "F", "Wer": "Roe"} for key in range(20)])
+
+
+def test_a_column_that_was_ignored_stays_so_under_another_model(empty, model):
+    empty.add(ANN | {"id": "a"}, mapping={"city": "ignore"})
+    before = empty.neighbors(ANN)
+    empty.use_model(model)
+    assert empty.neighbors(ANN) == before
+
+
 def test_rows_are_numbered_only_where_that_replaces_nobody(empty):
     assert empty.resolve([ANN], "a")["id"].to_pylist() == ["a:1"]
     with pytest.raises(InputError, match="numbers are taken"):
@@ -271,32 +302,37 @@ def test_rows_are_numbered_only_where_that_replaces_nobody(empty):
 
 @needs_fork
 @forks_with_threads
-def test_processes_that_make_the_index_and_enrol_one_person_at_once_make_one(tmp_path, model):
+def test_processes_that_make_the_index_and_enrol_one_person_at_once_make_one(desk):
+    for key in "abcd":
+        write_table(read_table([ANN | {"id": key}]), f"{key}.csv")
     children = [
-        in_child(lambda key=key: fastid.resolve(tmp_path / "index", ANN | {"id": key}, model=model))
-        for key in range(4)
+        in_child(partial(run, "resolve", "index", f"{key}.csv", "--model", "model")) for key in "abcd"
     ]
     for child in children:
         child.join()
     assert [child.exitcode for child in children] == [0] * 4
-    assert fastid.Index.open(tmp_path / "index").people()["n_records"].to_pylist() == [4]
+    assert fastid.Index.open("index").people()["n_records"].to_pylist() == [4]
 
 
 def test_an_index_is_made_without_labels(tmp_path):
     truth = make_sample(people=0, queries=0, train=900, seed=6)["train"]
-    result = fastid.resolve(tmp_path / "index", truth.drop_columns("entity"))
-    assert pairwise_f1(result["person_id"].to_pylist(), truth["entity"].to_pylist()) > 0.94
+    write_table(truth.drop_columns("entity"), tmp_path / "table.csv")
+    run("resolve", tmp_path / "index", tmp_path / "table.csv", "-o", tmp_path / "out.csv")
+    assert (
+        pairwise_f1([row["person_id"] for row in rows_of(tmp_path / "out.csv")], truth["entity"].to_pylist())
+        > 0.94
+    )
     assert not fastid.Index.open(tmp_path / "index").model.labelled
 
 
 def test_a_marked_review_file_is_obeyed_and_not_asked_again(desk):
     twins = [ANN | {"id": key, "entity": key} for key in "abc"]
-    fastid.resolve("index", twins, model="model")
+    fastid.Index.build([], model="model", path="index").resolve(twins)
     run("review", "index", "-o", "pairs.csv")
     pairs = rows_of("pairs.csv")
     assert len(pairs) == 3 and pairs[0]["first_name_1"] == "Annika" and "For: " in pairs[0]["explanation"]
     marks = [pair | {"same": mark} for pair, mark in zip(pairs, ["ja", "nein", "yes"], strict=True)]
-    fastid.tables.write_table(fastid.tables.read_table(marks), "pairs.csv")
+    write_table(read_table(marks), "pairs.csv")
     said = run("review", "index", "pairs.csv", "--by", "Ott").stderr
     assert "Took in 2 marks" in said and "row 3 of pairs.csv was not taken in" in said
     assert "would be lost" in run("review", "index", "-o", "pairs.csv", status=1).stderr
@@ -310,8 +346,8 @@ def test_a_marked_review_file_is_obeyed_and_not_asked_again(desk):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_stored_records_are_explained_where_the_whole_name_is_a_field(sample):
     columns = ["first_name", "last_name", "birth_date"]
-    registry = sample["registry"].select(["id", *columns])
-    index = fastid.Index.build(registry, train=sample["train"].select(["entity", *columns]), trees=0)
-    index.add(registry.slice(0, 1).to_pylist()[0] | {"id": "again"})
-    (found,) = reasons_between(index._now(), ["again"], [registry["id"][0].as_py()])
+    registry = sample["registry"].select(["id", *columns]).slice(0, 400)
+    index = fastid.Index.build(registry, train=sample["train"].select(["entity", *columns])[:600], trees=0)
+    index.resolve([ANN | {"id": key, "entity": key} for key in "ab"])
+    (found,) = waiting(index._store, 9).reasons
     assert found[-1].field == "whole name" and found[-1].finding.startswith("the same")

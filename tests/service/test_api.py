@@ -104,7 +104,7 @@ def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):
     schema = schemathesis.openapi.from_url(f"{writer.url}/openapi.json")
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 17
+    assert len(operations) == 15
     for operation in operations:
         cases = operation.as_strategy()
         if operation.body:

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import fastid
+from tests.people.kit import queue
 from tests.service.kit import serving
 
 BROWSER = os.environ.get("FASTID_BROWSER") or next(
@@ -78,8 +79,7 @@ def test_a_lookup_shows_markup_as_text(page):
 
 def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     index, _ = clinic
-    pairs = index.review_queue().to_pylist()
-    ids = pairs[0]["id"], pairs[0]["other_id"]
+    ids, *_ = pairs = queue(index)
     page.get_by_role("button", name="Doubtful pairs").click()
     press(page, "y")
     expect(page.get_by_role("status")).to_contain_text("Enter your name")
@@ -93,7 +93,7 @@ def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     assert index.person(ids[0]).id != index.person(ids[1]).id
     expect(page.locator("#pair thead button")).to_have_text(list(ids))
     press(page, "n")
-    assert len(index.review_queue()) == len(pairs) - 1
+    assert len(queue(index)) == len(pairs) - 1
 
     page.get_by_role("button", name="Look up").click()
     page.get_by_label("Or the id").fill(ids[0])
@@ -101,4 +101,4 @@ def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     row = page.get_by_role("row").filter(has_text="marked two people")
     row.get_by_role("button", name="Undo").click()
     expect(row).to_contain_text(re.compile("Nuny <b>.*Undone by"))
-    assert index.review_queue().to_pylist() == pairs
+    assert queue(index) == pairs

@@ -13,6 +13,7 @@ from functools import cache
 import pytest
 
 import fastid
+from fastid.index.index import CODEC
 from fastid.sample import make_sample
 from fastid.store import disk, folder, merging
 
@@ -49,6 +50,16 @@ def shrink_tiers(patch):
     patch.setattr(folder, "BLOB_BYTES", 12_000)
     patch.setattr(merging, "LEAST_ROWS", 2)
     patch.setattr(merging, "TIER_RATIO", 2)
+
+
+@cache
+def _unpacked(content):
+    return CODEC.unpack(content, "the model")
+
+
+def unpack_once(patch):
+    """Equal bytes give the same model, which is most of what opening a tiny index costs."""
+    patch.setattr("fastid.index.index.CODEC", CODEC._replace(unpack=lambda content, name: _unpacked(content)))
 
 
 def contents(index):

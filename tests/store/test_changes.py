@@ -14,7 +14,7 @@ import fastid
 from fastid import InputError, StoreError
 from fastid.index import building
 from fastid.store import changes, merging
-from tests.store.kit import build, contents, ids_in, people, queries, shrink_tiers, small_model
+from tests.store.kit import build, contents, ids_in, people, queries, shrink_tiers, small_model, unpack_once
 
 
 @pytest.fixture(params=["memory", "folder"])
@@ -90,12 +90,13 @@ class ChangingIndex(RuleBasedStateMachine):
     def answers_as_a_fresh_build(self):
         rows = list(self.records.values())
         fresh = fastid.Index.build(rows, model=self.model)
-        for index in (self.index, self.onlooker):
-            assert len(index) == len(rows) and {row["id"]: row for row in contents(index)} == self.records
-            assert self.shards > 1 or contents(index) == rows
-            for query in people(3, 5) + rows[-1:] + queries()[:1]:
-                assert index.neighbors(query, k=6) == fresh.neighbors(query, k=6)
-                assert index.identify(query) == fresh.identify(query)
+        asked = people(3, 5) + rows[-1:] + queries()[:1]
+        expected = [(fresh.neighbors(query, k=6), fresh.identify(query)) for query in asked]
+        for index in {self.index, self.onlooker}:
+            stored = contents(index)
+            assert len(index) == len(rows) and {row["id"]: row for row in stored} == self.records
+            assert self.shards > 1 or stored == rows
+            assert [(index.neighbors(query, k=6), index.identify(query)) for query in asked] == expected
 
     def teardown(self):
         if hasattr(self, "scratch"):
@@ -104,6 +105,7 @@ class ChangingIndex(RuleBasedStateMachine):
 
 def test_any_sequence_of_changes_equals_a_fresh_build(monkeypatch):
     shrink_tiers(monkeypatch)
+    unpack_once(monkeypatch)
     for module in (building, changes, merging):
         monkeypatch.setattr(module, "SEGMENT_ROWS", 45)
     small_model(), small_model("phone")

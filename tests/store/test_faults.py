@@ -26,6 +26,7 @@ from tests.store.kit import (
     queries,
     shrink_tiers,
     small_model,
+    unpack_once,
     unused_files,
 )
 
@@ -49,6 +50,7 @@ CHANGES = {
 def path(tmp_path, monkeypatch):
     """An index with a file, a blob and a removal."""
     shrink_tiers(monkeypatch)
+    unpack_once(monkeypatch)
     index = build(people(0, 60), tmp_path / "index")
     index.add(people(60, 62))
     index.remove("r5")

@@ -23,6 +23,7 @@ from tests.store.kit import (
     needs_fork,
     people,
     shrink_tiers,
+    unpack_once,
     unused_files,
 )
 
@@ -159,6 +160,7 @@ def killed(copy, number, after):
 @pytest.mark.parametrize("stopped", [failed, pytest.param(killed, marks=needs_fork)])
 def test_a_migration_stopped_at_any_write_leaves_format_1_or_the_new_one(old, monkeypatch, stopped):
     shrink_tiers(monkeypatch)
+    unpack_once(monkeypatch)
     before = facts(fastid.Index.open(old))
     fastid.Index.open(finished := copy_of(old)).remove("r1")
     states = [((1, {False}), before), ((faults.FORMAT, {True}), facts(fastid.Index.open(finished)))]

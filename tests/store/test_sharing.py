@@ -84,13 +84,14 @@ def writer_at_work(index):
     begun, finish = threading.Event(), threading.Event()
 
     def slowly():
-        begun.set()
-        finish.wait(30)
-        yield from people(70, 71)
+        with fastid.listen(
+            lambda event: event.text.startswith("Indexing") and (begun.set(), finish.wait(30))
+        ):
+            index.add(people(70, 71))
 
     with ThreadPoolExecutor(1) as pool:
-        adding = pool.submit(index.add, slowly())
-        begun.wait(30)
+        adding = pool.submit(slowly)
+        assert begun.wait(30)
         try:
             yield
         finally:

@@ -55,7 +55,7 @@ async function start() {
   state.writable = (await ask("/health")).writable;
   $("read-only").hidden = state.writable;
   $("signature").hidden = !state.writable;
-  const fields = (await ask("/fields")).map(({name, kind}) =>
+  const fields = (await ask("/review/fields")).map(({name, kind}) =>
     element("label", {}, titleOf(name), element("input", {name, placeholder: kind === "date" ? "YYYY-MM-DD" : ""})));
   $("fields").replaceChildren(...fields);
   if (!$("pairs").hidden) return loadPairs();
@@ -105,7 +105,7 @@ async function openPerson(key) {
 
 async function loadPairs(wanted) {
   try {
-    state.pairs = await ask("/pairs");
+    state.pairs = await ask("/review/pairs");
   } finally {
     const at = state.pairs.findIndex(pair => pair.id === wanted?.id && pair.other_id === wanted?.other_id);
     showPair(at < 0 ? state.at : at);

@@ -1,7 +1,6 @@
 """Shows what `dedupe` found: the reasons, the doubtful pairs for a clerk, and the report."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,35 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.people.grouping import Method
+from fastid.people.clustering import Method
+from fastid.people.confidence import Clustering
 from fastid.people.merging import pair_keys
 from fastid.people.pool import Pool
+from fastid.people.reviewing import MOST_PAIRS, pairs_to_mark
 from fastid.people.sources import Stacked
-from fastid.people.standing import Grouping
 from fastid.report.markup import Markup, document, section, table, tag, tiles
 from fastid.report.numbers import counted, percent
 from fastid.score.explain import in_one_line
 from fastid.tables.arrays import as_arrow, text_column
-from fastid.tables.marks import SAME, holds_marks
+from fastid.tables.marks import holds_marks
 from fastid.tables.writing import write_bytes, write_table
 from fastid.threads import spans
 
-MOST_PAIRS = 500
 _SURE = 0.95  # A record that is likelier than this to belong where it is needs no review.
 _N_SHOWN = 6
 _SIZES = (1, 2, 3, 4, 5, 10, 50)
-
-
-def pairs_to_mark(
-    ids: Sequence[pa.Array], chances: np.ndarray, explanations: list[str], sides: Sequence[pa.Table]
-) -> pa.Table:
-    """Each column of the two records side by side, with an empty column for the marks."""
-    columns = {"query_id": ids[0], "candidate_id": ids[1], SAME: text_column([""] * len(chances))}
-    columns |= {"probability": as_arrow(chances), "explanation": text_column(explanations)}
-    for name in sides[0].column_names:
-        for number, side in enumerate(sides, 1):
-            columns.setdefault(f"{name}_{number}", side[name])
-    return pa.table(columns)
 
 
 def refuse_to_lose_marks(path: str | os.PathLike[str]) -> None:
@@ -51,12 +38,12 @@ def refuse_to_lose_marks(path: str | os.PathLike[str]) -> None:
 class Findings:
     rows: Stacked
     pool: Pool
-    grouping: Grouping
+    clustering: Clustering
     method: Method
 
     def explained(self, result: pa.Table) -> pa.Table:
         """With the record of its cluster that each one is most like, and why."""
-        partners = self.grouping.partners
+        partners = self.clustering.partners
         linked = np.flatnonzero(partners >= 0)
         lines = text_column(self._reasons(linked, partners[linked]))
         slots = pa.array(np.cumsum(partners >= 0) - 1, mask=partners < 0)
@@ -67,8 +54,8 @@ class Findings:
         write_table(self._doubtful(MOST_PAIRS), path, verbatim=verbatim)
 
     def write_report(self, path: str | os.PathLike[str], names: list[str], rules: list[str]) -> None:
-        sizes = np.bincount(self.grouping.clusters)
-        sizes, n_unsure = sizes[sizes > 0], (self.grouping.probabilities < _SURE).sum()
+        sizes = np.bincount(self.clustering.clusters)
+        sizes, n_unsure = sizes[sizes > 0], (self.clustering.probabilities < _SURE).sum()
         counts = np.bincount(np.searchsorted(_SIZES, sizes), minlength=len(_SIZES) + 1).tolist()
         titles = [f"{low + 1} to {top}" if top > low + 1 else str(top) for low, top in pairwise((0, *_SIZES))]
         by_size = [
@@ -118,7 +105,7 @@ class Findings:
 
     def _doubtful(self, limit: int) -> pa.Table:
         """The least sure first, whether they were joined or not. No marked pair is among them."""
-        clusters, probabilities, partners, doubts, chances = self.grouping
+        clusters, probabilities, partners, doubts, chances = self.clustering
         rows = np.flatnonzero((partners >= 0) & (probabilities < _SURE))
         left, right = np.append(doubts[0], rows), np.append(doubts[1], partners[rows])
         chances = np.append(chances, probabilities[rows])
@@ -132,6 +119,6 @@ class Findings:
         return pairs.add_column(4, "status", text_column(statuses))
 
     def _reasons(self, left: np.ndarray, right: np.ndarray) -> list[str]:
-        reasons = self.method.scoring(self.grouping.clusters).reasons
+        reasons = self.method.scoring(self.clustering.clusters).reasons
         parts = (reasons(left[span], right[span]) for span in spans(len(left), 4096))
         return [in_one_line(found) for part in parts for found in part]

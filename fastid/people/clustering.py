@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import progress
-from fastid.people.links import CachedScores, PairFeatures
+from fastid.people.confidence import Clustering, assess
+from fastid.people.links import CachedScores, pair_features
 from fastid.people.merging import NO_LINKS, PairScores, distinct_pairs, joined, merge
 from fastid.people.pool import Pool
-from fastid.people.standing import Grouping, standing
 from fastid.schema.reader import ID
 from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
@@ -54,7 +54,7 @@ def by_model(learned: Learned, pool: Pool) -> Method:
         n_people = max(n_people, LEAST_PEOPLE)
         searcher = Searcher.of(learned, retriever, Policy())
         searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
-        evidence = PairFeatures(pool.records, searcher, clusters, pool.threads, pool.counts_elsewhere())
+        evidence = pair_features(pool.records, searcher, clusters, pool.threads, pool.counts_elsewhere())
         crowding = np.log(learned.calibration.crowding(n_people))
         filled = pool.records.sizes()[:, :ID] > 0
         sparse = learned.sparse.is_sparse(filled) if learned.sparse else np.zeros(len(filled), bool)
@@ -68,7 +68,7 @@ def by_model(learned: Learned, pool: Pool) -> Method:
     return Method(learned.metric, learned.limits.radius, scoring)
 
 
-def group(pool: Pool, method: Method, *, cautious: bool = False) -> Grouping:
+def cluster(pool: Pool, method: Method, *, cautious: bool = False) -> Clustering:
     """With `cautious`, a record that fits two people joins neither."""
     clusters, links, scores = pool.prior, NO_LINKS, None
     several, n_counted = len(pool.searched) > 1 and method.recounts, 0
@@ -105,7 +105,7 @@ def group(pool: Pool, method: Method, *, cautious: bool = False) -> Grouping:
             asking = _asking_again(pool, clusters, left)
             reach = np.interp(pool.n_loose + pool.n_people_elsewhere, *_LATER_REACH)
             limits = Limits(_NEIGHBOURS, float(reach) * method.radius, np.inf)
-    return standing(pool, clusters, links, scores, cautious=cautious)
+    return assess(pool, clusters, links, scores, cautious=cautious)
 
 
 def _asking_again(pool: Pool, clusters: np.ndarray, finders: np.ndarray) -> np.ndarray:

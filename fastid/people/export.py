@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.people.ids import as_keys, number_of, people_of, tag_from, texts
+from fastid.people.ids import as_keys, find_records, number_of, people_of, tag_from, texts
 from fastid.people.resolving import breaking
-from fastid.schema.reader import ID, column_of, with_keys
+from fastid.schema.reader import ID
 from fastid.store.base import Keep, Store
 from fastid.store.export import export_batches
 from fastid.store.ledger import LINK, UNLINK, Decision, Entries, Head, Move, Rules
 from fastid.store.loading import SegmentMaker
+from fastid.store.origins import unused_name
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
@@ -41,13 +42,10 @@ def export_with_people(store: Store) -> Iterator[pa.Table]:
         for former, person in ledger.aliases().items():
             formers[person].append(former)
     rules = {"rules": snapshot.head.rules} if snapshot.head and any(snapshot.head.rules) else {}
-    title = PERSON
-    while title in snapshot.columns:
-        title += "_"
+    title = unused_name(PERSON, snapshot.columns)
     for table in export_batches(snapshot):
         ids = table[snapshot.id_column].to_pylist()
-        which, places = snapshot.registry.find(ID, as_keys(ids))
-        people, cells = people_of(snapshot.registry.take(places[which.argsort()])), []
+        people, cells = people_of(snapshot.registry.take(find_records(snapshot, ids))), []
         for key, person in zip(ids, people, strict=True):
             found = {**notes.get(key, {}), **rules} | (
                 {"former_ids": formers.pop(person)} if person in formers else {}
@@ -79,8 +77,8 @@ def with_people(
         raise InputError(f"Row {people.index('') + 1:,} of {name} has no person id. Add it later.")
     rows = Rows.at(snapshot.registry, snapshot.registry.places())
     ids = texts(rows.records, ID)
-    rows = rows._replace(records=with_keys(rows.records, column_of(rows.records, ID), as_keys(people)))
-    snapshot = snapshot.with_segments(rows.segments(SegmentMaker.of(snapshot.learned, keep, threads)))
+    rows = rows.with_entities(as_keys(people))
+    snapshot = snapshot.with_segments(SegmentMaker.of(snapshot.learned, keep, threads).segments(rows))
     restored = _Restored(dict(zip(ids, people, strict=True)))
     for row, cell in enumerate(columns[1].to_pylist()):
         try:

@@ -30,7 +30,7 @@ class ContradictionError(InputError):
     """What was asked goes against a decision or a rule."""
 
 
-class Docket(Pool):
+class IndexPool(Pool):
     """The rows are those that arrive, the stored ones that are judged again, and last those that were met.
 
     For each row, `ids` holds its record's id, `held` its person's id so far, and `places` where it is stored;
@@ -111,7 +111,7 @@ class Docket(Pool):
         self.prior = prior
 
     def part(self, left: int, right: int) -> None:
-        """Keeps two rows apart while this docket is judged."""
+        """Keeps two rows apart while this pool is judged."""
         self.decisions.append(Decision(0, self.ids[left], self.ids[right], False))
         self._set_barriers()
 

@@ -22,7 +22,7 @@ LEAST_DOUBT = -2.2  # Two clusters with these log-odds, one chance in ten, are w
 LEAD = 1.0  # in log-odds. With less over another likely person, a record fits both.
 
 
-class Grouping(NamedTuple):
+class Clustering(NamedTuple):
     """For each row: its cluster, the probability that it belongs there, and its best link within it or -1.
 
     `doubts` holds the best link between two clusters that may be one, and `chances` how likely that is.
@@ -35,21 +35,21 @@ class Grouping(NamedTuple):
     chances: np.ndarray = np.zeros(0)
 
     @classmethod
-    def settled(cls, clusters: np.ndarray) -> "Grouping":
+    def settled(cls, clusters: np.ndarray) -> "Clustering":
         return cls(clusters, np.ones(len(clusters)), np.full(len(clusters), -1))
 
 
-def standing(
+def assess(
     pool: Pool, clusters: np.ndarray, links: Links, scores: PairScores | None, *, cautious: bool
-) -> Grouping:
+) -> Clustering:
     if scores is None:
-        return Grouping.settled(clusters)
+        return Clustering.settled(clusters)
     log_odds, firm = scores(*links), pool.firm_barriers()
     near = log_odds >= LEAST_LINK
     links, log_odds = (links[0][near], links[1][near]), log_odds[near]
     tied = np.bincount(pool.prior)[pool.prior] > 1
     if cautious:
-        clusters = _without_the_torn(clusters, links, scores, firm, ~tied)
+        clusters = _without_the_ambiguous(clusters, links, scores, firm, ~tied)
     tied[pool.n_loose :] = False
     probabilities = np.where(tied, 1.0, confidence(clusters, links, scores, firm))
     partners = _partners(clusters, links, log_odds, pool.n_loose)
@@ -58,7 +58,7 @@ def standing(
     follows, clusters = clusters[firsts] == clusters[seconds], clusters.copy()
     probabilities[rest] = probabilities[seconds]
     clusters[rest[follows]], partners[rest[follows]] = clusters[firsts[follows]], firsts[follows]
-    return Grouping(clusters, probabilities, partners, *doubts)
+    return Clustering(clusters, probabilities, partners, *doubts)
 
 
 def confidence(clusters: np.ndarray, links: Links, scores: PairScores, barriers: Barriers) -> np.ndarray:
@@ -80,7 +80,7 @@ def _rivals(clusters: np.ndarray, links: Links, barriers: Barriers) -> Links:
     return asking[free], asked[free]
 
 
-def _without_the_torn(
+def _without_the_ambiguous(
     clusters: np.ndarray, links: Links, scores: PairScores, barriers: Barriers, free: np.ndarray
 ) -> np.ndarray:
     """Those of the `free` rows that fit another cluster about as well as their own are left alone."""
@@ -90,8 +90,8 @@ def _without_the_torn(
         return clusters
     asking, asked = asking[joiners], asked[joiners]
     here, there = (members.support(asking, each, scores, np.inf) for each in (clusters[asking], asked))
-    torn, clusters = asking[(there > 0) & (there > here - LEAD)], clusters.copy()
-    clusters[torn] = len(clusters) + torn
+    unsure, clusters = asking[(there > 0) & (there > here - LEAD)], clusters.copy()
+    clusters[unsure] = len(clusters) + unsure
     return named_by_first(clusters)
 
 
