@@ -25,9 +25,7 @@ from fastid.urls import is_address
 @options.REPORT
 @options.THREADS
 @options.FIELDS
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.READING
 def dedupe(screen: Screen, tables: tuple[str, ...], output: str | None, **args: Any) -> None:
     """Find the records of one person within a table, or across several.
 

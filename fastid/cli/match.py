@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,9 +39,7 @@ if TYPE_CHECKING:
 @options.FIELDS
 @options.FOREST
 @click.option("--query-id", metavar="COLUMN", help="The queries' column of ids, if it is not the registry's.")
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.READING
 def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     """Say who in the registry each query is, if anyone.
 
@@ -49,56 +47,32 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     Without --train or --model, fastid learns from the two tables alone.
     """
     _check(registry, asked, args)
-    matching, decision = options.matching(args), options.deciding(args)
-    from fastid.index.index import snapshot_of
+    keywords = options.matching(args) | options.deciding(args)
+    keywords |= {key: args[key] for key in ("explain", "side_by_side", "join", "review", "report")}
     from fastid.index.matching import Batches
-    from fastid.index.review import Review
-    from fastid.report.matches import MatchReport
-    from fastid.tables.writing import TableWriter, write_bytes
+    from fastid.tables.writing import TableWriter
 
     screen.queries = name_of(asked)
-    with ExitStack() as stack:  # The tables take their names only once everything has succeeded.
-        writer = stack.enter_context(TableWriter(args["output"], verbatim=args["verbatim"]))
-        if args["review"]:
-            review_writer = stack.enter_context(TableWriter(args["review"], verbatim=args["verbatim"]))
+    # The results take their name only once everything else has succeeded.
+    with TableWriter(args["output"], verbatim=args["verbatim"]) as writer:
         index, queries = _index(registry, asked, args)
-        batches = index.match_batches(
-            queries,
-            explain=args["explain"],
-            side_by_side=args["side_by_side"],
-            join=args["join"],
-            **decision,
-            **matching,
-        )
+        batches = index.match_batches(queries, **keywords)
         assert isinstance(batches, Batches)
-        watch = batches.watch
-        review = Review(watch.rates.threshold) if args["review"] else None
-        report = MatchReport(snapshot_of(index), watch.judge) if args["report"] else None
-        batches.collectors += [collector for collector in (review, report) if collector is not None]
-        for results in stack.enter_context(closing(batches)):
-            if args["output"] in (None, STANDARD) and _may_reach_terminal():
-                screen.hold_still()
-            writer.write(results)
-
-        counts, mapping = batches.counts, queries.reading.get("mapping") or {}
-        lines = summary.outlook(watch.rates, index.model, "these queries")
-        if args["one_to_one"]:
-            lines.append("These errors leave out the queries that lose their person to another query.")
-        if review is not None:
-            review_writer.write(doubtful := review.table(mapping))
-            lines.append(_review_line(len(doubtful), review.n_doubtful, args["review"]))
-        if report is not None:
-            page = report.page(
-                name_of(registry), name_of(asked), counts, watch.rates, list(screen.messages), mapping
-            )
-            write_bytes(page.encode(errors="replace"), args["report"])
+        batches.registry_name, batches.messages = name_of(registry), screen.messages
+        with closing(batches):
+            for results in batches:
+                if args["output"] in (None, STANDARD) and _may_reach_terminal():
+                    screen.hold_still()
+                writer.write(results)
         if args["save_model"]:
             index.model.save(args["save_model"])
+    lines = summary.outlook(batches.watch.rates, index.model, "these queries")
+    if args["one_to_one"]:
+        lines.append("These errors leave out the queries that lose their person to another query.")
+    if args["review"]:
+        lines.append(_review_line(batches.n_reviewed, batches.n_doubtful, args["review"]))
     files = summary.written(*(args[key] for key in ("output", "review", "report", "save_model")))
-    screen.conclude(summary.tally(counts, screen.elapsed_s), *lines, *files)
-
-
-match.epilog = options.PER_TABLE_HELP
+    screen.conclude(summary.tally(batches.counts, screen.elapsed_s), *lines, *files)
 
 
 def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
@@ -114,7 +88,7 @@ def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
         {flag: args[key] for flag, key in outputs.items()},
     )
     if args["review"]:
-        from fastid.index.matching import refuse_marked
+        from fastid.tables.marks import refuse_marked
 
         refuse_marked(args["review"])
 

@@ -17,8 +17,10 @@ ROLES = ("registry", "queries", "train")  # the tables that an option may be lim
 class Options:
     """A decorator that adds several options to a command."""
 
-    def __init__(self, *options: click.Option) -> None:
-        self._options = options
+    def __init__(self, *options: "click.Option | Options") -> None:
+        self._options: list[click.Option] = []
+        for option in options:
+            self._options += option._options if isinstance(option, Options) else [option]
 
     def __call__(self, function: Function) -> Function:
         # click's own decorators collect options here, last first.
@@ -69,11 +71,6 @@ def _per_table(flag: str, metavar: str, kind: click.ParamType, help: str) -> cli
 
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-
-PER_TABLE_HELP = (
-    "--date-order, --separator, --encoding, --header-row, --sheet and --sql apply to every table. For one "
-    "table, put registry:, queries: or train: first, as in --sheet queries:Visits."
-)
 
 LABELS_OPTION = _option(
     "--train", metavar="LABELLED", multiple=True, help="Learn from labelled records, or a marked review file."
@@ -164,6 +161,8 @@ OUTPUT = Options(
     _option("-o", "--output", metavar="OUT", help="A .csv, .xlsx, .parquet... file; else standard output."),
 )
 REPORT = Options(_option("--report", metavar="OUT.html", help="Write a page that shows how it went."))
+LEARNING = Options(DECISION, BUDGET, THREADS, FIELDS, FOREST)
+READING = Options(COLUMNS, LAYOUT, VERBATIM)
 
 
 def reading(args: Mapping[str, Any], role: str) -> dict[str, Any]:
@@ -189,8 +188,7 @@ def training(args: Mapping[str, Any], queries: Any = None) -> dict[str, Any]:
 
 def learning(args: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for learning a model, but for the tables."""
-    groups = (FIELDS, FOREST, DECISION, BUDGET, THREADS)
-    return {key: value for group in groups for key, value in group.keywords(args).items()}
+    return LEARNING.keywords(args)
 
 
 def deciding(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -203,7 +201,7 @@ def deciding(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def matching(args: Mapping[str, Any]) -> dict[str, Any]:
     """The library's keywords for how to search."""
-    keywords = MATCHING.keywords(args) | BUDGET.keywords(args) | THREADS.keywords(args)
+    keywords = Options(MATCHING, BUDGET, THREADS).keywords(args)
     for rival in ("budget", "engine", "scheduler"):
         if "approximate" in keywords and keywords.get(rival, "auto") != "auto":
             raise click.UsageError(f"--approximate cannot be used with --{rival}.")
@@ -216,7 +214,7 @@ def matching(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def refuse_learning(args: Mapping[str, Any], reason: str, *others: Options) -> None:
     """Stop at an option that would be ignored, as the model is already made."""
-    flags = [flag for group in (*others, FIELDS, FOREST, SAMPLE_QUERIES) for flag in group.flags(args)]
+    flags = Options(*others, FIELDS, FOREST, SAMPLE_QUERIES).flags(args)
     if args.get("train"):
         flags.insert(0, "--train")
     if flags:

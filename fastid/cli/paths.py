@@ -44,8 +44,8 @@ def is_stream(path: str) -> bool:
     return path == STANDARD or (not is_folder(path) and not os.path.isfile(os.path.expanduser(path)))
 
 
-def name_of(path: str | None, standard: str = "standard input") -> str:
-    return standard if path is None or path == STANDARD else without_secrets(path)
+def name_of(path: str) -> str:
+    return "standard input" if path == STANDARD else without_secrets(path)
 
 
 def _check_writable(flag: str, path: str) -> None:

@@ -34,9 +34,7 @@ _SIGNATURE = options.Options(
 @options.RULES
 @options.THREADS
 @options.FIELDS
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.READING
 def resolve(
     screen: Screen, folder: str, table: str, source: str | None, output: str | None, **args: Any
 ) -> None:

@@ -16,6 +16,10 @@ from fastid.events import listen
 
 # As a shell reports a program that these signals ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PER_TABLE = (
+    "--date-order, --separator, --encoding, --header-row, --sheet and --sql apply to every table. For one "
+    "table, put registry:, queries: or train: first, as in --sheet queries:Visits."
+)
 
 
 class Commands(click.Group):
@@ -56,6 +60,8 @@ def command(function: Callable[..., None]) -> click.Command:
             ) from None
 
     made = click.command()(run)
+    if {"sheet", "train"} <= {parameter.name for parameter in made.params}:
+        made.epilog = _PER_TABLE
     made.params.append(click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."))
     return made
 

@@ -22,14 +22,8 @@ index_argument = click.argument("folder", metavar="INDEX")
 @click.option("--shards", metavar="N", type=click.IntRange(1), default=1, help="Split it for Dask workers.")
 @options.TRAINING
 @options.SAMPLE_QUERIES
-@options.DECISION
-@options.BUDGET
-@options.THREADS
-@options.FIELDS
-@options.FOREST
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.LEARNING
+@options.READING
 def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: int, **args: Any) -> None:
     """Make an index on disk, to match against again and again."""
     options.refuse_learning_with_model(args)
@@ -47,16 +41,11 @@ def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: i
     )
 
 
-build.epilog = options.PER_TABLE_HELP
-
-
 @command
 @index_argument
 @click.argument("table")
 @click.option("--replace", is_flag=True, help="Let a record replace the one that has its id.")
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.READING
 def add(screen: Screen, folder: str, table: str, replace: bool, **args: Any) -> None:
     """Add a table's records to an index: all of them, or none."""
     index = fastid.Index.open(folder)
@@ -137,9 +126,7 @@ def compact(screen: Screen, folder: str, model: str | None) -> None:
 @options.THREADS
 @options.FIELDS
 @options.FOREST
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.READING
 def retrain(screen: Screen, folder: str, force: bool, **args: Any) -> None:
     """Learn an index's model again, from its own records.
 
@@ -152,9 +139,6 @@ def retrain(screen: Screen, folder: str, force: bool, **args: Any) -> None:
         f"Learned again from the {counted(len(index), 'record')} of {folder} in {screen.elapsed_s:.1f} s.",
         *summary.outlook(index.error_rates(), index.model),
     )
-
-
-retrain.epilog = options.PER_TABLE_HELP
 
 
 def _size(folder: str, index: "fastid.Index") -> str:

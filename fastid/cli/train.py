@@ -16,14 +16,8 @@ from fastid.cli.screen import Screen
 @click.option("-o", "--output", "target", metavar="MODEL", required=True, help="The file to write.")
 @click.option("--registry", metavar="TABLE", help="The registry, to learn from its look-alikes.")
 @options.SAMPLE_QUERIES
-@options.DECISION
-@options.BUDGET
-@options.THREADS
-@options.FIELDS
-@options.FOREST
-@options.COLUMNS
-@options.LAYOUT
-@options.VERBATIM
+@options.LEARNING
+@options.READING
 def train(screen: Screen, target: str, registry: str | None, **args: Any) -> None:
     """Learn a model from labels, and save it.
 
@@ -44,6 +38,3 @@ def train(screen: Screen, target: str, registry: str | None, **args: Any) -> Non
         *summary.outlook(Judge(learned, size).rates, model),
         *summary.written(target),
     )
-
-
-train.epilog = options.PER_TABLE_HELP

@@ -1,6 +1,8 @@
 """scikit-learn's conventions for a classifier of pairs, without depending on scikit-learn."""
 
 import inspect
+import math
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,23 @@ class Estimator:
     """
 
     classes_: NDArray[Any]
+
+    def decision_function(self, pairs: ArrayLike) -> NDArray[np.float64]:
+        """A score that rises as records agree, and is positive where they seem to be of one person."""
+        raise NotImplementedError
+
+    def predict(self, pairs: ArrayLike) -> NDArray[Any]:
+        """Same or different, in the labels given to `fit`, as if both kinds were equally likely."""
+        is_same = self.decision_function(pairs) > 0
+        return self.classes_[is_same.astype(np.intp)]
+
+    def score(self, pairs: ArrayLike, same: ArrayLike) -> float:
+        """The area under the ROC curve: how often one person's pair scores higher. A tie counts a half."""
+        scores = self.decision_function(pairs)
+        is_same, _ = check_labels(same, len(scores))
+        different = np.sort(scores[~is_same])
+        below, up_to = (np.searchsorted(different, scores[is_same], side) for side in ("left", "right"))
+        return float((below + up_to).mean() / (2 * len(different)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments. `deep` changes nothing, as no learner holds another."""
@@ -64,9 +83,13 @@ class Estimator:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
 
-def check_labels(
-    same: ArrayLike, n_pairs: int, *, need_both: bool = True
-) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+def check_count(name: str, value: int, least: int, most: float = math.inf) -> None:
+    if not (isinstance(value, Integral) and least <= value <= most):
+        upper = "up" if most == math.inf else f"to {most}"
+        raise InputError(f"{name} is {value!r}. Pass a whole number from {least} {upper}.")
+
+
+def check_labels(same: ArrayLike, n_pairs: int) -> tuple[NDArray[np.bool_], NDArray[Any]]:
     """Read True/False, 1/0 or +1/-1. Return booleans, and the caller's labels for (different, same)."""
     labels = np.asarray(same)
     if labels.shape != (n_pairs,):
@@ -78,7 +101,7 @@ def check_labels(
     is_same = labels == 1
     if (odd := np.flatnonzero(~is_same & (labels != different))).size:
         raise InputError(f"Row {odd[0]} of `same` is neither 1 nor {different}. {advice}")
-    if need_both and (is_same.all() or not is_same.any()):
+    if is_same.all() or not is_same.any():
         raise InputError("`same` holds only one class. Give pairs of one person and pairs of two people.")
     return is_same, np.array([different, 1]).astype(labels.dtype)
 
@@ -100,11 +123,3 @@ def check_numbers(values: ArrayLike, name: str) -> NDArray[np.float64]:
             f"Row {place[0]}, column {place[-1]} of `{name}` is missing or infinite. Put a number there."
         )
     return array
-
-
-def area_under_roc(scores: NDArray[np.float64], same: ArrayLike) -> float:
-    """How often one person's pair scores above two people's, with ties counted as a half."""
-    is_same, _ = check_labels(same, len(scores))
-    different = np.sort(scores[~is_same])
-    below, up_to = (np.searchsorted(different, scores[is_same], side) for side in ("left", "right"))
-    return float((below + up_to).mean() / (2 * len(different)))

@@ -1,14 +1,13 @@
 """The metric learner of Hamer & Dupont, as a scikit-learn style estimator."""
 
-from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastid.errors import InputError
 from fastid.estimators.descent import chunks, descend, make_valid, project_matrix
-from fastid.estimators.estimator import Estimator, area_under_roc, check_labels, check_numbers
+from fastid.estimators.estimator import Estimator, check_count, check_labels, check_numbers
 from fastid.estimators.losses import Floats, Loss, balanced, check_loss
 from fastid.estimators.lowrank import fit_projection
 
@@ -59,8 +58,8 @@ class MahalanobisLearner(Estimator):
     def fit(self, pairs: ArrayLike, same: ArrayLike) -> Self:
         """Learn from pairs labelled True/False, 1/0 or +1/-1, the first meaning one person."""
         check_loss(self.loss, self.k_s, self.k_d)
-        _check_count("max_steps", self.max_steps, 1)
-        _check_count("seed", self.seed, 0)
+        check_count("max_steps", self.max_steps, 1)
+        check_count("seed", self.seed, 0)
         vectors = _read(pairs, signed=self.rank is not None)
         is_same, classes = check_labels(same, len(vectors))
         k_d = self.k_d if self.loss == "exponential" else self.k_s
@@ -68,7 +67,7 @@ class MahalanobisLearner(Estimator):
             self.matrix_ = _fit_matrix(vectors, is_same, self.loss, self.k_s, k_d, self.max_steps)
             vars(self).pop("components_", None)
         else:
-            _check_count("rank", self.rank, 1)
+            check_count("rank", self.rank, 1)
             self.components_ = fit_projection(
                 vectors,
                 is_same,
@@ -101,20 +100,6 @@ class MahalanobisLearner(Estimator):
     def decision_function(self, pairs: ArrayLike) -> Floats:
         """1 - D: a score that rises as records agree, and is positive where `predict` says one person."""
         return 1.0 - self.distance(pairs)
-
-    def predict(self, pairs: ArrayLike) -> NDArray[Any]:
-        """Whether D < 1, in the labels that `fit` was given."""
-        is_same = self.decision_function(pairs) > 0
-        return self.classes_[is_same.astype(np.intp)]
-
-    def score(self, pairs: ArrayLike, same: ArrayLike) -> float:
-        """The area under the ROC curve: how often one person's pair is nearer than two people's."""
-        return area_under_roc(-self.distance(pairs), same)
-
-
-def _check_count(option: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{option} is {value!r}. Give a whole number, {least} or more.")
 
 
 def _read(pairs: ArrayLike, *, signed: bool) -> Floats:

@@ -1,14 +1,14 @@
 """Similarity TreeRank (Clémençon & Vogel) as a learner with scikit-learn's conventions."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastid.errors import InputError
-from fastid.estimators.estimator import Estimator, area_under_roc, check_labels, check_numbers
+from fastid.estimators.estimator import Estimator, check_count, check_labels, check_numbers
 from fastid.estimators.forest import MAX_CUTS, MAX_FEATURES, Forest, grow_forest
 from fastid.estimators.leafrank import N_BINS
 
@@ -101,24 +101,14 @@ class SimilarityTreeRank(Estimator):
             )
         return self._forest.score(symmetric_features(pairs) if isinstance(self._forest, Forest) else pairs)
 
-    def predict(self, pairs: ArrayLike) -> np.ndarray:
-        """Same or different, in the labels given to `fit`, as if both kinds were equally likely."""
-        is_same = self.decision_function(pairs) > 0
-        return self.classes_[is_same.astype(np.intp)]
-
-    def score(self, pairs: ArrayLike, same: ArrayLike) -> float:
-        """The area under the ROC curve, with ties counted as a half."""
-        return area_under_roc(self.decision_function(pairs), same)
-
     def _check_params(self) -> None:
         if self.leafrank not in ("tree", "network"):
             raise InputError(f"leafrank is {self.leafrank!r}. Pass 'tree' or 'network'.")
-        limits = {"depth": (1, _MAX_DEPTH), "leaf_depth": (1, _MAX_DEPTH), "seed": (0, math.inf)}
-        for name in ("depth", "leaf_depth", "n_trees", "hidden", "min_leaf", "seed"):
-            value, (least, most) = getattr(self, name), limits.get(name, (1, math.inf))
-            if not (isinstance(value, Integral) and least <= int(value) <= most):
-                upper = "up" if most == math.inf else f"to {most}"
-                raise InputError(f"{name} is {value!r}. Pass a whole number from {least} {upper}.")
+        for name in ("depth", "leaf_depth"):
+            check_count(name, getattr(self, name), 1, _MAX_DEPTH)
+        for name in ("n_trees", "hidden", "min_leaf"):
+            check_count(name, getattr(self, name), 1)
+        check_count("seed", self.seed, 0)
         if not (isinstance(self.prune, Real) and 0 <= self.prune < math.inf):
             raise InputError(f"prune is {self.prune!r}. Pass a finite number from 0 up.")
         shares = {"bag": self.bag, "max_features": 1 if self.max_features is None else self.max_features}

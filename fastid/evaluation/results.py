@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.schema.cleaning import MISSING_MARKS
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import find_column, listed
 from fastid.training.pairfile import QUERY_PREFIX
 
 _MOST_GROUPS = 100
+_NO_ID = frozenset(["", "NA", "nan", *MISSING_MARKS])
 
 
 class Results(NamedTuple):
@@ -31,7 +33,7 @@ def read_results(table: pa.Table, name: str) -> Results:
         name,
         "Pass the results of fastid match first.",
     )
-    probability = numbers(chances)
+    answers, candidates, probability = ids_or_empty(answers), ids_or_empty(candidates), numbers(chances)
     if len(bad := np.flatnonzero((candidates != "") & ~((probability >= 0) & (probability <= 1)))):
         raise InputError(
             f"Row {bad[0] + 1:,} of {name} has a candidate but no probability from 0 to 1. "
@@ -52,6 +54,11 @@ def required(table: pa.Table, wanted: list[str], name: str, remedy: str) -> list
 
 def cells(column: pa.ChunkedArray) -> np.ndarray:
     return np.array([cell_text(cell) for cell in column.to_pylist()], object)
+
+
+def ids_or_empty(ids: np.ndarray) -> np.ndarray:
+    """R, a database or a spreadsheet's lookup writes a mark of its own where there is nobody."""
+    return np.array(["" if key.strip() in _NO_ID else key for key in ids], object)
 
 
 def numbers(texts: np.ndarray) -> np.ndarray:

@@ -1,18 +1,18 @@
 """Draws a stratified sample of the results for a clerk to mark."""
 
 import os
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.estimators.estimator import check_count
 from fastid.evaluation.results import Results, read_results, required
 from fastid.events import notice, warn
 from fastid.index.review import record_columns
 from fastid.tables.arrays import as_arrow, text_column
-from fastid.tables.marks import SAME, holds_marks
+from fastid.tables.marks import SAME, refuse_marked
 from fastid.tables.source import Input
 from fastid.tables.writing import write_table
 
@@ -53,11 +53,10 @@ def draw_sample(
     The pairs are shuffled, and do not show fastid's answer, which would sway the clerk. With one seed, a
     larger sample holds every pair of a smaller one.
     """
-    for keyword, value, least in (("n", n, 1), ("seed", seed, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{keyword} is {value!r}. Pass a whole number, {least} or more.")
-    if output is not None and holds_marks(output):
-        raise InputError(f"{output} holds marks, which would be lost. Give the sample another name.")
+    check_count("n", n, 1)
+    check_count("seed", seed, 0)
+    if output is not None:
+        refuse_marked(output)
     source = Input.of(results, {"verbatim": verbatim}, "the results")
     read = read_results(source.whole(), source.name)
     strata = strata_of(read)

@@ -9,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.evaluation.results import cells, grouping, numbers, read_results, required, rows_by_id
+from fastid.evaluation.results import (
+    cells,
+    grouping,
+    ids_or_empty,
+    numbers,
+    read_results,
+    required,
+    rows_by_id,
+)
 from fastid.events import warn
 from fastid.score.calibration import f1_of
 from fastid.tables.columns import find_column
@@ -130,7 +138,7 @@ def evaluate(
         "The truth has the columns query_id and registry_id, which is empty for a stranger. A marked sample "
         "has query_id, candidate_id and same.",
     )
-    truth_rows = rows_by_id(listed_ids, truth_name)
+    truth_rows, listed_people = rows_by_id(listed_ids, truth_name), ids_or_empty(listed_people)
     _check_covered(read.row_of, truth_rows, results_name, truth_name)
     _check_covered(truth_rows, read.row_of, truth_name, results_name)
     order = [truth_rows[key] for key in read.row_of]

@@ -45,11 +45,15 @@ class Batches(Iterator["pa.Table"]):
                 "join= (--join) and side_by_side= (--side-by-side) both add the records. Pass one."
             )
         if review is not None:
+            from fastid.tables.marks import refuse_marked
+
             refuse_marked(review)
         if join:
             queries.keep_own()
         self.watch, self.counts = Watch(matcher.snapshot, judge), Counter[str]()
-        self.collectors: list[Any] = []  # Each is given the results with the reasons and both records.
+        self.n_reviewed = self.n_doubtful = 0
+        # For the report. The command knows the registry's name, and has heard the notices too.
+        self.registry_name, self.messages = "the registry", dict[Event, None]()
         matcher = replace(matcher, watch=self.watch.add)
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
@@ -62,7 +66,7 @@ class Batches(Iterator["pa.Table"]):
     def _run(
         self, matcher: Matcher, queries: Input, scheduler: Any, review: Path | None, report: Path | None
     ) -> Generator[pa.Table, None, None]:
-        if not (review or report or self.collectors or matcher.side_by_side) and queries.own is None:
+        if not (review or report or matcher.side_by_side) and queries.own is None:
             for results in matcher.run(queries, scheduler):
                 self.counts.update(results["status"].to_pylist())
                 yield results
@@ -70,13 +74,14 @@ class Batches(Iterator["pa.Table"]):
             return
         from fastid.index.review import Review
         from fastid.index.shapes import Shape
+        from fastid.report.markup import write_page
         from fastid.report.matches import MatchReport
-        from fastid.tables.writing import write_bytes, write_table
+        from fastid.tables.writing import write_table
 
         shape = Shape(matcher.snapshot, queries, explain=matcher.explain, side_by_side=matcher.side_by_side)
         judge = self.watch.judge
         doubtful, page = Review(judge.rates.threshold), MatchReport(matcher.snapshot, judge)
-        collectors = self.collectors + [doubtful] * (review is not None) + [page] * (report is not None)
+        collectors: list[Any] = [each for each, path in ((doubtful, review), (page, report)) if path]
         tables = replace(matcher, explain=matcher.explain or bool(collectors), side_by_side=True)
         with closing(tables.run(queries, scheduler)) as stream:  # type: ignore[type-var]
             for results in stream:
@@ -86,19 +91,14 @@ class Batches(Iterator["pa.Table"]):
                 yield shape.of(results)
         self.watch.finish()
         mapping = queries.reading.get("mapping") or {}
-        if review is not None:
-            write_table(doubtful.table(mapping), review)
-        if report is not None:
-            doubts = [Event("warning", doubt) for doubt in self.watch.doubts]
-            text = page.page("the registry", queries.name, self.counts, self.watch.rates, doubts, mapping)
-            write_bytes(text.encode(errors="replace"), report)
-
-
-def refuse_marked(review: Path) -> None:
-    from fastid.tables.marks import holds_marks
-
-    if holds_marks(os.fspath(review)):
-        raise InputError(f"{review} holds marks, which would be lost. Give review= (--review) another name.")
+        if review:
+            pairs = doubtful.table(mapping)
+            write_table(pairs, review, verbatim=bool(queries.reading.get("verbatim")))
+            self.n_reviewed, self.n_doubtful = len(pairs), doubtful.n_doubtful
+        if report:
+            said = list(self.messages) or [Event("warning", doubt) for doubt in self.watch.doubts]
+            rates = self.watch.rates
+            write_page(page.page(self.registry_name, queries.name, self.counts, rates, said, mapping), report)
 
 
 def expected_rates(

@@ -8,9 +8,9 @@ from fastid.evaluation import marked, truth
 from fastid.evaluation.results import read_results
 from fastid.model import Model
 from fastid.report.estimated import estimated_page
+from fastid.report.markup import write_page
 from fastid.report.measured import measured_page
 from fastid.tables.source import Input, Reading
-from fastid.tables.writing import write_bytes
 
 
 def evaluate(
@@ -58,5 +58,5 @@ def evaluate(
         figures = measured.figures() | ({} if by is None else {"by": measured.figures_by_group()})
         page = report and measured_page(measured, answers.whole(), by, model, answers.name, known.name)
     if report and isinstance(page, str):
-        write_bytes(page.encode(errors="replace"), report)
+        write_page(page, report)
     return figures

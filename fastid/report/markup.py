@@ -1,10 +1,12 @@
 """Builds HTML in which text is escaped unless it is marked as markup, and the page that holds it."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from fastid import __version__
+from fastid.tables.writing import write_bytes
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -99,3 +101,7 @@ def document(title: str, *children: str) -> str:
         f"{tag('title', title)}<style>{_STYLE}</style></head>\n"
         f"{tag('body', tag('h1', title), *children, footer)}</html>\n"
     )
+
+
+def write_page(page: str, path: str | os.PathLike[str]) -> None:
+    write_bytes(page.encode(errors="replace"), path)  # A file's name may hold half a character.

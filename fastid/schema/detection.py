@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -45,7 +46,9 @@ def choose_fields(
         column, plan = columns[name], planned[name]
         values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
         if not plan.declared and (flaw := _flaw(column, cells, values, seen)):
-            notice(f"Not using the column {name!r}: {flaw}. To use it, pass --field {name}=KIND.")
+            notice(
+                f"Not using the column {name!r}: {flaw}. To use it, pass --field {shlex.quote(name)}=KIND."
+            )
             postponed += plan.columns
             continue
         seen[cells] = name

@@ -1,5 +1,6 @@
 """Decides which columns make each field, before the kinds of the rest are detected."""
 
+import shlex
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -77,7 +78,8 @@ def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Fi
     titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
     split = zip(titles, align([full], titles).table(table), strict=True)
     parts = {title: Field(title, columns=(full,)) for title, column in split if any(column.to_pylist())}
-    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass --field {full}=name.")
+    flag = f"--field {shlex.quote(full)}=name"
+    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass {flag}.")
     return parts | {name: field for name, field in fields.items() if name != full}
 
 

@@ -6,7 +6,6 @@ Nothing is ever written: the file is opened, and the transaction is begun, for r
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -18,6 +17,7 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.tables.arrays import text_column
 from fastid.tables.columns import listed
+from fastid.tables.options import require
 from fastid.urls import is_address, secrets_in
 
 _OPTION = "sql= (--sql)"
@@ -42,13 +42,9 @@ def database_batches(
         raise InputError(
             f"Cannot read {name}. Pass the path of a file, or an address that starts postgresql://."
         )
-    try:
-        driver = import_module(f"adbc_driver_{'sqlite' if is_file else 'postgresql'}.dbapi")
-    except ImportError:
-        raise InputError(
-            f"{name} is a database, which needs the extra 'sql'. In fastid's folder, run "
-            'pip install ".[sql]"; or export a CSV file.'
-        ) from None
+    driver = require(
+        f"adbc_driver_{'sqlite' if is_file else 'postgresql'}.dbapi", "sql", f"{name} is a database"
+    )
     address = f"{Path(place).resolve().as_uri()}?mode=ro" if is_file else place
     try:
         with driver.connect(address) as connection, connection.cursor() as cursor:

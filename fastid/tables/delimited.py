@@ -95,7 +95,9 @@ class _Reader:
             header = header[:-1]
         if not self.verbatim and any(title.startswith("'") for title in header):
             header = unguard(text_column(header))[0].to_pylist()
-        self.columns = Columns(header, records, name)
+        # Where every title follows ", ", the space is part of the separator, and so of no id.
+        self.is_padded = {title[0] for title in header[1:] if title} == {" "}
+        self.columns = Columns([t.lstrip(" ") for t in header] if self.is_padded else header, records, name)
         if n_above:
             above = rows[n_above - 1]
         elif _DECLARATION.match(text):
@@ -126,6 +128,10 @@ class _Reader:
 
     def _finish(self, table: pa.Table, block: bytes) -> pa.Table:
         columns = [table.column(position) for position in self.columns.kept]
+        if self.is_padded:
+            import pyarrow.compute as pc
+
+            columns = [pc.utf8_ltrim(column, " ") for column in columns]
         if not self.verbatim and b"'" in block and MAY_HOLD_GUARD.search(block):
             for position, column in enumerate(columns):
                 columns[position], n_cells = unguard(column)

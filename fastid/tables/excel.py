@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from importlib import import_module
 from itertools import chain, islice
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -21,7 +20,7 @@ from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.header import HEAD_ROWS, Columns, find_header
 from fastid.tables.marks import CHOICES, SAME
-from fastid.tables.options import ReadOptions
+from fastid.tables.options import ReadOptions, require
 from fastid.tables.own import typed_column
 from fastid.tables.rows import Row, is_blank
 from fastid.tables.sinks import Write
@@ -33,16 +32,6 @@ _MAX_CHARS = 32_767
 _MAX_DIGITS = 15
 _FIRST_MONTH = (1900, 3)  # Excel has no earlier dates that other programs read alike.
 _TIME_FORMS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
-
-
-def _require(module: str, name: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f"{name} is an Excel file, which needs the extra 'excel'. In fastid's folder, run "
-            'pip install ".[excel]"; or use a CSV file.'
-        ) from None
 
 
 def read_excel(stream: IO[bytes], options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:
@@ -71,7 +60,7 @@ def _whole(value: Any) -> Any:
 
 
 def _sheet_values(stream: IO[bytes], options: ReadOptions, name: str) -> list[list[Any]]:
-    calamine = _require("python_calamine", name)
+    calamine = require("python_calamine", "excel", f"{name} is an Excel file")
     try:
         sheet = _choose_sheet(calamine.CalamineWorkbook.from_filelike(stream), options.sheet, name)
     except calamine.CalamineError:
@@ -145,7 +134,7 @@ class _Exact(float):
 @contextmanager
 def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
     """Writes text as text cells, which a spreadsheet neither runs nor strips of leading zeros."""
-    library, n_rows = _require("xlsxwriter", name), 0
+    library, n_rows = require("xlsxwriter", "excel", f"{name} is an Excel file"), 0
 
     def write(table: pa.Table) -> None:
         nonlocal n_rows

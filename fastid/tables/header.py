@@ -15,6 +15,12 @@ HEAD_ROWS = 100
 HEADER_OPTION = "header_row= (--header-row)"
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4}")
+# A sign, a usual unit, a word in brackets or the pattern of a date.
+_UNIT = re.compile(
+    r"[-–%$€£]|cm|kg|lbs?|years|yrs|months|days|jahre|eur|usd|gbp|[(\[][^\d'\"]{1,30}[)\]]"
+    r"|[dmyjta]{2,4}([-./ ][dmyjta]{2,4}){2}|yyyy(mmdd)?",
+    re.IGNORECASE,
+)
 
 
 def find_header(rows: Sequence[Row], header_row: int | None, name: str) -> tuple[list[str], int]:
@@ -43,7 +49,17 @@ def find_header(rows: Sequence[Row], header_row: int | None, name: str) -> tuple
             f"Taking line {header.line:,} of {name} as the column names, and what is above as a title. "
             f"If wrong, pass {HEADER_OPTION}."
         )
+    if len(cells) > 1 and len(rows) > position + 2 and _holds_units(units := rows[position + 1], len(cells)):
+        notice(
+            f"Leaving out line {units.line:,} of {name}, which holds units or formats. If it is a record, "
+            f"pass {HEADER_OPTION}."
+        )
+        position += 1
     return header.cells, position + 1
+
+
+def _holds_units(row: Row, width: int) -> bool:
+    return len(row.cells) == width and all(map(_UNIT.fullmatch, filter(None, map(str.strip, row.cells))))
 
 
 def count_titles(rows: Sequence[Row]) -> int:

@@ -12,6 +12,7 @@ from fastid.errors import InputError
 from fastid.events import listen
 from fastid.tables.columns import find_column
 from fastid.tables.reading import read_table
+from fastid.tables.writing import format_of
 
 SAME = "same"  # the column that fastid leaves for the marks
 CHOICES = ("yes", "no", "unsure")
@@ -56,6 +57,13 @@ def read_marks(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
             )
     rows = np.flatnonzero([_VERDICTS[mark] is not None for mark in marks])
     return rows, np.array([_VERDICTS[marks[row]] for row in rows], bool)
+
+
+def refuse_marked(path: str | os.PathLike[str]) -> None:
+    """Check, before the long work, that a file to mark can be written there and destroys no clerk's work."""
+    format_of(path)
+    if holds_marks(path):
+        raise InputError(f"{path} holds marks, which would be lost. Choose another name.")
 
 
 def holds_marks(path: str | os.PathLike[str]) -> bool:

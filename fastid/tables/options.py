@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Protocol, TypeAlias
 
 from fastid.errors import InputError
@@ -68,6 +69,16 @@ def name_of(source: Source | None, role: str) -> str:
     if not isinstance(source, str | os.PathLike):
         return role
     return "standard input" if source == "-" else without_secrets(os.fspath(source))
+
+
+def require(module: str, extra: str, what: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{what}, which needs the extra {extra!r}. In fastid's folder, run "
+            f'pip install ".[{extra}]"; or use a CSV file.'
+        ) from None
 
 
 def check_width(n_columns: int, name: str) -> None:

@@ -14,20 +14,9 @@ import pyarrow as pa
 from fastid.tables.arrays import text_column
 from fastid.tables.cells import cell_text
 from fastid.tables.cursors import cursor_columns
-from fastid.tables.typed import (
-    arrow_stream,
-    as_text,
-    is_pandas,
-    read_object,
-    titled_batches,
-    with_named_index,
-)
+from fastid.tables.typed import arrow_stream, as_text, from_batches, is_pandas, read_object, with_named_index
 
 _SCALARS = (bool, int, float, Decimal, date, datetime, time)
-
-
-def typed_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str) -> Iterator[pa.Table]:
-    yield pa.Table.from_batches(titled_batches(schema, batches, name))
 
 
 def typed_object(source: Any, name: str) -> Iterator[pa.Table]:
@@ -38,7 +27,7 @@ def typed_object(source: Any, name: str) -> Iterator[pa.Table]:
     elif type(source).__module__.startswith("polars") and hasattr(source, "lazy"):
         yield source.lazy().collect().to_arrow()
     elif (reader := arrow_stream(source)) is not None:
-        yield from typed_batches(reader.schema, reader, name)
+        yield from from_batches(reader.schema, reader, name, typed=True)
     elif hasattr(source, "fetchmany"):
         parts = list(cursor_columns(source, name))
         values = ([cell for _, part in parts for cell in part[at]] for at in range(len(parts[0][0])))

@@ -8,14 +8,15 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from fastid.errors import InputError
-from fastid.tables.typed import STEP_ROWS, Convert
+from fastid.tables.typed import STEP_ROWS, from_batches
 
 
-def read_parquet(stream: IO[bytes], convert: Convert, name: str) -> Iterator[pa.Table]:
+def read_parquet(stream: IO[bytes], name: str, typed: bool) -> Iterator[pa.Table]:
     try:
         # In nanoseconds, Spark's timestamps would wrap around outside the years 1677 to 2262.
         file = ParquetFile(stream, pre_buffer=False, coerce_int96_timestamp_unit="us")
-        for table in convert(file.schema_arrow, file.iter_batches(STEP_ROWS, use_threads=False), name):
+        batches = file.iter_batches(STEP_ROWS, use_threads=False)
+        for table in from_batches(file.schema_arrow, batches, name, typed):
             table.validate(full=True)  # Parquet's reader does not check that text is UTF-8.
             yield table
     except (pa.ArrowException, UnicodeDecodeError, OSError):

@@ -1,7 +1,7 @@
 """Reads any source as a table in which every cell is text."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import pyarrow as pa
 
@@ -85,7 +85,7 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
         if start.startswith(PARQUET_START):
             from fastid.tables.parquet import read_parquet
 
-            yield from read_parquet(stream, _converter(typed), name)
+            yield from read_parquet(stream, name, typed)
         elif start.startswith(EXCEL_STARTS):
             from fastid.tables.excel import read_excel
 
@@ -102,18 +102,12 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
             yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
 
 
-def _converter(typed: bool) -> Callable[..., Iterator[pa.Table]]:
-    from fastid.tables.own import typed_batches
-    from fastid.tables.typed import from_batches
-
-    return typed_batches if typed else from_batches
-
-
 def _read_database(place: str, options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:
     from fastid.tables.databases import database_batches
+    from fastid.tables.typed import from_batches
 
     with database_batches(place, options.sql, name) as (schema, batches):
-        yield from _converter(typed)(schema, batches, name)
+        yield from from_batches(schema, batches, name, typed)
 
 
 def _is_json(start: bytes, path: str) -> bool:

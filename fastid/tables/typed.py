@@ -1,9 +1,9 @@
 """Turns data frames, Arrow tables and dicts into tables of text, cell for cell as `cell_text` would."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,6 @@ from fastid.tables.cells import cell_text
 from fastid.tables.cursors import cursor_columns
 from fastid.tables.header import distinct_names
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long, check_width
-
-Convert: TypeAlias = Callable[[pa.Schema, Iterable[pa.RecordBatch], str], Iterator[pa.Table]]
 
 STEP_ROWS = 65_536
 RECORD_STEP = 4096
@@ -68,9 +66,16 @@ def _from_cursor(cursor: Any, name: str) -> Iterator[pa.Table]:
         first_row += len(columns[0])
 
 
-def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str) -> Iterator[pa.Table]:
+def from_batches(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str, typed: bool = False
+) -> Iterator[pa.Table]:
+    """Tables of text, or if `typed` one table in the batches' own types."""
+    batches = _titled_batches(schema, batches, name)
+    if typed:
+        yield pa.Table.from_batches(batches)
+        return
     first_row, rounded = 0, set[str]()
-    for batch in titled_batches(schema, batches, name):
+    for batch in batches:
         names = batch.schema.names
         step = min(STEP_ROWS, 1 + _STEP_BYTES * batch.num_rows // (batch.nbytes or 1))
         if not batch.num_rows:
@@ -81,7 +86,7 @@ def from_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str
             first_row += part.num_rows
 
 
-def titled_batches(
+def _titled_batches(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch], name: str
 ) -> Iterator[pa.RecordBatch]:
     """An empty batch and then `batches`, with distinct titles. Only a named pandas index is a column."""

@@ -34,21 +34,15 @@ class TableWriter:
         self._name = "standard output" if self._path is None else self._path
         self._verbatim = verbatim
         self._schema: pa.Schema | None = None
+        self._suffix, self._packed = format_of(self._name)
 
     def __enter__(self) -> Self:
-        lower = self._name.lower()
-        suffix, packed = Path(lower.removesuffix(".gz")).suffix, lower.endswith(".gz")
-        if suffix in _NOT_WRITTEN or (packed and suffix in (".xlsx", ".parquet", ".pq")):
-            raise InputError(
-                f"Cannot write {self._name} in that format. End its name in .csv, .tsv, .jsonl "
-                "(each with or without .gz), .parquet or .xlsx."
-            )
         with _explained(self._name), ExitStack() as stack:
             stream = _standard_output() if self._path is None else _whole_file(self._path)
             file: Any = stack.enter_context(stream)
-            if packed:
+            if self._packed:
                 file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
-            self._write = stack.enter_context(self._sink(suffix, file))
+            self._write = stack.enter_context(self._sink(self._suffix, file))
             self._stack = stack.pop_all()
         return self
 
@@ -76,6 +70,18 @@ class TableWriter:
             return nullcontext(partial(write_json, file))
         separator = "\t" if suffix in (".tsv", ".tab") else ","
         return delimited_sink(file, separator, verbatim=self._verbatim, name=self._name)
+
+
+def format_of(target: str | os.PathLike[str]) -> tuple[str, bool]:
+    """The suffix that chooses the format, and whether gzip follows it. Refuses what cannot be written."""
+    lower = os.fspath(target).lower()
+    suffix, packed = Path(lower.removesuffix(".gz")).suffix, lower.endswith(".gz")
+    if suffix in _NOT_WRITTEN or (packed and suffix in (".xlsx", ".parquet", ".pq")):
+        raise InputError(
+            f"Cannot write {target} in that format. End its name in .csv, .tsv, .jsonl "
+            "(each with or without .gz), .parquet or .xlsx."
+        )
+    return suffix, packed
 
 
 def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> None:

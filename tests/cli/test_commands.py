@@ -21,6 +21,15 @@ def figures(results="out.csv"):
     return json.loads(run("evaluate", results, "truth.csv", "--json").stdout)
 
 
+def shortened(sample):
+    """Fewer records on the desk, where what is learned does not matter."""
+    tables = {name: sample[name].slice(0, 300) for name in ("registry", "queries")}
+    tables["train"] = sample["train"].sort_by("entity").slice(0, 400)
+    for name, table in tables.items():
+        write_table(table, f"{name}.csv")
+    return tables
+
+
 def test_match_writes_the_librarys_answers_and_sums_them_up(index, sample):
     result = run(*MATCH, "-o", "out.csv")
     expected = index.match(sample["queries"]).to_pylist()
@@ -71,8 +80,8 @@ def test_no_queries_give_empty_tables(sample):
     assert "0 queries" in result.stderr and not rows_of("review.csv")
 
 
-@pytest.mark.parametrize("name", ["review.csv", "review.xlsx"])
-def test_a_marked_review_file_is_labels(name):
+def test_a_marked_review_file_is_labels():
+    name = "review.xlsx"  # The tutorial's is a CSV file.
     run(*MATCH, "--review", name)
     run(*MATCH, "--review", name)  # With no marks, nothing is lost.
     assert not any(row["same"] for row in rows_of(name))
@@ -91,22 +100,15 @@ def test_piped_queries_with_a_layout_of_their_own_are_learned_from(sample, tmp_p
 
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
+    sample = shortened(sample)
     tidy = run(*MATCH[:3], "--train", "train.csv", "--trees", 0).stdout
+    assert tidy.count(",match\n") > 10
     write_table(dated(sample["registry"], 2, 1, 0).rename_columns({"id": "member"}), "registry.csv")
     write_table(dated(sample["queries"], 1, 2, 0).rename_columns({"id": "ticket", "city": "town"}), "q.tsv")
     write_table(sample["train"].rename_columns({"id": "member"}), "train.csv")
     result = run(
         *("match", "registry.csv", "-", "--train", "train.csv", "--trees", 0, "--map", "town=city"),
-        *(
-            "--id",
-            "member",
-            "--query-id",
-            "ticket",
-            "--header-row",
-            "queries:2",
-            "--separator",
-            "queries:tab",
-        ),
+        *"--id member --query-id ticket --header-row queries:2 --separator queries:tab".split(),
         *("--date-order", "dmy", "--date-order", "queries:mdy"),
         stdin=b"Visits\n" + Path("q.tsv").read_bytes(),
     )
@@ -175,17 +177,9 @@ def test_a_mistake_gets_one_message_and_changes_no_file(words, status, message, 
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_train_saves_a_model_with_the_options_given():
-    flags = (
-        "--registry",
-        "registry.csv",
-        "--queries",
-        "queries.csv",
-        "--field",
-        "phone=ignore",
-        "--trees",
-        0,
-    )
+def test_train_saves_a_model_with_the_options_given(sample):
+    shortened(sample)
+    flags = "--registry registry.csv --queries queries.csv --field phone=ignore --trees 0".split()
     assert "FRR" in run("train", "train.csv", "-o", "new", *flags).stderr
     model = fastid.Model.load("new")
     assert model.labelled and "phone" not in model.fields and "city" in model.fields

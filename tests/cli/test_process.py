@@ -33,7 +33,7 @@ def test_a_signal_leaves_no_file_behind(name):
     scratch.mkdir()
     before = set(os.listdir())
     with subprocess.Popen(
-        [*COMMAND, "match", "registry.csv", "-", "-o", "out.csv", "--review", "review.xlsx"],
+        [*COMMAND, "match", "registry.csv", "-", "-o", "out.xlsx", "--review", "review.csv"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(scratch)},

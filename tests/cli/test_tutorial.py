@@ -27,10 +27,11 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
         for line in block.splitlines():
             assert line in said
     assert "query_Born,registry_Date of Birth," in Path("review.csv").read_text("utf-8")
+    assert "query_ZIP,registry_Postcode," in Path("review.csv").read_text("utf-8")
+    assert "pass --header-row." in said and "pass --query-id Ticket" in said
     assert (
-        "pass --header-row." in said
-        and "pass --query-id Ticket" in said
-        and "query_ZIP,registry_Postcode," in Path("review.csv").read_text("utf-8")
+        "pass --id 'Member No'"
+        in run("match", "members.csv", "visitors.csv", "--model", "library.model").stderr
     )
     assert all(Path(name).exists() for name in re.findall(r"[\w.]+\.(?:html|csv|model)\b", page))
     assert json.loads(run("evaluate", "matches.csv", "truth.csv", "--json").stdout)["f1"] > 0.94

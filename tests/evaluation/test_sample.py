@@ -177,9 +177,8 @@ def test_from_a_match_to_figures_a_report_and_labels():
     for text in (shown, page):
         assert f"({figures['precision_interval'][0]:.4f} to " in text and "cannot see" in text
     assert "\x1b" not in shown + page and "&lt;b&gt;Al" in page
-    assert run(*match, "again.csv", "--train", "sample.xlsx") and len(rows_of("again.csv")) == len(
-        rows_of("out.csv")
-    )
+    assert "150 marked pairs" in run(*match, "again.csv", "--train", "sample.xlsx", "--trees", 0).stderr
+    assert len(rows_of("again.csv")) == len(rows_of("out.csv"))
     write_table(read_table("out.csv").select(range(6)), "bare.csv")
     bare = run("sample", "bare.csv", "-n", 5)
     assert len(bare.stdout.splitlines()) == 6 and "--side-by-side" in bare.stderr

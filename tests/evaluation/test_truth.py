@@ -153,3 +153,15 @@ def test_a_group_has_the_figures_of_its_queries_alone(tmp_path):
     for name, cases in (("north", north), ("south", south)):
         assert groups[name] == pytest.approx(by_definition(cases) | {"n_queries": len(cases)})
     assert "<td>south</td>" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("nobody", ["NA", "#N/A", "NULL", " "])
+def test_another_programs_mark_for_nobody_is_no_id(nobody):
+    plain = tables(
+        [("a", "a", True, 0.9), ("", "b", False, 0.2), ("", "a", True, 0.7), ("b", "", False, 0.0)]
+    )
+    resaved = (
+        pa.table({name: [cell or nobody for cell in cells] for name, cells in table.to_pydict().items()})
+        for table in plain
+    )
+    assert fastid.evaluate(*resaved) == fastid.evaluate(*plain)

@@ -65,7 +65,10 @@ FORMS = {
     ),
     "header again": (CLEAN.replace("\n7,", "\nid,name,born,postcode\n7,"), "repeats the column names"),
     "joined files": (CLEAN + '\ufeff"id","name","born","postcode"\n' * 2, "2 rows of"),
+    "units": (CLEAN.replace("postcode\n", "postcode\n,(in full),dd/mm/yyyy,-\n"), "line 2 of"),
+    "units below a title": ("Members\n" + CLEAN.replace("postcode\n", "postcode\n,,years,\n"), "units"),
     "clean": (CLEAN, None),
+    "a space after each separator": (CLEAN.replace(",", ", "), None),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), None),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
     "cr": (CLEAN.replace("\n", "\r"), None),
@@ -177,6 +180,15 @@ def test_a_closing_note_is_kept_with_a_warning(read, said, end):
 @pytest.mark.parametrize("end", ["8,,,", ",Ann Roe,,", "id,name,born,12345678", "id,,,"])
 def test_a_thin_or_odd_last_record_is_no_note_and_no_header(read, said, end):
     assert len(read(CLEAN + end)["id"]) == 4 and not said
+
+
+@pytest.mark.parametrize("first", ["8,(none),,-", ',"[""Ann"", ""Anna""]",,', ',"(51.5, 0.1)",,', ",Kim,,"])
+def test_a_thin_first_record_is_no_row_of_units(read, said, first):
+    assert len(read(CLEAN.replace("postcode\n", f"postcode\n{first}\n"))["id"]) == 4 and not said
+
+
+def test_naming_the_header_keeps_a_record_that_looks_like_units(read):
+    assert read("a,b\n-,-\nx,y\n", header_row=1)["a"] == ["-", "x"]
 
 
 def test_a_header_alone_is_an_empty_table(read):

@@ -80,7 +80,7 @@ def test_any_bytes_give_a_table_or_an_input_error(path, content, block_bytes, he
 def test_well_formed_files_read_as_the_csv_module_reads_them(path, rows, separator, quoting, block_bytes):
     text = io.StringIO(newline="")
     # Plain rows first, so that the rest falls beyond the head and is cut into blocks.
-    padding = [titles(rows)] + [["x"] * len(rows[0])] * (109 if block_bytes == 32 else 0)
+    padding = [titles(rows)] + [["x"] * len(rows[0])] * (109 if block_bytes == 32 else 1)
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(padding + rows)
     expected = list(csv.reader(io.StringIO(text.getvalue(), newline=""), delimiter=separator))[1:]
     if text.getvalue().count("\0") <= 8:  # More may be taken for a binary file.
@@ -104,7 +104,8 @@ def test_the_quick_reader_agrees_with_the_careful_one_on_any_text(path, text, bl
 @fuzz
 @given(tables)
 def test_written_csv_reads_back_and_starts_no_formula(path, rows):
-    rows = [[cell.replace("\0", "") for cell in row] for row in rows]
+    plain = ["x"] * len(rows[0])  # A first row of signs alone would be one of units.
+    rows = [plain, *([cell.replace("\0", "") for cell in row] for row in rows)]
     write_table(pa.table(list(map(list, zip(*rows, strict=True))), names=titles(rows)), path)
     content = path.read_bytes()
     written = csv.reader(io.StringIO(content.decode(), newline=""))

@@ -32,3 +32,8 @@ def test_a_workbook_has_a_drop_down_under_same(tmp_path, title, ranges):
     with ZipFile(tmp_path / "pairs.xlsx") as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
     assert re.findall(r'<dataValidation type="list"[^>]* sqref="(.*?)"><formula1>"yes,no', sheet) == ranges
+
+
+def test_a_review_file_that_cannot_be_written_is_refused_before_the_match(index, sample):
+    with pytest.raises(InputError, match="in that format"):
+        index.match_batches(sample["queries"], review="review.ods")
