@@ -1,12 +1,12 @@
 """How far a clerk's marks lower the errors among the queries that nobody marked.
 
-    python -m bench.marks TASK... [--marks 100,300] [--seeds N]
+    python -m bench.marks TASK... [--marks 100,300] [--seed N]
 
-A task is a folder with registry.csv, queries.csv, train.csv and truth.csv, which stands in for the clerk. The
-marks are made 100 at a time: on the first rows of the review file, or on queries drawn at random. Each round
-learns from all the marks so far. An error is a query whose answer is not the truth's, and a line counts them
-among the queries that neither way marked. `gap_closed` is the share of the way from no labels to those of
-train.csv. Prints JSON.
+A task is a folder with registry.csv, queries.csv, train.csv and truth.csv, which stands in for the clerk. In
+each round the marks are brought up to the next count: from the first rows of the latest review file, or on
+queries drawn at random. An error is a query whose answer is not the truth's, and a line counts them among the
+queries that neither way marked. `gap_closed` is the share of the way from no labels to those of train.csv.
+`wrong_marked` counts the marked queries that were wrong without marks. Prints JSON.
 """
 
 import argparse
@@ -19,62 +19,49 @@ import pandas as pd
 import fastid
 from bench.running import show
 
-ROUND = 100
+PAIR = ["query_id", "candidate_id"]
 
 
-def answers(task: Path, train: object, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The results and the review file."""
-    with TemporaryDirectory() as folder, fastid.listen(lambda event: None):
+def measure(task: Path, counts: list[int], seed: int, review: Path) -> None:
+    truth = pd.read_csv(task / "truth.csv", dtype=str, keep_default_na=False, index_col=0)["registry_id"]
+
+    def answers(train: object, **files: Path) -> pd.DataFrame:
         index = fastid.Index.build(
             task / "registry.csv", train=train, queries=task / "queries.csv", seed=seed
         )
-        results = index.match(task / "queries.csv", review=Path(folder, "review.csv")).to_pandas()
-        return results.fillna({"registry_id": ""}), pd.read_csv(Path(folder, "review.csv"), dtype=str)
+        results = index.match(task / "queries.csv", **files).to_pandas().set_index("query_id", drop=False)
+        return results.assign(wrong=results["registry_id"].fillna("") != truth)
 
-
-def measure(task: Path, counts: list[int], seed: int) -> None:
-    truth = pd.read_csv(task / "truth.csv", dtype=str, keep_default_na=False).set_index("query_id")[
-        "registry_id"
-    ]
-    unlabelled, labelled = answers(task, None, seed), answers(task, task / "train.csv", seed)
-    latest = {"review": unlabelled, "random": unlabelled}
-    marks = {way: pd.DataFrame(columns=["query_id", "candidate_id"]) for way in latest}
-    drawn = unlabelled[0].dropna(subset="candidate_id").sample(frac=1, random_state=seed)
-    for count in range(ROUND, max(counts) + 1, ROUND):
-        for way, (_, review) in latest.items():
-            new = review[:ROUND] if way == "review" else drawn[count - ROUND : count]
-            marks[way] = pairs = pd.concat([marks[way], new[["query_id", "candidate_id"]]], ignore_index=True)
-            if way == "review" or count in counts:
-                same = np.where(truth[pairs["query_id"]].to_numpy() == pairs["candidate_id"], "yes", "no")
-                latest[way] = answers(task, pairs.assign(same=same), seed)
-        if count in counts:
-            unmarked = truth.drop(pd.concat(marks.values())["query_id"].unique())
-            errors = {
-                name: int((results.set_index("query_id")["registry_id"][unmarked.index] != unmarked).sum())
-                for name, (results, _) in {"none": unlabelled, **latest, "labels": labelled}.items()
-            }
-            gap = errors["none"] - errors["labels"]
-            closed = {way: (errors["none"] - errors[way]) / gap if gap > 0 else None for way in latest}
-            show(
-                {
-                    "task": task.name,
-                    "marks": count,
-                    "unmarked": len(unmarked),
-                    "errors": errors,
-                    "gap_closed": closed,
-                }
-            )
+    results = {"none": answers(None, review=review), "labels": answers(task / "train.csv")}
+    drawn = results["none"].dropna(subset="candidate_id").sample(frac=1, random_state=seed)[PAIR]
+    marks = {"review": drawn[:0]}
+    for count in counts:
+        reviewed = pd.concat([marks["review"], pd.read_csv(review, dtype=str)[PAIR]])
+        marks = {"review": reviewed[:count], "random": drawn[:count]}
+        for way, pairs in marks.items():
+            same = np.where(truth[pairs["query_id"]].to_numpy() == pairs["candidate_id"], "yes", "no")
+            files = {"review": review} if way == "review" and count < counts[-1] else {}
+            results[way] = answers(pairs.assign(same=same).reset_index(drop=True), **files)
+        marked = {way: pairs["query_id"].unique() for way, pairs in marks.items()}
+        unmarked = truth.index.difference(np.concatenate(list(marked.values())))
+        errors = {name: int(each["wrong"][unmarked].sum()) for name, each in results.items()}
+        gap = errors["none"] - errors["labels"]
+        closed = {way: (errors["none"] - errors[way]) / gap if gap > 0 else None for way in marks}
+        wrong = {way: int(results["none"]["wrong"][ids].sum()) for way, ids in marked.items()}
+        show(
+            {"task": task.name, "marks": count, "errors": errors, "gap_closed": closed, "wrong_marked": wrong}
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tasks", type=Path, nargs="+")
-    parser.add_argument("--marks", default="100,300", help="multiples of 100")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--marks", default="100,300", help="rising counts")
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     for task in args.tasks:
-        for seed in range(args.seeds):
-            measure(task, [int(count) for count in args.marks.split(",")], seed)
+        with TemporaryDirectory() as folder, fastid.listen(lambda event: None):
+            measure(task, list(map(int, args.marks.split(","))), args.seed, Path(folder, "review.csv"))
 
 
 if __name__ == "__main__":

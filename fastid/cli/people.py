@@ -84,14 +84,14 @@ def review(
     MARKED is such a file with yes or no in its column 'same'. Each mark becomes a link or an unlink.
     """
     from fastid.index.index import store_of
-    from fastid.people.findings import refuse_to_lose_marks
     from fastid.people.reviewing import obey, pairs_waiting
+    from fastid.tables.marks import refuse_marked
     from fastid.tables.source import Input
 
     index, lines = fastid.Index.open(folder), []
     check_paths([folder, marked], {"-o": output})
     if output not in (None, STANDARD):
-        refuse_to_lose_marks(str(output))
+        refuse_marked(str(output))
     if marked is not None:
         marks = Input(marked, {"verbatim": args["verbatim"]})
         lines.append(f"Took in {counted(obey(store_of(index), marks, args['by'], args['note']), 'mark')}.")

@@ -16,7 +16,10 @@ from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 MOST_ROWS = 500
 NEAR = 50  # A candidate is near the threshold if its odds are within this factor of the threshold's.
 
-_FAR = 1000  # Beyond this factor a mark would hardly ever surprise the model.
+# A case is drawn e**_FOCUS times less often for each unit of log-odds from the threshold. More finds a few
+# more errors among the marked, and teaches less of the unmarked: see bench/marks.py.
+_FOCUS = 2.0
+_AMBIGUOUS_GAP = 1.0  # at most, however far the threshold is
 _SURE = 1e-9
 
 
@@ -59,43 +62,31 @@ def result_gaps(results: pa.Table, threshold: float) -> np.ndarray:
 
 
 class Review:
-    """Takes results with explanations and both records. The ambiguous come first, then the nearest misses.
+    """Takes results with explanations and both records, and draws among the ambiguous and the near misses.
 
-    Those settle most errors, but all lie at one probability. So every third row is drawn from further off,
-    the nearer the likelier, and shows the model whether it is too sure or too shy.
+    The nearest alone would all lie at one probability, and not show whether the model is too sure or too shy.
     """
 
     def __init__(self, threshold: float, limit: int = MOST_ROWS) -> None:
-        self._threshold, self._limit = threshold, limit
-        self._closest, self._drawn = Closest(limit), Closest(limit)
+        self._threshold, self._drawn = threshold, Closest(limit)
 
     @property
     def n_doubtful(self) -> int:
         """How many cases are ambiguous or near the threshold."""
-        return self._closest.n_seen
+        return self._drawn.n_seen
 
     def add(self, results: pa.Table) -> None:
         gaps = result_gaps(results, self._threshold)
         ambiguous = [status == "ambiguous" for status in results["status"].to_pylist()]
-        keys = np.where(ambiguous, -1 / (1 + gaps), np.where(gaps <= np.log(NEAR), gaps, np.inf))
-        self._closest.add(results, keys)
-        rows, drawn = np.flatnonzero(gaps <= np.log(_FAR)), np.full(len(gaps), np.inf)
-        luck = np.array(
-            [zlib.crc32(key.encode()) for key in results["query_id"].take(as_arrow(rows)).to_pylist()]
-        )
-        drawn[rows] = gaps[rows] / 2 + np.log(
-            -np.log((luck + 0.5) / 2**32)
-        )  # Gumbel noise, by the query's id
-        self._drawn.add(results, drawn)
+        gaps = np.where(ambiguous, np.minimum(gaps, _AMBIGUOUS_GAP), gaps)
+        hashes = np.array([zlib.crc32(key.encode()) for key in results["query_id"].to_pylist()])
+        noise = np.log(-np.log((hashes + 0.5) / 2**32))  # Gumbel, and the same in any batch
+        self._drawn.add(results, np.where(gaps <= np.log(NEAR), _FOCUS * gaps + noise, np.inf))
 
     def table(self, mapping: Mapping[str, str] | None = None) -> pa.Table:
         """The pairs, with an empty column `same`: once it is marked, they are labels."""
-        near, drawn = self._closest.rows, self._drawn.rows
-        assert near is not None and drawn is not None, "results come in at least one table"
-        turns = np.append(np.arange(len(near)) / 2, np.arange(min(len(drawn), len(near) // 2)) + 0.75)
-        both = pa.concat_tables([near, drawn]).take(as_arrow(np.argsort(turns, kind="stable")))
-        firsts = {key: row for row, key in reversed(list(enumerate(both["query_id"].to_pylist())))}
-        rows = both.take(as_arrow(np.array(sorted(firsts.values())[: self._limit], np.int64)))
+        rows = self._drawn.rows
+        assert rows is not None, "results come in at least one table"
         first = ["query_id", "candidate_id", "probability", "status", "explanation"]
         shown = rows.select([*first, *_paired(record_columns(rows.column_names), mapping)])
         return shown.add_column(2, "same", text_column([""] * len(rows)))

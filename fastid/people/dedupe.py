@@ -11,7 +11,7 @@ from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.model import Model, learned_of
 from fastid.people.clustering import by_model, cluster
-from fastid.people.findings import Findings, refuse_to_lose_marks
+from fastid.people.findings import Findings
 from fastid.people.learning import Supervision, by_the_table, read_and_learn
 from fastid.people.links import given_clusters
 from fastid.people.merging import Barriers, joined
@@ -22,6 +22,7 @@ from fastid.store.ledger import Rules
 from fastid.tables import Source
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import listed
+from fastid.tables.marks import refuse_marked
 from fastid.tables.source import Input, Reading
 from fastid.training.inputs import TrainingInputs
 from fastid.training.recipe import Settings
@@ -57,7 +58,7 @@ def dedupe(
     if model is not None and (train is not None or fields):
         raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
     if review is not None:
-        refuse_to_lose_marks(review)
+        refuse_marked(review)
     learned = None if model is None else learned_of(model)
     progress("Reading")
     sources = sources_of(table, reading)

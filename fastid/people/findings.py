@@ -7,31 +7,22 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from fastid.errors import InputError
 from fastid.people.clustering import Method
 from fastid.people.confidence import Clustering
 from fastid.people.merging import pair_keys
 from fastid.people.pool import Pool
 from fastid.people.reviewing import MOST_PAIRS, pairs_to_mark
 from fastid.people.sources import Stacked
-from fastid.report.markup import Markup, document, section, table, tag, tiles
+from fastid.report.markup import Markup, document, section, table, tag, tiles, write_page
 from fastid.report.numbers import counted, percent
 from fastid.score.explain import in_one_line
 from fastid.tables.arrays import as_arrow, text_column
-from fastid.tables.marks import holds_marks
-from fastid.tables.writing import write_bytes, write_table
+from fastid.tables.writing import write_table
 from fastid.threads import spans
 
 _SURE = 0.95  # A record that is likelier than this to belong where it is needs no review.
 _N_SHOWN = 6
 _SIZES = (1, 2, 3, 4, 5, 10, 50)
-
-
-def refuse_to_lose_marks(path: str | os.PathLike[str]) -> None:
-    if holds_marks(path):
-        raise InputError(
-            f"{os.fspath(path)} holds marks, which would be lost. Write the review to another name."
-        )
 
 
 @dataclass(frozen=True)
@@ -90,7 +81,7 @@ class Findings:
                 tag("div", *cards, class_="pair"),
             ),
         )
-        write_bytes(page.encode(errors="replace"), path)
+        write_page(page, path)
 
     def _card(self, pair: dict) -> Markup:
         rows = [["id", pair["query_id"], pair["candidate_id"]]]

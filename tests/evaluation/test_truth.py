@@ -1,6 +1,5 @@
 """The figures of `fastid evaluate` equal their definitions, and the review file picks the doubtful rows."""
 
-import math
 from collections import Counter
 
 import pyarrow as pa
@@ -97,7 +96,7 @@ def test_registry_ids_of_another_kind_get_a_warning():
     st.integers(1, 8),
     st.integers(1, 8),
 )
-def test_review_keeps_the_most_doubtful_whatever_the_batches(cases, batch_rows, limit):
+def test_review_keeps_the_doubtful_whatever_the_batches(cases, batch_rows, limit):
     lone, contested = 0, 1
     results = pa.table(
         {
@@ -112,22 +111,29 @@ def test_review_keeps_the_most_doubtful_whatever_the_batches(cases, batch_rows, 
     review = Review(0.5, limit)
     for start in range(0, len(cases) or 1, batch_rows):
         review.add(results.slice(start, batch_rows))
-    gaps = [abs(math.log(chance / (1 - chance))) for chance, _ in cases]
-    doubtful = sorted(
-        (kind != contested, round(gap, 6), at)
-        for at, ((_, kind), gap) in enumerate(zip(cases, gaps, strict=True))
-        if kind == contested or (kind != lone and gap <= math.log(NEAR))
-    )
+    doubtful = {
+        str(at)
+        for at, (chance, kind) in enumerate(cases)
+        if kind == contested or (kind != lone and 1 / NEAR <= chance / (1 - chance) <= NEAR)
+    }
     at_once = Review(0.5, limit)
     at_once.add(results)
-    rows = list(map(int, review.table()["query_id"].to_pylist()))
-    assert len(set(rows)) == len(rows) == at_once.table().num_rows <= limit
-    assert review.n_doubtful == len(doubtful)
-    # Up to a third of the rows are drawn from further off.
-    chosen = Counter((cases[at][1] != contested, round(gaps[at], 6)) for at in rows)
-    assert chosen >= Counter(case[:2] for case in doubtful[: limit - limit // 3])
+    rows = review.table()["query_id"].to_pylist()
+    assert review.table() == at_once.table() and review.n_doubtful == len(doubtful)
+    assert set(rows) <= doubtful and len(set(rows)) == len(rows) == min(limit, len(doubtful))
     assert review.table().column_names[:3] == ["query_id", "candidate_id", "same"]
     assert review.table().column_names[-1] == "query_name"
+
+
+def test_review_draws_most_from_near_the_threshold_and_some_from_further_off():
+    chances = [0.5, 0.27, 0.88] * 2000  # 0, 1 and 2 in log-odds from the threshold
+    columns = {"query_id": list(map(str, range(len(chances)))), "probability": chances}
+    review = Review(0.5)
+    review.add(
+        pa.table(columns | dict.fromkeys(["candidate_id", "status", "explanation"], [""] * len(chances)))
+    )
+    drawn = Counter(review.table()["probability"].to_pylist())
+    assert drawn[0.5] > 4 * drawn[0.27] > 16 * drawn[0.88] > 0
 
 
 @pytest.mark.parametrize(
