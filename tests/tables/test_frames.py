@@ -96,6 +96,7 @@ def test_missing_values_are_alike_and_surnames_stay():
         ([[0.5, None, 2.0]], pa.list_(pa.float64())),
         (["Ann", "Bo"], pa.dictionary(pa.int8(), pa.string())),
         (["Ann"], pa.large_string()),
+        (["Ann"], pa.string_view()),
         ([b"Ann", b"\xff"], pa.binary()),
     ],
 )
