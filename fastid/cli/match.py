@@ -123,6 +123,9 @@ def _may_reach_terminal() -> bool:
 def _review_line(n_written: int, n_doubtful: int, path: str) -> str:
     if not n_doubtful:
         return "No case is doubtful enough to review."
-    cases = counted(max(n_written, n_doubtful), "doubtful case")
-    chosen = cases if n_written >= n_doubtful else f"{n_written:,} of {cases}"
+    chosen = counted(n_doubtful, "doubtful case")
+    if n_written < n_doubtful:
+        chosen = f"{n_written:,} of {chosen}"
+    elif n_written > n_doubtful:
+        chosen += f" and {counted(n_written - n_doubtful, 'clearer one')}"
     return f"{chosen} to review: write yes or no under 'same' in {path}, then pass it as --train."

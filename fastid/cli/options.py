@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import click
 
-Function = TypeVar("Function", bound=Callable[..., None])
+_Function = TypeVar("_Function", bound=Callable[..., None])
 
-ROLES = ("registry", "queries", "train")  # the tables that an option may be limited to
+_ROLES = ("registry", "queries", "train")  # the tables that an option may be limited to
 
 
 class Options:
@@ -22,7 +22,7 @@ class Options:
         for option in options:
             self._options += option._options if isinstance(option, Options) else [option]
 
-    def __call__(self, function: Function) -> Function:
+    def __call__(self, function: _Function) -> _Function:
         # click's own decorators collect options here, last first.
         vars(function).setdefault("__click_params__", []).extend(reversed(self._options))
         return function
@@ -59,10 +59,10 @@ def _per_table(flag: str, metavar: str, kind: click.ParamType, help: str) -> cli
         by_role = {}
         for value in values:
             role, colon, rest = value.partition(":")
-            if flag == "--sql" and role not in ROLES:  # A query has colons of its own.
+            if flag == "--sql" and role not in _ROLES:  # A query has colons of its own.
                 role = ""
-            if role and colon and role not in ROLES:
-                raise click.BadParameter(f"before a colon, write one of {', '.join(ROLES)}; not {role!r}.")
+            if role and colon and role not in _ROLES:
+                raise click.BadParameter(f"before a colon, write one of {', '.join(_ROLES)}; not {role!r}.")
             scoped = role and colon
             by_role[role if scoped else None] = kind.convert(rest if scoped else value, option, context)
         return by_role

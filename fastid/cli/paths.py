@@ -39,7 +39,7 @@ def is_folder(path: str) -> bool:
     return path != STANDARD and os.path.isdir(os.path.expanduser(path))
 
 
-def is_stream(path: str) -> bool:
+def _is_stream(path: str) -> bool:
     """Whether it is a pipe or the like, which can be read only once."""
     return path == STANDARD or (not is_folder(path) and not os.path.isfile(os.path.expanduser(path)))
 
@@ -54,7 +54,7 @@ def _check_writable(flag: str, path: str) -> None:
     target = _resolved(path)
     if target.is_dir() or not os.path.basename(path):
         raise InputError(f"Cannot write {path}: it names a folder. Add a file name.")
-    if os.path.exists(os.path.expanduser(path)) and is_stream(path):
+    if os.path.exists(os.path.expanduser(path)) and _is_stream(path):
         return
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")

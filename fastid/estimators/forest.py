@@ -144,7 +144,7 @@ def grow_forest(
     features, same = np.ascontiguousarray(features, np.float32), np.ascontiguousarray(same, bool)
     weights = np.ones(len(same)) if weights is None else np.ascontiguousarray(weights, np.float64)
     groups = np.arange(len(same)) if groups is None else np.asarray(groups)
-    check_training_pairs(features, same, weights, groups)
+    _check_training_pairs(features, same, weights, groups)
     pairs = BinnedPairs(features, same, weights)
     rng = np.random.default_rng(seed)
     bags = draw_bags(groups, n_trees, bag, rng)
@@ -168,7 +168,7 @@ def grow_forest(
     return Forest.join(trees), totals / n_out if n_out else np.full(len(same), np.nan)
 
 
-def check_training_pairs(
+def _check_training_pairs(
     features: np.ndarray, same: np.ndarray, weights: np.ndarray, groups: np.ndarray
 ) -> None:
     """Raise InputError unless these can be learned from."""

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.index.review import NEAR, Closest, result_gaps
-from fastid.report.examples import ANSWERS, lined_up, short
+from fastid.report.examples import ANSWERS, Pairing, short
 from fastid.report.markup import Markup, section, table, tag, tiles
 from fastid.report.numbers import counted, percent
 from fastid.schema.field import PERSONAL_ROLES
-from fastid.schema.schema import Schema
 
 _MOST_LISTED = 300
 _OPEN_UP_TO = 30  # A longer list starts folded.
@@ -20,8 +19,8 @@ _OPEN_UP_TO = 30  # A longer list starts folded.
 class Answers:
     """Takes results with both records, and keeps the first few hundred of each list."""
 
-    def __init__(self, fields: Schema, threshold: float) -> None:
-        self._fields, self._threshold = fields, threshold
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
         self._doubtful, self._matched, self._unknown = (Closest(_MOST_LISTED) for _ in range(3))
 
     def add(self, results: pa.Table) -> None:
@@ -39,9 +38,9 @@ class Answers:
             (f"{self._doubtful.n_seen:,}", "of all these are worth a check"),
         )
 
-    def sections(self, mapping: Mapping[str, str]) -> list[Markup]:
+    def sections(self, pairing: Pairing) -> list[Markup]:
         doubtful, matched, unknown = (
-            [(result, *self._who(result, mapping)) for result in (kept.rows.to_pylist() if kept.rows else [])]
+            [(result, *self._who(result, pairing)) for result in (kept.rows.to_pylist() if kept.rows else [])]
             for kept in (self._doubtful, self._matched, self._unknown)
         )
         return [
@@ -71,14 +70,17 @@ class Answers:
             ),
         ]
 
-    def _who(self, result: Mapping[str, Any], mapping: Mapping[str, str]) -> tuple[Markup, Markup]:
+    def _who(self, result: Mapping[str, Any], pairing: Pairing) -> tuple[Markup, Markup]:
         """Each side's id, with its name and birth, or else its first fields."""
-        rows = lined_up(result, self._fields, mapping)
-        personal = {field.name for field in self._fields if field.role in PERSONAL_ROLES}
-        rows = [row for row in rows if row[0] in personal] or rows[:3]
+        lines = pairing.lines(result)
+        personal = {field.name for field in pairing.fields or () if field.role in PERSONAL_ROLES}
+        lines = [line for line in lines if line.name in personal] or lines[:3]
         asked, held = (
             tag("span", tag("b", short(result[key] or "")), " ", tag("bdi", short(" ".join(cells))))
-            for key, cells in (("query_id", [r[1] for r in rows]), ("candidate_id", [r[2] for r in rows]))
+            for key, cells in (
+                ("query_id", [line.asked for line in lines]),
+                ("candidate_id", [line.held for line in lines]),
+            )
         )
         return asked, held
 

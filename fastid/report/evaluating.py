@@ -1,6 +1,7 @@
 """The public `evaluate`, which stands here because it may write a report."""
 
 import os
+from functools import partial
 from typing import Any
 
 from fastid.errors import InputError
@@ -34,10 +35,8 @@ def evaluate(
     if people is None and (id or entity):
         raise InputError("An id or entity column is one of the table people= (--people). Pass that too.")
     reading: Reading = {"verbatim": verbatim}
-    answers, known = (
-        Input.of(results, reading, "the results"),
-        Input.of(against, reading, "the truth or sample"),
-    )
+    answers = Input.of(results, reading, "the results")
+    known = Input.of(against, reading, "the truth or sample")
     if model is not None and not isinstance(model, Model):
         model = Model.load(model)
     if marked.is_sample(known.whole()):
@@ -46,7 +45,7 @@ def evaluate(
                 f"The marks in {known.name} are about people already. Leave out people= (--people)."
             )
         figures = marked.estimate(read_results(answers.whole(), answers.name), known.whole(), known.name, by)
-        page = report and estimated_page(figures, by, model, answers.name, known.name)
+        page = partial(estimated_page, figures)
     else:
         person_of = None
         if people is not None:
@@ -56,7 +55,7 @@ def evaluate(
             answers.whole(), known.whole(), answers.name, known.name, by=by, people=person_of
         )
         figures = measured.figures() | ({} if by is None else {"by": measured.figures_by_group()})
-        page = report and measured_page(measured, answers.whole(), by, model, answers.name, known.name)
-    if report and isinstance(page, str):
-        write_page(page, report)
+        page = partial(measured_page, measured, answers.whole())
+    if report:
+        write_page(page(by, model, answers.name, known.name), report)
     return figures

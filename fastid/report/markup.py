@@ -90,10 +90,7 @@ def section(title: str, *children: str) -> Markup:
 
 
 def document(title: str, *children: str) -> str:
-    footer = tag(
-        "footer",
-        f"Made by fastid {__version__}. It shows people's records: share it with care.",
-    )
+    footer = tag("footer", f"Made by fastid {__version__}. It shows people's records: share it with care.")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

@@ -9,7 +9,7 @@ from fastid.events import Event
 from fastid.index.review import Closest, result_gaps
 from fastid.report import charts
 from fastid.report.answers import Answers
-from fastid.report.examples import N_EACH_SIDE, examples_section
+from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
 from fastid.report.numbers import between, counted, percent
@@ -24,7 +24,7 @@ class MatchReport:
 
     def __init__(self, snapshot: Snapshot[Learned], judge: Judge) -> None:
         self._snapshot = snapshot
-        self._answers = Answers(judge.learned.fields, judge.rates.threshold)
+        self._answers = Answers(judge.rates.threshold)
         self._judge = judge
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 
@@ -45,7 +45,8 @@ class MatchReport:
         mapping: Mapping[str, str],
     ) -> str:
         """`registry` and `queries` are their names, and `counts` is by status. `mapping` is the queries'."""
-        learned, mapping = self._judge.learned, {**dict(self._snapshot.mapping), **mapping}
+        learned, stored = self._judge.learned, dict(self._snapshot.mapping)
+        pairing = Pairing(learned.fields, (stored | dict(mapping), stored))
         examples = [row for side in self._closest.values() if side.rows for row in side.rows.to_pylist()]
         return document(
             f"{queries} matched against {registry}",
@@ -60,8 +61,8 @@ class MatchReport:
                 for m in messages
                 if m.kind == "warning"
             ),
-            *self._answers.sections(mapping),
-            examples_section(examples, learned.fields, mapping),
+            *self._answers.sections(pairing),
+            examples_section(examples, pairing),
             self._reading([message.text for message in messages if message.kind == "notice"]),
             self._errors(rates),
             fields_section(learned, self._snapshot.registry),

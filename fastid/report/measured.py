@@ -9,7 +9,7 @@ from fastid.evaluation import MEANINGS, Evaluation
 from fastid.index.review import threshold_gaps
 from fastid.model import Model, learned_of
 from fastid.report import charts
-from fastid.report.examples import N_EACH_SIDE, examples_section
+from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.groups import group_rows
 from fastid.report.markup import document, section, table, tag, tiles
@@ -32,19 +32,14 @@ def measured_page(
     threshold = float(accepted.min()) if len(accepted) else None
     placed = measured.proposed & np.isfinite(measured.distance)
     members, strangers = (measured.distance[placed & side] for side in (measured.proposed_right, ~known))
+    rows = [[name, figure(value), MEANINGS[name]] for name, value in figures.items()]
+    listed = table(["Name", "Value", "Meaning"], rows, class_="figures")
     drawn = [
         charts.densities(members, strangers, n_members, n_strangers),
         charts.error_rates(sweep.threshold, 1 - sweep.found, sweep.far, threshold),
         charts.calibration(measured.calibration),
+        tag("figure", tag("h3", "All the figures"), listed),
     ]
-    rows = [[name, figure(value), MEANINGS[name]] for name, value in figures.items()]
-    drawn.append(
-        tag(
-            "figure",
-            tag("h3", "All the figures"),
-            table(["Name", "Value", "Meaning"], rows, class_="figures"),
-        )
-    )
     groups = [] if by is None else group_rows(by, measured.figures_by_group())
 
     def rate(name: str) -> str:
@@ -67,7 +62,7 @@ def measured_page(
         section("The errors measured", tag("div", *drawn, class_="pair")),
         section(f"By {by}", table(groups[0], groups[1:])) if groups else "",
         "" if model is None else fields_section(learned_of(model)),
-        examples_section(_examples(measured, results, 0.5 if threshold is None else threshold)),
+        examples_section(_examples(measured, results, 0.5 if threshold is None else threshold), Pairing()),
     )
 
 

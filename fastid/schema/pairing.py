@@ -137,17 +137,14 @@ class Alignment:
         for field, column in zip(self.fields, self.sources, strict=True):
             if column is not None and column_key(column) != column_key(field):
                 made.setdefault((column,), []).append(field)
-        for columns, fields in made.items():
-            notice(f"Taking {listed(fields)} from {listed(columns)} in {self._name}.")
-        findings = []
-        if self.absent:
-            findings.append(
-                f"No column of {self._name} gives {listed(self.absent)}, which counts as missing."
-            )
-        if self.unused:
-            findings.append(f"Not using {listed(self.unused)} of {self._name}.")
-        if findings:
-            notice(" ".join([*findings, "To pair columns whose names differ, pass --map THEIRS=OURS."]))
+        if taken := [f"{listed(fields)} from {listed(columns)}" for columns, fields in made.items()]:
+            notice(f"Taking {'; '.join(taken)} in {self._name}.")
+        lacking = f"No column of {self._name} gives {listed(self.absent)}, which counts as missing."
+        spare = f"Not using {listed(self.unused)} of {self._name}."
+        if self.absent and self.unused:
+            notice(f"{lacking} {spare} To pair columns whose names differ, pass --map THEIRS=OURS.")
+        elif self.absent or self.unused:
+            notice(lacking if self.absent else spare)
 
 
 def codes_for(column: str, mapping: Mapping[str, str]) -> dict[str, str]:

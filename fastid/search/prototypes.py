@@ -1,6 +1,7 @@
 """Chooses a segment's prototypes and tabulates every record's distance to them."""
 
 import math
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastid.threads import map_chunks, spans
 from fastid_ext.prototypes import PROTOTYPE_LIMIT, SLAB_PROTOTYPES, distances_to, tabulate_axes
 from fastid_ext.records import Records
 
-DEFAULT_PROTOTYPES = 64
+_DEFAULT_PROTOTYPES = 64
 
 _POOL_ROWS = 1000
 _CHOOSING_PAIRS = 4000
@@ -42,7 +43,7 @@ def retriever_for(metric: Metric, registry: Registry, engine: str, threads: int 
 
 
 def with_prototypes(
-    segment: Segment, metric: Metric, n_prototypes: int = DEFAULT_PROTOTYPES, threads: int | None = None
+    segment: Segment, metric: Metric, n_prototypes: int = _DEFAULT_PROTOTYPES, threads: int | None = None
 ) -> Segment:
     """The segment with a table of one byte for each record and prototype.
 
@@ -52,18 +53,19 @@ def with_prototypes(
     if (field := _vector_field(metric)) is not None:
         return _with_axes(segment, field)
     count = min(n_prototypes, math.isqrt(segment.n_rows), PROTOTYPE_LIMIT)
-    chosen, farthest = choose_prototypes(segment, metric, count)
-    step = farthest / 255 or 1.0  # Whatever lies further counts as 255 steps, which only narrows a gap.
-
-    def tabulate(row: int) -> np.ndarray:
-        return np.minimum(distances_to(metric.kernel, segment.view, row) / step, 255).astype(np.uint8)
-
+    chosen, step = choose_prototypes(segment, metric, count)
+    tabulate = partial(steps_to, segment, metric, step)
     threads = threads if segment.n_rows > _THREADED_ROWS else 1
     slabs = [
         np.array(list(map_chunks(tabulate, chosen[slab].tolist(), threads))).T.ravel()
         for slab in spans(len(chosen), SLAB_PROTOTYPES)
     ]
     return _with_table(segment, chosen, slabs, step)
+
+
+def steps_to(segment: Segment, metric: Metric, step: float, row: int) -> np.ndarray:
+    """A prototype's column of the table. Whatever lies beyond 255 steps is cut, which only narrows a gap."""
+    return np.minimum(distances_to(metric.kernel, segment.view, row) / step, 255).astype(np.uint8)
 
 
 def with_prototypes_if_they_pay(
@@ -108,12 +110,12 @@ def _work(segment: Segment, metric: Metric, probes: Records, limits: Limits, eng
 
 
 def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.ndarray, float]:
-    """Rows from an even sample, and the greatest distance met there.
+    """Rows from an even sample, and the step at which a byte spans the distances met there.
 
     Each row is the one that most raises the mean bound on some pairs, as in Bustos, Navarro & Chávez.
     """
     if not count:
-        return np.zeros(0, np.int64), 0.0
+        return np.zeros(0, np.int64), 1.0
     pool = _evenly(segment, max(_POOL_ROWS, count))
     sample, rng = Segment.build(metric.fields, segment.take(pool)), np.random.default_rng(0)
     offered = np.sort(rng.permutation(len(pool))[: 2 * count + 128])
@@ -125,7 +127,7 @@ def choose_prototypes(segment: Segment, metric: Metric, count: int) -> tuple[np.
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
         np.maximum(gaps, gaps[chosen[-1]].copy(), out=gaps)
-    return pool[offered[chosen]], float(distances.max())
+    return pool[offered[chosen]], float(distances.max()) / 255 or 1.0
 
 
 def _with_axes(segment: Segment, field: int) -> Segment:

@@ -178,9 +178,11 @@ def test_a_mistake_gets_one_message_and_changes_no_file(words, status, message, 
 
 
 def test_train_saves_a_model_with_the_options_given(sample):
-    shortened(sample)
+    labelled = shortened(sample)["train"]
+    for name, start in (("a.csv", 0), ("b.csv", 190)):  # Either alone has too few pairs to count as labels.
+        write_table(labelled.slice(start, 190), name)
     flags = "--registry registry.csv --queries queries.csv --field phone=ignore --trees 0".split()
-    assert "FRR" in run("train", "train.csv", "-o", "new", *flags).stderr
+    assert "FRR" in run("train", "a.csv", "b.csv", "-o", "new", *flags).stderr
     model = fastid.Model.load("new")
     assert model.labelled and "phone" not in model.fields and "city" in model.fields
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from fastid.tables import write_table
 from tests.command import COMMAND, run
 
 pytestmark = [pytest.mark.usefixtures("desk"), pytest.mark.skipif(os.name != "posix", reason="POSIX only")]
@@ -68,6 +69,7 @@ def test_a_terminal_gets_progress_and_its_cursor_back():
 def test_a_pipe_is_learned_from_and_matched_with_options_of_its_own(desk, sample):
     """Only the first queries are learned from, so the rest of the pipe is read later."""
     text, queries = io.StringIO(), sample["queries"]
+    write_table(sample["registry"].slice(0, 400), "registry.csv")
     rows = [["Visitors"], queries.column_names, *(row.values() for row in queries.to_pylist())]
     csv.writer(text, delimiter="~").writerows(rows)
     script = "import fastid.cli, fastid.training.inputs as i; i.LEARNING_QUERIES = 200; fastid.cli.main()"

@@ -108,3 +108,14 @@ def test_the_report_opens_with_the_answers_and_counts_only_this_file():
         assert (f"{row['query_id']} " in matched) == (row["status"] == "match")
         assert (f"{row['query_id']} " in unknown) == (row["status"] == "unknown")
     assert "Unknown:" not in text and not re.search(r"\d (members|strangers)", text)
+
+
+@pytest.mark.usefixtures("desk")
+def test_each_record_is_shown_under_its_own_mapping(index, sample):
+    swap = {"first_name": "last_name", "last_name": "first_name"}
+    person = sample["registry"].to_pylist()[1]
+    query = {swap.get(name, name): cell for name, cell in person.items()} | {"sex": "2"}
+    index.match([query], mapping=swap | {"sex:2": person["sex"]}, report="a.html")
+    page = Path("a.html").read_text(encoding="utf-8")
+    for asked, held in ((person["first_name"],) * 2, (person["last_name"],) * 2, ("2", person["sex"])):
+        assert f"<td><bdi>{asked}</bdi></td><td><bdi>{held}</bdi></td>" in page
