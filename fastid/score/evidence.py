@@ -27,11 +27,6 @@ class Evidence(NamedTuple):
     def take(self, pairs: np.ndarray | slice) -> "Evidence":
         return Evidence(*(array[pairs] for array in self))
 
-    def log_look_alikes(self, n_records: int) -> np.ndarray:
-        """The log of how many of `n_records` would share the pair's equal values by chance."""
-        shares = (self.outcomes == Outcome.SAME) * (self.measures[:, :, COMMON] - np.log(n_records + 1))
-        return shares.sum(axis=1) + np.log(n_records + 1)
-
     @classmethod
     def concatenate(cls, parts: Sequence["Evidence"]) -> "Evidence":
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.schema.field import Role
+from fastid.schema.field import NAME_ROLES, Role
 from fastid.schema.reader import ID
+from fastid.score.evidence import COMMON, Evidence
 from fastid.score.weights import differs
 from fastid.searcher import Searcher
 from fastid.store.registry import Registry
+from fastid_ext.compare import Outcome
 from fastid_ext.records import Records
 
 PROBES = 1500
@@ -24,16 +26,31 @@ class Company(NamedTuple):
     related: np.ndarray
 
 
+def log_look_alikes(evidence: Evidence, registry: Registry) -> np.ndarray:
+    """The log of how many records would share each pair's equal values by chance."""
+    size, own = np.log(registry.n_records + 1), [not field.derived for field in registry.fields]
+    return size + ((evidence.outcomes == Outcome.SAME) * own * (evidence.measures[:, :, COMMON] - size)).sum(
+        axis=1
+    )
+
+
+def are_close(evidence: Evidence, registry: Registry) -> np.ndarray:
+    """Which pairs agree on more than chance explains, as relatives do."""
+    return log_look_alikes(evidence, registry) < _BY_CHANCE
+
+
 def company_of(searcher: Searcher, records: Records, threads: int | None) -> Company:
     registry = searcher.retriever.registry
-    telling = registry.fields.having(_OWN_ROLES)
+    telling, naming = map(registry.fields.having, (_OWN_ROLES, {*NAME_ROLES, Role.IDENTIFIER}))
 
     def some(rows: slice) -> np.ndarray:
         probes = records.span(rows)
         answers = searcher.answer(probes, probes)
-        close = answers.evidence.log_look_alikes(registry.n_records) < _BY_CHANCE
+        close = are_close(answers.evidence, registry)
         unlike = differs(answers.evidence.outcomes[:, telling]).any(axis=1)
-        kinds = close & ~unlike & (answers.odds > 1), close & unlike
+        # Categories hang together, so that without a name even strangers agree beyond chance.
+        named = (answers.evidence.outcomes[:, naming] != Outcome.MISSING).any(axis=1)
+        kinds = close & named & ~unlike & (answers.odds > 1), close & unlike
         return np.array([np.bincount(answers.candidates.query_rows, kind, len(probes)) > 0 for kind in kinds])
 
     return Company(*np.hstack(list(searcher.retriever.in_chunks(some, len(records), threads))))

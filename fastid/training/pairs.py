@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -104,13 +103,15 @@ class Asked(NamedTuple):
 
 def ask(
     searcher: Searcher,
-    members: LabelledPairs,
-    strangers: LabelledPairs,
+    pairs: LabelledPairs,
     threads: int | None,
+    *,
+    hide: bool,
+    least_odds: float = _NO_CHANCE,
 ) -> Asked:
-    """To save memory, a wrong candidate to whom the searcher gives no chance at all is left out."""
+    """With `hide`, as strangers. To save memory, a wrong candidate below `least_odds` is left out."""
 
-    def some(pairs: LabelledPairs, hide: bool, rows: slice) -> Asked:
+    def some(rows: slice) -> Asked:
         own = pairs.own.span(rows)
         answers = searcher.answer(pairs.queries.span(rows), own if hide else None)
         found, asked, wanted = answers.candidates, answers.candidates.query_rows, people_of(own)
@@ -120,15 +121,19 @@ def ask(
             right[:] = [wanted[row] == key for row, key in keys]
         ranks, known = np.arange(len(asked)) - found.starts[asked], np.full(len(own), not hide)
         lists = Lists(found.starts, answers.evidence, right, ranks, known, pairs.people[rows])
-        kept = right | (ranks == 0) | (answers.odds > _NO_CHANCE)
+        kept = right | (ranks == 0) | (answers.odds > least_odds)
         return Asked(lists.prune(kept), answers.filled, answers.counts)
 
-    jobs = (
-        searcher.retriever.in_chunks(partial(some, pairs, hide), len(pairs), threads)
-        for pairs, hide in ((members, False), (strangers, True))
+    return Asked.concatenate(list(searcher.retriever.in_chunks(some, len(pairs), threads)))
+
+
+def ask_both(
+    searcher: Searcher, members: LabelledPairs, strangers: LabelledPairs, threads: int | None
+) -> Asked:
+    return Asked.concatenate(
+        [ask(searcher, members, threads, hide=False), ask(searcher, strangers, threads, hide=True)]
     )
-    return Asked.concatenate([part for job in jobs for part in job])
 
 
 def collect_lists(searcher: Searcher, pairs: LabelledPairs, threads: int | None) -> Lists:
-    return ask(searcher, pairs, pairs, threads).lists
+    return ask_both(searcher, pairs, pairs, threads).lists

@@ -7,6 +7,8 @@ import numpy as np
 from fastid.score.bands import Bands, risk_traits, traits_of
 from fastid.score.calibration import RIGHT, STRANGER, WRONG, Calibration, Trials, f1_of
 from fastid.score.rivals import hold_contest, odds_of
+from fastid.store.registry import Registry
+from fastid.training.neighbours import are_close
 from fastid.training.pairs import Asked
 from fastid_ext.scoring import HOPELESS
 from fastid_ext.sparseness import STRONG, WEAK_RANK, ranks_of
@@ -19,7 +21,12 @@ _NEWTON_STEPS = 20
 
 
 def sum_up(
-    asked: Asked, log_odds: np.ndarray, strengths: np.ndarray, sparse: np.ndarray, n_real: int, n_records: int
+    asked: Asked,
+    log_odds: np.ndarray,
+    strengths: np.ndarray,
+    sparse: np.ndarray,
+    n_real: int,
+    registry: Registry,
 ) -> tuple[Calibration, Bands]:
     """The first `n_real` lists are of real queries, and the rest of masked ones."""
     lists, filled = asked.lists, asked.filled
@@ -44,8 +51,7 @@ def sum_up(
         evidence.distances.astype(np.float32),
         bands[kept].astype(np.uint8),
     )
-    # Relatives agree on more than anyone in the registry would by chance.
-    related = evidence.log_look_alikes(n_records) < np.log(1e-4)
+    related = are_close(evidence, registry)
     danger = (truths == STRANGER) * contest.probability()[kept]
 
     def household(among: np.ndarray) -> float:
@@ -54,7 +60,13 @@ def sum_up(
     n_members, n_bands = int(known[real].sum()), len(edges) + 1
     recall = float(lists.right[: lists.starts[n_real]].sum() / n_members)
     whole = Calibration(
-        trials.take(real[kept]), n_members, n_real - n_members, n_records, household(real[kept]), recall, 1.0
+        trials.take(real[kept]),
+        n_members,
+        n_real - n_members,
+        registry.n_records,
+        household(real[kept]),
+        recall,
+        1.0,
     )
     sizes = np.column_stack([np.bincount(bands[side], minlength=n_bands) for side in (known, ~known)])
     households = np.array([household(trials.bands == band) for band in range(n_bands)])

@@ -23,7 +23,7 @@ from fastid.training.copies import damaged_like, masked
 from fastid.training.letters import taught_letters
 from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
-from fastid.training.pairs import Asked, LabelledPairs, Lists, ask, collect_lists
+from fastid.training.pairs import Asked, LabelledPairs, Lists, ask_both, collect_lists
 from fastid.training.rehearsal import sum_up
 from fastid.training.relatives import juniors_of, twins_of
 from fastid.training.scorer import fit_scorer, fit_weights
@@ -34,7 +34,7 @@ from fastid_ext.records import Records
 
 MOST_QUERIES = 24_000
 
-_PILOT_QUERIES = 2500
+_PILOT_QUERIES, _ROUGH_QUERIES = 2500, 800
 _DRAWN_PAIRS = 30_000
 _TAUGHT_LISTS = 6000  # about how many of the real lists join the masked ones
 _LEAST_PROBES = 100
@@ -90,15 +90,22 @@ class Trainer:
         """The evidence on each query and the record in the same row."""
         return self.untrained.describe(queries, np.arange(len(queries)), records)
 
-    def count(self, pairs: LabelledPairs) -> tuple[Weights, Evidence]:
-        """The weights as counted, and the evidence on the pairs themselves."""
-        same = self.describe(pairs.queries, pairs.own)
-        rows = np.arange(len(self._strangers)) % len(pairs)
-        drawn = self.untrained.describe(pairs.queries, rows, self._strangers)
+    def by_chance(self, queries: Records) -> Evidence:
+        """The evidence on the queries and records drawn at random."""
+        return self.untrained.describe(
+            queries, np.arange(len(self._strangers)) % len(queries), self._strangers
+        )
+
+    def count(self, pairs: LabelledPairs, drawn: Evidence | None = None) -> tuple[Weights, Evidence]:
+        """The weights as counted, and the evidence on the pairs themselves. `drawn` is from `by_chance`."""
+        same, drawn = self.describe(pairs.queries, pairs.own), drawn or self.by_chance(pairs.queries)
         return with_priors(count_weights(same, drawn, self.registry.n_records), self.fields, same), same
 
-    def draft(self, pairs: LabelledPairs, *, guessed: bool = False) -> Draft:
-        """`guessed` pairs were simulated or found by a search, so real matches lie further out."""
+    def draft(self, pairs: LabelledPairs, *, guessed: bool = False, rough: bool = False) -> Draft:
+        """`guessed` pairs were simulated or found by a search, so real matches lie further out.
+
+        A `rough` draft only has to find the pairs for a better one.
+        """
         progress("Learning the metric")
         pairs = pairs.first(MOST_QUERIES)
         counted, same = self.count(pairs)
@@ -120,19 +127,22 @@ class Trainer:
         metric = choose_metric(fit, widest, self.registry, matches, self.budget, self.threads)
         retriever, wide, registry = Retriever(metric, self.registry), widest(metric), self.registry
         searcher = self.untrained._replace(retriever=retriever, limits=wide, scorer=counted)
-        lists = collect_lists(searcher, pairs.first(_PILOT_QUERIES), self.threads)
+        lists = collect_lists(
+            searcher, pairs.first(_ROUGH_QUERIES if rough else _PILOT_QUERIES), self.threads
+        )
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
         radius = radius_for(retriever, _reachable(pairs, same, weights))
         limits = limits_for(radius, lists, sums, registry.n_records)
+        if rough:
+            limits = wide._replace(radius=limits.radius)
         if guessed:
             limits = limits._replace(radius=limits.radius * float(np.interp(registry.n_records, *_SLACKS)))
         return Draft(searcher._replace(limits=limits, scorer=weights), counted, weights)
 
-    def reweigh(self, draft: Draft, pairs: LabelledPairs) -> Draft:
-        """The draft with weights that suit other pairs."""
-        counted, _ = self.count(pairs)
-        asked = collect_lists(draft.searcher, pairs, self.threads)
-        lists = Lists.concatenate([asked, *self._known_strangers(pairs)])
+    def reweigh(self, draft: Draft, pairs: LabelledPairs, asked: list[Lists], drawn: Evidence) -> Draft:
+        """The draft with weights that suit other pairs, whose lists are `asked`."""
+        counted, _ = self.count(pairs, drawn)
+        lists = Lists.concatenate([*asked, *self._known_strangers(pairs)])
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
         return Draft(draft.searcher._replace(scorer=weights), counted, weights)
 
@@ -156,7 +166,9 @@ class Trainer:
         )
         guess = replace(guess, reach=reach_for(metric, limits.radius, hopeful))
         searcher = draft.searcher._replace(sparse=guess)
-        real, copies = (ask(searcher, *sides, self.threads) for sides in ((pairs, strangers), (few, lone)))
+        real, copies = (
+            ask_both(searcher, *sides, self.threads) for sides in ((pairs, strangers), (few, lone))
+        )
 
         progress("Weighing the fields")
         invented = self._known_strangers(pairs)
@@ -184,7 +196,7 @@ class Trainer:
         log_odds[sparse[list_of]] = by_kinds[np.flatnonzero(sparse[list_of][taught[list_of]])]
         queries = Records.concatenate([side.queries for side in (pairs, strangers, few, lone)])
         strengths = searcher._replace(sparse=sparse_scorer).strengths(queries, asked.counts)
-        calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, n_records)
+        calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, self.registry)
         learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
 

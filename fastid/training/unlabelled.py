@@ -5,7 +5,8 @@ The hidden lists are strangers with real noise. They keep the rounds from confir
 relative who is taken for a match also turns up beside true matches, and counts as wrong there.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sized
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,22 +16,31 @@ from fastid.schema.noise import damage
 from fastid.schema.reader import ID
 from fastid.score.decision import estimate_stranger_share
 from fastid.score.evidence import Evidence
+from fastid.score.rivals import odds_of
 from fastid.score.weights import differs
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
 from fastid.training.correction import correction_from
 from fastid.training.idle import refuse_idle
-from fastid.training.pairs import LabelledPairs
+from fastid.training.neighbours import log_look_alikes
+from fastid.training.pairs import LabelledPairs, Lists, ask, collect_lists
 from fastid.training.trainer import MOST_QUERIES, Draft, Trainer
 from fastid_ext.compare import Outcome
 from fastid_ext.records import Records
 
 _PROBES = 6000
 _LONE_PROBES = 15_000  # when no real queries will follow
+_PILOT_QUERIES = 3000  # until the metric is learned again
 _ROUND_QUERIES = 6000
-_ROUNDS = 6
+_ROUNDS = 7
 _REDRAFT_ROUND = 1  # It learns the metric again; the others only reweigh the fields.
-_GUESSED_PAIRS = 150  # simulated pairs that always count, so that a few real ones cannot mislead
+# Drawn by their plain odds, look-alikes who were once taken for members take dozens of rounds to die out. So
+# the log-odds are stretched by this much, but not in the last round, which restores the doubtful members.
+_HASTE = 1.25
+# By the number of real pairs: simulated ones that count too. They keep a few real ones from misleading, but
+# their mistakes would outnumber those of a clean table.
+_GUESSED_PAIRS = (300, 1500), (150, 30)
+_ENOUGH_KNOWN = 150  # labelled pairs, for the first draft to rest on them
 _LEAST_PAIRS = 1500
 _MISSED = 0.02
 
@@ -71,31 +81,48 @@ def learn_unlabelled(
     if marks is not None:
         known.append(marks.apply_to(trainer))
 
-    def pairs_of(parts: list[LabelledPairs]) -> LabelledPairs:
-        n_real = sum(map(len, parts))
-        n_simulated = max(_GUESSED_PAIRS, _LEAST_PAIRS - 4 * n_real)
-        pairs = LabelledPairs.concatenate([*parts, simulated.first(n_simulated)])
-        trainer.simulated_share = 1 - n_real / len(pairs)
+    n_known = sum(map(len, known))
+
+    def standing_beside(drawn: Sized) -> LabelledPairs:
+        """The labelled pairs, and as many simulated ones as the real ones leave room for."""
+        n_real = n_known + len(drawn)
+        guessed = simulated.first(max(int(np.interp(n_real, *_GUESSED_PAIRS)), _LEAST_PAIRS - 4 * n_real))
+        trainer.simulated_share = len(guessed) / (len(guessed) + n_real)
+        return LabelledPairs.concatenate([*known, guessed])
+
+    def shuffled(*parts: LabelledPairs) -> LabelledPairs:
+        pairs = LabelledPairs.concatenate(parts)
         return pairs.take(trainer.rng.permutation(len(pairs)))
 
-    n_known = sum(map(len, known))
-    pairs = pairs_of(known) if n_known > _GUESSED_PAIRS else LabelledPairs.concatenate([*known, simulated])
-    draft = trainer.draft(pairs, guessed=True)
+    enough = n_known > _ENOUGH_KNOWN
+    pairs = shuffled(standing_beside(())) if enough else LabelledPairs.concatenate([*known, simulated])
+    draft = trainer.draft(pairs, guessed=True, rough=has_queries)
     if queries is None or not has_queries:
         return draft, pairs
     queries = _unsettled(queries.take(trainer.rng.permutation(len(queries))), marks)
+    queries = queries.span(slice(MOST_QUERIES))
+    by_chance = trainer.by_chance(queries if len(queries) else pairs.queries)
+    hearing = _Hearing(trainer, draft, queries.span(slice(_PILOT_QUERIES)), marks)
     for turn in range(_ROUNDS):
         progress("Learning from the queries", turn, _ROUNDS)
-        rows = np.arange(turn * _ROUND_QUERIES, turn * _ROUND_QUERIES + min(_ROUND_QUERIES, len(queries)))
-        drawn = _draw(trainer, draft, queries.take(rows % max(len(queries), 1)), marks)
+        chosen = hearing.draw(draft, _HASTE if turn < _ROUNDS - 1 else 1.0)
+        drawn = hearing.pairs(chosen)
         if choosy and turn == _ROUNDS - 1:  # By now the simulated noise no longer sways who is drawn.
             refuse_idle(trainer, drawn)
-        pairs = pairs_of([*known, drawn])
-        draft = (
-            trainer.draft(pairs, guessed=True) if turn == _REDRAFT_ROUND else trainer.reweigh(draft, pairs)
-        )
-    pairs = pairs_of([*known, _draw(trainer, draft, queries.span(slice(MOST_QUERIES)), marks)])
-    return draft, pairs
+        given = standing_beside(drawn)
+        pairs = shuffled(given, drawn)
+        if turn == _REDRAFT_ROUND:
+            draft = trainer.draft(pairs, guessed=True)
+            hearing = _Hearing(trainer, draft, queries.span(slice(_ROUND_QUERIES)), marks)
+        else:
+            lists = [collect_lists(draft.searcher, given, trainer.threads), *hearing.lists(chosen, draft)]
+            draft = trainer.reweigh(draft, pairs, lists, by_chance)
+    parts = [hearing.pairs(hearing.draw(draft))]
+    if len(queries) > _ROUND_QUERIES:
+        hearing = _Hearing(trainer, draft, queries.span(slice(_ROUND_QUERIES, None)), marks)
+        parts.append(hearing.pairs(hearing.draw(draft)))
+    drawn = LabelledPairs.concatenate(parts)
+    return draft, shuffled(standing_beside(drawn), drawn)
 
 
 def _simulate(trainer: Trainer, count: int) -> LabelledPairs:
@@ -122,26 +149,55 @@ def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarr
     telling = trainer.fields.having(PERSONAL_ROLES)
     n_missing = (evidence.outcomes[:, telling] == Outcome.MISSING).sum(axis=1)
     unsure = differs(evidence.outcomes).any(axis=1) | (n_missing > 1)
-    copies = ~unsure & (evidence.log_look_alikes(trainer.registry.n_records) < np.log(1e-3))
+    copies = ~unsure & (log_look_alikes(evidence, trainer.registry) < np.log(1e-3))
     return found.query_rows[copies], found.places[copies]
 
 
-def _draw(trainer: Trainer, draft: Draft, queries: Records, marks: Marks | None) -> LabelledPairs:
-    parts = list(draft.searcher.answer_in_chunks(queries, trainer.threads))
-    found = Candidates.concatenate([part.candidates for part in parts])
-    asked, odds = found.query_rows, np.concatenate([part.odds for part in parts])
-    share = estimate_stranger_share(np.bincount(asked, odds, len(queries)), _MISSED)
-    odds *= (prior := (1 - share) / share)
-    if marks is not None:
-        correct = correction_from(draft.searcher.answer(marks.queries), prior, marks.records, marks.same)
-        odds = correct(odds, Evidence.concatenate([part.evidence for part in parts]))
-        odds[_refuted(queries, found, marks)] = 0
-    # With Gumbel noise added, the greatest is a draw in proportion to the odds.
-    keys = np.log(odds + 1e-300) + trainer.rng.gumbel(size=len(odds))
-    bar = trainer.rng.gumbel(size=len(queries))
-    np.maximum.at(bar, asked, keys)
-    drawn = np.flatnonzero(keys == bar[asked])
-    return LabelledPairs.of(queries.take(asked[drawn]), found.records.take(drawn))
+class _Hearing:
+    """Some queries and their candidates. Rounds change only the weights, so no search is made twice."""
+
+    def __init__(self, trainer: Trainer, draft: Draft, queries: Records, marks: Marks | None) -> None:
+        self._trainer, self._queries, self._marks = trainer, queries, marks
+        parts = list(draft.searcher.answer_in_chunks(queries, trainer.threads))
+        self._found = Candidates.concatenate([part.candidates for part in parts])
+        self._evidence = Evidence.concatenate([part.evidence for part in parts])
+        self._hidden: list[Lists] = []  # Their `people` are the positions of the candidates hidden.
+
+    def draw(self, draft: Draft, stretch: float = 1.0) -> np.ndarray:
+        """The positions of some candidates, at most one to a query, each drawn by its probability."""
+        asked, marks, rng = self._found.query_rows, self._marks, self._trainer.rng
+        odds = odds_of(draft.searcher.log_odds(self._evidence, np.zeros(len(asked), bool)))
+        share = estimate_stranger_share(np.bincount(asked, odds, len(self._queries)), _MISSED)
+        odds *= (prior := (1 - share) / share)
+        if marks is not None:
+            correct = correction_from(draft.searcher.answer(marks.queries), prior, marks.records, marks.same)
+            odds = correct(odds, self._evidence)
+            odds[_refuted(self._queries, self._found, marks)] = 0
+        # With Gumbel noise added, the greatest is a draw in proportion to the odds.
+        keys = stretch * np.log(odds + 1e-300) + rng.gumbel(size=len(odds))
+        bar = rng.gumbel(size=len(self._queries))
+        np.maximum.at(bar, asked, keys)
+        return np.flatnonzero(keys == bar[asked])
+
+    def pairs(self, chosen: np.ndarray) -> LabelledPairs:
+        found = self._found
+        return LabelledPairs.of(self._queries.take(found.query_rows[chosen]), found.records.take(chosen))
+
+    def lists(self, chosen: np.ndarray, draft: Draft) -> list[Lists]:
+        """Those of the queries that drew someone: with that person present, and hidden."""
+        found, asked, rows = self._found, self._found.query_rows, np.arange(len(self._queries))
+        new = chosen[~np.isin(chosen, [n for part in self._hidden for n in part.people.tolist()])]
+        pairs = replace(self.pairs(new), people=new)
+        self._hidden.append(ask(draft.searcher, pairs, self._trainer.threads, hide=True, least_odds=0).lists)
+        right, ranks = (
+            np.bincount(chosen, minlength=len(asked)) > 0,
+            np.arange(len(asked)) - found.starts[asked],
+        )
+        present = Lists(found.starts, self._evidence, right, ranks, np.isin(rows, asked[chosen]), rows)
+        return [
+            present.select(present.known),
+            *(part.select(np.isin(part.people, chosen)) for part in self._hidden),
+        ]
 
 
 def _values(records: Records) -> list[tuple[bytes, ...]]:
