@@ -18,9 +18,9 @@ def risk_traits(filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
 class Bands:
     """`edges` cut `ranks_of` into bands. `masked` holds the trials of copies with fields left out.
 
-    By band, `sizes` counts the members and the strangers, masked or not, and `households` is the share of
-    the false accepts that are relatives. `unseen` weighs a query's `traits_of` into the log-odds that a
-    member like it is not among its candidates.
+    By band, `sizes` counts the members and the strangers, masked or not, `households` is the share of the
+    false accepts that are relatives, and `strengths` is that of the weaker queries. `unseen` weighs a query's
+    `traits_of` into the log-odds that a member like it is not among its candidates.
     """
 
     risks: np.ndarray
@@ -28,7 +28,12 @@ class Bands:
     masked: Trials
     sizes: np.ndarray
     households: np.ndarray
+    strengths: np.ndarray
     unseen: np.ndarray
+
+    def masked_shares(self, whole: Calibration) -> np.ndarray:
+        real, masked = (np.bincount(t.bands, minlength=len(self.sizes)) for t in (whole.trials, self.masked))
+        return masked / np.maximum(real + masked, 1)
 
     def each(self, whole: Calibration) -> list[Calibration]:
         trials = whole.trials + self.masked

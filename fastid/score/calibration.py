@@ -156,10 +156,16 @@ class Calibration:
         smoothed = self.curves(crowding, factor, trust=_TRUST)
         return float(smoothed.threshold[f1_of(1 - smoothed.frr, smoothed.far).argmax()])
 
-    def capped_threshold(self, crowding: float, factor: float, max_far: float) -> float:
-        """The lowest that holds false accepts to `max_far`."""
+    def capped_threshold(self, crowding: float, factor: float, max_far: float, spare: float = 0.0) -> float:
+        """The lowest that holds false accepts to `max_far`.
+
+        It is raised towards holding them to half of that, as far as the `spare` share of the members allows.
+        """
         counted, bound = self._far_bound(crowding, factor)
-        return float(counted.threshold[np.flatnonzero(np.maximum.accumulate(bound) <= max_far)[-1]])
+        bound = np.maximum.accumulate(bound)
+        needed, safe = (np.flatnonzero(bound <= cap)[-1] for cap in (max_far, max_far / 2))
+        affordable = np.flatnonzero(counted.frr <= counted.frr[needed] + spare)[0] if spare else needed
+        return float(counted.threshold[max(safe, affordable)])
 
     def precise_threshold(self, crowding: float, factor: float, least: float) -> float:
         """The lowest at which the share `least` of the matches are right."""

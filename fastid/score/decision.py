@@ -32,7 +32,10 @@ class Decision(NamedTuple):
 USUAL = Decision()
 
 _EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
-_WEAK_FRR = 0.3
+_WEAK_FRR, _MOSTLY = 0.3, 0.8
+# A band of sparse queries mixes many subsets of the fields, and on clinic 100k the riskiest has twice its FAR.
+# So much FRR is spent there on a margin below the cap.
+_SPARE = 0.03
 _OPTIONS = (
     ("The threshold", 0.9),
     ("The cap on false accepts", 0.01),
@@ -70,27 +73,33 @@ def _settle(
     crowdings = np.array([band.household + (1 - band.household) * growth for band in each])
     priors = odds / crowdings
 
-    def needed(band: Calibration, crowded: float) -> float:
+    masked = np.zeros(1) if bands is None else bands.masked_shares(whole)
+
+    def needed(band: Calibration, crowded: float, masked_share: float) -> float:
         if decision.max_far:
-            return band.capped_threshold(crowded, odds / crowded, decision.max_far)
+            return band.capped_threshold(crowded, odds / crowded, decision.max_far, _SPARE * masked_share)
         assert decision.min_precision
         # Matches that are each so likely are so precise, however few trials there are to show it.
         found = band.precise_threshold(crowded, odds / crowded, decision.min_precision)
         return min(max(found, _EVEN), decision.min_precision)
 
     if decision.max_far or decision.min_precision:
-        least = needed(whole, crowding)
+        thresholds = np.maximum(list(map(needed, each, crowdings, masked)), needed(whole, crowding, 0))
+        if decision.max_far and bands is not None:
+            # Too few twins are rehearsed to show whether a weak query's perfect copies break the cap. But no
+            # more than one stranger in n can look n times as like a member as like a stranger.
+            weak = bands.strengths - np.log(crowdings) < -np.log(decision.max_far)
+            thresholds = np.maximum(thresholds, weak * odds / (odds + decision.max_far))
         # A weak band can meet a cap by accepting only its few strong queries, whose own rate is then high.
         # So no band gets by with less than a safer one needs.
-        thresholds = np.maximum.accumulate(np.maximum(list(map(needed, each, crowdings)), least))
+        thresholds = np.maximum.accumulate(thresholds)
     else:
         least = decision.threshold or max(whole.best_threshold(crowding, odds / crowding), _EVEN)
         thresholds = np.full(len(each), least)
         if bands is not None and not decision.threshold:
             # Where sparse queries miss so many members, F1 gains from every match that is likelier than not.
             missed = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))[:, 0]
-            real, masked = (np.bincount(t.bands, minlength=len(each)) for t in (whole.trials, bands.masked))
-            thresholds[(missed > _WEAK_FRR) & (masked > 4 * real)] = _EVEN
+            thresholds[(missed > _WEAK_FRR) & (masked > _MOSTLY)] = _EVEN
     at = whole.trials.bands
     rates = whole.rates(crowding, priors[at], thresholds[at])
     by_band = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))

@@ -17,6 +17,7 @@ _LEADS = (3.0, 1.5, 1.05)
 _LEAD_COST = 0.002  # in F1
 _BAND_WIDTH = 0.4  # in log-odds
 _LEAST_STRANGERS = 900  # in a band: enough to see a rate of 1%
+_WEAKER = 0.25  # the quantile of a band's strengths that stands for it
 _NEWTON_STEPS = 20
 
 
@@ -72,7 +73,9 @@ def sum_up(
     households = np.array([household(trials.bands == band) for band in range(n_bands)])
     missed = np.bincount(lists.list_of, lists.right, len(known)) == 0
     unseen = _regress(traits_of(asked.filled, sparse, strengths)[known], missed[known])
-    return _with_widest_lead(whole), Bands(risks, edges, trials.take(~real[kept]), sizes, households, unseen)
+    weaker = np.array([np.quantile(strengths[bands == band], _WEAKER) for band in range(n_bands)])
+    masked = trials.take(~real[kept])
+    return _with_widest_lead(whole), Bands(risks, edges, masked, sizes, households, weaker, unseen)
 
 
 def _regress(traits: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
