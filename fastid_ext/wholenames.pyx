@@ -6,6 +6,7 @@ from libc.string cimport memset
 from fastid_ext.compare.comparison cimport MISSING, OTHER_BIRTH_ORDER, OTHER_GENERATION, SAME, SHARED_WORD
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, WORDS_ALIKE, WORDS_WITHIN
 from fastid_ext.compare.edits cimport edit_level
+from fastid_ext.compare.likeness cimport has_word
 from fastid_ext.letters cimport Spelling
 from fastid_ext.names cimport NAME_WORDS, Lexicon, Marks, Name, Pairing, add_words, joined_log_odds
 from fastid_ext.names cimport lexicon_for, pair_words, read_marks
@@ -13,6 +14,7 @@ from fastid_ext.records cimport same_text
 from fastid_ext.values cimport MAX_VALUES, marks_of, split_values
 
 cdef double GOOD_CREDIT = 0.4
+cdef double ALIKE_A_LETTER = 0.4  # the log-odds from which two whole names sound alike
 cdef double RAREST = 9  # log(1 + holders) is taken from this
 cdef Py_ssize_t MOST_VALUE_PAIRS = 16
 
@@ -51,6 +53,17 @@ cdef inline void read_name(Text value, Text first_value, const double* first_cou
 
 cdef inline double rarity(Text word, double count) noexcept nogil:
     return max(RAREST - log1p(count), 0.5) * min(word.size / 4.0, 1.0)
+
+
+cdef bint share_word(Text a, Text b) noexcept nogil:
+    cdef Name name
+    cdef int i
+    name.n_words = 0
+    add_words(a, 0, &name)
+    for i in range(name.n_words):
+        if name.words[i].size > 1 and has_word(b, name.words[i]):
+            return True
+    return False
 
 
 cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, double* their_counts,
@@ -141,4 +154,6 @@ cdef Outcome describe_whole(const Rules* rules, Nicknames nicknames, const doubl
         return WORDS_WITHIN
     if extras.fewest_left == 0:
         return WORDS_ALIKE
-    return SOUNDS_ALIKE if extras.joined_a_letter > 0.4 else SHARED_WORD if extras.credit >= 1 else outcome
+    if extras.joined_a_letter > ALIKE_A_LETTER and not share_word(ours[best_i], theirs[best_j]):
+        return SOUNDS_ALIKE
+    return SHARED_WORD if extras.credit >= 1 else outcome

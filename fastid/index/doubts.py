@@ -3,8 +3,6 @@
 import math
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from fastid.events import warn
 from fastid.score.learned import Learned
 from fastid.score.profile import survey
@@ -17,6 +15,7 @@ RETRAIN = "Run retrain on the index, with labels or some queries, or train a mod
 _MOST_GROWTH = 10
 _LEAST_RECORDS = 500  # Fewer say little of how common values are, and crowd nobody.
 _MOST_COMMONER = 3.0
+_HOUSEHOLD = 8  # records
 _MOST_EMPTIER = 0.3
 _SIZE_STEP = 0.1  # The registry is looked at again when its size has changed by this share.
 
@@ -61,10 +60,8 @@ def _look(learned: Learned, registry: Registry) -> dict[str, str]:
     if profile is None or registry.n_records < _LEAST_RECORDS:
         return {}
     agreeing, stored = survey(registry)
-    # A value that hardly two records share is rare, whatever it was before.
-    commoner = agreeing > np.maximum(
-        _MOST_COMMONER * profile.agreeing, 1 / min(registry.n_records, n_learned)
-    )
+    # A household shares its values however small the registry is.
+    commoner = agreeing > _MOST_COMMONER * profile.agreeing + _HOUSEHOLD / min(registry.n_records, n_learned)
     signs = [
         f"{listed([name for name, flag in zip(learned.fields.names, flags, strict=True) if flag])} {sign}"
         for flags, sign in (

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from fastid.schema.bytewise import first_from, holding, rearranged, symbols_at
-from fastid.schema.cleaning import MISSING_MARKS, fold, fold_value, symbol_table
+from fastid.schema.cleaning import NO_CELL, fold, fold_value, symbol_table
 from fastid.schema.field import Sample, by_outcome, weighing_as
 from fastid.schema.placeholders import NO_ADDRESS, NO_VALUE
 from fastid.schema.several import TidiedValues
@@ -42,7 +42,7 @@ _MARKING = Tidier(
     symbol_table(dropped="'`"),
     words=(_FORMS | dict.fromkeys(_FLATS, "#")).items(),
     absent=[*NO_VALUE, *NO_ADDRESS],
-    absent_as_given=MISSING_MARKS,
+    absent_as_given=NO_CELL,
     numerals=True,
 )
 

@@ -3,7 +3,7 @@
 import string
 from collections import Counter
 
-from fastid.schema.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, symbol_table
+from fastid.schema.cleaning import MISSING_UNLESS_NAME, NO_CELL, symbol_table
 from fastid.schema.field import Sample
 from fastid.schema.placeholders import NO_ANSWER
 from fastid.schema.several import SeveralValues
@@ -19,7 +19,7 @@ class CategoryField(SeveralValues, v1.CategoryField):
     tidier = Tidier(
         symbol_table(kept=string.punctuation),
         absent=[*NO_ANSWER, *MISSING_UNLESS_NAME, "n.a.", "k.a.", "don't know", "?", "-", "--", "."],
-        absent_as_given=MISSING_MARKS,
+        absent_as_given=NO_CELL,
         numerals=True,
     )
 

@@ -21,13 +21,19 @@ if TYPE_CHECKING:
 
 # How programs spell a missing value. Case matters: Nan, Null and Na are surnames.
 MISSING_MARKS = ("NULL", "null", "NaN", "NaT", "None", "N/A", "n/a", "#N/A", "<NA>", "\\N")
+# From version 2 on, a spreadsheet's errors too, in its main languages.
+NO_CELL = (
+    *MISSING_MARKS,
+    *"""#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL!
+    #VALEUR! #NOM? #NOMBRE! #N/D #VALOR! #NOME? #VALORE! #RIF! #N/B #WAARDE! #NAAM? #VERW!""".split(),
+)
 # How clerks spell it, once tidied.
 MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not available", "missing", "xxx", "xxxx")
 # These are no surname, so a field that is not a name reads them as missing in any case.
 MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
 
 NO_VALUE = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
-_NOTHING = NO_VALUE | IN_OTHER_SCRIPTS | {*NO_ANSWER, "[]"}
+_NOTHING = NO_VALUE | IN_OTHER_SCRIPTS | {*NO_ANSWER, *map(str.lower, NO_CELL), "[]"}
 _FEW_LETTERS = 500
 
 

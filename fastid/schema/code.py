@@ -6,7 +6,7 @@ import string
 import numpy as np
 
 from fastid.schema.bytewise import holding
-from fastid.schema.cleaning import MISSING_MARKS, fold, fold_value, symbol_table
+from fastid.schema.cleaning import NO_CELL, fold, fold_value, symbol_table
 from fastid.schema.field import Role, Sample
 from fastid.schema.placeholders import NO_ADDRESS, NO_NUMBER, NO_POSTCODE, NO_VALUE
 from fastid.schema.several import OR, TidiedValues
@@ -37,7 +37,7 @@ class CodeField(TidiedValues, v1.CodeField):
     tidier = Tidier(
         symbol_table(dropped=string.punctuation + string.whitespace),
         absent=[*NO_CODE, *NO_POSTCODE],
-        absent_as_given=MISSING_MARKS,
+        absent_as_given=NO_CELL,
         numerals=True,
         unpadded=True,
     )

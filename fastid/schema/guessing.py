@@ -15,11 +15,11 @@ from fastid.events import notice
 from fastid.schema.anchors import Anchors, Link, agreement, translation
 from fastid.schema.date import DateField
 from fastid.schema.field import NAME_ROLES, Field, Role
-from fastid.schema.pairing import Alignment, codes_for
+from fastid.schema.pairing import FAMILY_FIRST, Alignment, codes_for
 from fastid.schema.reader import key_columns
 from fastid.schema.schema import Schema
 from fastid.schema.synonyms import meaning_of
-from fastid.tables.columns import listed
+from fastid.tables.columns import find_column, listed
 from fastid.tables.source import Input
 
 MOST_CODES = 40
@@ -34,6 +34,8 @@ _MOST_TRIED = 600  # pairs of a column and a field
 _LEAST_AGREEMENT = 0.35
 _LEAST_FOR_CODES = 0.5  # More, as they were fitted; not much more, as some anchors are relatives.
 _FULL_NAME = "full_name"
+_NAME_ROWS = 300
+_LEAST_MAJORITY = 3  # names that fit better with the family name first, to each that fits worse
 
 
 class Reference(NamedTuple):
@@ -62,6 +64,7 @@ def pair_columns(source: Input, table: pa.Table, reference: Reference) -> None:
         return
     guesser = _Guesser(source, table.slice(0, _THEIR_ROWS), reference)
     guesser.guess()
+    guesser.guess_order()
     guesser.refuse_hopeless()
     source.reading = {**source.reading, "mapping": guesser.mapping}
 
@@ -82,6 +85,7 @@ def cleaned_cells(field: Field, column: pa.ChunkedArray) -> list[bytes]:
 class _Guesser:
     def __init__(self, source: Input, table: pa.Table, reference: Reference) -> None:
         self.mapping = dict(source.reading.get("mapping") or {})
+        self._given = list(self.mapping)
         self._table, self._name, self._fields = table, source.name, reference.fields
         self._keys = [key for key in key_columns(table.column_names, source.reading) if key]
         self._n_ours = min(reference.n_records, _OUR_ROWS, max(_OURS_A_ROW * len(table), _FEW_ROWS))
@@ -114,6 +118,26 @@ class _Guesser:
         for at in doubted:
             guesses |= judged(paired[at])[1]
         self._adopt(guesses, "their values")
+
+    def guess_order(self) -> None:
+        """Whether full names start with the family name, by which words the registry has in which part."""
+        column, parts = self._found.split_column, self._fields.swappable
+        if (
+            not (column and parts)
+            or find_column(self._given, column)
+            or FAMILY_FIRST in self.mapping.values()
+        ):
+            return
+        rows, fits = self._table.select([column]).slice(0, _NAME_ROWS), []
+        counts = [Counter(filter(None, self._ours(at, self._n_few))) for at in parts]
+        for order in (_FULL_NAME, FAMILY_FIRST):
+            split = self._fields.align([column], {column: order}, self._name).table(rows)
+            cells = [cleaned_cells(self._fields[at], split[at]) for at in parts]
+            holders = [[count[cell] for cell in part] for count, part in zip(counts, cells, strict=True)]
+            fits.append(np.log1p(holders).sum(axis=0))
+        n_worse, n_better = (fits[1] < fits[0]).sum(), (fits[1] > fits[0]).sum()
+        if n_better >= _LEAST_MAJORITY * n_worse + _LEAST_ROWS:
+            self._adopt({column: FAMILY_FIRST}, "their values")
 
     def refuse_hopeless(self) -> None:
         if not (self._found.unused and self._open()) or self._can_identify():
@@ -187,16 +211,16 @@ class _Guesser:
                 link = Link.of(cleaned_cells(self._fields[at], cells), self._ours(at, self._n_ours))
                 if link.holders().any() or self._may_be_coded(at, link):
                     options.append(_Option(column, self._fields[at].name, (at,), link))
-            if (
-                np.mean([" " in (cell or "").strip() or "," in (cell or "") for cell in cells.to_pylist()])
-                > 0.5
-            ):
-                split = self._fields.align([column], {column: _FULL_NAME}, self._name)
+            spaced = np.mean(
+                [" " in (cell or "").strip() or "," in (cell or "") for cell in cells.to_pylist()]
+            )
+            for order in (_FULL_NAME, FAMILY_FIRST) if spaced > 0.5 else ():
+                split = self._fields.align([column], {column: order}, self._name)
                 parts = [at for at, used in enumerate(split.used) if used]
                 family = [at for at in parts if self._fields[at].role == Role.FAMILY_NAME]
                 if family and set(parts) <= set(open_fields):
                     link = Link.of(self._theirs(family[0], split), self._ours(family[0], self._n_ours))
-                    options.append(_Option(column, _FULL_NAME, (*parts, *family), link))
+                    options.append(_Option(column, order, (*parts, *family), link))
         return options
 
     def _may_be_coded(self, at: int, link: Link) -> bool:

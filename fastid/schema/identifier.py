@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from fastid.schema.bytewise import holding
-from fastid.schema.cleaning import MISSING_MARKS, fold_value, symbol_table
+from fastid.schema.cleaning import NO_CELL, fold_value, symbol_table
 from fastid.schema.code import NO_CODE, OF_A_HOUSEHOLD, CodeField, digit_share
 from fastid.schema.field import SLIPS, Role, Sample, by_outcome, weighing_as
 from fastid.schema.titles import Titles
@@ -44,7 +44,7 @@ class IdentifierField(CodeField):
     tidier = Tidier(
         symbol_table(dropped=string.punctuation + string.whitespace),
         absent=NO_CODE,
-        absent_as_given=MISSING_MARKS,
+        absent_as_given=NO_CELL,
         numerals=True,
         unpadded=True,
     )

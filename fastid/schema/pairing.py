@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 IGNORE = "ignore"
+FAMILY_FIRST = "family_name_first"  # A column that is mapped to this is a full name in that order.
 
 _SEVERAL = re.compile(r"[\[;|]")
 
@@ -53,6 +54,7 @@ class Alignment:
     _derived: tuple[_Derived, ...]
     _name: str
     _spaced: bool = False  # Version 1 reads a list as its items with spaces between them.
+    _family_first: bool = False
     _shown: tuple[int, ...] = ()  # the fields whose texts, joined, stand for the last, which is derived
 
     def with_joined(self, name: str, positions: Sequence[int]) -> Alignment:
@@ -74,6 +76,11 @@ class Alignment:
         """The columns that feed each field."""
         derived = {each.position: each.columns for each in self._derived}
         return [(column,) if column else derived.get(at, ()) for at, column in enumerate(self.sources)]
+
+    @property
+    def split_column(self) -> str | None:
+        """The column of full names that is split into parts, if any."""
+        return next((each.columns[0] for each in self._derived if each.parts), None)
 
     def record(self, record: Mapping[str, Any]) -> list[str]:
         """One cell for each field."""
@@ -113,11 +120,14 @@ class Alignment:
 
     def _split(self, text: str) -> tuple[str, str, str]:
         """Of several full names, each part is a list."""
-        if not self._spaced and text.startswith('{"') and (name := name_in_object(text)):
-            return name if isinstance(name, tuple) else split_name(name)
-        if self._spaced or not _SEVERAL.search(text):
-            return (fullnames.split_name if self._spaced else split_name)(text)
-        names = [split_name(name) for name in _names_in(text)]
+        if self._spaced and not self._family_first:
+            return fullnames.split_name(text)
+        split = partial(split_name, family_first=self._family_first)
+        if text.startswith('{"') and (name := name_in_object(text)):
+            return name if isinstance(name, tuple) else split(name)
+        if not _SEVERAL.search(text):
+            return split(text)
+        names = list(map(split, _names_in(text)))
         first, middle, last = (one_or_list([name[part] for name in names]) for part in range(3))
         return first, middle, last
 
@@ -181,6 +191,7 @@ def align(
     free = [column for column in columns if column not in ignored]
     sources: dict[str, str] = {}
     roles: dict[int, str] = {}
+    family_first = False
     for theirs, ours in (mapping or {}).items():
         column, field = find_column(free, theirs), find_column(fields, ours)
         if column is None:
@@ -189,7 +200,8 @@ def align(
             ignored.add(column)
             free.remove(column)
             continue
-        role = name_role(ours)
+        family_first |= ours == FAMILY_FIRST
+        role = FULL if ours == FAMILY_FIRST else name_role(ours)
         if field is None and role is None:
             raise InputError(
                 f"Column {theirs!r} of {name} is mapped to {ours!r}, but the fields are {listed(fields)}. "
@@ -228,6 +240,7 @@ def align(
         tuple(derived),
         name,
         spaced_lists,
+        family_first,
     )
 
 

@@ -1,6 +1,6 @@
 """Any other words: a street without its numbers, a town, an occupation."""
 
-from fastid.schema.cleaning import MISSING_MARKS, symbol_table
+from fastid.schema.cleaning import NO_CELL, symbol_table
 from fastid.schema.placeholders import NO_ADDRESS, NO_VALUE
 from fastid.schema.several import TidiedValues
 from fastid.schema.v1 import text as v1
@@ -14,6 +14,6 @@ class TextField(TidiedValues, v1.TextField):
         symbol_table(dropped="'`"),
         words=SHORT_FORMS.items(),
         absent=[*NO_VALUE, *NO_ADDRESS],
-        absent_as_given=MISSING_MARKS,
+        absent_as_given=NO_CELL,
         numerals=True,
     )

@@ -8,7 +8,7 @@ from fastid.schema.schema import Schema
 from fastid.score.evidence import COMMON, GAP, Evidence
 from fastid.score.learned import Learned
 from fastid.score.weights import Weights
-from fastid_ext.compare import Outcome
+from fastid_ext.compare import SOUNDS, Outcome
 
 _STRENGTHS = ((4.0, "strongly "), (1.5, ""), (0.4, "slightly "))  # by log-odds
 _COMMON_SHARE, _RARE_SHARE = 1 / 200, 1 / 5000
@@ -34,6 +34,10 @@ def reasons(learned: Learned, evidence: Evidence) -> list[list[Reason]]:
 def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evidence) -> list[list[Reason]]:
     """For each pair, a reason for each field."""
     by_field = weights.by_field(evidence) - weights.levels[:, Outcome.MISSING]
+    if len(weights.extras):
+        whole = max(at for at, field in enumerate(fields) if field.comparison is SOUNDS)
+        known = evidence.outcomes[:, whole] != Outcome.MISSING
+        by_field[:, whole] += known * ((evidence.extras - weights.usual_extras) * weights.extras).sum(axis=1)
     others = np.expm1(evidence.measures[:, :, COMMON])
     shares = others / n_records
     rarities = np.where(

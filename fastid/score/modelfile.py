@@ -167,6 +167,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         "weights.couples": (n_couples(n_fields), N_STATES**2),
         "weights.constants": (2,),
     }
+    shapes |= {"weights.usual_extras": (n_extras,)} if n_extras else {}
     shapes |= {f"profile.{name}": (n_fields,) for name in got("profile")}
     shapes |= {f"{kind}.{name}": array.shape for kind in kinds for name, array in got("weights").items()}
     for name in ("rehearsal", "masked") if bands else ("rehearsal",):

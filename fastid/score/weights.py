@@ -32,6 +32,7 @@ class Weights:
     couples: np.ndarray  # by couple of fields, then their states
     constants: np.ndarray  # for names as given, and swapped
     extras: np.ndarray = field(default_factory=lambda: np.zeros(0))  # a slope for each of the evidence's
+    usual_extras: np.ndarray = field(default_factory=lambda: np.zeros(0))  # those that `levels` allow for
 
     @cached_property
     def kernel(self) -> Sum:

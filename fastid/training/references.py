@@ -47,7 +47,7 @@ def pair_with_table(source: Input, table: pa.Table, planned: Schema, registry: p
         for theirs, ours in zip(found.sources, own.sources, strict=True)
         if theirs and ours
     )
-    if not len(registry) or not ((found.unused and found.absent) or any(is_foreign)):
+    if not len(registry) or not ((found.unused and found.absent) or found.split_column or any(is_foreign)):
         return
     try:
         with listen(lambda event: None):

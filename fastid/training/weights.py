@@ -52,7 +52,7 @@ def count_weights(same: Evidence, strangers: Evidence, n_records: int) -> Weight
         slopes,
         couples,
         np.array([0, swapped]) - np.log(n_records + 1),
-        np.zeros(same.extras.shape[1]),
+        *np.zeros((2, same.extras.shape[1])),
     )
 
 
@@ -153,4 +153,5 @@ class WeightFit:
             counted.couples + couples.reshape(counted.couples.shape),
             counted.constants + constants - (extras * self._means).sum(),
             extras,
+            self._means,
         )

@@ -35,6 +35,13 @@ def test_a_subset_of_the_fields_is_served_capped_and_foretold(index, sample, fie
     assert measured(index, sample, fields, max_far=0.02)["far"] <= 0.04
 
 
+def test_a_query_too_weak_for_the_cap_is_refused_even_by_its_perfect_copy(index, sample):
+    """Twins share a surname and a birth date, and they are far more than one stranger in a thousand."""
+    copies = sample["registry"].select(["last_name", "birth_date"]).slice(0, 300)
+    found = [index.match(copies, max_far=cap)["status"].to_pylist().count("match") for cap in (0.1, 0.001)]
+    assert found[0] > 200 and found[1] < 10
+
+
 def test_a_sparse_query_has_one_answer_alone_in_a_batch_and_on_every_engine(index, sample):
     rng = random.Random(0)
     queries = [{k: v for k, v in q.items() if rng.random() < 0.4} for q in sample["queries"][:80].to_pylist()]

@@ -49,6 +49,7 @@ def describe(a, b, letters=None):
         ("Twin A||Roe", "Twin B||Roe", "OTHER_BIRTH_ORDER MISSING SAME OTHER_BIRTH_ORDER"),
         ("Twin A|Joy|Roe", "Ida|Ann|Roe", "OTHER_BIRTH_ORDER DIFFERENT SAME SHARED_WORD"),
         ("Youssef||Roe", "Iusef||Roe", "SOUNDS_SAME MISSING SAME WORDS_ALIKE"),
+        ("Ann||Fairweather", "Hugo||Fairweather", "DIFFERENT MISSING SAME SHARED_WORD"),
         ("Ann||Roe", "Hugo||Blatt", "DIFFERENT MISSING DIFFERENT DIFFERENT"),
     ],
 )

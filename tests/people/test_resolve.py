@@ -45,7 +45,6 @@ def event_of(index, record, action):
     return next(row["event"] for row in index.history(record).to_pylist() if row["action"] == action)
 
 
-@pytest.mark.filterwarnings("ignore:This registry is unlike")
 def test_parts_in_any_order_agree_with_one_dedupe(model):
     truth = make_sample(people=0, queries=0, train=1200, seed=5)["train"]
     table = truth.drop_columns("entity")

@@ -78,6 +78,28 @@ def test_a_whole_name_is_found_under_any_title_and_in_an_object(index, sample):
     assert index.match(rest.append_column("name", [nested])) == index.match(sample["queries"])
 
 
+@pytest.mark.parametrize("title", ["full_name", "Kunde"])
+def test_full_names_that_start_with_the_family_name_are_read_so(index, sample, title):
+    names = [name for name in sample["queries"].to_pylist() if name["first_name"] and name["last_name"]]
+
+    def written(form):
+        cells = [form.format(name["first_name"].split()[0], name["last_name"].split()[-1]) for name in names]
+        return pa.table({title: cells, "birth_date": [name["birth_date"] for name in names]})
+
+    results, guessed = matched(index, written("{1} {0}"))
+    assert guessed == {title: "family_name_first"}
+    assert results == index.match(written("{1}, {0}"))
+    assert matched(index, written("{1} {0}"), mapping={title: "full_name"})[1] == {}
+    assert "family_name_first" not in matched(index, written("{0} {1}"))[1].values()
+
+
+def test_a_particle_stays_with_a_family_name_that_comes_first():
+    found = align(
+        ["Client"], ["first_name", "middle_name", "last_name"], mapping={"Client": "family_name_first"}
+    )
+    assert found.record({"Client": "van der Roe Ana Lee"}) == ["Ana", "Lee", "van der Roe"]
+
+
 @pytest.mark.parametrize("fields", [["Vorname", "Nachname"], ["Nombre", "Apellidos"], ["Prénom", "Nom"]])
 def test_a_full_name_fills_the_parts_in_any_language(fields):
     found = align(["Client"], fields, mapping={"Client": "full_name"})

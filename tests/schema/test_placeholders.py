@@ -1,7 +1,9 @@
 """What stands for no name goes, and real names that resemble it stay."""
 
+import pyarrow as pa
 import pytest
 
+from fastid.schema.kinds import KINDS
 from fastid.schema.placeholders import may_be_placeholder, real_full_name, real_name
 
 
@@ -38,3 +40,10 @@ def test_a_real_name_stays(name):
     assert real_full_name(name) == (name, "")
     surname = name.split()[1]
     assert real_name("", surname).family == real_full_name(surname)[0] == surname
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_spreadsheets_error_is_no_value(kind):
+    field, errors = KINDS[kind]("column"), ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NV", "#WERT!"]
+    assert not any(map(field.clean, errors))
+    assert not any(field.clean_column(pa.chunked_array([errors])).column(0))

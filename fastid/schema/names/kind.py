@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from fastid.schema.bytewise import positions_of, rows_at
-from fastid.schema.cleaning import MISSING_MARKS, symbol_table
+from fastid.schema.cleaning import NO_CELL, symbol_table
 from fastid.schema.field import PART_ROLES, ParsedField, Role, Sample, by_outcome, weighing_as
 from fastid.schema.names.scripts import romanised
 from fastid.schema.names.words import LONE_GENERATIONS, TITLES, own_words, split_name
@@ -28,7 +28,7 @@ _THING_WORDS = frozenset(
     "street road city town place county country state region district company employer school hospital "
     "clinic file user".split()
 )
-_AS_GIVEN = [mark for mark in MISSING_MARKS if mark != "null"]
+_AS_GIVEN = [mark for mark in NO_CELL if mark != "null"]
 _PLAIN = Tidier(symbol_table(dropped="'`"), absent_as_given=_AS_GIVEN)
 _RESPELLINGS = [
     pair.split(b":") for pair in b"y:i ou:u kh:h ph:f c:k w:v x:ks ee:i ks:x i:y u:ou f:ph".split()

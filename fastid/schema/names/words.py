@@ -55,10 +55,11 @@ def own_words(words: list[str]) -> tuple[list[str], str]:
     return kept[:-1] if kept[1:] and kept[-1] == "md" else kept, generation
 
 
-def split_name(text: str) -> tuple[str, str, str]:
+def split_name(text: str, *, family_first: bool = False) -> tuple[str, str, str]:
     """The given, middle and family name. Titles and degrees go, and a suffix joins the family name.
 
-    Without a comma the family name comes last, unless capitals, a patronymic or the script show otherwise.
+    Without a comma the family name comes last, unless capitals, a patronymic, the script or
+    `family_first` say otherwise.
     """
     if text.strip() in _NOTHING:
         return "", "", ""
@@ -83,11 +84,11 @@ def split_name(text: str) -> tuple[str, str, str]:
     family, *rest = [words for words in pieces if words] or [[]]
     given = [word for words in rest for word in words]
     if not given:
-        given, family = _parted(family, dotted=text != spaced_out(text))
+        given, family = _parted(family, dotted=text != spaced_out(text), family_first=family_first)
     return " ".join(given[:1]), " ".join(given[1:] + asides), " ".join(family + suffixes)
 
 
-def _parted(words: list[str], *, dotted: bool) -> tuple[list[str], list[str]]:
+def _parted(words: list[str], *, dotted: bool, family_first: bool) -> tuple[list[str], list[str]]:
     """The given names and the family name."""
     if words and not dotted and not words[0].isascii() and script_of(words[0][0]) in (HAN, HANGUL):
         if len(words) == 1 and 2 <= len(name := words[0]) <= 4:
@@ -100,6 +101,11 @@ def _parted(words: list[str], *, dotted: bool) -> tuple[list[str], list[str]]:
     capitals = [word for word in words if word.isupper() and len(word.replace(".", "")) > 2]
     if capitals and any(word.istitle() and len(word) > 2 for word in words):
         return [word for word in words if word not in capitals], capitals
+    if family_first:
+        cut = 1
+        while cut < len(words) - 1 and words[cut - 1].lower().rstrip(".") in _PARTICLES:
+            cut += 1
+        return words[cut:], words[:cut]
     cut = len(words) - 1
     while cut > 1 and words[cut - 1].lower().rstrip(".") in _PARTICLES:
         cut -= 1
