@@ -8,20 +8,29 @@ filtered instead.
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
-from fastid_ext.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, find_code, rows_of
+from fastid_ext.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, checked_span, find_code
+from fastid_ext.dictionary cimport rows_of
 from fastid_ext.mahalanobis cimport Form, combine, distance_at, table_value
 from fastid_ext.nearest cimport consider, distance_by_bits, has_bits
 from fastid_ext.prototypes cimport filter_by_prototypes
 from fastid_ext.query cimport Offer, Term
+from fastid_ext.shortcuts cimport PRINT_ROWS, PrintBlock, PrintLane, PrintProbe, Shortcuts, print_filter
+from fastid_ext.shortcuts cimport print_of_signature
 from fastid_ext.sketch cimport bits_pass, prefetch, sketch_filter
 
 cdef enum:
     BLOCK = 1024  # rows filtered between two looks at the radius
     SEED_ROWS = 64  # lists this short are read in every segment before any proof starts
-    LOOKUP_ROWS = 100  # finding a value's neighbours takes about as long as reading this many rows
+    LOOKUP_ROWS = 200  # finding a value's neighbours takes about as long as reading this many rows
+    STORED_LOOKUP_ROWS = 20  # or this many, where they are stored
+    PRINT_SPEEDUP = 6  # the prints of this many rows are read in the time of one row
+    PRINT_START_ROWS = 4  # and to start on a list's takes as long as this many rows
+    MOST_LANES = 4
+    MOST_BLOCKS = 128
     SCAN_SPEEDUP = 3  # a scan reads this many rows in the time that a list reads one
 
 
@@ -74,15 +83,125 @@ cdef void read_rows(Query* query, const Rows* segment, Pending* pending, Span ro
             flush(query, segment, pending)
 
 
+cdef inline double floor_at(const Form* form, int field, int depth) noexcept nogil:
+    return min(table_value(form, field, depth), table_value(form, field, NO_LEVEL))
+
+
+cdef inline double floor_of(const Query* query, int variant, int field, int depth) noexcept nogil:
+    # The least distance of any unread row in one field.
+    cdef Offer offer = query.offers[field]
+    if offer.whole and not (offer.n_values + offer.n_words if query.form.rules[field].by_words
+                            else query.cells[variant][field].size):
+        return table_value(query.form, field, NO_LEVEL)
+    return floor_at(query.form, field, depth)
+
+
+cdef inline uint16_t beyond(uint32_t cost, uint32_t floor) noexcept nogil:
+    return (cost & 255) - min(cost & 255, floor)
+
+
+cdef bint aim_prints(const Query* query, const Shortcuts* shortcuts, const uint8_t* depths,
+                     PrintProbe* probe) noexcept nogil:
+    # Returns whether the prints can rule out any row. They may count on the floors: a row below one has
+    # been read already.
+    cdef const Form* form = query.form
+    cdef double floors[MAX_FIELDS]
+    cdef double left = query.radius
+    cdef PrintLane lane
+    cdef uint32_t floor, most = 0
+    cdef int field, i, place, n = 0
+    for field in range(form.n_fields):
+        floors[field] = form.tangent[field] * min(
+            floor_of(query, 0, field, depths[field]), floor_of(query, query.n_variants - 1, field, depths[field]))
+        left -= floors[field]
+    for lane.at in range(shortcuts.n_printed):
+        field = shortcuts.printed[lane.at]
+        floor = <uint32_t>min(floors[field] / form.lane_unit + 0.999999, 255.0)
+        lane.near, lane.far = beyond(query.probe.costs[field], floor), beyond(query.probe.costs[field] >> 8, floor)
+        lane.missing = beyond(query.probe.missing[field], floor)
+        for i in range(2):
+            lane.values[i] = print_of_signature(query.probe.signatures[i][field])
+            lane.words[i] = print_of_signature(query.probe.words[i][field])
+        lane.is_varied = query.offers[field].n_words or lane.values[0] != lane.values[1]
+        if lane.far and lane.values[0] and lane.values[1]:
+            place, n = n, n + 1
+            while place and probe.lanes[place - 1].far < lane.far:
+                probe.lanes[place], place = probe.lanes[place - 1], place - 1
+            probe.lanes[place] = lane
+    probe.n_lanes, probe.block_lanes = min(n, <int>MOST_LANES), shortcuts.n_printed
+    probe.limit = <uint16_t>min(max(left / form.lane_unit + 1e-4, 0.0), 65535.0)
+    for i in range(probe.n_lanes):
+        most += probe.lanes[i].far
+    return most > probe.limit
+
+
+cdef void read_blocks(Query* query, const Rows* segment, int field, const PrintProbe* probe,
+                      const PrintBlock* blocks, Py_ssize_t n, Pending* pending) noexcept nogil:
+    cdef const uint32_t* rows = segment.columns[field].rows
+    cdef uint32_t kept[MOST_BLOCKS * PRINT_ROWS]
+    cdef Py_ssize_t i
+    for i in range(print_filter(query.cpu, probe, segment.shortcuts[field].prints, rows, blocks, n, kept)):
+        pending.rows[pending.size] = rows[kept[i]]
+        pending.size += 1
+        if pending.size == BLOCK:
+            flush(query, segment, pending)
+    query.n_visited += n
+
+
+cdef inline bint is_printed(const Rows* segment, int field, Py_ssize_t size) noexcept nogil:
+    return size > PRINT_START_ROWS + 1 and segment.shortcuts[field].prints != NULL
+
+
+cdef double cost_of(const Rows* segment, int field, const uint32_t* codes, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, size, cost = 0
+    for i in range(n):
+        size = rows_of(segment.columns + field, codes[i]).size
+        cost += PRINT_START_ROWS + size // PRINT_SPEEDUP if is_printed(segment, field, size) else size
+    return cost
+
+
+cdef void read_lists(Query* query, const Rows* segment, Progress* progress, int field, const uint32_t* codes,
+                     Py_ssize_t n_codes, Pending* pending) noexcept nogil:
+    # Goes one deeper in a field.
+    cdef const Dictionary* column = segment.columns + field
+    cdef PrintBlock blocks[MOST_BLOCKS]
+    cdef PrintProbe probe
+    cdef Py_ssize_t i, at, stop, n = 0
+    cdef Span rows
+    cdef bint aimed = progress.costs[field] > PRINT_START_ROWS and segment.shortcuts[field].prints != NULL and (
+        aim_prints(query, segment.shortcuts + field, progress.depths, &probe))
+    for i in range(n_codes):
+        rows = rows_of(column, codes[i])
+        if not (aimed and is_printed(segment, field, rows.size)):
+            prefetch(rows.items)
+            continue
+        at = rows.items - column.rows
+        stop = at + rows.size
+        while at < stop:
+            blocks[n] = PrintBlock(
+                at // PRINT_ROWS, ((<uint64_t>1 << min(stop - at, PRINT_ROWS)) - 1) << at % PRINT_ROWS)
+            at, n = (at // PRINT_ROWS + 1) * PRINT_ROWS, n + 1
+            if n == MOST_BLOCKS:
+                read_blocks(query, segment, field, &probe, blocks, n, pending)
+                n = 0
+    if n:
+        read_blocks(query, segment, field, &probe, blocks, n, pending)
+    for i in range(n_codes):
+        rows = rows_of(column, codes[i])
+        if not (aimed and is_printed(segment, field, rows.size)):
+            read_rows(query, segment, pending, rows)
+    progress.spent += progress.costs[field]
+    progress.depths[field] += 1
+    progress.costs[field] = INFINITY
+
+
 cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int field,
                      Pending* pending) noexcept nogil:
-    cdef Offer offer = query.offers[field]
-    cdef int i
-    for i in range(offer.first, offer.first + offer.n_values):
-        read_rows(query, segment, pending, rows_of(segment.columns + field, progress.codes[i]))
-    progress.spent += progress.costs[field]
-    progress.depths[field] = 1
-    progress.costs[field] = INFINITY if query.form.rules[field].depth < 2 else LOOKUP_ROWS
+    cdef const uint32_t* codes = progress.codes + query.offers[field].first
+    cdef bint is_known = query.offers[field].n_values and codes[0]
+    read_lists(query, segment, progress, field, codes, query.offers[field].n_values, pending)
+    if query.form.rules[field].depth > 1:
+        progress.costs[field] = STORED_LOOKUP_ROWS if segment.shortcuts[field].near and is_known else LOOKUP_ROWS
 
 
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
@@ -98,10 +217,10 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
         for i in range(query.offers[field].n_values):
             prefetch(bucket_of(segment.columns + field, query.terms[query.offers[field].first + i].key).items)
     for field in range(form.n_fields):
-        progress.depths[field], progress.costs[field], offer = 0, 0, query.offers[field]
+        progress.depths[field], offer = 0, query.offers[field]
         for i in range(offer.first, offer.first + offer.n_values):
             progress.codes[i] = find_code(segment.columns + field, query.terms[i].text, query.terms[i].key)
-            progress.costs[field] += rows_of(segment.columns + field, progress.codes[i]).size
+        progress.costs[field] = cost_of(segment, field, progress.codes + offer.first, offer.n_values)
         if not (offer.whole and offer.n_values + offer.n_words and form.rules[field].depth):
             progress.costs[field] = INFINITY
     for field in range(form.n_fields):
@@ -110,44 +229,42 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
     flush(query, segment, &pending)
 
 
-cdef inline double floor_at(const Form* form, int field, int depth) noexcept nogil:
-    return min(table_value(form, field, depth), table_value(form, field, NO_LEVEL))
-
-
 cdef double unread_bound(const Query* query, const uint8_t* depths, double spread=0) noexcept nogil:
     # `spread` bounds the distance of the field that is spread over bits.
     cdef const Form* form = query.form
     cdef double parts[MAX_FIELDS]
     cdef double bound = INFINITY
-    cdef Offer offer
     cdef int variant, field
     for variant in range(query.n_variants):
         for field in range(form.n_fields):
-            offer = query.offers[field]
-            if offer.whole and not (offer.n_values + offer.n_words if form.rules[field].by_words
-                                    else query.cells[variant][field].size):
-                parts[field] = table_value(form, field, NO_LEVEL)
-            else:
-                parts[field] = floor_at(form, field, depths[field])
+            parts[field] = floor_of(query, variant, field, depths[field])
         if query.spread_field >= 0:
             parts[query.spread_field] = max(parts[query.spread_field], spread)
         bound = min(bound, combine(form.matrix, parts, form.n_fields))
     return bound
 
 
-cdef Py_ssize_t find_near(const Query* query, const Rows* segment, int field, uint32_t* codes,
-                          Py_ssize_t room) noexcept nogil:
+cdef Py_ssize_t find_near(const Query* query, const Rows* segment, const Progress* progress, int field,
+                          uint32_t* codes, Py_ssize_t room) noexcept nogil:
     # The codes whose lists hold every row at level 1 or TRANSPOSED. -1 if they exceed `room`.
     cdef const Dictionary* column = segment.columns + field
-    cdef const Term* terms = query.terms + query.offers[field].first
-    cdef Py_ssize_t n_found = 0, n = 0
-    cdef int i, n_values = query.offers[field].n_values
-    for i in range(n_values + query.offers[field].n_words):
-        if i < n_values:
-            n_found = query.form.rules[field].find_near(column, terms[i].text, codes + n, room - n)
-        elif n < room:
-            codes[n], n_found = find_code(column, terms[i].text, terms[i].key), 1
-        if n_found < 0 or n == room:
+    cdef const Shortcuts* shortcuts = segment.shortcuts + field
+    cdef Offer offer = query.offers[field]
+    cdef Py_ssize_t n_found, n = 0
+    cdef Span known
+    cdef int i
+    for i in range(offer.first, offer.first + offer.n_values + offer.n_words):
+        if n == room:
+            return -1
+        if i >= offer.first + offer.n_values:
+            codes[n], n_found = find_code(column, query.terms[i].text, query.terms[i].key), 1
+        elif shortcuts.near and progress.codes[i]:
+            known = checked_span(shortcuts.near_starts + progress.codes[i], shortcuts.near, shortcuts.n_near)
+            n_found = known.size if known.size <= room - n else -1
+            memcpy(codes + n, known.items, max(n_found, 0) * sizeof(uint32_t))
+        else:
+            n_found = query.form.rules[field].find_near(column, query.terms[i].text, codes + n, room - n)
+        if n_found < 0:
             return -1
         n += n_found
     return n
@@ -172,9 +289,9 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
     cdef const Form* form = query.form
     cdef uint32_t near[NEAR_ROOM]
     cdef Py_ssize_t near_start[MAX_FIELDS]
-    cdef Py_ssize_t near_stop[MAX_FIELDS]
+    cdef Py_ssize_t near_size[MAX_FIELDS]
     cdef uint8_t deepest[MAX_FIELDS]
-    cdef Py_ssize_t i, n_found, n_near = 0
+    cdef Py_ssize_t n_found, n_near = 0
     cdef Pending pending
     cdef int field
     cdef double bound = unread_bound(query, progress.depths), reach
@@ -195,23 +312,14 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
         if progress.depths[field] == 0:
             read_equal(query, segment, progress, field, &pending)
         elif near_start[field] < 0:
-            near_start[field], progress.costs[field] = n_near, 0
-            progress.spent += LOOKUP_ROWS
-            n_found = find_near(query, segment, field, near + n_near, NEAR_ROOM - n_near)
-            if n_found < 0:
-                progress.costs[field] = INFINITY
+            n_found = find_near(query, segment, progress, field, near + n_near, NEAR_ROOM - n_near)
+            progress.spent += progress.costs[field]
+            progress.costs[field] = INFINITY if n_found < 0 else cost_of(segment, field, near + n_near, n_found)
+            near_start[field], near_size[field] = n_near, n_found
             n_near += max(n_found, 0)
-            near_stop[field] = n_near
-            for i in range(near_start[field], n_near):
-                progress.costs[field] += rows_of(segment.columns + field, near[i]).size
             continue
         else:
-            for i in range(near_start[field], near_stop[field]):
-                prefetch(rows_of(segment.columns + field, near[i]).items)
-            for i in range(near_start[field], near_stop[field]):
-                read_rows(query, segment, &pending, rows_of(segment.columns + field, near[i]))
-            progress.spent += progress.costs[field]
-            progress.depths[field], progress.costs[field] = 2, INFINITY
+            read_lists(query, segment, progress, field, near + near_start[field], near_size[field], &pending)
         flush(query, segment, &pending)
         bound = unread_bound(query, progress.depths)
     return True

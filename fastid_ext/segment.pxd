@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from fastid_ext.compare.comparison cimport Rules
 from fastid_ext.dictionary cimport Dictionary, value_of
 from fastid_ext.records cimport Cells, Text, cell
+from fastid_ext.shortcuts cimport Shortcuts
 
 
 cdef struct Rows:
@@ -10,6 +11,7 @@ cdef struct Rows:
     Py_ssize_t n_rows
     Py_ssize_t width  # the fields, the id and the entity
     const Dictionary* columns
+    const Shortcuts* shortcuts  # by column
     const uint32_t* codes  # by row, then column
     const uint32_t* sketches
     const uint8_t* removed  # a flag a row, or NULL
@@ -44,6 +46,7 @@ cdef class SegmentView:
     cdef list kept_alive
 
     cdef const void* pin(self, array, dtype, Py_ssize_t size) except? NULL
+    cdef int pin_shortcuts(self, arrays, const Dictionary* column, Shortcuts* shortcuts) except -1
 
 
 cdef class Segments:

@@ -1,5 +1,6 @@
 """Presents the arrays of a segment to the kernels."""
 
+from libc.stdint cimport uint16_t
 from libc.stdlib cimport calloc, free
 
 from fastid_ext.compare.comparison cimport BIT_WORDS, pack_rules, signature_of, values_of
@@ -8,6 +9,7 @@ from fastid_ext.dictionary cimport whole_key
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.records cimport Records, cell, check_rows, records_of, same_text
+from fastid_ext.shortcuts cimport PRINT_LANES, PRINT_ROWS
 from fastid_ext.sketch cimport prefetch
 from fastid_ext.values cimport MAX_VALUES, split_values
 
@@ -42,6 +44,8 @@ cdef class SegmentView:
         self.rows.sketches = <const uint32_t*>self.pin(sketches, np.uint32, n_rows * N_LANES)
         cdef Dictionary* columns = <Dictionary*>self.pin(
             np.zeros(width * sizeof(Dictionary), np.uint8), np.uint8, -1)
+        cdef Shortcuts* shortcuts = <Shortcuts*>self.pin(
+            np.zeros(width * sizeof(Shortcuts), np.uint8), np.uint8, -1)
         cdef Dictionary* column
         for j, arrays in enumerate(dictionaries):
             offsets, data, starts, rows, buckets, entries = [
@@ -67,7 +71,8 @@ cdef class SegmentView:
                     arrays["bits"], np.uint64, <Py_ssize_t>column.n_values * BIT_WORDS)
             if rows.size > n_rows and not column.has_several:
                 raise ValueError("a dictionary lists more rows than the segment has")
-        self.rows.columns = columns
+            self.pin_shortcuts(arrays, column, shortcuts + j)
+        self.rows.columns, self.rows.shortcuts = columns, shortcuts
 
         if removed is not None:
             flags, counts = removed
@@ -91,6 +96,22 @@ cdef class SegmentView:
             raise ValueError("an array has the wrong size")
         self.kept_alive.append(array)
         return <const void*><size_t>array.__array_interface__["data"][0]
+
+    cdef int pin_shortcuts(self, arrays, const Dictionary* column, Shortcuts* shortcuts) except -1:
+        cdef Py_ssize_t n_blocks = (<Py_ssize_t>column.n_rows + PRINT_ROWS - 1) // PRINT_ROWS
+        if "prints" in arrays and "printed" in arrays:
+            printed = arrays["printed"].copy()
+            if not 0 < printed.size <= PRINT_LANES or printed.max() >= min(self.rows.width - 2, N_LANES):
+                raise ValueError("the prints are of no fields")
+            shortcuts.printed, shortcuts.n_printed = <const uint8_t*>self.pin(printed, np.uint8, -1), printed.size
+            shortcuts.prints = <const uint16_t*>self.pin(
+                arrays["prints"], np.uint16, n_blocks * printed.size * PRINT_ROWS)
+        if "near" in arrays and "near_starts" in arrays:
+            shortcuts.near_starts = <const uint32_t*>self.pin(
+                arrays["near_starts"], np.uint32, column.n_values + 1)
+            shortcuts.near = <const uint32_t*>self.pin(arrays["near"], np.uint32, -1)
+            shortcuts.n_near = arrays["near"].size
+        return 0
 
     def take(self, const int64_t[::1] rows):
         """The records in the given rows."""

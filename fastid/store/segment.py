@@ -14,13 +14,16 @@ from fastid.threads import map_chunks
 from fastid_ext.encoding import encode, listed_under
 from fastid_ext.records import Records
 from fastid_ext.segment import SegmentView, make_sketches
+from fastid_ext.shortcuts import columns_to_print, make_shortcuts
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-SEGMENT_ROWS = 2**21
+# A query probes every segment, and a build holds about 700 bytes for each row of one.
+SEGMENT_ROWS = 5 * 2**20
 
 _DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries", "several", "bits")
+_SHORTCUTS = ("prints", "printed", "near_starts", "near")
 _RAW_JOB, _SKETCH_JOB = -2, -1
 _THREADED_ROWS = 20_000
 _SPARSE_SIZE = 65_536
@@ -37,7 +40,7 @@ class Segment:
         self.n_records = self.n_rows - len(self.removed)
         self.shard = int(arrays["shard"][0]) if "shard" in arrays else None
         dictionaries = [
-            {part: arrays[name] for part in _DICTIONARY if (name := f"{column}.{part}") in arrays}
+            {part: arrays[name] for part in _DICTIONARY + _SHORTCUTS if (name := f"{column}.{part}") in arrays}
             for column in range(width)
         ]
         tombstones = prototypes = None
@@ -71,10 +74,17 @@ class Segment:
             codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
             return {f"{column}.{name}": array for name, array in dictionary.items()}
 
-        arrays = {"codes": codes}
-        for made in map_chunks(
-            part, range(_RAW_JOB, records.width), threads if len(records) > _THREADED_ROWS else 1
-        ):
+        def shortcuts(column: int) -> dict[str, np.ndarray]:
+            made = make_shortcuts(plain.view, column, printed, comparisons[column])
+            return {f"{column}.{name}": array for name, array in made.items()}
+
+        arrays, threads = {"codes": codes}, threads if len(records) > _THREADED_ROWS else 1
+        for made in map_chunks(part, range(_RAW_JOB, records.width), threads):
+            arrays.update(made)
+        plain = cls(arrays)
+        if not (printed := columns_to_print(plain.view)):
+            return plain
+        for made in map_chunks(shortcuts, printed, threads):
             arrays.update(made)
         return cls(arrays)
 

@@ -1,0 +1,38 @@
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+
+cdef extern from "prints.h" nogil:
+    enum:
+        PRINT_ROWS
+        PRINT_LANES
+
+    ctypedef struct PrintLane:
+        int at
+        bint is_varied
+        uint16_t values[2]
+        uint16_t words[2]
+        uint16_t near, far, missing
+
+    ctypedef struct PrintProbe:
+        PrintLane lanes[PRINT_LANES]
+        int n_lanes
+        int block_lanes
+        uint16_t limit
+
+    ctypedef struct PrintBlock:
+        uint32_t number
+        uint32_t wanted
+
+    uint16_t print_of_signature(uint32_t signature)
+    Py_ssize_t print_filter(int cpu, const PrintProbe* probe, const uint16_t* prints, const uint32_t* rows,
+                            const PrintBlock* blocks, Py_ssize_t n, uint32_t* kept)
+
+
+cdef struct Shortcuts:
+    # Of one column. A pointer is NULL where the column lacks that shortcut.
+    const uint16_t* prints  # by block of the listed rows, then printed field: see prints.h
+    const uint8_t* printed
+    int n_printed
+    const uint32_t* near_starts  # by code
+    const uint32_t* near  # the codes of the values one slip away
+    uint32_t n_near
