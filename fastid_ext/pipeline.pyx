@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 from fastid_ext.compare.comparison cimport Measures
 from fastid_ext.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
 from fastid_ext.features cimport Pair, PairDescriber
+from fastid_ext.findings cimport Findings, Tape
 from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
 from fastid_ext.names cimport NAME_WORDS
 from fastid_ext.nearest cimport compare
@@ -16,7 +17,7 @@ from fastid_ext.records cimport Cells, Records, Text, cell, check_rows
 from fastid_ext.rivals cimport Contest, rank_list, status_of
 from fastid_ext.scan cimport Progress
 from fastid_ext.scoring cimport Described, PairScorer, odds_of
-from fastid_ext.search cimport POLL_ROWS, run_query, tabulate
+from fastid_ext.search cimport run_query
 from fastid_ext.segment cimport Segments, is_live, load_record, stored
 from fastid_ext.sparseness cimport Reach, risk_rank
 
@@ -278,6 +279,14 @@ cdef class Pipeline:
             raise ValueError("the queries need every field, and one hidden record each or none")
         return NULL if hidden is None else &hidden.cells
 
+    cdef Py_ssize_t search_bytes(self) noexcept:
+        return (self.k + MOST_HOLDERS) * sizeof(Hit) + self.segments.n_segments * sizeof(Progress)
+
+    cdef Progress* start(self, Query* query, uint8_t* space) noexcept:
+        start_query(query, self.form, self.k, self.margin)
+        query.hits = <Hit*>space
+        return <Progress*>(query.hits + self.k + MOST_HOLDERS)
+
     def radii(self, Records queries not None, Records hidden, const int64_t[:, ::1] counts):
         """How far each query is searched, given its counts."""
         cdef const Cells* own = self.checked(queries, hidden)
@@ -301,52 +310,43 @@ cdef class Pipeline:
         `given` stands in for the search and the counts. `poll` is called now and then, and may raise.
         """
         cdef const Cells* own = self.checked(queries, hidden)
-        cdef Py_ssize_t row, at, n = len(queries), n_fields = self.form.n_fields
-        cdef Py_ssize_t n_extras = self.describer.n_extras
+        cdef Py_ssize_t row, n_hits, n = len(queries), n_fields = self.form.n_fields
         if given is not None:
             given.check(self.segments, n, self.describer.n_counts, self.k)
-        cdef Py_ssize_t hit_bytes = n * (self.k + MOST_HOLDERS * (self.reach is not None)) * sizeof(Hit)
-        cdef uint8_t[::1] space = np.empty(hit_bytes + (self.segments.n_segments + 1) * sizeof(Progress), "B")
-        cdef Hit* hits = <Hit*>&space[0]
-        cdef int64_t[::1] starts = np.zeros(n + 1, np.int64)
+        cdef uint8_t[::1] space = np.empty(self.search_bytes(), np.uint8)
         cdef uint8_t[:, ::1] filled = np.empty((n, n_fields), np.uint8)
         cdef int64_t[:, ::1] counts = np.empty((n, self.describer.n_counts), np.int64)
-        cdef int64_t polled_at = 0
-        cdef Query query
-        cdef Case case
-        start_query(&query, self.form, self.k, self.margin)
-        with nogil:
-            for row in range(n):
-                case.filled, case.counts, query.hits = &filled[row, 0], &counts[row, 0], hits + starts[row]
-                self.open(&case, &queries.cells, own, row)
-                self.find(&case, &query, <Progress*>&space[hit_bytes], &queries.cells, row, given)
-                starts[row + 1] = starts[row] + query.n_hits
-                if query.n_visited + 8 * query.n_compared > polled_at + POLL_ROWS:
-                    polled_at = query.n_visited + 8 * query.n_compared
-                    with gil:
-                        poll()
-
-        found, n_hits = tabulate(self.segments, hits, starts[n]), starts[n]
-        cdef uint8_t[:, ::1] outcomes = np.empty((n_hits + 1, n_fields), np.uint8)
-        cdef uint8_t[:, ::1] borrowed = np.empty((n_hits + 1, n_fields), np.uint8)
-        cdef float[:, :, ::1] measures = np.empty((n_hits + 1, n_fields, sizeof(Measures) // 4), np.float32)
-        cdef uint8_t[::1] swapped = np.empty(n_hits + 1, np.uint8)
-        cdef float[::1] extras = np.empty(n_hits * n_extras + 1, np.float32)
-        cdef double[::1] odds = np.empty(n_hits + 1)
         cdef double[:, ::1] verdicts = np.empty((n, sizeof(Verdict) // sizeof(double)))
+        cdef Tape outcomes = Tape(), measures = Tape(), swapped = Tape(), extras = Tape(), borrowed = Tape()
+        cdef Tape odds = Tape()
+        cdef Findings findings = Findings(self.segments, poll)
+        cdef Query query
+        cdef Sheet sheet
+        cdef Case case
+        cdef Progress* progress = self.start(&query, &space[0])
         with nogil:
             for row in range(n):
-                case.filled, case.counts, at = &filled[row, 0], &counts[row, 0], starts[row]
+                case.filled, case.counts = &filled[row, 0], &counts[row, 0]
                 self.open(&case, &queries.cells, own, row)
-                self.judge(&case, hits + at, starts[row + 1] - at,
-                           Sheet(&outcomes[at, 0], <Measures*>&measures[at, 0, 0], &swapped[at],
-                                 &extras[at * n_extras], &borrowed[at, 0], &odds[at]),
-                           <Verdict*>&verdicts[row, 0], given, row)
-        evidence = (outcomes.base[:n_hits], measures.base[:n_hits], swapped.base[:n_hits],
-                    extras.base[:n_hits * n_extras].reshape(n_hits, n_extras), found[0],
-                    borrowed.base[:n_hits].view(bool))
-        return ((starts.base, *found, query.n_visited, query.n_compared), evidence, odds.base[:n_hits],
-                filled.base.view(bool), counts.base, verdicts.base.T)
+                self.find(&case, &query, progress, &queries.cells, row, given)
+                n_hits = query.n_hits
+                sheet.outcomes = <uint8_t*>outcomes.claim(n_hits * n_fields)
+                sheet.measures = <Measures*>measures.claim(n_hits * n_fields * sizeof(Measures))
+                sheet.swapped = <uint8_t*>swapped.claim(n_hits)
+                sheet.extras = <float*>extras.claim(n_hits * self.describer.n_extras * sizeof(float))
+                sheet.borrowed = <uint8_t*>borrowed.claim(n_hits * n_fields)
+                sheet.odds = <double*>odds.claim(n_hits * sizeof(double))
+                self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0], given, row)
+                findings.add(&query)
+        found, shape = findings.parts(&query), (findings.n_hits, n_fields)
+        evidence = (
+            outcomes.array(np.uint8).reshape(shape),
+            measures.array(np.float32).reshape(*shape, sizeof(Measures) // sizeof(float)),
+            swapped.array(np.uint8),
+            extras.array(np.float32).reshape(findings.n_hits, self.describer.n_extras),
+            found[1],
+            borrowed.array(np.bool_).reshape(shape))
+        return found, evidence, odds.array(np.float64), filled.base.view(np.bool_), counts.base, verdicts.base.T
 
     def look_up(self, list cells not None):
         """One query, from its cleaned cells, in one call without the GIL.
@@ -369,12 +369,13 @@ cdef class Pipeline:
         cdef Query query
         cdef Case case
         cdef Sheet sheet
-        cdef Progress* progress = <Progress*>malloc(self.segments.n_segments * sizeof(Progress) + room * (
-            sizeof(Hit) + 8 + n_fields * (sizeof(Measures) + 2) + self.describer.n_extras * 4 + 1))
-        if not progress:
+        cdef uint8_t* space = <uint8_t*>malloc(self.search_bytes() + room * (
+            sizeof(double) + n_fields * (sizeof(Measures) + 2) + self.describer.n_extras * sizeof(float) + 1))
+        if not space:
             raise MemoryError
-        cdef Hit* hits = <Hit*>(progress + self.segments.n_segments)
-        sheet.odds = <double*>(hits + room)
+        cdef Progress* progress = self.start(&query, space)
+        cdef const Hit* hits = query.hits
+        sheet.odds = <double*>(space + self.search_bytes())
         sheet.measures = <Measures*>(sheet.odds + room)
         sheet.extras = <float*>(sheet.measures + room * n_fields)
         sheet.outcomes = <uint8_t*>(sheet.extras + room * self.describer.n_extras)
@@ -382,8 +383,6 @@ cdef class Pipeline:
         case.filled, case.counts = filled, counts
         with nogil:
             turn_give()
-            start_query(&query, self.form, self.k, self.margin)
-            query.hits = hits
             self.open(&case, &queries, NULL, 0)
             self.find(&case, &query, progress, &queries, 0, None)
             self.judge(&case, hits, query.n_hits, sheet, &verdict, None, 0)
@@ -397,4 +396,4 @@ cdef class Pipeline:
                 [((<const char*>hits[i].id.data)[:hits[i].id.size].decode(), hits[i].distance,
                   sheet.odds[i] / total) for i in range(query.n_hits)])
         finally:
-            free(progress)
+            free(space)

@@ -18,19 +18,20 @@ from fastid_ext.mahalanobis cimport Form, combine, distance_at, table_value
 from fastid_ext.nearest cimport consider, distance_by_bits, has_bits
 from fastid_ext.prototypes cimport filter_by_prototypes
 from fastid_ext.query cimport Offer, Term
+from fastid_ext.segment cimport stored
 from fastid_ext.shortcuts cimport PRINT_ROWS, PrintBlock, PrintLane, PrintProbe, Shortcuts, print_filter
 from fastid_ext.shortcuts cimport print_of_signature
 from fastid_ext.sketch cimport bits_pass, prefetch, sketch_filter
 
 cdef enum:
     BLOCK = 1024  # rows filtered between two looks at the radius
-    SEED_ROWS = 64  # lists this short are read in every segment before any proof starts
-    LOOKUP_ROWS = 200  # finding a value's neighbours takes about as long as reading this many rows
-    STORED_LOOKUP_ROWS = 20  # or this many, where they are stored
-    PRINT_SPEEDUP = 6  # the prints of this many rows are read in the time of one row
-    PRINT_START_ROWS = 4  # and to start on a list's takes as long as this many rows
-    MOST_LANES = 4
+    SEED_ROWS = 16  # lists this short are read in every segment before any proof starts
+    LOOKUP_ROWS = 80  # finding a value's neighbours takes about as long as reading this many rows
+    STORED_LOOKUP_ROWS = 10  # or this many, where they are stored
+    PRINT_SPEEDUP = 3  # the prints of this many rows are read in the time of one row
+    PRINT_START_ROWS = 3  # and to start on a list's takes as long as this many rows
     MOST_BLOCKS = 128
+    FETCHED_TOGETHER = 4
     SCAN_SPEEDUP = 3  # a scan reads this many rows in the time that a list reads one
 
 
@@ -50,6 +51,16 @@ cdef inline bint is_ruled_out(const Query* query, const Rows* segment, Py_ssize_
         + query.form.tangent[query.spread_field] * distance_by_bits(query, column, code))
 
 
+cdef inline void fetch_values(const Rows* segment, const uint32_t* rows, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, column
+    for i in range(n):
+        for column in range(segment.width):
+            prefetch(segment.columns[column].offsets + segment.codes[rows[i] * segment.width + column])
+    for i in range(n):
+        for column in range(segment.width):
+            prefetch(stored(segment, rows[i], column).data)
+
+
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,
                Py_ssize_t n) noexcept nogil:
     cdef uint32_t kept[BLOCK]
@@ -62,6 +73,8 @@ cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize
     for i in range(n_kept):
         prefetch(segment.codes + kept[i] * segment.width)
     for i in range(n_kept):
+        if i % FETCHED_TOGETHER == 0 and query.spread_field < 0:
+            fetch_values(segment, kept + i, min(n_kept - i, <Py_ssize_t>FETCHED_TOGETHER))
         if query.spread_field < 0 or not is_ruled_out(query, segment, kept[i], sums[i]):
             consider(query, segment, kept[i])
 
@@ -128,7 +141,7 @@ cdef bint aim_prints(const Query* query, const Shortcuts* shortcuts, const uint8
             while place and probe.lanes[place - 1].far < lane.far:
                 probe.lanes[place], place = probe.lanes[place - 1], place - 1
             probe.lanes[place] = lane
-    probe.n_lanes, probe.block_lanes = min(n, <int>MOST_LANES), shortcuts.n_printed
+    probe.n_lanes, probe.block_lanes = n, shortcuts.n_printed
     probe.limit = <uint16_t>min(max(left / form.lane_unit + 1e-4, 0.0), 65535.0)
     for i in range(probe.n_lanes):
         most += probe.lanes[i].far
@@ -198,10 +211,13 @@ cdef void read_lists(Query* query, const Rows* segment, Progress* progress, int 
 cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int field,
                      Pending* pending) noexcept nogil:
     cdef const uint32_t* codes = progress.codes + query.offers[field].first
-    cdef bint is_known = query.offers[field].n_values and codes[0]
+    cdef const Shortcuts* shortcuts = segment.shortcuts + field
+    cdef bint is_known = shortcuts.near and query.offers[field].n_values and codes[0]
+    if is_known:
+        prefetch(shortcuts.near + shortcuts.near_starts[codes[0]])
     read_lists(query, segment, progress, field, codes, query.offers[field].n_values, pending)
     if query.form.rules[field].depth > 1:
-        progress.costs[field] = STORED_LOOKUP_ROWS if segment.shortcuts[field].near and is_known else LOOKUP_ROWS
+        progress.costs[field] = STORED_LOOKUP_ROWS if is_known else LOOKUP_ROWS
 
 
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
@@ -220,6 +236,9 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
         progress.depths[field], offer = 0, query.offers[field]
         for i in range(offer.first, offer.first + offer.n_values):
             progress.codes[i] = find_code(segment.columns + field, query.terms[i].text, query.terms[i].key)
+            prefetch(rows_of(segment.columns + field, progress.codes[i]).items)
+            if segment.shortcuts[field].near:
+                prefetch(segment.shortcuts[field].near_starts + progress.codes[i])
         progress.costs[field] = cost_of(segment, field, progress.codes + offer.first, offer.n_values)
         if not (offer.whole and offer.n_values + offer.n_words and form.rules[field].depth):
             progress.costs[field] = INFINITY

@@ -4,13 +4,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 
+from fastid_ext.findings cimport Findings
 from fastid_ext.mahalanobis cimport Form
 from fastid_ext.nearest cimport compare, keep_nearest
 from fastid_ext.prototypes cimport filter_by_prototypes
 from fastid_ext.query cimport load_query, start_query
-from fastid_ext.records cimport Records, Text, cell, check_rows, records_of
+from fastid_ext.records cimport Records, cell, check_rows
 from fastid_ext.scan cimport prove, seed
-from fastid_ext.segment cimport stored
 
 import numpy as np
 
@@ -77,44 +77,19 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     cdef Query query
     start_query(&query, form, min(k, segments.n_rows + 1), margin)
 
-    cdef Py_ssize_t hit_bytes = n_queries * query.k * sizeof(Hit)
+    cdef Py_ssize_t hit_bytes = query.k * sizeof(Hit)
     cdef uint8_t[::1] space = np.empty(hit_bytes + (segments.n_segments + 1) * sizeof(Progress), np.uint8)
-    cdef Hit* hits = <Hit*>&space[0]
     cdef Progress* progress = <Progress*>&space[hit_bytes]
-    starts = np.zeros(n_queries + 1, np.int64)
-    cdef int64_t[::1] start_of = starts
-    cdef int64_t polled_at = 0
+    cdef Findings findings = Findings(segments, poll)
+    query.hits = <Hit*>&space[0]
     with nogil:
         for i in range(n_queries):
             load_query(&query, &queries.cells, i, hide_self)
-            query.hits, query.radius = hits + start_of[i], radii[i]
+            query.radius = radii[i]
             if query.radius >= 0:
                 run_query(&query, segments.each, segments.n_segments, engine_number, progress)
-            start_of[i + 1] = start_of[i] + query.n_hits
-            if query.n_visited + 8 * query.n_compared > polled_at + POLL_ROWS:
-                polled_at = query.n_visited + 8 * query.n_compared
-                with gil:
-                    if poll is not None:
-                        poll()
-
-    return starts, *tabulate(segments, hits, start_of[n_queries]), query.n_visited, query.n_compared
-
-
-cdef tuple tabulate(Segments segments, const Hit* hits, Py_ssize_t n_hits):
-    # The hits' distances, their (segment, row), and their records.
-    cdef Py_ssize_t i, j, width = segments.width
-    distances, places = np.empty(n_hits), np.empty((n_hits, 2), np.int64)
-    cdef double[::1] distance_of = distances
-    cdef int64_t[:, ::1] place_of = places
-    cdef uint8_t[::1] text_space = np.empty(n_hits * width * sizeof(Text) + 1, np.uint8)
-    cdef Text* texts = <Text*>&text_space[0]
-    with nogil:
-        for i in range(n_hits):
-            distance_of[i] = hits[i].distance
-            place_of[i, 0], place_of[i, 1] = hits[i].segment - segments.each, hits[i].row
-            for j in range(width):
-                texts[i * width + j] = stored(hits[i].segment, hits[i].row, j)
-    return distances, places, records_of(texts, n_hits, width)
+            findings.add(&query)
+    return findings.parts(&query)
 
 
 def nearest_of(const int64_t[::1] starts, const double[::1] distances, Records records not None,

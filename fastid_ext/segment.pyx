@@ -16,17 +16,14 @@ from fastid_ext.values cimport MAX_VALUES, split_values
 import numpy as np
 
 
-cdef inline void fetch_filed(const Dictionary* column, uint64_t key) noexcept nogil:
-    # Starts to fetch where the value with this key lies, and where its rows do.
+cdef inline uint32_t likely_code(const Dictionary* column, uint64_t key) noexcept nogil:
+    # What `find_code` nearly always gives, without fetching the value.
     cdef Span bucket = bucket_of(column, key)
     cdef Py_ssize_t i
-    cdef uint32_t code
+    cdef uint32_t code = 0
     for i in range(bucket.size):
-        code = code_under(column, bucket.items[i], key)
-        if code:
-            prefetch(column.offsets + code)
-            prefetch(column.starts + code)
-            return
+        code = code or code_under(column, bucket.items[i], key)
+    return code
 
 
 cdef class SegmentView:
@@ -211,8 +208,11 @@ cdef class Segments:
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=NULL,
                            const int64_t* known_counts=NULL) noexcept nogil:
         # A cell that equals that of the `known` record has its count, if `known_counts` are given.
+        # Each step of a look-up is a cache miss, so all the cells take it together.
         cdef uint64_t keys[MAX_FIELDS]
         cdef int fields[MAX_FIELDS]
+        cdef const Dictionary* column
+        cdef uint32_t code
         cdef Py_ssize_t i
         cdef int j, field, n = 0
         for field in range(self.width - 2):
@@ -228,7 +228,14 @@ cdef class Segments:
                 prefetch(bucket_of(self.each[i].columns + fields[j], keys[j]).items)
         for i in range(self.n_segments):
             for j in range(n):
-                fetch_filed(self.each[i].columns + fields[j], keys[j])
+                column = self.each[i].columns + fields[j]
+                code = likely_code(column, keys[j])
+                prefetch(column.offsets + code)
+                prefetch(column.starts + code)
+        for i in range(self.n_segments):
+            for j in range(n):
+                column = self.each[i].columns + fields[j]
+                prefetch(value_of(column, likely_code(column, keys[j])).data)
         for j in range(n):
             counts[fields[j]] = self.count_cell(fields[j], cells[fields[j]])
         if self.whole >= 0:

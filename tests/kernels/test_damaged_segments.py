@@ -42,6 +42,8 @@ def test_damaged_arrays_are_refused_or_searched_safely(seed):
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     kinds = [["name", *KINDS], ["name", "name", "date"], ["number", "code"]][seed % 3]
     metric, records = random_metric(rng, kinds, provable=True), people(rng, kinds, 1500, variety=700)
+    if seed > 2:  # Long lists have shortcuts.
+        records = [rng.choice(records[:100])[:-2] + record[-2:] for record in records]
     width, describer = len(kinds) + 2, describer_for(metric.fields, np.zeros(0))
     sound = Segment.build(metric.fields, packed(records, width))
     sound = with_prototypes(sound, metric, 20) if seed % 2 else sound

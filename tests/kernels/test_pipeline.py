@@ -1,0 +1,82 @@
+"""The fused kernel gives what plain steps give, for a batch and for one lookup, on any thread."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fastid
+from fastid.index.lookup import reader_for
+from fastid.index.searching import searcher_for
+from fastid.score.decision import Decision
+from fastid.score.rivals import STATUSES
+from fastid.search.exact import Retriever
+from fastid_ext.records import Records
+from tests import plain_pipeline
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+class OwnRetriever(Retriever):
+    is_plain = False
+
+
+@pytest.fixture(scope="module")
+def asked(sample, model):
+    """An index of several segments in which people have several records, and queries of every density."""
+    rng, rows = random.Random(0), sample["train"].to_pylist()
+    index = fastid.Index.build(rows[:900], model=model)
+    index.add([row | {"id": row["id"] + "again", "entity": ""} for row in rows[:60]])
+    index.add(rows[900:1300])
+    index.remove([row["id"] for row in rows[200:240]])
+    fields = [key for key in rows[0] if key not in ("id", "entity")]
+    queries = [
+        {key: row[key] * (key in kept) for key in fields}
+        for row in rng.sample(rows, 240)
+        for kept in [rng.sample(fields, rng.choice([1, 2, 2, 3, len(fields), len(fields)]))]
+    ]
+    return index, queries + [row | {"last_name": f"{row['last_name']} Jr"} for row in queries[:10]]
+
+
+def cleaned(snapshot, records):
+    reader = reader_for(snapshot, records[0], None, None)
+    return Records.concatenate([reader.one(reader.cells(record)) for record in records])
+
+
+@pytest.mark.parametrize(("k", "decision"), [(10, Decision()), (2, Decision(max_far=0.01))])
+def test_the_kernel_equals_the_plain_steps(asked, k, decision):
+    snapshot = asked[0]._now()
+    searcher, queries = searcher_for(snapshot, decision), cleaned(snapshot, asked[1])
+    searcher = searcher._replace(limits=searcher.limits._replace(k=k))
+    answers, stored = searcher.answer(queries), snapshot.registry.take(snapshot.registry.places())
+    starts, ids = answers.candidates.starts, answers.candidates.records.column(-2)
+    for row in range(len(queries)):
+        keys, odds, status = plain_pipeline.answer(searcher, queries.take([row]), stored)
+        assert ids[starts[row] : starts[row + 1]] == keys
+        assert answers.odds[starts[row] : starts[row + 1]] == pytest.approx(odds, rel=1e-6)
+        assert STATUSES[answers.statuses[row]] == status
+    assert set(answers.statuses) == {0, 1, 2} and answers.evidence.borrowed.any()
+    assert len(set(answers.bands)) > 1 and (k > 2 or np.diff(starts).max() > k)
+
+
+@pytest.mark.parametrize("hide", [False, True])
+def test_a_retriever_that_searches_and_counts_for_itself_changes_nothing(asked, hide):
+    snapshot = asked[0]._now()
+    searcher, own = searcher_for(snapshot), snapshot.registry.sample(100, np.random.default_rng(0))
+    searcher = searcher._replace(limits=searcher.limits._replace(k=2))
+    other = searcher._replace(retriever=OwnRetriever(snapshot.learned.metric, snapshot.registry))
+    queries = own if hide else cleaned(snapshot, asked[1])
+    ours, theirs = (each.answer(queries, own if hide else None) for each in (searcher, other))
+    assert len(ours.odds) and np.array_equal(ours.odds, theirs.odds)
+    assert np.array_equal(ours.candidates.places, theirs.candidates.places)
+
+
+def test_lookups_on_several_threads_equal_the_batch(asked):
+    index, queries = asked
+    with ThreadPoolExecutor(4) as pool:
+        matches = list(pool.map(index.identify, queries))
+    columns = index.match(queries).select(["registry_id", "candidate_id", "probability", "status"]).to_pydict()
+    assert [(m.id, m.candidate_id, m.probability, m.status) for m in matches] == list(
+        zip(*columns.values(), strict=True)
+    )

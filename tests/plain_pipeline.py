@@ -1,0 +1,111 @@
+"""What the pipeline's kernel does, one query at a time, in plain steps."""
+
+from itertools import combinations
+
+import numpy as np
+
+from fastid.schema.field import Role
+from fastid.score.weights import _STATES, SLOPED
+from fastid_ext.compare import Outcome
+from fastid_ext.records import Records
+
+
+def summed(weights, pair):
+    """Each field's weight, and the total."""
+    by_field = [
+        weights.levels[at, outcome] + weights.slopes[at, outcome] @ pair.measures[at, SLOPED]
+        for at, outcome in enumerate(pair.outcomes)
+    ]
+    couples = enumerate(combinations(_STATES[pair.outcomes[:16]], 2))
+    total = sum(by_field) + sum(weights.couples[at, 4 * a + b] for at, (a, b) in couples)
+    return by_field, total + weights.constants[pair.swapped] + weights.extras @ pair.extras[: len(weights.extras)]
+
+
+def full_log_odds(scorer, pair):
+    constant, by_distance, by_total, by_rank = scorer.blend
+    if scorer.forest is None:
+        return constant + by_distance * pair.distances
+    by_field, total = summed(scorer.weights, pair)
+    features = [total, pair.distances, pair.swapped, *by_field, *pair.measures.ravel(), *pair.extras]
+    return total if total <= -9 else constant + by_total * total + by_rank * scorer.forest.score([features])[0]
+
+
+def sparse_log_odds(sparse, pair):
+    return -np.log(sum(np.exp(-summed(kind, pair)[1]) for kind in sparse.kinds))
+
+
+def held_down(log_odds, fields, pair):
+    agreeing = {field.role for field, outcome in zip(fields, pair.outcomes, strict=True) if outcome == Outcome.SAME}
+    junior = Outcome.OTHER_GENERATION in pair.outcomes and not agreeing & {Role.BIRTH, Role.IDENTIFIER}
+    return min(log_odds, -2.5) if junior or Outcome.OTHER_BIRTH_ORDER in pair.outcomes else log_odds
+
+
+def sparse_radius(searcher, filled, counts):
+    metric, size = searcher.retriever.metric, searcher.retriever.registry.n_records + 1
+    ends = (np.where(filled, level, metric.tables[:, -1]) for level in (0, metric.tables.max(axis=1)))
+    least, most = (np.sqrt(parts @ metric.matrix @ parts) for parts in ends)
+    share = searcher.sparse.reach[min(int(10 * least / most), 9)]
+    look_alikes = size * np.prod(np.maximum(counts[filled], 1) / size)
+    widened = share > 0 and filled.any() and look_alikes <= 300
+    return max(widened * (least + share * (most - least)), searcher.limits.radius)
+
+
+def candidates(searcher, query, filled, counts, is_sparse, stored):
+    """The distance and the record of each."""
+    k, radius, margin = searcher.limits
+    radius = sparse_radius(searcher, filled, counts) if is_sparse else radius
+    rows = np.arange(len(stored))
+    distances = searcher.retriever.metric.kernel.distances(query, 0 * rows, stored, rows)
+    near = np.flatnonzero(distances <= min(radius, distances.min() + margin))
+    ranked = sorted(((distances[row], stored.row(row)) for row in near), key=lambda hit: (hit[0], hit[1][-2]))
+
+    def each_person_once(hits):
+        people = [record[-1] or (record[-2],) for _, record in hits]
+        return [hit for at, hit in enumerate(hits) if people[at] not in people[:at]]
+
+    first = each_person_once(ranked)[:k]
+    rarest = min(np.flatnonzero(filled & (counts > 0)), key=counts.__getitem__, default=None)
+    if not is_sparse or filled.sum() > 3 or len(first) < k or rarest is None or counts[rarest] > 50:
+        return first
+    registry = searcher.retriever.registry
+    holders = registry.take(registry.find(rarest, query.take([0], [rarest]))[1]).column(-2)
+    return each_person_once([hit for hit in ranked if hit in first or hit[1][-2] in holders])
+
+
+def pooled(metric, query, record, stored):
+    """The record, with each cell in which only another of its person's records equals the query."""
+
+    def same(cells):
+        zero = np.zeros(1, np.int64)
+        return metric.kernel.levels(query, zero, Records.from_cells(cells, len(cells)), zero, np.zeros(1, "B"))[0] == 0
+
+    cells = list(record)
+    for row, entity in enumerate(stored.column(-1) if record[-1] else []):
+        for at in np.flatnonzero(same(stored.row(row)) & ~same(record)) if entity == record[-1] else []:
+            cells[at] = stored.row(row)[at]
+    return Records.from_cells(cells, len(cells))
+
+
+def status(odds, threshold, lead):
+    best, second, *_ = [*sorted(odds, reverse=True), 0, 0]
+    if not best or best / (1 + best) < threshold:
+        return "unknown"
+    if best > lead * second and best / (1 + sum(odds)) >= threshold:
+        return "match"
+    return "ambiguous" if sum(odds) - best > best / 20 else "unknown"
+
+
+def answer(searcher, query, stored):
+    """The ids of the candidates, their odds, and the status. `stored` holds every record."""
+    metric, sparse, bands = searcher.retriever.metric, searcher.sparse, searcher.bands
+    filled, counts, zero = query.sizes()[0, :-2] > 0, searcher.retriever.count(query)[0], np.zeros(1, np.int64)
+    is_sparse = sparse.surprises[~filled].sum() > sparse.usual
+    strength = sparse_log_odds(sparse, searcher.describe(query, zero, query, np.zeros(1)).take(0))
+    rank = bands.risks @ [1, min(strength, 15) - 15, *~filled] if strength > 5 else 1006 - strength
+    threshold, lead, prior = searcher.policy.at((bands.edges < rank).sum())
+    found, odds = candidates(searcher, query, filled, counts, is_sparse, stored), []
+    for distance, record in found:
+        pair = searcher.describe(query, zero, pooled(metric, query, record, stored), np.array([distance])).take(0)
+        log_odds = sparse_log_odds(sparse, pair) if is_sparse else full_log_odds(searcher.scorer, pair)
+        odds.append(prior * np.exp(held_down(log_odds, metric.fields, pair)))
+    return [record[-2] for _, record in found], odds, status(odds, threshold, lead)
