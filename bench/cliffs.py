@@ -2,8 +2,8 @@
 
     python -m bench.cliffs TABLES TASK SCRATCH
 
-The registries are of the task's size, and are built in SCRATCH unless they are there. A ratio is a case's time
-over the full query's: for one lookup at the median, and for a batch on one thread.
+The registries are of the task's size, and are built in SCRATCH unless they are there. A ratio is a case's
+time over the full query's: for one lookup at the median, and for a batch on one thread.
 """
 
 import argparse

@@ -42,7 +42,11 @@ def beside_sqlite(task: Path, folder: Path, peer_script: Path, variant: str) -> 
     truth = [row["registry_id"] for row in records_of(task / "truth.csv", N_QUERIES)]
     sides: dict[str, tuple[Callable[[Any], Any], list[Any], Callable[[Any], str]]] = {
         "fastid": (index.identify, queries, lambda match: match.id or ""),
-        "sqlite": (peer.identify, [list(q.values())[1:] for q in queries], lambda best: best[1] * (best[0] > 0)),
+        "sqlite": (
+            peer.identify,
+            [list(q.values())[1:] for q in queries],
+            lambda best: best[1] * (best[0] > 0),
+        ),
     }
     seen: dict[str, tuple[list[float], list[str]]] = {side: ([], []) for side in sides}
     for first in range(0, len(queries), N_A_TURN):

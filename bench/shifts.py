@@ -1,6 +1,6 @@
 """Do the stated error rates hold when the data is unlike the training set?
 
-    python -m bench.shifts [WORD]
+    python -m bench.shifts TABLES [WORD]
 
 WORD keeps the checks whose function's name holds it. All the people are invented.
 """
@@ -10,6 +10,7 @@ import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import fastid
@@ -41,9 +42,13 @@ class FewNames(Clinic):
     """A population with few names, no middle names, and a fifth of its births recorded as 1 January."""
 
     def __init__(
-        self, rng: random.Random, surnames: dict[str, float] = SURNAMES, given: Sequence[str] = GIVEN
+        self,
+        rng: random.Random,
+        tables: Path,
+        surnames: dict[str, float] = SURNAMES,
+        given: Sequence[str] = GIVEN,
     ) -> None:
-        super().__init__(rng)
+        super().__init__(rng, tables)
         self.surnames = Urn(list(surnames), list(surnames.values()), rng)
         self.given = {sex: self.zipf(rng.sample(given, len(given))) for sex in "FM"}
 
@@ -129,9 +134,9 @@ def stated(label: str, index: fastid.Index, queries: Rows) -> tuple[bool, str]:
     )
 
 
-def sparse_queries(seed: int = 1, subsets: dict[str, float] = SUBSETS) -> Findings:
+def sparse_queries(tables: Path, seed: int = 1, subsets: dict[str, float] = SUBSETS) -> Findings:
     """One index, asked with few fields, beside a model that was trained on just those fields."""
-    task = invent(Clinic(random.Random(seed)), 100_000, 8000, 4000, 20_000)
+    task = invent(Clinic(random.Random(seed), tables), 100_000, 8000, 4000, 20_000)
     index, rng = fastid.Index.build(task.registry, train=task.train), random.Random(seed)
     blanked = [
         {key: "" if key != "id" and rng.random() < 0.3 else row[key] for key in row} for row in task.queries
@@ -158,8 +163,8 @@ def sparse_queries(seed: int = 1, subsets: dict[str, float] = SUBSETS) -> Findin
     yield stated("30% of the cells blank", index, blanked)
 
 
-def labels_without_relatives(seed: int = 2) -> Findings:
-    world = Clinic(random.Random(seed))
+def labels_without_relatives(tables: Path, seed: int = 2) -> Findings:
+    world = Clinic(random.Random(seed), tables)
     task, lone = invent(world, 10_000, 1000, 4000, 0), [next(world.people()) for _ in range(3000)]
     train = [
         {"id": f"t{n}.{visit}", "entity": f"e{n}", **world.observe(person, later=visit > 0)}
@@ -171,23 +176,26 @@ def labels_without_relatives(seed: int = 2) -> Findings:
     )
 
 
-def minority(seed: int = 3, population: Callable[[random.Random], Clinic] = FewNames) -> Findings:
+def minority(tables: Path, seed: int = 3, population: type[Clinic] = FewNames) -> Findings:
     rng = random.Random(seed)
     many, few = (
-        invent(Clinic(rng), 27_000, 2000, 4000, 9000),
-        invent(population(rng), 3000, 1000, 2000, 1000, "m"),
+        invent(Clinic(rng, tables), 27_000, 2000, 4000, 9000),
+        invent(population(rng, tables), 3000, 1000, 2000, 1000, "m"),
     )
     index = fastid.Index.build(many.registry + few.registry, train=many.train + few.train)
     yield capped("the majority", index, many.queries)
     yield capped("a tenth with few names", index, few.queries, 2 * CAP)
 
 
-def other_population(seed: int = 4, population: Callable[[random.Random], Clinic] = FewNames) -> Findings:
+def other_population(tables: Path, seed: int = 4, population: type[Clinic] = FewNames) -> Findings:
     """A saved model holds its cap or warns, and `retrain` mends it. On its own kind of people it is quiet."""
     rng = random.Random(seed)
-    home, alike = invent(Clinic(rng), 10_000, 0, 0, 5000), invent(Clinic(rng), 10_000, 1000, 4000, 0)
+    home, alike = (
+        invent(Clinic(rng, tables), 10_000, 0, 0, 5000),
+        invent(Clinic(rng, tables), 10_000, 1000, 4000, 0),
+    )
     abroad, model = (
-        invent(population(rng), 10_000, 1000, 4000, 0),
+        invent(population(rng, tables), 10_000, 1000, 4000, 0),
         fastid.train(home.train, registry=home.registry),
     )
     for label, task in (("like people", alike), ("unlike people", abroad)):
@@ -204,8 +212,8 @@ def other_population(seed: int = 4, population: Callable[[random.Random], Clinic
     yield capped("retrained with no labels", index, abroad.queries, 2 * CAP)
 
 
-def grown_index(seed: int = 5) -> Findings:
-    task = invent(Clinic(random.Random(seed)), 50_000, 2000, 4000, 0)
+def grown_index(tables: Path, seed: int = 5) -> Findings:
+    task = invent(Clinic(random.Random(seed), tables), 50_000, 2000, 4000, 0)
     index = fastid.Index.build(task.registry[:20])
     _, at_add = warned(partial(index.add, task.registry[20:]))
     (holds, text), at_match = warned(
@@ -216,9 +224,9 @@ def grown_index(seed: int = 5) -> Findings:
     yield capped("retrained with no labels", index, task.queries, 2 * CAP)
 
 
-def rare_members(seed: int = 6) -> Findings:
+def rare_members(tables: Path, seed: int = 6) -> Findings:
     """As in screening against a watch list, where nearly every query is a stranger."""
-    task = invent(Clinic(random.Random(seed)), 30_000, 400, 20_000, 10_000)
+    task = invent(Clinic(random.Random(seed), tables), 30_000, 400, 20_000, 10_000)
     index = fastid.Index.build(task.registry, train=task.train, queries=task.queries)
     least = min(row["probability"] for row in index.match(task.queries).to_pylist() if row["registry_id"])
     yield least >= 0.5, f"the least likely match has a probability of {least:.3f}"
@@ -250,4 +258,8 @@ def run(checks: Sequence[Callable[[], Findings]]) -> int:
 
 if __name__ == "__main__":
     CHECKS = (sparse_queries, labels_without_relatives, minority, other_population, grown_index, rare_members)
-    sys.exit(run([check for check in CHECKS if "".join(sys.argv[1:]) in check.__name__]))
+    sys.exit(
+        run(
+            [partial(check, Path(sys.argv[1])) for check in CHECKS if "".join(sys.argv[2:]) in check.__name__]
+        )
+    )

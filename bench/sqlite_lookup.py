@@ -56,7 +56,10 @@ class Peer:
         self.database.execute(f"create table people({', '.join(FIELDS)}, id)")
         self.database.executemany(
             f"insert into people values({'?, ' * len(FIELDS)}?)",
-            ([*(cell.strip().lower() for cell in cells), key] for key, *cells in lines_of(task / "registry.csv")),
+            (
+                [*(cell.strip().lower() for cell in cells), key]
+                for key, *cells in lines_of(task / "registry.csv")
+            ),
         )
         blocks = []
         for number, index in enumerate(INDEXES):

@@ -346,7 +346,7 @@ cdef class Pipeline:
             extras.array(np.float32).reshape(findings.n_hits, self.describer.n_extras),
             found[1],
             borrowed.array(np.bool_).reshape(shape))
-        return found, evidence, odds.array(np.float64), filled.base.view(np.bool_), counts.base, verdicts.base.T
+        return found, evidence, odds.array(float), filled.base.view(np.bool_), counts.base, verdicts.base.T
 
     def look_up(self, list cells not None):
         """One query, from its cleaned cells, in one call without the GIL.

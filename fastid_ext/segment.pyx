@@ -100,7 +100,8 @@ cdef class SegmentView:
             printed = arrays["printed"].copy()
             if not 0 < printed.size <= PRINT_LANES or printed.max() >= min(self.rows.width - 2, N_LANES):
                 raise ValueError("the prints are of no fields")
-            shortcuts.printed, shortcuts.n_printed = <const uint8_t*>self.pin(printed, np.uint8, -1), printed.size
+            shortcuts.printed = <const uint8_t*>self.pin(printed, np.uint8, -1)
+            shortcuts.n_printed = printed.size
             shortcuts.prints = <const uint16_t*>self.pin(
                 arrays["prints"], np.uint16, n_blocks * printed.size * PRINT_ROWS)
         if "near" in arrays and "near_starts" in arrays:

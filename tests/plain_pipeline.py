@@ -18,7 +18,9 @@ def summed(weights, pair):
     ]
     couples = enumerate(combinations(_STATES[pair.outcomes[:16]], 2))
     total = sum(by_field) + sum(weights.couples[at, 4 * a + b] for at, (a, b) in couples)
-    return by_field, total + weights.constants[pair.swapped] + weights.extras @ pair.extras[: len(weights.extras)]
+    return by_field, total + weights.constants[pair.swapped] + weights.extras @ pair.extras[
+        : len(weights.extras)
+    ]
 
 
 def full_log_odds(scorer, pair):
@@ -27,7 +29,9 @@ def full_log_odds(scorer, pair):
         return constant + by_distance * pair.distances
     by_field, total = summed(scorer.weights, pair)
     features = [total, pair.distances, pair.swapped, *by_field, *pair.measures.ravel(), *pair.extras]
-    return total if total <= -9 else constant + by_total * total + by_rank * scorer.forest.score([features])[0]
+    return (
+        total if total <= -9 else constant + by_total * total + by_rank * scorer.forest.score([features])[0]
+    )
 
 
 def sparse_log_odds(sparse, pair):
@@ -35,7 +39,9 @@ def sparse_log_odds(sparse, pair):
 
 
 def held_down(log_odds, fields, pair):
-    agreeing = {field.role for field, outcome in zip(fields, pair.outcomes, strict=True) if outcome == Outcome.SAME}
+    agreeing = {
+        field.role for field, outcome in zip(fields, pair.outcomes, strict=True) if outcome == Outcome.SAME
+    }
     junior = Outcome.OTHER_GENERATION in pair.outcomes and not agreeing & {Role.BIRTH, Role.IDENTIFIER}
     return min(log_odds, -2.5) if junior or Outcome.OTHER_BIRTH_ORDER in pair.outcomes else log_odds
 
@@ -77,7 +83,12 @@ def pooled(metric, query, record, stored):
 
     def same(cells):
         zero = np.zeros(1, np.int64)
-        return metric.kernel.levels(query, zero, Records.from_cells(cells, len(cells)), zero, np.zeros(1, "B"))[0] == 0
+        return (
+            metric.kernel.levels(query, zero, Records.from_cells(cells, len(cells)), zero, np.zeros(1, "B"))[
+                0
+            ]
+            == 0
+        )
 
     cells = list(record)
     for row, entity in enumerate(stored.column(-1) if record[-1] else []):
@@ -98,14 +109,20 @@ def status(odds, threshold, lead):
 def answer(searcher, query, stored):
     """The ids of the candidates, their odds, and the status. `stored` holds every record."""
     metric, sparse, bands = searcher.retriever.metric, searcher.sparse, searcher.bands
-    filled, counts, zero = query.sizes()[0, :-2] > 0, searcher.retriever.count(query)[0], np.zeros(1, np.int64)
+    filled, counts, zero = (
+        query.sizes()[0, :-2] > 0,
+        searcher.retriever.count(query)[0],
+        np.zeros(1, np.int64),
+    )
     is_sparse = sparse.surprises[~filled].sum() > sparse.usual
     strength = sparse_log_odds(sparse, searcher.describe(query, zero, query, np.zeros(1)).take(0))
     rank = bands.risks @ [1, min(strength, 15) - 15, *~filled] if strength > 5 else 1006 - strength
     threshold, lead, prior = searcher.policy.at((bands.edges < rank).sum())
     found, odds = candidates(searcher, query, filled, counts, is_sparse, stored), []
     for distance, record in found:
-        pair = searcher.describe(query, zero, pooled(metric, query, record, stored), np.array([distance])).take(0)
+        pair = searcher.describe(
+            query, zero, pooled(metric, query, record, stored), np.array([distance])
+        ).take(0)
         log_odds = sparse_log_odds(sparse, pair) if is_sparse else full_log_odds(searcher.scorer, pair)
         odds.append(prior * np.exp(held_down(log_odds, metric.fields, pair)))
     return [record[-2] for _, record in found], odds, status(odds, threshold, lead)

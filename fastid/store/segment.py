@@ -40,7 +40,11 @@ class Segment:
         self.n_records = self.n_rows - len(self.removed)
         self.shard = int(arrays["shard"][0]) if "shard" in arrays else None
         dictionaries = [
-            {part: arrays[name] for part in _DICTIONARY + _SHORTCUTS if (name := f"{column}.{part}") in arrays}
+            {
+                part: arrays[name]
+                for part in _DICTIONARY + _SHORTCUTS
+                if (name := f"{column}.{part}") in arrays
+            }
             for column in range(width)
         ]
         tombstones = prototypes = None

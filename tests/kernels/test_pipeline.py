@@ -76,7 +76,9 @@ def test_lookups_on_several_threads_equal_the_batch(asked):
     index, queries = asked
     with ThreadPoolExecutor(4) as pool:
         matches = list(pool.map(index.identify, queries))
-    columns = index.match(queries).select(["registry_id", "candidate_id", "probability", "status"]).to_pydict()
+    columns = (
+        index.match(queries).select(["registry_id", "candidate_id", "probability", "status"]).to_pydict()
+    )
     assert [(m.id, m.candidate_id, m.probability, m.status) for m in matches] == list(
         zip(*columns.values(), strict=True)
     )
