@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -148,12 +149,15 @@ def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | No
 @options.VERBATIM
 def history(screen: Screen, folder: str, record_id: str, output: str | None, verbatim: bool) -> None:
     """Show what joined or parted a record's person, and when."""
-    events = fastid.Index.open(folder).history(record_id)
+    from fastid.index.index import store_of
+    from fastid.people.history import as_table, history
+
+    events = history(store_of(fastid.Index.open(folder)), record_id)
     check_paths([folder], {"-o": output})
     if output is not None:
-        _write(screen, events, output, verbatim)
-    for event in events.to_pylist() if output is None else ():
-        click.echo("".join(c if c.isprintable() else "\ufffd" for c in _told(event)))
+        _write(screen, as_table(events), output, verbatim)
+    for event in events if output is None else ():
+        click.echo("".join(c if c.isprintable() else "\ufffd" for c in _in_words(event)))
     if output is not None or not len(events):
         screen.conclude(f"{counted(len(events), 'event')}.", *summary.written(output))
 
@@ -180,14 +184,13 @@ def _write(screen: Screen, table: pa.Table, output: str | None, verbatim: bool) 
     write_table(table, output, verbatim=verbatim)
 
 
-def _told(event: dict[str, Any]) -> str:
-    """An event in one line."""
+def _in_words(event: Mapping[str, Any]) -> str:
     record, person, former = event["record_id"], event["person_id"], event["former_person_id"]
     other = event["other_id"] or "a record since erased"
     text = {
         "new": f"{record} started {person}",
         "added": f"{record} was added as {person}",
-        "joined": f"{record} joined {person}" + (f" beside {other}" if event["other_id"] else ""),
+        "joined": f"{record} joined {person}" + (f" ({other})" if event["other_id"] else ""),
         "review": f"{record} started {person}, but may be {other}",
         "merged": f"{former} ({record}) was merged into {person} ({other})",
         "parted": f"{record} left {former} for {person}",

@@ -68,9 +68,9 @@ class PeopleMethods:
 
     def history(self, record_id: str | int) -> pa.Table:
         """What has happened to a record and to the others of its person: a row an event, the oldest first."""
-        from fastid.people.history import history
+        from fastid.people.history import as_table, history
 
-        return history(self._store, record_id)
+        return as_table(history(self._store, record_id))
 
     def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
         """The person of a record, or the one that a person id leads to."""

@@ -1,6 +1,6 @@
 """What has happened to a record and to the others of its person."""
 
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import pyarrow as pa
 
@@ -10,15 +10,31 @@ from fastid.store.base import Store
 from fastid.store.ledger import Ledger, Move
 from fastid.tables import cell_text
 
-_TEXT, _NUMBER = pa.string(), pa.int64()
-_HISTORY = pa.schema(
-    {"event": _NUMBER, "time": _TEXT, "action": _TEXT, "record_id": _TEXT, "other_id": _TEXT}
-    | {"person_id": _TEXT, "former_person_id": _TEXT, "probability": pa.float64(), "model": _TEXT}
-    | {"by": _TEXT, "note": _TEXT, "undoes": _NUMBER, "undone_by": _NUMBER}
-)
+_TYPES = dict.fromkeys(["event", "undoes", "undone_by"], pa.int64()) | {"probability": pa.float64()}
 
 
-def history(store: Store, record_id: Any) -> pa.Table:
+class Event(TypedDict):
+    event: int
+    time: str
+    action: str
+    record_id: str
+    other_id: str | None
+    person_id: str | None
+    former_person_id: str | None
+    probability: float | None
+    model: str | None
+    by: str | None
+    note: str | None
+    undoes: int | None
+    undone_by: int | None
+
+
+def as_table(events: list[Event]) -> pa.Table:
+    schema = pa.schema({name: _TYPES.get(name, pa.string()) for name in Event.__annotations__})
+    return pa.Table.from_pylist(events, schema)
+
+
+def history(store: Store, record_id: Any) -> list[Event]:
     """The events of the record and of the others of its person, and those that name any of them."""
     (key,) = texts(as_keys([cell_text(record_id)]), 0)
     with store.reading() as (snapshot, ledger):
@@ -31,25 +47,12 @@ def history(store: Store, record_id: Any) -> pa.Table:
         # Of an event's rows, the one that tells most: it names two records, and its own changed person.
         moves.sort(key=lambda m: (m.event, m.other is None, m.person == m.former, m.record != key, m.record))
         events = {move.event: move for move in reversed(moves)}
-        rows = [_told(ledger, events[event]) for event in sorted(events)]
-    return pa.Table.from_pylist([dict(zip(_HISTORY.names, row, strict=True)) for row in rows], _HISTORY)
+        return [_event(ledger, events[event]) for event in sorted(events)]
 
 
-def _told(ledger: Ledger, move: Move) -> tuple[Any, ...]:
+def _event(ledger: Ledger, move: Move) -> Event:
     event, record, action, person, former, other, chance = move
     _, time, by, note, model, undoes = ledger.commit_of(event)
-    people = person, None if former == person else former
-    return (
-        event,
-        time,
-        action,
-        record,
-        other,
-        *people,
-        chance,
-        model,
-        by,
-        note,
-        undoes,
-        ledger.undone_by(event),
-    )
+    what = event, time, action, record, other, person, None if former == person else former, chance
+    cells = *what, model, by, note, undoes, ledger.undone_by(event)
+    return cast(Event, dict(zip(Event.__annotations__, cells, strict=True)))

@@ -17,7 +17,7 @@ from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.base import Store
 from fastid.store.ledger import Decision, Head
-from fastid.store.raw import stack_raw
+from fastid.store.raw import column_or_nulls, stack_raw
 from fastid.store.registry import place_keys
 from fastid.store.rows import Rows
 from fastid.store.snapshot import Snapshot
@@ -214,7 +214,7 @@ class IndexPool(Pool):
 
     def _set_barriers(self) -> None:
         """Beyond the rules and the decisions, two people whose ids the user gave merge only by a link."""
-        rules, raw = self.head.rules, stack_raw(self._raw) if self._raw else None
+        rules, raw = self.head.rules, stack_raw(self._raw or [pa.table({})])
         self._rules = bounds = bounds_of(rules, self.fields, self.records, raw) if any(rules) else None
         named = [key if key and number_of(key) < 0 else "" for key in self.given + self.held[self.n_loose :]]
         if any(named):
@@ -228,11 +228,8 @@ def given_entities(store: Store, snapshot: Snapshot, places: np.ndarray) -> list
     """What the user wrote in the column of entities, where that is or leads to the record's person."""
     if snapshot.entity_column is None or not len(places):
         return [""] * len(places)
-    raw = snapshot.registry.raw(places)
-    if snapshot.entity_column not in raw.column_names:
-        return [""] * len(places)
-    cells, people = raw[snapshot.entity_column].to_pylist(), people_of(snapshot.registry.take(places))
-    pairs = list(zip(cells, people, strict=True))
+    cells = column_or_nulls(snapshot.registry.raw(places), snapshot.entity_column).to_pylist()
+    pairs = list(zip(cells, people_of(snapshot.registry.take(places)), strict=True))
     with store.reading() as (_, ledger):
         leads = ledger.aliases(list({cell for cell, person in pairs if cell and cell != person}))
     return [cell if leads.get(cell, cell) == person else "" for cell, person in pairs]

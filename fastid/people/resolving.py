@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.events import progress
+from fastid.events import notice, progress
 from fastid.people.ids import people_of, texts
 from fastid.people.index_pool import NOWHERE, IndexPool
 from fastid.people.links import first_equal, given_clusters
+from fastid.people.merging import Bounds
 from fastid.people.recording import head_of, judge, record
-from fastid.people.rules import Asked, bounds_of, raw_columns
+from fastid.people.rules import Asked, bounds_of, raw_columns, wordings
 from fastid.people.sources import check_name, named_ids
 from fastid.schema.cleaning import as_records
 from fastid.schema.reader import ID, column_of
@@ -73,6 +74,8 @@ def resolved(
         progress("Recording")
         before, people[fresh], statuses[fresh] = record(pool, clustering, keep)
         chances[fresh] = clustering.probabilities[: len(fresh)]
+    if rules != head.rules:
+        _announce(before, rules)
     if rows and found:
         same = np.array(list(found))
         which, places = before.registry.find(ID, column_of(rows.records.take(same), ID))
@@ -175,9 +178,21 @@ def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[in
 
 def breaking(snapshot: Snapshot[Learned], rules: Rules) -> np.ndarray:
     """Records of the stored people who break a rule."""
+    places, records, bounds = _stored_bounds(snapshot, rules)
+    return places[bounds.broken(given_clusters(records)).any(axis=1)]
+
+
+def _announce(snapshot: Snapshot[Learned], rules: Rules) -> None:
+    """A rule lasts, so one that is misspelt or names a column without dates must not pass unseen."""
+    floors, ceilings = (np.isfinite(side).any(axis=0) for side in _stored_bounds(snapshot, rules)[2])
+    for wording, applies in zip(wordings(rules), floors & ceilings, strict=True):
+        notice(
+            f"The index keeps the rule that {wording}." + " It applies to no record so far." * (not applies)
+        )
+
+
+def _stored_bounds(snapshot: Snapshot[Learned], rules: Rules) -> tuple[np.ndarray, Records, Bounds]:
     registry, fields = snapshot.registry, snapshot.learned.fields
-    places = registry.places()
-    records = registry.take(places)
-    people = given_clusters(records)
-    raw = registry.raw(places) if raw_columns(rules, fields) else None
-    return places[bounds_of(rules, fields, records, raw).broken(people).any(axis=1)]
+    records = registry.take(places := registry.places())
+    raw = registry.raw(places) if raw_columns(rules, fields) else pa.table({})
+    return places, records, bounds_of(rules, fields, records, raw)

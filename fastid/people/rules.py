@@ -18,6 +18,7 @@ from fastid.schema.number import parse_number
 from fastid.schema.reader import ID, column_of
 from fastid.schema.schema import Schema
 from fastid.store.ledger import Rules
+from fastid.store.raw import column_or_nulls
 from fastid.tables.columns import find_column, listed
 from fastid_ext.records import Records
 
@@ -33,7 +34,7 @@ class Asked(NamedTuple):
     in_order: Orders = None
 
     def added_to(self, rules: Rules, fields: Schema, columns: Sequence[str]) -> Rules:
-        """An empty list drops the rules of its kind."""
+        """An empty list or name drops the rules of its kind."""
 
         def known(name: str) -> str:
             found = find_column(fields.names, name) or find_column(columns, name)
@@ -45,7 +46,7 @@ class Asked(NamedTuple):
             return found
 
         def added(old: tuple[Any, ...], asked: Any, read: Callable[[Any], Iterable[Any]]) -> tuple[Any, ...]:
-            new = [] if asked is None else list(read(asked))
+            new = [] if asked in (None, "", ("",), [""]) else list(read(asked))
             return tuple(dict.fromkeys([*old, *new])) if new or asked is None else ()
 
         return Rules(
@@ -92,27 +93,20 @@ def raw_columns(rules: Rules, fields: Schema) -> list[str]:
     return list(dict.fromkeys([*(name for name in rules.must_agree if name not in fields.names), *ordered]))
 
 
-def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table | None) -> Bounds:
-    """`raw` holds the same rows. A column that it lacks is missing, and a missing value breaks no rule."""
-
-    def given(name: str) -> pa.ChunkedArray:
-        if raw is None or name not in raw.column_names:
-            return pa.chunked_array([pa.nulls(len(records), pa.string())])
-        return raw[name]
+def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table) -> Bounds:
+    """`raw` holds the same rows, if there are `raw_columns`. A missing value breaks no rule."""
 
     def values(name: str) -> Records:
-        return (
-            column_of(records, fields.names.index(name))
-            if name in fields.names
-            else plain_values(given(name))
-        )
+        if name in fields.names:
+            return column_of(records, fields.names.index(name))
+        return plain_values(column_or_nulls(raw, name))
 
     def span(name: str) -> np.ndarray:
         if any(field.name == name and isinstance(field, DateField) for field in fields):
             firsts, positions = np.unique(first_equal(cells := values(name)), return_inverse=True)
             dates = [re.findall(r"[\d?]{8}", cell.decode()) for cell in cells.take(firsts).column(0)]
             return np.array(list(map(_date_span, dates))).reshape(-1, 2)[positions].T
-        texts, positions = distinct_cells(given(name))
+        texts, positions = distinct_cells(column_or_nulls(raw, name))
         return np.array(list(map(_span, texts))).reshape(-1, 2)[positions].T
 
     columns = [agreeing(values(name)) for name in rules.must_agree]

@@ -113,22 +113,6 @@ class Stored(Struct):
     record: dict[str, str | None]
 
 
-class Event(Struct):
-    event: int
-    time: str
-    action: str
-    record_id: str | None
-    other_id: str | None
-    person_id: str | None
-    former_person_id: str | None
-    probability: float | None
-    model: str | None
-    by: str | None
-    note: str | None
-    undoes: int | None
-    undone_by: int | None
-
-
 class Resolved(Struct):
     id: str
     person_id: str

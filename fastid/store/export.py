@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from fastid.store.packing import verify
+from fastid.store.raw import column_or_nulls
 from fastid.store.snapshot import Snapshot
 from fastid.tables.lists import list_items, lists_in, spaced_column
 from fastid.threads import spans
@@ -25,8 +26,7 @@ def export_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
         unseen = set(table.column_names) - listed - {snapshot.id_column, snapshot.entity_column}
         listed |= {name for name in unseen if any(any(items) for _, items in lists_in(table[name]))}
     for table in _raw_batches(snapshot):
-        present, nothing = set(table.column_names), pa.chunked_array([pa.nulls(len(table), pa.string())])
-        columns = {name: table[name] if name in present else nothing for name in snapshot.columns}
+        columns = {name: column_or_nulls(table, name) for name in snapshot.columns}
         columns |= {name: _as_lists(columns[name]) for name in listed}
         columns |= {} if knows_lists else {name: spaced_column(column) for name, column in columns.items()}
         yield pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -65,3 +65,12 @@ def stack_raw(tables: Sequence[pa.Table]) -> pa.Table:
     import pyarrow as pa
 
     return pa.concat_tables(tables, promote_options="default")
+
+
+def column_or_nulls(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """A column that these records' own table lacked is missing in each."""
+    import pyarrow as pa
+
+    return (
+        table[name] if name in table.column_names else pa.chunked_array([pa.nulls(len(table), pa.string())])
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.schema.reader import ID, Reader, column_of, with_keys
+from fastid.schema.schema import Schema
 from fastid.store.origins import Naming, Origins
 from fastid.store.raw import stack_raw
 from fastid.store.registry import Registry
@@ -36,9 +37,8 @@ class Rows(NamedTuple):
 
     @classmethod
     def at(cls, registry: Registry, places: np.ndarray) -> "Rows":
-        """At least one place."""
         numbers, rows = places.T
-        parts = [cls.of(registry.segments[number], rows[numbers == number]) for number in np.unique(numbers)]
+        parts = [cls.of(registry.segments[n], rows[numbers == n]) for n in np.unique(numbers).tolist() or [0]]
         return cls.concatenate(parts).take(np.argsort(np.argsort(numbers, kind="stable")))
 
     @classmethod
@@ -52,6 +52,16 @@ class Rows(NamedTuple):
         if np.array_equal(rows, np.arange(len(self.records))):
             return self
         return Rows(self.records.take(rows), self.raw.take(as_arrow(rows)), self.origins.take(rows))
+
+    def by_field(self, fields: Schema) -> list[pa.ChunkedArray]:
+        """Each field's text before cleaning, from whichever columns each row's own table had for it."""
+        (distinct, numbers), chunks = self.origins, [list[pa.Array]() for _ in fields]
+        for number, origin in enumerate(distinct):
+            table = self.raw if len(distinct) == 1 else self.raw.filter(as_arrow(numbers == number))
+            for found, column in zip(chunks, origin.alignment(fields).table(table), strict=True):
+                found += column.chunks
+        back_in_order = as_arrow(np.argsort(np.argsort(numbers, kind="stable")))
+        return [pa.chunked_array(found, pa.string()).take(back_in_order) for found in chunks]
 
     def with_entities(self, entities: Records) -> "Rows":
         return self._replace(records=with_keys(self.records, column_of(self.records, ID), entities))

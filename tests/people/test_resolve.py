@@ -223,6 +223,26 @@ def test_the_best_value_is_the_commonest_then_the_longest(empty):
     assert (row["person_id"], row["n_records"], person.records["3"]["first_name"]) == ("x", 4, "ANN")
 
 
+def test_a_fields_value_may_come_from_a_source_with_other_columns(empty):
+    assert len(empty.people()) == 0
+    empty.resolve(BOB | {"id": "b", "sex": "M"})
+    empty.resolve({"id": "a", "Name": "Annika Vellacourt", "Sex": "2"}, mapping={"Sex:2": "F"})
+    wanted = {"first_name": "Annika", "last_name": "Vellacourt", "sex": "F", "city": None}
+    assert empty.person("a").values.items() >= wanted.items() <= empty.people().to_pylist()[0].items()
+    assert empty.person("a").records["a"]["sex"] == "2" and empty.person("b").values["Name"] is None
+
+
+def test_a_rule_that_binds_nobody_is_pointed_out_and_can_be_dropped(desk):
+    write_table(read_table([ANN | {"id": 1}]), "ann.csv")
+    words = "resolve", "index", "ann.csv", "--source", "lab", "--model", "model"
+    said = run(*words, "--one-per", "labs", "--one-per", "lab", "--in-order", "birth_date,city").stderr
+    assert (
+        "of 'labs'. It applies to no" in said and "of 'lab'.\n" in said and "'city'. It applies to no" in said
+    )
+    run(*words, "--one-per", "", "--in-order", "")
+    assert not any(fastid.Index.open("index")._now().head.rules)
+
+
 def test_an_export_carries_people_and_decisions_through_a_file(merged, desk):
     index, _, newer = merged
     index.resolve([ANN | {"id": "a"}, ANN | {"id": "b"}], must_agree="sex")
