@@ -1,8 +1,8 @@
 """The service over loopback: /identify beside an empty route, then while writes go on, and its memory.
 
-    python bench/service.py TASK
+    python -m bench.service TASK [--model MODEL]
 
-TASK is a folder from make_people.py. The clients run on the same machine, in this process.
+TASK is a folder from bench.make_people. The empty route is /health. The clients run in this process.
 """
 
 import argparse
@@ -19,7 +19,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
-from running import records_of, run_fastid, show
+
+from bench.running import records_of, run_fastid, show
 
 MOST_SECONDS = 600  # for one phase
 
@@ -74,14 +75,8 @@ async def measure(port: int, queries: list[dict[str, str]], args: argparse.Names
     await ask(lookups, len(lookups), 1)
     for n_clients in (1, args.clients):
         bare, full = await ask(empty, args.n, n_clients), await ask(lookups, args.n, n_clients)
-        show(
-            {
-                "clients": n_clients,
-                "empty": bare,
-                "identify": full,
-                "ratio": full["a_second"] / bare["a_second"],
-            }
-        )
+        ratio = full["a_second"] / bare["a_second"]
+        show({"clients": n_clients, "empty": bare, "identify": full, "ratio": ratio})
     for step in range(1, 5):
         await ask(lookups, args.soak // 4, args.clients)
         show({"requests": step * (args.soak // 4), **gauges(port)})
