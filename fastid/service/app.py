@@ -109,7 +109,9 @@ class App:
         if allowed := ", ".join(methods):
             raise RefusalError(405, f"This path takes {allowed}.", {b"allow": allowed.encode()})
         raise RefusalError(
-            404, "There is no such route. /openapi.json lists them; write a / in an id as %2F."
+            404,
+            "There is no such route. /openapi.json lists them, and /review is the clerk's page. In an id, "
+            "write / as %2F.",
         )
 
 
@@ -140,7 +142,8 @@ def _refusal_for(error: Exception, route: str) -> RefusalError:
     if isinstance(error, RefusalError):
         return error
     if isinstance(error, InputError):
-        return RefusalError(409 if isinstance(error, ContradictionError) else 422, str(error))
+        text = str(error).replace("--map THEIRS=OURS", "mapping={THEIRS: OURS}")
+        return RefusalError(409 if isinstance(error, ContradictionError) else 422, text)
     if isinstance(error, StoreError):
         _log.error("%s: %s", route, error)
         return RefusalError(

@@ -166,8 +166,9 @@ class FolderStore:
         """Whether the folder is empty or holds an index, even a damaged or unfinished one."""
         if not os.path.isdir(self.path):
             return False
-        names, token = os.listdir(self.path), lock.read(self._lock_file)
-        if not names or lock.is_sound(token) or (names == [lock.NAME] and not token):
+        names = set(os.listdir(self.path)) - {"lost+found"}  # An empty volume has that folder.
+        token = lock.read(self._lock_file)
+        if not names or lock.is_sound(token) or (names == {lock.NAME} and not token):
             return True
         try:
             with database.reading(self._database) as transaction:

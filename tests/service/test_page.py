@@ -68,13 +68,20 @@ def test_a_lookup_shows_markup_as_text(page):
     expect(page.get_by_role("status")).to_contain_text("YYYY-MM-DD")
     page.get_by_label("Birth date").fill("1931-05-06")
     press(page, "Enter")
-    best = page.locator("#found .card").first
+    expect(best := page.locator("#found .card")).to_have_count(1)
     expect(best).to_contain_text(MARKUP)
     expect(best).to_contain_text("one slip apart")
     expect(best.locator("mark")).to_have_text(["i", "e"])
     best.get_by_role("button", name="<i>/</i>").click()
     expect(page.locator("#person")).to_contain_text(MARKUP)
     assert page.locator("img, b, i").count() == 0
+
+
+def test_a_dates_differences_are_marked_by_position(page):
+    for label, value in {"First name": "Quentin", "Last name": MARKUP, "Birth date": "1931-05-60"}.items():
+        page.get_by_label(label).fill(value)
+    press(page, "Enter")
+    expect(page.locator("#found .card").first.locator("mark")).to_have_text(["60", "06"])
 
 
 def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):

@@ -69,6 +69,7 @@ def test_tokens_over_tls(make_folder, tmp_path):
         assert service.url.startswith("https:")
         assert statuses("GET", "/health") == [200] * 4
         assert statuses("GET", "/records/r1") == statuses("GET", "/metrics") == [401, 401, 200, 200]
+        assert statuses("GET", "/review/pairs") == statuses("GET", "/review/fields") == [401, 401, 200, 200]
         assert statuses("POST", "/link", PAIR) == [401, 401, 403, 200]
 
 
@@ -125,6 +126,7 @@ def test_errors_logs_and_metrics_hold_no_values(reader):
         metrics := reader.ask("GET", "/metrics").text,
         reader.log.read_text(),
     ]
+    assert "--map" not in str(told)
     assert "Vellacourt" not in str(told) and 'route="GET /records/{id}",status="404"' in metrics
 
 

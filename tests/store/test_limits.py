@@ -67,6 +67,7 @@ def test_a_folder_that_another_user_owns_can_be_built_in(tmp_path, monkeypatch):
         raise PermissionError(errno.EPERM, "Operation not permitted")
 
     sync = disk.sync_folder
+    (tmp_path / "lost+found").mkdir()
     monkeypatch.setattr(os, "chmod", refuse)
     monkeypatch.setattr(disk, "sync_folder", lambda path: sync(path) if path == str(tmp_path) else refuse())
     assert len(build(people(0, 3), tmp_path)) == 3

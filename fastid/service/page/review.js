@@ -4,6 +4,7 @@ import {card, comparison, element, history, link, percent, records, titleOf} fro
 
 const $ = id => document.getElementById(id);
 const MOST_PAIRS = 100;
+const LEAST_SHOWN = 0.01, NEAREST = 3;  // The other candidates are strangers, whose records the clerk need not see.
 const KEYS = {y: "same", n: "different", u: "undo", ArrowLeft: "previous", ArrowRight: "next"};
 const state = {writable: false, busy: false, pairs: [], at: 0, decided: []};
 
@@ -77,7 +78,8 @@ async function search() {
     unknown: match.candidates.length ? "Nobody fits well enough. These are the nearest." :
       "Nobody is near, or too many people fit so little. Add what else you know.",
   }[match.status];
-  const cards = match.candidates.map(({id, probability, explanation}) => card(
+  const shown = match.candidates.filter((each, at) => each.probability >= LEAST_SHOWN || at < (match.id ? 1 : NEAREST));
+  const cards = shown.map(({id, probability, explanation}) => card(
     `${id === match.id ? "Match" : "Candidate"}, ${percent(probability)} likely`,
     comparison("You asked", recordLink(id), explanation)));
   $("found").replaceChildren(element("h1", {}, verdict), ...cards);

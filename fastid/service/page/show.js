@@ -38,7 +38,9 @@ function differences(...cells) {
   const [a, b] = sides.map(letters => letters.map(letter => letter.toLowerCase()));
   const nothing = !a.length || !b.length || a.join() === b.join();
   const shared = sides.map(letters => letters.map(() => nothing));
-  if (!nothing && Math.max(a.length, b.length) <= MOST_MARKED) {
+  if (a.length === b.length && !/\p{L}/u.test([...a, ...b].join(""))) {  // Dates and numbers go by position.
+    shared.fill(a.map((digit, at) => digit === b[at]));
+  } else if (!nothing && Math.max(a.length, b.length) <= MOST_MARKED) {
     const longest = Array.from({length: a.length + 1}, () => new Array(b.length + 1).fill(0));
     for (let i = a.length - 1; i >= 0; i--) {
       for (let j = b.length - 1; j >= 0; j--) {
