@@ -70,6 +70,11 @@ def resolved(
             reopened=breaking(snapshot, rules) if rules != head.rules else NOWHERE,
             threads=threads,
         )
+        if n_replaced := np.count_nonzero(pool.places[: len(fresh), 0] >= 0):
+            notice(
+                f"Replacing the stored records that have the ids of {n_replaced:,} in {table.name}. If two "
+                "systems number their records alike, give each its own source= (--source)."
+            )
         clustering = judge(pool, cautious=True)
         progress("Recording")
         before, people[fresh], statuses[fresh] = record(pool, clustering, keep)

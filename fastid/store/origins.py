@@ -14,7 +14,7 @@ from fastid.errors import StoreError
 from fastid.schema.births import birth_part, date_parts
 from fastid.schema.date import DateField
 from fastid.schema.field import Field
-from fastid.schema.pairing import IGNORE, Alignment, codes_for
+from fastid.schema.pairing import FAMILY_FIRST, IGNORE, Alignment, codes_for
 from fastid.schema.reader import Reader
 from fastid.schema.schema import Schema
 from fastid.store.segment import Segment
@@ -159,7 +159,7 @@ class Naming:
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
-    names = [IGNORE, *(name for field in fields for name in (field.name, *field.columns))]
+    names = [IGNORE, FAMILY_FIRST, *(name for field in fields for name in (field.name, *field.columns))]
     if any(birth_part(field.name) for field in fields if field.version > 1):
         titles = [ours for _, ours in mapping]
         names += [title for title in titles if birth_part(title) in ("age", "year")]

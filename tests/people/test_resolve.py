@@ -302,11 +302,23 @@ def test_a_lone_record_is_stored_even_if_it_identifies_nobody(sample, model):
         index.resolve([{"id": key, "sex": "F", "Wer": "Roe"} for key in range(20)])
 
 
-def test_a_column_that_was_ignored_stays_so_under_another_model(empty, model):
-    empty.add(ANN | {"id": "a"}, mapping={"city": "ignore"})
+@pytest.mark.parametrize(
+    ("record", "mapping"),
+    [(ANN, {"city": "ignore"}), ({"Client": "Vellacourt Annika"}, {"Client": "family_name_first"})],
+)
+def test_a_mapping_that_names_no_field_holds_under_another_model(empty, model, record, mapping):
+    empty.add(record | {"id": "a"}, mapping=mapping)
     before = empty.neighbors(ANN)
     empty.use_model(model)
     assert empty.neighbors(ANN) == before
+
+
+def test_a_record_that_takes_anothers_id_is_pointed_out(empty):
+    events = []
+    with fastid.listen(events.append):
+        for record in (ANN, ANN, BOB):
+            empty.resolve(record | {"id": 1})
+    assert sum("have the ids of 1 in" in event.text for event in events) == 1
 
 
 def test_rows_are_numbered_only_where_that_replaces_nobody(empty):
