@@ -155,7 +155,7 @@ class Trainer:
             self.untrained = self.untrained._replace(describer=describer)
             draft = replace(draft, searcher=draft.searcher._replace(describer=describer))
         metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
-        strangers, duplicated = self._strangers_for(draft, pairs)
+        strangers, duplicated = self._strangers_for(draft, pairs, labelled=labelled)
         guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
         count = int(min(np.interp(n_records, *_MASKED_QUERIES), _MASKS_A_QUERY * len(pairs)))
         count = min(count, _MASKS_A_PATTERN * 2 ** len(self.fields))
@@ -200,7 +200,9 @@ class Trainer:
         learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
 
-    def _strangers_for(self, draft: Draft, pairs: LabelledPairs) -> tuple[LabelledPairs, float]:
+    def _strangers_for(
+        self, draft: Draft, pairs: LabelledPairs, *, labelled: bool
+    ) -> tuple[LabelledPairs, float]:
         """Whom to hide, and the share of the registry's records that seem to be in it twice.
 
         The pairs' own queries have real mistakes, so they are the better strangers, unless their people lack
@@ -211,8 +213,13 @@ class Trainer:
             return pairs, 0.0
         stored = company_of(draft.searcher, probes, self.threads)
         duplicated = float(stored.copied.mean())
-        labelled = company_of(draft.searcher, pairs.own.span(slice(PROBES)), self.threads)
-        if duplicated > MOST_DUPLICATED or not has_more_relatives(stored, labelled):
+        if (
+            not labelled or duplicated > MOST_DUPLICATED
+        ):  # Without labels, the pairs are of the registry's people.
+            return pairs, duplicated
+        if not has_more_relatives(
+            stored, company_of(draft.searcher, pairs.own.span(slice(PROBES)), self.threads)
+        ):
             return pairs, duplicated
         notice(
             "The labelled people have few relatives, so the registry's own records stand in for strangers."
