@@ -1,12 +1,15 @@
 """The errors of `fastid match` on some tasks, with one configuration for all.
 
-    python -m bench.accuracy TASK... [--splink]
+    python -m bench.accuracy TASK... [--seeds 0 1 2] [--splink]
 
 Prints a line of JSON for each task and way of learning. A task's folder is named after its Splink setup:
-clinic, historical, febrl, households or survey, with anything after that.
+clinic, historical, febrl, households or survey, with anything after that. `stated_frr` and `stated_far` are
+what fastid expects of the queries, `warned` says whether it gave any warning, and `distrusted` whether one
+said that these rates cannot be trusted. The `capped` figures are under --max-far 0.01.
 """
 
 import re
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,33 +30,49 @@ def spoil_labels(source: Path, target: Path) -> None:
     table.to_csv(target, index=False)
 
 
-def candidate_recall(task: Path, model: Path) -> float:
-    """How often the right person is among a member's candidates."""
+def forecast(task: Path, model: Path) -> dict[str, float]:
+    """What fastid says of the task, and how often the right person is among a member's candidates."""
     import fastid
+    from fastid.index.doubts import warn_if_weak
+    from fastid.model import learned_of
     from fastid.tables import read_table
 
-    pairs = fastid.Index.build(task / "registry.csv", model=model).candidate_pairs(task / "queries.csv")
+    events: list[fastid.Event] = []
+    with fastid.listen(events.append):
+        index = fastid.Index.build(task / "registry.csv", model=model)
+        warn_if_weak(learned_of(model), len(index))  # as training did
+        stated, pairs = (
+            index.error_rates(queries=task / "queries.csv"),
+            index.candidate_pairs(task / "queries.csv"),
+        )
+    warnings = [event.text for event in events if event.kind == "warning"]
     found, truth = (
         set(zip(table["query_id"].to_pylist(), table["registry_id"].to_pylist(), strict=True))
         for table in (pairs, read_table(task / "truth.csv"))
     )
-    return len(found & truth) / sum(bool(member) for _, member in truth)
+    return {
+        "stated_frr": stated.frr,
+        "stated_far": stated.far,
+        "warned": bool(warnings),
+        "distrusted": any("cannot be trusted" in text for text in warnings),
+        "among_candidates": len(found & truth) / sum(bool(member) for _, member in truth),
+    }
 
 
-def measure(task: Path, way: str, scratch: Path) -> dict[str, float]:
+def measure(task: Path, way: str, seed: int, scratch: Path) -> dict[str, float]:
     tables, out, model = (task / "registry.csv", task / "queries.csv"), scratch / "out.csv", scratch / "model"
     labels = task / "train.csv"
     if way == "wrong-labels":
         in_new_process(spoil_labels, labels, labels := scratch / "train.csv")
     options = [] if way == "no-labels" else ["--train", labels]
     options += ["--trees", 0] if way == "metric-alone" else []
-    cost = run_fastid("match", *tables, "-o", out, "--save-model", model, *options)
+    cost = run_fastid("match", *tables, "-o", out, "--save-model", model, "--seed", seed, *options)
     figures = scores_of(out, task) | cost._asdict()
     if way in ("labels", "no-labels"):
         run_fastid("match", *tables, "-o", out, "--model", model, "--max-far", 0.01)
         capped = scores_of(out, task)
         figures |= {"capped_far": capped["far"], "capped_found": 1 - capped["frr"]}
-        figures["among_candidates"] = in_new_process(candidate_recall, task, model)
+        figures |= in_new_process(forecast, task, model)
     return figures
 
 
@@ -61,12 +80,13 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("tasks", type=Path, nargs="+")
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--splink", action="store_true", help="also run Splink, with labels and without")
     given = parser.parse_args()
     with TemporaryDirectory() as scratch:
         for task in given.tasks:
-            for way in given.ways:
-                show({"task": task.name, "way": way, **measure(task, way, Path(scratch))})
+            for way, seed in product(given.ways, given.seeds):
+                show({"task": task.name, "way": way, "seed": seed, **measure(task, way, seed, Path(scratch))})
             for options in ([], ["--no-labels"]) if given.splink else ():
                 setup, out = re.split(r"[^a-z]", task.name)[0], Path(scratch, "splink.csv")
                 run_splink(given.peer, setup, task, out, *options)

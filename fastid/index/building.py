@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastid.events import notice, progress
+from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
 from fastid.schema.reader import Reader
 from fastid.score.learned import Learned
@@ -20,7 +21,7 @@ from fastid.tables.columns import listed
 from fastid.tables.source import Input, Reading
 from fastid.training.idle import IdleFieldsError
 from fastid.training.inputs import TrainingInputs, no_entity, one_set_of_people
-from fastid.training.recipe import Settings, learn, warn_if_weak
+from fastid.training.recipe import Settings, learn
 
 
 def apply_model(table: Input, learned: Learned, threads: int | None, keep: Keep) -> Snapshot[Learned]:

@@ -25,7 +25,7 @@ from fastid.store.folder import FolderStore
 from fastid.store.snapshot import Snapshot
 from fastid.tables.source import Input
 from fastid.training.inputs import TrainingInputs
-from fastid.training.recipe import Settings, warn_if_weak
+from fastid.training.recipe import Settings
 
 
 def resolve_at(
@@ -87,5 +87,5 @@ def _learn(
             "(--train) or a model (--model), or run retrain once the index has grown."
         )
     learned = supervision.learned or model_from_the_table(pool, supervision.marks, settings)
-    warn_if_weak(learned, len(pool.searched))
+    doubts.warn_if_weak(learned, len(pool.searched))
     return learned

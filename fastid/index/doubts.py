@@ -1,17 +1,26 @@
-"""Warns when an index is unlike the registry on which its model's error rates were measured."""
+"""Warns where a model's error rates cannot be trusted in a registry, whatever the queries."""
 
 import math
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from fastid.events import warn
+from fastid.score.calibration import ErrorRates
+from fastid.score.decision import Judge
 from fastid.score.learned import Learned
-from fastid.score.profile import survey
+from fastid.score.profile import MOST_DUPLICATED, survey
 from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
 
 RETRAIN = "Run retrain on the index, with labels or some queries, or train a model on this registry."
+UNCHECKED = (
+    "Without labels, the expected error rates cannot be trusted here: with so little to compare, a member "
+    "whose record differs looks like a stranger, and is not counted as missed. Labelled records (--train) "
+    "would show the true rates."
+)
 
+_WEAK_F1 = 0.9
 _MOST_GROWTH = 10
 _LEAST_RECORDS = 500  # Fewer say little of how common values are, and crowd nobody.
 _MOST_COMMONER = 3.0
@@ -23,6 +32,36 @@ _MOST_TOPICS = 1000  # A service's callers may send ever new keys.
 
 _found: WeakKeyDictionary[Learned, tuple[int, dict[str, str]]] = WeakKeyDictionary()
 _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
+
+
+def warn_if_weak(learned: Learned, n_records: int) -> None:
+    """Of a model that has just been learned."""
+    best, profile = _best_rates(learned, n_records), learned.profile
+    if profile is not None and profile.duplicated > MOST_DUPLICATED:
+        warn(
+            f"About {profile.duplicated:.0%} of the registry's records seem to be of people who are in it "
+            "twice. They will be ambiguous, and the expected error rates cannot be trusted. Make each one "
+            "person with fastid resolve, or group their records in a column 'entity'."
+        )
+    elif best.f1 < _WEAK_F1:
+        warn(
+            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
+            f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
+            "would help."
+        )
+    if needs_labels(learned, n_records):
+        warn(UNCHECKED)
+
+
+def needs_labels(learned: Learned, n_records: int) -> bool:
+    # A name is one piece of evidence however many fields it fills: an alias or another script spoils all.
+    is_name = learned.fields.is_name
+    n_pieces = is_name.count(False) + any(is_name)
+    return not learned.labelled and (n_pieces < 2 or _best_rates(learned, n_records).f1 < _WEAK_F1)
+
+
+def _best_rates(learned: Learned, n_records: int) -> ErrorRates:
+    return Judge(replace(learned, max_far=None), n_records or learned.calibration.n_records).rates
 
 
 def warn_once(learned: Learned, topic: str, text: str) -> None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress, warn
+from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
 from fastid.people.labels import own_labels
 from fastid.schema.planning import IGNORE, refined
@@ -19,7 +20,7 @@ from fastid.store.reindexing import in_stored_order, reindexed, under_model
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import find_column
 from fastid.training.inputs import TrainingInputs, one_set_of_people
-from fastid.training.recipe import Settings, learn, warn_if_weak
+from fastid.training.recipe import Settings, learn
 from fastid.training.unlabelled import Marks
 
 _SAMPLE_ROWS = 20_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastid.events import warn
-from fastid.index.doubts import unfit
+from fastid.index.doubts import UNCHECKED, needs_labels, unfit
 from fastid.score.calibration import RIGHT
 from fastid.score.decision import Judge
 from fastid.score.learned import Learned
@@ -44,6 +44,7 @@ class Watch:
 
     def finish(self) -> None:
         self.doubts = list(unfit(self.snapshot).values())
+        self.doubts += [UNCHECKED] * needs_labels(self.snapshot.learned, self.snapshot.registry.n_records)
         if self._sample.n_queries:
             seen = self._sample.seen
             outlook = outlook_of(self.judge, seen, seen.statuses == MATCH)

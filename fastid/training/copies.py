@@ -19,7 +19,7 @@ _WITH_NAMES = 0.4  # the share of the copies that keep the given and family name
 
 
 def altered(records: Records, fields: Schema, columns: Mapping[int, list[bytes]]) -> Records:
-    """The records with other cells in some fields. Every copy that this module makes passes through here."""
+    """The records with other cells in some fields."""
     return fields.assembled(
         columns[at] if at in columns else column_of(records, at) for at in range(records.width)
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastid.schema.bytewise import holding
 from fastid.schema.names.kind import MARKS
 from fastid.schema.reader import ENTITY, ID, with_keys
 from fastid.store.registry import Registry
@@ -53,12 +54,5 @@ def _like_registry(labelled: Records, registry: Registry, rng: np.random.Generat
 
 
 def _marked(records: Records) -> np.ndarray:
-    flags = np.zeros(len(records) * records.width, bool)
-    start, stop = records.offsets[0], records.offsets[-1]
-    flags[
-        np.searchsorted(
-            records.offsets, start + np.flatnonzero(records.data[start:stop] == MARKS[0]), "right"
-        )
-        - 1
-    ] = True
-    return flags.reshape(len(records), -1)[:, :ID]
+    cells = Records(records.offsets, records.data, 1)
+    return holding(cells, MARKS).reshape(len(records), -1)[:, :ID]

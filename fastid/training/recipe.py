@@ -11,7 +11,6 @@ from fastid.schema.noise import invent
 from fastid.schema.reader import ID
 from fastid.score.decision import Decision, Judge, estimate_stranger_share
 from fastid.score.learned import Learned
-from fastid.score.profile import MOST_DUPLICATED
 from fastid.score.scorer import DEFAULT_TREES
 from fastid.search.budget import check_budget
 from fastid.search.exact import Retriever
@@ -35,7 +34,6 @@ _LEAST_RECORDS = 300
 _FLOOD_SHARE = 0.05
 _OVERLAP_SHARE = 0.02
 _SHARE_QUERIES = 3000
-_WEAK_F1 = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,27 +173,3 @@ def _stranger_share(
     share = estimate_stranger_share(totals, 1 - learned.calibration.recall)
     notice(f"About {share:.0%} of the queries seem to be strangers to the registry.")
     return share
-
-
-def warn_if_weak(learned: Learned, n_records: int) -> None:
-    best = Judge(replace(learned, max_far=None), n_records or learned.calibration.n_records).rates
-    fields, profile = learned.fields, learned.profile
-    if profile is not None and profile.duplicated > MOST_DUPLICATED:
-        warn(
-            f"About {profile.duplicated:.0%} of the registry's records seem to be of people who are in it "
-            "twice. They will be ambiguous, and the expected error rates cannot be trusted. Make each one "
-            "person with fastid resolve, or group their records in a column 'entity'."
-        )
-    elif best.f1 < _WEAK_F1:
-        warn(
-            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
-            f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
-            "would help."
-        )
-    # A name is one piece of evidence however many fields it fills: an alias or another script spoils all.
-    if not learned.labelled and (best.f1 < _WEAK_F1 or fields.is_name.count(False) + any(fields.is_name) < 2):
-        warn(
-            "Without labels, the expected error rates cannot be trusted here: with so little to compare, a "
-            "member whose record differs looks like a stranger, and is not counted as missed. Labelled "
-            "records (--train) would show the true rates."
-        )

@@ -13,6 +13,7 @@ from fastid.schema.v1.name import nickname_families
 from fastid.score.evidence import Evidence, describer_for
 from fastid.score.learned import Learned
 from fastid.score.profile import MOST_DUPLICATED, Profile, survey
+from fastid.score.sparse import SparseScorer
 from fastid.score.weights import Weights, differs
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
@@ -148,7 +149,7 @@ class Trainer:
 
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
-        pairs, n_records = pairs.first(MOST_QUERIES), self.registry.n_records
+        pairs = pairs.first(MOST_QUERIES)
         if self.letters is not None:
             self.letters, pairs = taught_letters(self.letters, self.fields, pairs, labelled=labelled)
             describer = describer_for(self.fields, self.nicknames, self.letters)
@@ -156,15 +157,9 @@ class Trainer:
             draft = replace(draft, searcher=draft.searcher._replace(describer=describer))
         metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
         strangers, duplicated = self._strangers_for(draft, pairs, labelled=labelled)
-        guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
-        count = int(min(np.interp(n_records, *_MASKED_QUERIES), _MASKS_A_QUERY * len(pairs)))
-        count = min(count, _MASKS_A_PATTERN * 2 ** len(self.fields))
-        few = masked(pairs, self.fields, count, self.rng)
-        lone = few if strangers is pairs else masked(strangers, self.fields, count, self.rng)
-        hopeful = few.take(
-            np.flatnonzero(guess.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS)
-        )
-        guess = replace(guess, reach=reach_for(metric, limits.radius, hopeful))
+        few = self._masked(pairs)
+        lone = few if strangers is pairs else self._masked(strangers)
+        guess = self._first_guess(draft, pairs, few)
         searcher = draft.searcher._replace(sparse=guess)
         real, copies = (
             ask_both(searcher, *sides, self.threads) for sides in ((pairs, strangers), (few, lone))
@@ -199,6 +194,18 @@ class Trainer:
         calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, self.registry)
         learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
+
+    def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
+        by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES)
+        count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2 ** len(self.fields))
+        return masked(pairs, self.fields, count, self.rng)
+
+    def _first_guess(self, draft: Draft, pairs: LabelledPairs, few: LabelledPairs) -> SparseScorer:
+        """Good enough to search for the masked copies, `few`, with."""
+        guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
+        hopeful = np.flatnonzero(guess.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS)
+        metric, radius = draft.searcher.retriever.metric, draft.searcher.limits.radius
+        return replace(guess, reach=reach_for(metric, radius, few.take(hopeful)))
 
     def _strangers_for(
         self, draft: Draft, pairs: LabelledPairs, *, labelled: bool

@@ -137,6 +137,14 @@ def test_values_that_the_registry_writes_differently_are_warned_of(index, sample
     assert "cannot be trusted" in heard(lambda: index.match(reversed_))[1][0]
 
 
+def test_a_model_of_names_alone_without_labels_warns_wherever_it_is_used(sample, tmp_path):
+    registry = sample["registry"].select(["first_name", "last_name"]).slice(0, 300)
+    index, warnings = heard(lambda: fastid.Index.build(registry, queries=registry.slice(0, 50), trees=2))
+    assert "cannot be trusted" in warnings[-1]
+    index.model.save(tmp_path / "model")
+    assert warnings[-1] in heard(fastid.Index.build(registry, model=tmp_path / "model").error_rates)[1]
+
+
 def test_an_old_model_warns_of_a_sparse_query_once(sample):
     index, _ = heard(lambda: fastid.Index.build(sample["registry"][:100], model=OLD_MODEL))
     full = next(row for row in sample["registry"].to_pylist() if all(row.values()))
