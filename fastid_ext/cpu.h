@@ -13,8 +13,15 @@
 #define FASTID_OUT_OF_LINE static
 #endif
 
-/* Define FASTID_PORTABLE to compile on x86 just what other processors get. */
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32) && !defined(FASTID_PORTABLE)
+/* Define FASTID_PORTABLE to compile on x86 just what other processors get. Define FASTID_EMULATED where the
+ * intrinsics are supplied in plain C, as .ci/avx512 does. */
+#if defined(FASTID_EMULATED)
+#define FASTID_X86 1
+#define FASTID_AVX2
+#define FASTID_AVX512
+
+static inline int fastid_best_cpu_level(void) { return 2; }
+#elif defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32) && !defined(FASTID_PORTABLE)
 #include <cpuid.h>
 #include <immintrin.h>
 

@@ -1,8 +1,9 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint32_t
 
 from fastid_ext.compare.comparison cimport NO_LEVEL
 from fastid_ext.dictionary cimport Span
-from fastid_ext.mahalanobis cimport Form, table_value
+from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, combine, table_value
 from fastid_ext.query cimport Offer, Query
 from fastid_ext.segment cimport Rows
 
@@ -28,6 +29,21 @@ cdef inline double floor_of(const Query* query, int variant, int field, int dept
                             else query.cells[variant][field].size):
         return table_value(query.form, field, NO_LEVEL)
     return floor_at(query.form, field, depth)
+
+
+cdef inline double unread_bound(const Query* query, const uint8_t* depths, double spread=0) noexcept nogil:
+    # `spread` bounds the distance of the field that is spread over bits.
+    cdef const Form* form = query.form
+    cdef double parts[MAX_FIELDS]
+    cdef double bound = INFINITY
+    cdef int variant, field
+    for variant in range(query.n_variants):
+        for field in range(form.n_fields):
+            parts[field] = floor_of(query, variant, field, depths[field])
+        if query.spread_field >= 0:
+            parts[query.spread_field] = max(parts[query.spread_field], spread)
+        bound = min(bound, combine(form.matrix, parts, form.n_fields))
+    return bound
 
 
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,

@@ -4,7 +4,6 @@ from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from fastid_ext.dictionary cimport Dictionary, rows_of
-from fastid_ext.mahalanobis cimport MAX_FIELDS
 from fastid_ext.nearest cimport consider, distance_by_bits, has_bits
 from fastid_ext.segment cimport stored
 from fastid_ext.shortcuts cimport PRINT_ROWS, PrintBlock, PrintLane, PrintProbe, Shortcuts, print_filter

@@ -39,10 +39,8 @@ typedef struct {
 static inline uint16_t print_of_signature(uint32_t signature) { return (uint16_t)(signature | signature >> 16); }
 
 #if defined(__GNUC__)
-#define PRINT_VECTOR(n_bytes) __attribute__((vector_size(n_bytes)))
 #define PRINT_IF(condition) ((Prints)(condition))
 #else
-#define PRINT_VECTOR(n_bytes)
 #define PRINT_IF(condition) ((Prints)-(condition))
 #endif
 #define PRINT_BEYOND_ONE(bits) ((bits) & ((bits) - 1))
@@ -51,7 +49,7 @@ static inline uint16_t print_of_signature(uint32_t signature) { return (uint16_t
 /* Defines a function that gives a bit for each row of a block whose costs are within the limit. */
 #define PRINT_PASSES(name, target, n_bytes)                                                                         \
     target FASTID_INLINE uint32_t name(const PrintProbe *probe, const uint16_t *block) {                            \
-        typedef uint16_t Prints PRINT_VECTOR(n_bytes);                                                              \
+        typedef uint16_t Prints FASTID_VECTOR(n_bytes);                                                             \
         enum { N = 2 * PRINT_ROWS / sizeof(Prints) };                                                               \
         Prints zero = {0}, sums[N] = {0}, print;                                                                    \
         uint64_t fours[PRINT_ROWS / 4];                                                                             \

@@ -10,15 +10,15 @@ filtered instead.
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL
+from fastid_ext.cosines cimport prove_by_bits
 from fastid_ext.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, checked_span, find_code
 from fastid_ext.dictionary cimport rows_of
-from fastid_ext.lists cimport BLOCK, Pending, cost_of, floor_at, floor_of, flush, read_lists, read_rows, sift
-from fastid_ext.mahalanobis cimport Form, combine, distance_at, table_value
+from fastid_ext.lists cimport BLOCK, Pending, cost_of, floor_at, flush, read_lists, sift, unread_bound
+from fastid_ext.mahalanobis cimport Form
 from fastid_ext.prototypes cimport filter_by_prototypes
 from fastid_ext.query cimport Offer
 from fastid_ext.shortcuts cimport Shortcuts
-from fastid_ext.sketch cimport bits_pass, prefetch
+from fastid_ext.sketch cimport prefetch
 
 cdef enum:
     # Costs, as `cost_of` gives them, tuned on one and ten million patients
@@ -74,21 +74,6 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
         if progress.costs[field] <= SEED_ROWS:
             read_equal(query, segment, progress, field, &pending)
     flush(query, segment, &pending)
-
-
-cdef double unread_bound(const Query* query, const uint8_t* depths, double spread=0) noexcept nogil:
-    # `spread` bounds the distance of the field that is spread over bits.
-    cdef const Form* form = query.form
-    cdef double parts[MAX_FIELDS]
-    cdef double bound = INFINITY
-    cdef int variant, field
-    for variant in range(query.n_variants):
-        for field in range(form.n_fields):
-            parts[field] = floor_of(query, variant, field, depths[field])
-        if query.spread_field >= 0:
-            parts[query.spread_field] = max(parts[query.spread_field], spread)
-        bound = min(bound, combine(form.matrix, parts, form.n_fields))
-    return bound
 
 
 cdef Py_ssize_t find_near(const Query* query, const Rows* segment, const Progress* progress, int field,
@@ -171,41 +156,6 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
         flush(query, segment, &pending)
         bound = unread_bound(query, progress.depths)
     return True
-
-
-cdef double least_cosine(const Query* query, const uint8_t* depths) noexcept nogil:
-    # A value whose cosine with the query's is less puts every unread row beyond the radius.
-    cdef double low = 0, high = TOP_LEVEL, middle
-    cdef int _
-    for _ in range(8):
-        middle = (low + high) / 2
-        if unread_bound(query, depths, distance_at(query.form, query.spread_field, middle)) > query.radius:
-            high = middle
-        else:
-            low = middle
-    return max(1 - high / TOP_LEVEL - 1e-9, 0.0)
-
-
-cdef bint prove_by_bits(Query* query, const Rows* segment, const uint8_t* depths) noexcept nogil:
-    # Reads the lists of all the values that share enough bits with the query's.
-    cdef const Dictionary* column = segment.columns + query.spread_field
-    cdef uint32_t codes[BLOCK]
-    cdef Py_ssize_t i, first = 1, n = 32
-    cdef double least = 0, radius = -1
-    cdef int value
-    cdef Pending pending
-    pending.size = 0
-    while first < column.n_values:
-        if radius != query.radius:
-            least, radius = least_cosine(query, depths), query.radius
-        n = min(2 * n, BLOCK, column.n_values - first)
-        for value in range(query.offers[query.spread_field].n_values):
-            for i in range(bits_pass(query.cpu, query.bits[value], column.bits, first, n, least, codes)):
-                read_rows(query, segment, &pending, rows_of(column, codes[i]))
-        flush(query, segment, &pending)
-        first += n
-    query.n_visited += column.n_values
-    return unread_bound(query, depths, table_value(query.form, query.spread_field, NO_LEVEL)) > query.radius
 
 
 cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept nogil:

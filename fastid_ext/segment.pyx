@@ -3,13 +3,13 @@
 from libc.stdint cimport uint16_t
 from libc.stdlib cimport calloc, free
 
-from fastid_ext.compare.comparison cimport BIT_WORDS, pack_rules, signature_of, values_of
+from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, pack_rules, signature_of, values_of
 from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, code_under, find_code, rows_of
 from fastid_ext.dictionary cimport whole_key
 from fastid_ext.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.records cimport Records, cell, check_rows, records_of, same_text
-from fastid_ext.shortcuts cimport PRINT_LANES, PRINT_ROWS
+from fastid_ext.shortcuts cimport PLANE_SETS, PRINT_LANES, PRINT_ROWS
 from fastid_ext.sketch cimport prefetch
 from fastid_ext.values cimport MAX_VALUES, split_values
 
@@ -109,6 +109,13 @@ cdef class SegmentView:
                 arrays["near_starts"], np.uint32, column.n_values + 1)
             shortcuts.near = <const uint32_t*>self.pin(arrays["near"], np.uint32, -1)
             shortcuts.n_near = arrays["near"].size
+        if "planes" in arrays and "plane_codes" in arrays and "plane_sizes" in arrays:
+            shortcuts.n_blocks = n_blocks = arrays["plane_sizes"].size
+            shortcuts.plane_sizes = <const uint16_t*>self.pin(arrays["plane_sizes"], np.uint16, -1)
+            shortcuts.plane_codes = <const uint32_t*>self.pin(
+                arrays["plane_codes"], np.uint32, n_blocks * PLANE_SETS)
+            shortcuts.planes = <const uint64_t*>self.pin(
+                arrays["planes"], np.uint64, N_BITS * n_blocks * PLANE_SETS // 64)
         return 0
 
     def take(self, const int64_t[::1] rows):

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "prints.h" nogil:
@@ -28,6 +28,14 @@ cdef extern from "prints.h" nogil:
                             const PrintBlock* blocks, Py_ssize_t n, uint32_t* kept)
 
 
+cdef extern from "planes.h" nogil:
+    enum:
+        PLANE_SETS
+
+    Py_ssize_t plane_filter(int cpu, const uint64_t** planes, int n_planes, int least, size_t first, size_t n,
+                            uint32_t* kept)
+
+
 cdef struct Shortcuts:
     # Of one column. A pointer is NULL where the column lacks that shortcut.
     const uint16_t* prints  # by block of the listed rows, then printed field: see prints.h
@@ -36,3 +44,7 @@ cdef struct Shortcuts:
     const uint32_t* near_starts  # by code
     const uint32_t* near  # the codes of the values one slip away
     uint32_t n_near
+    const uint64_t* planes  # the values' bits: see planes.h
+    const uint32_t* plane_codes  # of the values in the planes' order, which is by how many bits they have
+    const uint16_t* plane_sizes  # the fewest bits that a value has, for each block of PLANE_SETS
+    Py_ssize_t n_blocks

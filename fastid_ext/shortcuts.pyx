@@ -1,11 +1,11 @@
-"""Makes the arrays that speed the search of a column whose lists are long. No answer depends on them."""
+"""Makes the arrays that speed the search of a large column. No answer depends on them."""
 
-from fastid_ext.compare.comparison cimport Comparison
+from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, Comparison
 from fastid_ext.dictionary cimport Dictionary, value_of
 from fastid_ext.mahalanobis cimport N_LANES
 from fastid_ext.scan cimport NEAR_ROOM
 from fastid_ext.segment cimport SegmentView
-from fastid_ext.sketch cimport prefetch
+from fastid_ext.sketch cimport popcount64, prefetch
 
 import numpy as np
 
@@ -39,6 +39,29 @@ def make_shortcuts(SegmentView view not None, int field, list printed, Compariso
     if comparison.rules.depth > 1 and column.n_values <= view.rows.n_rows // ROWS_A_VALUE:
         arrays |= _neighbours(column, comparison, NEAR_A_ROW * view.rows.n_rows)
     return arrays
+
+
+def make_planes(bits):
+    """The arrays by name, for the values of a column that has `bits`. Few values are as soon read whole."""
+    sizes = (bits[:, BIT_WORDS - 1] >> 48).astype(np.uint16)
+    order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0):].astype(np.uint32)
+    if len(order) < PLANE_SETS // 2:
+        return {}
+    codes = np.pad(order, (0, PLANE_SETS - 1 - (len(order) - 1) % PLANE_SETS))
+    cdef const uint64_t[:, ::1] sets = bits
+    cdef const uint32_t[::1] code_at = order
+    cdef uint64_t[:, ::1] planes = np.zeros((N_BITS, len(codes) // 64), np.uint64)
+    cdef Py_ssize_t at, word, bit
+    cdef uint64_t left
+    with nogil:
+        for at in range(code_at.shape[0]):
+            for word in range(BIT_WORDS):
+                left = sets[code_at[at], word]
+                while left:
+                    bit, left = 64 * word + popcount64(~left & (left - 1)), left & (left - 1)
+                    if bit < N_BITS:
+                        planes[bit, at // 64] |= <uint64_t>1 << at % 64
+    return {"planes": planes.base, "plane_codes": codes, "plane_sizes": sizes[order[::PLANE_SETS]]}
 
 
 cdef _prints(const Dictionary* column, const uint32_t* sketches, const uint8_t[::1] printed):

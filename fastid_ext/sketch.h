@@ -12,14 +12,12 @@
 
 #include "cpu.h"
 
-#if FASTID_X86
-#include <immintrin.h>
-#endif
-
 #if defined(__GNUC__) || defined(__clang__)
 #define fastid_prefetch(address) __builtin_prefetch(address)
+#define FASTID_VECTOR(n_bytes) __attribute__((vector_size(n_bytes)))
 #else
 #define fastid_prefetch(address) ((void)(address))
+#define FASTID_VECTOR(n_bytes)
 #endif
 
 #define SKETCH_AHEAD 24
@@ -63,24 +61,6 @@ FASTID_INLINE int shared_bits(const uint64_t *a, const uint64_t *b) {
     for (int word = 0; word < 7; word++) n += fastid_popcount64(a[word] & b[word]);
     return n;
 }
-
-/* Keeps the numbers, from `first` on, of those of `n` sets whose cosine with the query is at least `least`. */
-#define BITS_PASS(name, target)                                                                          \
-    target static ptrdiff_t name(const uint64_t *query, const uint64_t *sets, uint32_t first, ptrdiff_t n, \
-                                 double least, uint32_t *kept) {                                         \
-        uint64_t bar = (uint64_t)(least * least * (double)(query[7] >> 48) * 65536);                     \
-        ptrdiff_t n_kept = 0;                                                                            \
-        for (ptrdiff_t i = 0; i < n; i++) {                                                              \
-            const uint64_t *set = sets + 8 * ((size_t)first + (size_t)i);                                \
-            uint64_t shared = (uint64_t)shared_bits(query, set);                                         \
-            kept[n_kept] = first + (uint32_t)i;                                                          \
-            n_kept += shared * shared << 16 >= bar * (set[7] >> 48);                                     \
-        }                                                                                                \
-        return n_kept;                                                                                   \
-    }
-BITS_PASS(bits_pass_portable, )
-BITS_PASS(bits_pass_avx2, FASTID_AVX2)
-#define bits_pass(cpu, ...) ((cpu) ? bits_pass_avx2 : bits_pass_portable)(__VA_ARGS__)
 
 /* Visits `n` rows, those in `rows` or else those from `first` on, and keeps the ones whose sum is at most
  * `limit`, with their sums. A row that a damaged file puts out of range is read as row 0. */

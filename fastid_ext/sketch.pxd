@@ -15,6 +15,5 @@ cdef extern from "sketch.h" nogil:
     Py_ssize_t sketch_filter(int cpu, const SketchProbe* probe, const uint32_t* sketches, uint32_t n_rows,
                              const uint32_t* rows, uint32_t first, Py_ssize_t n, uint32_t limit,
                              uint32_t* kept, uint32_t* sums)
+    int popcount64 "fastid_popcount64"(uint64_t bits)
     int shared_bits(const uint64_t* a, const uint64_t* b)
-    Py_ssize_t bits_pass(int cpu, const uint64_t* query, const uint64_t* sets, uint32_t first, Py_ssize_t n,
-                         double least, uint32_t* kept)

@@ -99,12 +99,12 @@ class Reader:
 
     def cleaned(self, texts: list[str]) -> list[bytes]:
         """What `cells` gave, cleaned."""
-        cells = []
-        for field, text in zip(self.fields, texts, strict=True):
-            if len(text) > MAX_CELL_BYTES:
+        cells: list[bytes] = []
+        for field in self.fields:
+            if len(text := texts[len(cells)]) > MAX_CELL_BYTES:
                 raise cell_too_long(f"the field {field.name!r}")
             try:
-                cells.append(field.clean(text))
+                cells.append(field.clean(text) if text else b"")
             except InputError as error:
                 raise InputError(f"In the field {field.name!r}: {error}") from None
         self.fields.complete(cells)

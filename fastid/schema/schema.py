@@ -93,10 +93,10 @@ class Schema(tuple[Field, ...]):
             if [cells[at] for at in group] == filler:
                 for at in group:
                     cells[at] = b""
-        if max(self.name_parts) < 0:
+        if self.name_parts == (-1, -1, -1):
             return
         parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
-        if any(map(completion.is_suspect, parts)):
+        if completion.is_suspect(b" ".join(parts)):
             parts = completion.real_parts(parts)
             for at, part in zip(self.name_parts, parts, strict=True):
                 if at >= 0:

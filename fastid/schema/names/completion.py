@@ -12,7 +12,8 @@ from fastid_ext.records import Records
 
 
 def is_suspect(cell: bytes) -> bool:
-    return may_be_placeholder(cell.partition(MARKS)[0].replace(BETWEEN, b" ").decode())
+    """Of one cell, or of several with spaces between them."""
+    return may_be_placeholder(cell.decode())  # It takes MARKS and BETWEEN for spaces, as `str.split` does.
 
 
 def real_parts(parts: Sequence[bytes]) -> list[bytes]:
