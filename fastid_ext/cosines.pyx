@@ -90,12 +90,19 @@ cdef void read_one_by_one(Query* query, const Rows* segment, const uint8_t* dept
 
 
 cdef bint prove_by_bits(Query* query, const Rows* segment, const uint8_t* depths) noexcept nogil:
-    # Returns whether that settles it, as rows that lack the field are in no list.
+    # Returns whether that settles it: only beside the planes are the rows that lack the field listed.
+    cdef const Shortcuts* shortcuts = segment.shortcuts + query.spread_field
     cdef Bar bar = Bar(0, -1)
+    cdef Pending pending
     cdef int value
     for value in range(query.offers[query.spread_field].n_values):
-        if segment.shortcuts[query.spread_field].planes:
+        if shortcuts.planes:
             read_by_planes(query, segment, depths, query.bits[value], &bar)
         else:
             read_one_by_one(query, segment, depths, query.bits[value], &bar)
-    return unread_bound(query, depths, table_value(query.form, query.spread_field, NO_LEVEL)) > query.radius
+    if unread_bound(query, depths, table_value(query.form, query.spread_field, NO_LEVEL)) > query.radius:
+        return True
+    pending.size = 0
+    read_rows(query, segment, &pending, shortcuts.lacking)
+    flush(query, segment, &pending)
+    return shortcuts.planes != NULL

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
+from fastid_ext.compare.comparison cimport BIT_WORDS
 from fastid_ext.dictionary cimport Dictionary, rows_of
 from fastid_ext.nearest cimport consider, distance_by_bits, has_bits
 from fastid_ext.segment cimport stored
@@ -49,6 +50,10 @@ cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize
     query.n_visited += n
     for i in range(n_kept):
         prefetch(segment.codes + kept[i] * segment.width)
+    if query.spread_field >= 0 and segment.columns[query.spread_field].bits:
+        for i in range(n_kept):
+            prefetch(segment.columns[query.spread_field].bits
+                     + <size_t>segment.codes[kept[i] * segment.width + query.spread_field] * BIT_WORDS)
     for i in range(n_kept):
         if i % FETCHED_TOGETHER == 0 and query.spread_field < 0:
             fetch_values(segment, kept + i, min(n_kept - i, <Py_ssize_t>FETCHED_TOGETHER))

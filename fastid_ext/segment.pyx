@@ -109,7 +109,9 @@ cdef class SegmentView:
                 arrays["near_starts"], np.uint32, column.n_values + 1)
             shortcuts.near = <const uint32_t*>self.pin(arrays["near"], np.uint32, -1)
             shortcuts.n_near = arrays["near"].size
-        if "planes" in arrays and "plane_codes" in arrays and "plane_sizes" in arrays:
+        if arrays.keys() >= {"planes", "plane_codes", "plane_sizes", "lacking"}:
+            shortcuts.lacking = Span(
+                <const uint32_t*>self.pin(arrays["lacking"], np.uint32, -1), arrays["lacking"].size)
             shortcuts.n_blocks = n_blocks = arrays["plane_sizes"].size
             shortcuts.plane_sizes = <const uint16_t*>self.pin(arrays["plane_sizes"], np.uint16, -1)
             shortcuts.plane_codes = <const uint32_t*>self.pin(

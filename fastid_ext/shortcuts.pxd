@@ -1,5 +1,7 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from fastid_ext.dictionary cimport Span
+
 
 cdef extern from "prints.h" nogil:
     enum:
@@ -48,3 +50,4 @@ cdef struct Shortcuts:
     const uint32_t* plane_codes  # of the values in the planes' order, which is by how many bits they have
     const uint16_t* plane_sizes  # the fewest bits that a value has, for each block of PLANE_SETS
     Py_ssize_t n_blocks
+    Span lacking  # the rows that hold none of the planes' values

@@ -41,8 +41,9 @@ def make_shortcuts(SegmentView view not None, int field, list printed, Compariso
     return arrays
 
 
-def make_planes(bits):
-    """The arrays by name, for the values of a column that has `bits`. Few values are as soon read whole."""
+def make_planes(dictionary, Py_ssize_t n_rows):
+    """The arrays by name, for a column whose dictionary has `bits`. Few values are as soon read whole."""
+    bits = dictionary["bits"]
     sizes = (bits[:, BIT_WORDS - 1] >> 48).astype(np.uint16)
     order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0):].astype(np.uint32)
     if len(order) < PLANE_SETS // 2:
@@ -61,7 +62,10 @@ def make_planes(bits):
                     bit, left = 64 * word + popcount64(~left & (left - 1)), left & (left - 1)
                     if bit < N_BITS:
                         planes[bit, at // 64] |= <uint64_t>1 << at % 64
-    return {"planes": planes.base, "plane_codes": codes, "plane_sizes": sizes[order[::PLANE_SETS]]}
+    lacking = np.ones(n_rows, bool)
+    lacking[dictionary["rows"][np.repeat(sizes > 0, np.diff(dictionary["starts"]))]] = False
+    return {"planes": planes.base, "plane_codes": codes, "plane_sizes": sizes[order[::PLANE_SETS]],
+            "lacking": np.flatnonzero(lacking).astype(np.uint32)}
 
 
 cdef _prints(const Dictionary* column, const uint32_t* sketches, const uint8_t[::1] printed):

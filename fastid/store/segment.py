@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 SEGMENT_ROWS = 5 * 2**20
 
 _DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries", "several", "bits")
-_SHORTCUTS = ("prints", "printed", "near_starts", "near", "planes", "plane_codes", "plane_sizes")
+_SHORTCUTS = ("prints", "printed", "near_starts", "near", "planes", "plane_codes", "plane_sizes", "lacking")
 _RAW_JOB, _SKETCH_JOB = -2, -1
 _THREADED_ROWS = 20_000
 _SPARSE_SIZE = 65_536
@@ -76,7 +76,7 @@ class Segment:
             if column == _SKETCH_JOB:
                 return {"sketches": make_sketches(comparisons, records)}
             codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
-            dictionary |= make_planes(dictionary["bits"]) if "bits" in dictionary else {}
+            dictionary |= make_planes(dictionary, len(records)) if "bits" in dictionary else {}
             return {f"{column}.{name}": array for name, array in dictionary.items()}
 
         def shortcuts(column: int) -> dict[str, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from fastid.schema.kinds import KINDS
+from fastid.schema.names.letters import starting_counts
 from fastid.score.evidence import describer_for
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
@@ -37,14 +38,15 @@ def corrupted(numbers, array):
 
 
 @pytest.mark.filterwarnings("ignore:overflow")
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(7))
 def test_damaged_arrays_are_refused_or_searched_safely(seed):
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     kinds = [["name", *KINDS], ["name", "name", "date"], ["number", "code"]][seed % 3]
+    kinds = kinds if seed < 6 else ["whole", "date"]
     metric, records = random_metric(rng, kinds, provable=True), people(rng, kinds, 1500, variety=700)
-    if seed > 2:  # Long lists have shortcuts.
+    if 2 < seed < 6:  # Long lists have shortcuts.
         records = [rng.choice(records[:100])[:-2] + record[-2:] for record in records]
-    width, describer = len(kinds) + 2, describer_for(metric.fields, np.zeros(0))
+    width, describer = len(kinds) + 2, describer_for(metric.fields, np.zeros(0), starting_counts())
     sound = Segment.build(metric.fields, packed(records, width))
     sound = with_prototypes(sound, metric, 20) if seed % 2 else sound
     queries = packed([damaged(rng, kinds, r, 0.4) + r[-2:] for r in rng.sample(records, 4)], width)

@@ -1,4 +1,4 @@
-"""The prints and the stored neighbours of long lists spare work, and change no answer."""
+"""Prints, stored neighbours and planes of bits spare work, and change no answer."""
 
 import random
 
@@ -45,3 +45,24 @@ def compared(seed):
 def test_shortcuts_lose_nobody_and_spare_rows(seeds):
     with_them, without = np.array([compared(seed) for seed in seeds]).T
     assert (with_them < 0.8 * without).any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_planes_lose_nobody_and_spare_a_scan(seed, cpu_variant):
+    rng = random.Random(seed)
+    kinds = ["whole", *["date", "part"][: seed % 3]]
+    metric, width = random_metric(rng, kinds, provable=False), len(kinds) + 2
+    records = people(rng, kinds, 2500, variety=1500)
+    queries = [damaged(rng, kinds, record, 0.3) + record[-2:] for record in rng.sample(records, 25)]
+    if seed % 2:
+        records[:400], queries = with_several(rng, kinds, records[:400]), with_several(rng, kinds, queries)
+    segment, queries = Segment.build(metric.fields, packed(records, width)), packed(queries, width)
+    assert len(segment.arrays["0.plane_sizes"]) > 1
+    nameless = [row for row, record in enumerate(records) if not record[0].partition(b"\x1e")[0]]
+    assert segment.arrays["0.lacking"].tolist() == nameless != []
+    for k in 1, 10, 400:  # The last reaches records without a name.
+        limits = Limits(k, np.inf, np.inf)
+        found = retriever_of(metric, [segment]).search(queries, limits)
+        scanned = retriever_of(metric, [segment], "exhaustive").search(queries, limits)
+        assert np.array_equal(found.places, scanned.places), k
+        assert found.n_compared < scanned.n_compared
