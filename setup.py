@@ -28,6 +28,7 @@ DIRECTIVES = {
 JOBS = min(os.cpu_count() or 1, 8)
 
 KERNELS = Path("fastid_ext")
+SHARED = "fastid_ext._memoryviews"  # Cython's own code, which would take longer to compile than most kernels.
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
@@ -38,7 +39,7 @@ extensions = [
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
         py_limited_api=ABI3,
     )
-    for source in sorted(KERNELS.rglob("*.pyx"))
+    for source in [*sorted(KERNELS.rglob("*.pyx")), Path(*SHARED.split(".")).with_suffix(".c")]
 ]
 
 if __name__ == "__main__":  # Cython's worker processes may import this file.
@@ -48,6 +49,7 @@ if __name__ == "__main__":  # Cython's worker processes may import this file.
             compiler_directives=DIRECTIVES,
             build_dir="build/checked" if CHECKED else "build/cython",
             nthreads=JOBS,
+            shared_utility_qualified_name=SHARED,
         ),
         options={"build_ext": {"parallel": JOBS}, "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {}},
     )
