@@ -13,9 +13,11 @@
 #define FASTID_OUT_OF_LINE static
 #endif
 
-/* Define FASTID_PORTABLE to compile on x86 just what other processors get. Define FASTID_EMULATED where the
- * intrinsics are supplied in plain C, as .ci/avx512 does. */
+/* Define FASTID_PORTABLE to compile on x86 just what other processors get. .ci/avx512 defines FASTID_EMULATED,
+ * and supplies the intrinsics in plain C. */
 #if defined(FASTID_EMULATED)
+#include "emulated.h"
+
 #define FASTID_X86 1
 #define FASTID_AVX2
 #define FASTID_AVX512
