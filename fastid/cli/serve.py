@@ -8,6 +8,7 @@ import click
 import fastid
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
+from fastid.cli.store import index_argument
 from fastid.errors import InputError
 from fastid.report.numbers import counted
 
@@ -15,7 +16,7 @@ _FILE, _PORT = click.Path(exists=True, dir_okay=False), click.IntRange(0, 65535)
 
 
 @command
-@click.argument("folder", metavar="INDEX")
+@index_argument
 @click.option("--host", default="127.0.0.1", help="The address; any but the default 127.0.0.1 needs a token.")
 @click.option("--port", metavar="N", type=_PORT, default=8000, help="8000 by default; 0 takes a free one.")
 @click.option("--writable", is_flag=True, help="Allow resolve, link, unlink, undo and remove.")

@@ -12,7 +12,7 @@ from fastid.schema.reader import Reader
 from fastid.score.learned import Learned
 from fastid.store.base import Keep, in_memory
 from fastid.store.loading import SegmentMaker, load_segments
-from fastid.store.origins import Naming
+from fastid.store.naming import Naming
 from fastid.store.registry import Registry
 from fastid.store.reindexing import reindexed
 from fastid.store.segment import SEGMENT_ROWS, Segment

@@ -11,10 +11,10 @@ from fastid.index.building import apply_model
 from fastid.index.index import CODEC
 from fastid.model import learned_of
 from fastid.people import resolving
+from fastid.people.barriers import NO_BARRIERS
 from fastid.people.clustering import LEAST_PEOPLE
+from fastid.people.groups import given_clusters
 from fastid.people.learning import model_from_the_table, read_and_learn
-from fastid.people.links import given_clusters
-from fastid.people.merging import NO_BARRIERS
 from fastid.people.pool import Pool
 from fastid.people.rules import Asked
 from fastid.people.sources import check_name

@@ -1,6 +1,5 @@
 """Gives results that hold the reasons and both records the shape that was asked for."""
 
-from collections.abc import Collection
 from datetime import date
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from fastid.index.review import record_columns
 from fastid.schema.date import DateField
 from fastid.schema.dates import is_whole
+from fastid.store.origins import unused_name
 from fastid.store.snapshot import Snapshot
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
@@ -53,20 +53,16 @@ class Shape:
         sources = zip(fields, self._snapshot.alignment(fields).sources, strict=True)
         dated = {column for field, column in sources if isinstance(field, DateField)}
         for column in self._snapshot.columns:
-            name = _free(REGISTRY_PREFIX + column, added)
+            name = unused_name(REGISTRY_PREFIX + column, added)
             if column != self._snapshot.id_column and name in results.column_names:
                 cells = pc.if_else(matched, results[name], pa.nulls(len(results), results[name].type))
                 added[name] = _as_dates(cells) if self._queries.for_excel and column in dated else cells
         for name, cells in added.items():
             taken = find_column(rows.column_names, name) is not None and name in _ANSWER
-            rows = rows.append_column(_free(f"match_{name}" if taken else name, rows.column_names), cells)
+            rows = rows.append_column(
+                unused_name(f"match_{name}" if taken else name, rows.column_names), cells
+            )
         return rows
-
-
-def _free(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _as_dates(cells: pa.ChunkedArray) -> pa.Array:

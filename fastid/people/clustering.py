@@ -7,9 +7,10 @@ import numpy as np
 
 from fastid.events import progress
 from fastid.people.confidence import Clustering, assess
-from fastid.people.links import CachedScores, pair_features
-from fastid.people.merging import NO_LINKS, PairScores, distinct_pairs, joined, merge
+from fastid.people.groups import NO_LINKS, distinct_pairs, joined
+from fastid.people.merging import PairScores, merge
 from fastid.people.pool import Pool
+from fastid.people.scores import CachedScores, pair_features
 from fastid.schema.reader import ID
 from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned

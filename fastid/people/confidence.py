@@ -4,17 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.people.merging import (
-    LEAST_LINK,
-    NO_LINKS,
-    Barriers,
-    Links,
-    Members,
-    PairScores,
-    distinct,
-    named_by_first,
-    pair_keys,
-)
+from fastid.people.barriers import Barriers
+from fastid.people.groups import NO_LINKS, Links, distinct, named_by_first, pair_keys
+from fastid.people.merging import LEAST_LINK, Members, PairScores
 from fastid.people.pool import Pool
 from fastid.score.rivals import odds_of
 

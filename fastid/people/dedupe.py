@@ -10,11 +10,11 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.model import Model, learned_of
+from fastid.people.barriers import Barriers
 from fastid.people.clustering import by_model, cluster
 from fastid.people.findings import Findings
+from fastid.people.groups import given_clusters, joined
 from fastid.people.learning import Supervision, by_the_table, read_and_learn
-from fastid.people.links import given_clusters
-from fastid.people.merging import Barriers, joined
 from fastid.people.pool import Pool
 from fastid.people.rules import Asked, Names, Orders, bounds_of, wordings
 from fastid.people.sources import Sources, Stacked, sources_of, stack

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastid.people.clustering import Method
 from fastid.people.confidence import Clustering
-from fastid.people.merging import pair_keys
+from fastid.people.groups import pair_keys
 from fastid.people.pool import Pool
 from fastid.people.reviewing import MOST_PAIRS, pairs_to_mark
 from fastid.people.sources import Stacked

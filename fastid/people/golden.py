@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.people.groups import first_equal
 from fastid.people.ids import as_keys, find_records, people_of, places_of, texts
-from fastid.people.links import first_equal
 from fastid.people.rules import plain_values
 from fastid.schema.cleaning import as_records
 from fastid.schema.reader import ID, column_of

@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.people.barriers import NO_BARRIERS, Barriers, Bounds
+from fastid.people.groups import Links, joined
 from fastid.people.ids import as_keys, number_of, people_of, places_of, texts
-from fastid.people.links import holders, search
-from fastid.people.merging import NO_BARRIERS, Barriers, Bounds, Links, joined
+from fastid.people.links import search
 from fastid.people.pool import Pool
 from fastid.people.rules import agreeing, bounds_of, raw_columns, wordings
+from fastid.people.scores import holders
 from fastid.schema.reader import ENTITY, ID, column_of, with_keys
 from fastid.score.learned import Learned
 from fastid.search.exact import Retriever

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from fastid.people.groups import first_equal, joined
 from fastid.people.ids import as_keys, find_records, number_of, texts
 from fastid.people.index_pool import given_entities
-from fastid.people.links import first_equal
-from fastid.people.merging import joined
 from fastid.schema.reader import ENTITY, ID, column_of, with_keys
 from fastid.store.base import Store
 from fastid.store.snapshot import Snapshot

@@ -8,8 +8,7 @@ import numpy as np
 
 from fastid.events import listen, notice, progress
 from fastid.people.clustering import Method, Scoring, cluster
-from fastid.people.links import numbered
-from fastid.people.merging import NO_LINKS, Links
+from fastid.people.groups import NO_LINKS, Links, numbered
 from fastid.people.pool import Pool
 from fastid.people.sources import Sources, Stacked, every_column, stack
 from fastid.people.unlabelled import UnlabelledLearner

@@ -1,18 +1,15 @@
-"""Merges clusters on the evidence of all the pairs between them, so that one link cannot fuse two people.
+"""Merges clusters on the evidence of all the pairs between them, so that one link cannot fuse two people."""
 
-A clustering is an array that gives, for each row, the first row of its cluster.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple, Self
 
 import numpy as np
 
-Links = tuple[np.ndarray, np.ndarray]  # pairs of rows
+from fastid.people.barriers import NO_BARRIERS, Barriers
+from fastid.people.groups import Links, distinct_pairs, named_by_first
+
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
 
-NO_LINKS = np.zeros(0, np.int64), np.zeros(0, np.int64)
 REPRESENTATIVES = 24  # A larger cluster is judged by its first so many records.
 LEAST_LINK = -4.0  # Two clusters are compared if one pair between them has these log-odds.
 MOST_LOG_ODDS = 12.0  # No one pair counts for more, either way.
@@ -20,68 +17,6 @@ BEST_SHARE = 0.25  # Most pairs of a person's poor records are weak, so the best
 
 _TIE_BREAK = 1e-9  # Of two pairs beyond that limit, the stronger still comes first.
 _PAIRS_AT_ONCE = 1_000_000
-
-
-class Bounds(NamedTuple):
-    """A column for each rule. Two rows are two people if a floor of one is above the other's ceiling."""
-
-    floors: np.ndarray
-    ceilings: np.ndarray
-
-    @classmethod
-    def of(cls, columns: Sequence[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Self:
-        table = np.array(columns, float).reshape(len(columns), 2, n_rows)
-        return cls(table[:, 0].T, table[:, 1].T)
-
-    def by_cluster(self, clusters: np.ndarray) -> "Bounds":
-        floors, ceilings = np.full(self.floors.shape, -np.inf), np.full(self.floors.shape, np.inf)
-        for rule in range(len(floors.T)):
-            np.maximum.at(floors[:, rule], clusters, self.floors[:, rule])
-            np.minimum.at(ceilings[:, rule], clusters, self.ceilings[:, rule])
-        return Bounds(floors, ceilings)
-
-    def crossed(self, left: np.ndarray, other: "Bounds", right: np.ndarray) -> np.ndarray:
-        """By pair and rule."""
-        return (self.floors[left] > other.ceilings[right]) | (other.floors[right] > self.ceilings[left])
-
-    def broken(self, clusters: np.ndarray) -> np.ndarray:
-        """By row and rule: whether its floor is above the ceiling of another row of its cluster."""
-        broken = np.zeros(self.floors.shape, bool)
-        for rule, (floors, ceilings) in enumerate(zip(self.floors.T, self.ceilings.T, strict=True)):
-            order = np.lexsort((ceilings, clusters))
-            own, places = clusters[order], np.arange(len(order))
-            lowest = np.searchsorted(own, own)
-            lowest = np.minimum(lowest + (lowest == places), len(order) - 1)  # but for the row itself
-            broken[order, rule] = (own[lowest] == own) & (lowest != places)
-            broken[order, rule] &= floors[order] > ceilings[order[lowest]]
-        return broken
-
-
-class Barriers(NamedTuple):
-    """What keeps rows from being one person: pairs that were marked so, and rules."""
-
-    apart: Links = NO_LINKS
-    bounds: Bounds | None = None
-
-    def between(
-        self, ours: np.ndarray, left: np.ndarray, theirs: np.ndarray, right: np.ndarray
-    ) -> np.ndarray:
-        """Whether left[i] of the clustering `ours` is barred from right[i] of the clustering `theirs`."""
-        barred = np.zeros(len(left), bool)
-        if len(self.apart[0]):
-            a, b = np.concatenate(self.apart), np.concatenate(self.apart[::-1])
-            barred |= np.isin(left << 32 | right, ours[a] << 32 | theirs[b])
-        if self.bounds is not None:
-            barred |= self.bounds.by_cluster(ours).crossed(left, self.bounds.by_cluster(theirs), right).any(1)
-        return barred
-
-    def rows(self) -> np.ndarray:
-        """Those that may be barred from any other."""
-        bound = [] if self.bounds is None else [np.nonzero(np.isfinite(side))[0] for side in self.bounds]
-        return np.concatenate([*self.apart, *bound])
-
-
-NO_BARRIERS = Barriers()
 
 
 class Members:
@@ -140,41 +75,6 @@ def merge(
         strengths = np.append(strengths[~stale], Members(clusters).between(*fresh, scores))
         left, right = np.append(left[~stale], fresh[0]), np.append(right[~stale], fresh[1])
     return clusters
-
-
-def distinct_pairs(left: np.ndarray, right: np.ndarray) -> Links:
-    """Each pair of two different rows once, the lower first, in order."""
-    keys = distinct(pair_keys(left, right)[left != right])
-    return keys >> 32, keys & (2**32 - 1)
-
-
-def distinct(numbers: np.ndarray) -> np.ndarray:
-    """In order. It is several times as quick as `np.unique`, for few numbers or for millions."""
-    numbers, first = np.sort(numbers), np.ones(len(numbers), bool)
-    first[1:] = numbers[1:] != numbers[:-1]
-    return numbers[first]
-
-
-def joined(clusters: np.ndarray, pairs: Links) -> np.ndarray:
-    """The clusters once the two rows of each pair are in one."""
-    while (clusters[pairs[0]] != clusters[pairs[1]]).any():
-        left, right, hosts = clusters[pairs[0]], clusters[pairs[1]], np.arange(len(clusters))
-        np.minimum.at(hosts, np.maximum(left, right), np.minimum(left, right))
-        while (hosts[hosts] != hosts).any():
-            hosts = hosts[hosts]
-        clusters = hosts[clusters]
-    return clusters
-
-
-def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
-
-
-def named_by_first(groups: np.ndarray) -> np.ndarray:
-    """For each row, the first row with the same number in `groups`."""
-    firsts = np.full(groups.max(initial=0) + 1, len(groups))
-    np.minimum.at(firsts, groups, np.arange(len(groups)))
-    return firsts[groups]
 
 
 def _batches(n_pairs: np.ndarray) -> list[slice]:

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fastid.people.links import Grouped, first_equal, numbered
-from fastid.people.merging import Barriers, Links, named_by_first
+from fastid.people.barriers import Barriers
+from fastid.people.groups import Links, first_equal, named_by_first, numbered
+from fastid.people.links import Grouped
 from fastid.schema.field import NAME_ROLES, Role
 from fastid.schema.reader import ID, with_keys
 from fastid.schema.schema import Schema

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice, progress
+from fastid.people.barriers import Bounds
+from fastid.people.groups import first_equal, given_clusters
 from fastid.people.ids import people_of, texts
 from fastid.people.index_pool import NOWHERE, IndexPool
-from fastid.people.links import first_equal, given_clusters
-from fastid.people.merging import Bounds
 from fastid.people.recording import head_of, judge, record
 from fastid.people.rules import Asked, bounds_of, raw_columns, wordings
 from fastid.people.sources import check_name, named_ids
@@ -22,6 +22,7 @@ from fastid.score.learned import Learned
 from fastid.store import changes, ledger
 from fastid.store.base import Keep, MemoryStore, Store, commit
 from fastid.store.ledger import Rules
+from fastid.store.naming import like_the_registry, reader_for, with_columns
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
@@ -38,6 +39,7 @@ def resolve(
     store: Store, table: Input, source: str | None, asked: Asked, threads: int | None, *, alone: bool = False
 ) -> pa.Table:
     """With `alone`, the columns are paired as for a lone record, whatever the others hold."""
+    source = None if source is None else check_name(source)
     whole = table.whole()  # Other writers do not wait for a slow file or pipe.
     _pair_columns(store.now(), table, whole.slice(0, 1) if alone else whole)
     return commit(store, lambda before, keep: resolved(store, before, keep, table, source, asked, threads))
@@ -53,7 +55,7 @@ def resolved(
     threads: int | None,
 ) -> tuple[Snapshot[Learned], pa.Table]:
     """A record that was judged before and has not changed is only reported. A new index has no store."""
-    store, source = store or MemoryStore(before), None if source is None else check_name(source)
+    store = store or MemoryStore(before)
     snapshot, rows = _read(before, table, source, threads, may_number=True)
     head = head_of(snapshot, rows.records if rows else None)
     rules = asked.added_to(head.rules, snapshot.learned.fields, snapshot.columns)
@@ -128,7 +130,7 @@ def remove(store: Store, ids: Any, *, person: bool) -> int:
 
 
 def _pair_columns(snapshot: Snapshot[Learned], table: Input, first_rows: pa.Table) -> None:
-    table.reading = changes.like_the_registry(snapshot, first_rows.column_names, table.reading)
+    table.reading = like_the_registry(snapshot, first_rows.column_names, table.reading)
     with suppress(InputError) if len(first_rows) < _FEW_ROWS else nullcontext():
         pair_with_registry(table, first_rows, snapshot.registry)
 
@@ -141,7 +143,7 @@ def _read(
     if not len(given):
         return snapshot, None
     may_number = may_number and (source is not None or not snapshot.registry.n_records)
-    reader, naming = changes.reader_for(snapshot, given.column_names, table, may_number=may_number)
+    reader, naming = reader_for(snapshot, given.column_names, table, may_number=may_number)
     ids = named_ids(reader.ids(given), source)
     check_unique(ids, name=table.name)
     if reader.id_column is not None:
@@ -155,7 +157,7 @@ def _read(
     reader.finish()
     if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
         snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
-    return changes.with_columns(snapshot, naming), rows
+    return with_columns(snapshot, naming), rows
 
 
 def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, tuple[str, str, float]]:

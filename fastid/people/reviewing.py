@@ -10,7 +10,7 @@ from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.people.deciding import decide
 from fastid.people.ids import find_records, people_of
-from fastid.people.links import evidence_within
+from fastid.people.scores import evidence_within
 from fastid.score.explain import Reason, in_one_line, reasons
 from fastid.score.learned import Learned
 from fastid.score.rivals import Policy

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.people.links import first_equal
-from fastid.people.merging import Bounds
+from fastid.people.barriers import Bounds
+from fastid.people.groups import first_equal
 from fastid.schema.cleaning import distinct_cells, fold, says_nothing
 from fastid.schema.date import DateField
 from fastid.schema.dates import is_whole, parse_date

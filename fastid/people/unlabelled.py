@@ -11,9 +11,11 @@ import numpy as np
 
 from fastid.events import progress
 from fastid.people.clustering import LEAST_PEOPLE, Method, Scoring
+from fastid.people.groups import Links, distinct_pairs
 from fastid.people.kinship import Kinship
-from fastid.people.links import CachedScores, Grouped, pair_features
-from fastid.people.merging import Links, PairScores, distinct_pairs, merge
+from fastid.people.links import Grouped
+from fastid.people.merging import PairScores, merge
+from fastid.people.scores import CachedScores, pair_features
 from fastid.schema.noise import damage, invent
 from fastid.schema.schema import Schema
 from fastid.score.evidence import Evidence

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.schema.reader import ID, Reader, column_of, key_columns
+from fastid.schema.reader import ID, column_of
 from fastid.store import merging
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker, load_segments
-from fastid.store.origins import Naming, usable
+from fastid.store.naming import reader_for, with_columns
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
 from fastid.tables import cell_text
 from fastid.tables.arrays import utf8
-from fastid.tables.columns import find_column, listed
 from fastid.tables.source import Input, Reading
 from fastid_ext.records import Records
 
@@ -26,31 +25,6 @@ def table_of(source: Any, reading: Reading) -> Input:
     if isinstance(source, Mapping) and any(map(_is_single, source.values())):  # Else it holds columns.
         source = [source]
     return Input.of(source, reading, "the table")
-
-
-def reader_for(
-    snapshot: Snapshot, columns: list[str], table: Input, *, may_number: bool = False
-) -> tuple[Reader, Naming]:
-    """For a table that joins the index. It needs a column of ids, unless its rows may be numbered."""
-    reading = like_the_registry(snapshot, columns, table.reading)
-    id_column, entity_column = key_columns(columns, reading)
-    no_id = id_column is None and (bool(reading["id"]) or not may_number)
-    if no_id or (reading["entity"] and entity_column is None):
-        key, wanted = ("id", reading["id"] or snapshot.id_column) if no_id else ("entity", reading["entity"])
-        raise InputError(
-            f"There is no column {wanted!r} in {table.name}; it has {listed(columns)}. "
-            f"Add one, or name the column that holds each record's {key} with {key}= (--{key})."
-        )
-    reader = Reader(snapshot.learned.fields, columns, reading, table.name, stored=False)
-    return reader, Naming.of(reader, columns, reading).within(snapshot, reading)
-
-
-def with_columns(snapshot: Snapshot, naming: Naming) -> Snapshot:
-    return replace(
-        snapshot,
-        entity_column=snapshot.entity_column or naming.entity_column,
-        columns=tuple(dict.fromkeys([*snapshot.columns, *naming.columns])),
-    )
 
 
 def already_there(row: int, name: str) -> InputError:
@@ -141,19 +115,3 @@ def _several(ids: Any) -> Iterator[Any]:
 
 def _is_single(value: Any) -> bool:
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
-
-
-def like_the_registry(snapshot: Snapshot, columns: list[str], reading: Reading) -> Reading:
-    """Where the caller says nothing, a table is read as the registry was."""
-    theirs = dict(reading.get("mapping") or {})
-    inherited = {
-        column: field
-        for column, field in usable(snapshot.mapping, snapshot.learned.fields).items()
-        if not find_column(list(theirs), column) and not find_column(list(theirs.values()), field)
-    }
-    return {
-        **reading,
-        "id": reading.get("id") or find_column(columns, snapshot.id_column),
-        "entity": reading.get("entity") or find_column(columns, snapshot.entity_column or "entity"),
-        "mapping": inherited | theirs,
-    }

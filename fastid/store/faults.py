@@ -22,6 +22,10 @@ def damaged(path: str, finding: str) -> UnreadableError:
     return UnreadableError(f"{path} is damaged: {finding}. Restore the index from a copy, or build it again.")
 
 
+def damaged_records() -> StoreError:
+    return StoreError("The index's records are damaged. Run 'fastid check' to find the file.")
+
+
 def check_format(found: int, path: str) -> None:
     if found > FORMAT:
         raise UnreadableError(
@@ -40,7 +44,7 @@ def busy(name: str) -> StoreError:
 def interrupted(folder: str) -> StoreError:
     return StoreError(
         f"A writer was stopped in the middle of a commit to {folder}, and rolling that back needs leave to "
-        f"write there. Have someone who may write run 'fastid check' on it. Do not delete the journal."
+        "write there. Have someone who may write run 'fastid check' on it. Do not delete the journal."
     )
 
 

@@ -14,7 +14,7 @@ from fastid.schema.cleaning import as_records
 from fastid.schema.reader import ID, Reader
 from fastid.schema.schema import Schema
 from fastid.store.base import Keep, in_memory
-from fastid.store.origins import Naming
+from fastid.store.naming import Naming
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.store.snapshot import StoredModel

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid.errors import StoreError
+from fastid.store.faults import damaged_records
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -53,9 +53,7 @@ def unpack_raw(arrays: Mapping[str, np.ndarray], rows: np.ndarray) -> pa.Table:
             whole = np.array_equal(inside, np.arange(len(table)))
             parts.append(table if whole else table.take(as_arrow(inside)))
         except (pa.ArrowException, OSError, ValueError):
-            raise StoreError(
-                "The index's records are damaged. Run `fastid check` to find the file."
-            ) from None
+            raise damaged_records() from None
     table = pa.concat_tables(parts)
     return table if (rows[:-1] <= rows[1:]).all() else table.take(as_arrow(np.argsort(order)))
 

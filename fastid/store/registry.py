@@ -79,7 +79,7 @@ class Registry:
     def take(self, places: np.ndarray) -> Records:
         """The cleaned records at each (segment, row)."""
         parts = [segment.take(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
-        return Records.concatenate(parts).take(_back_in_order(places))
+        return Records.concatenate(parts).take(back_in_order(places[:, 0]))
 
     def raw(self, places: np.ndarray) -> pa.Table:
         """The records at each (segment, row), as the user wrote them."""
@@ -87,7 +87,7 @@ class Registry:
 
         parts = [segment.raw(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
         in_order = (np.diff(places[:, 0]) >= 0).all()
-        return stack_raw(parts) if in_order else stack_raw(parts).take(as_arrow(_back_in_order(places)))
+        return stack_raw(parts) if in_order else stack_raw(parts).take(as_arrow(back_in_order(places[:, 0])))
 
     def without(self, places: np.ndarray) -> Registry:
         rows = [places[places[:, 0] == n, 1] for n in range(len(self.segments))]
@@ -101,5 +101,6 @@ def place_keys(places: np.ndarray) -> np.ndarray:
     return places[:, 0] << 32 | places[:, 1]
 
 
-def _back_in_order(places: np.ndarray) -> np.ndarray:
-    return np.argsort(np.argsort(places[:, 0], kind="stable"))
+def back_in_order(parts: np.ndarray) -> np.ndarray:
+    """Where each row lies once the rows have been gathered part by part. Row i is of parts[i]."""
+    return np.argsort(np.argsort(parts, kind="stable"))

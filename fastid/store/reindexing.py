@@ -17,6 +17,7 @@ from fastid.store.base import Keep
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origin, Origins
 from fastid.store.packing import verify
+from fastid.store.registry import back_in_order
 from fastid.store.rows import Rows
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot, StoredModel
@@ -110,8 +111,7 @@ def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> Rows:
         rows = np.flatnonzero(origins.numbers == number)
         table = raw if len(rows) == len(raw) else raw.filter(as_arrow(origins.numbers == number))
         parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
-    back_in_order = np.argsort(np.argsort(origins.numbers, kind="stable"))
-    return Rows(Records.concatenate(parts).take(back_in_order), raw, origins)
+    return Rows(Records.concatenate(parts).take(back_in_order(origins.numbers)), raw, origins)
 
 
 def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -> Records:

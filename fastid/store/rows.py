@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from fastid.schema.reader import ID, Reader, column_of, with_keys
 from fastid.schema.schema import Schema
-from fastid.store.origins import Naming, Origins
+from fastid.store.naming import Naming
+from fastid.store.origins import Origins
 from fastid.store.raw import stack_raw
-from fastid.store.registry import Registry
+from fastid.store.registry import Registry, back_in_order
 from fastid.store.segment import Segment
 from fastid.tables.arrays import as_arrow
 from fastid_ext.records import Records
@@ -39,7 +40,7 @@ class Rows(NamedTuple):
     def at(cls, registry: Registry, places: np.ndarray) -> "Rows":
         numbers, rows = places.T
         parts = [cls.of(registry.segments[n], rows[numbers == n]) for n in np.unique(numbers).tolist() or [0]]
-        return cls.concatenate(parts).take(np.argsort(np.argsort(numbers, kind="stable")))
+        return cls.concatenate(parts).take(back_in_order(numbers))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -60,8 +61,8 @@ class Rows(NamedTuple):
             table = self.raw if len(distinct) == 1 else self.raw.filter(as_arrow(numbers == number))
             for found, column in zip(chunks, origin.alignment(fields).table(table), strict=True):
                 found += column.chunks
-        back_in_order = as_arrow(np.argsort(np.argsort(numbers, kind="stable")))
-        return [pa.chunked_array(found, pa.string()).take(back_in_order) for found in chunks]
+        order = as_arrow(back_in_order(numbers))
+        return [pa.chunked_array(found, pa.string()).take(order) for found in chunks]
 
     def with_entities(self, entities: Records) -> "Rows":
         return self._replace(records=with_keys(self.records, column_of(self.records, ID), entities))

@@ -6,18 +6,11 @@ import numpy as np
 import pytest
 
 from fastid.people import merging
+from fastid.people.barriers import Barriers, Bounds
 from fastid.people.confidence import confidence
-from fastid.people.links import CachedScores
-from fastid.people.merging import (
-    BEST_SHARE,
-    LEAST_LINK,
-    MOST_LOG_ODDS,
-    REPRESENTATIVES,
-    Barriers,
-    Bounds,
-    joined,
-    merge,
-)
+from fastid.people.groups import joined
+from fastid.people.merging import BEST_SHARE, LEAST_LINK, MOST_LOG_ODDS, REPRESENTATIVES, merge
+from fastid.people.scores import CachedScores
 
 
 def scores_of(matrix):

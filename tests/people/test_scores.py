@@ -5,13 +5,13 @@ import random
 import numpy as np
 import pytest
 
-from fastid.people import links
+from fastid.people import scores
 from fastid_ext.records import Records
 
 
 @pytest.mark.parametrize("at_once", [1, 4096])
 def test_a_cell_counts_the_clusters_that_hold_its_commonest_value(snapshot, monkeypatch, at_once):
-    monkeypatch.setattr(links, "_PAIRS_AT_ONCE", at_once)
+    monkeypatch.setattr(scores, "_PAIRS_AT_ONCE", at_once)
     rng, fields, n_rows, start = random.Random(0), snapshot.learned.fields, 40, 7
     values = [
         [rng.sample([b"a", b"b", b"cc", b"d", b"e"], rng.randrange(3)) for _ in fields] for _ in range(n_rows)
@@ -27,4 +27,4 @@ def test_a_cell_counts_the_clusters_that_hold_its_commonest_value(snapshot, monk
         return max(map(len, holding), default=0)
 
     expected = [[slow(cell, at) for at, cell in enumerate(row)] for row in values]
-    assert links.holders(fields, records, clusters, 2, start).tolist() == expected
+    assert scores.holders(fields, records, clusters, 2, start).tolist() == expected

@@ -1,0 +1,70 @@
+"""What keeps two clusters from being one person, however alike they are."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastid.people.groups import NO_LINKS, Links
+
+
+class Bounds(NamedTuple):
+    """A column for each rule. Two rows are two people if a floor of one is above the other's ceiling."""
+
+    floors: np.ndarray
+    ceilings: np.ndarray
+
+    @classmethod
+    def of(cls, columns: Sequence[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Self:
+        table = np.array(columns, float).reshape(len(columns), 2, n_rows)
+        return cls(table[:, 0].T, table[:, 1].T)
+
+    def by_cluster(self, clusters: np.ndarray) -> "Bounds":
+        floors, ceilings = np.full(self.floors.shape, -np.inf), np.full(self.floors.shape, np.inf)
+        for rule in range(len(floors.T)):
+            np.maximum.at(floors[:, rule], clusters, self.floors[:, rule])
+            np.minimum.at(ceilings[:, rule], clusters, self.ceilings[:, rule])
+        return Bounds(floors, ceilings)
+
+    def crossed(self, left: np.ndarray, other: "Bounds", right: np.ndarray) -> np.ndarray:
+        """By pair and rule."""
+        return (self.floors[left] > other.ceilings[right]) | (other.floors[right] > self.ceilings[left])
+
+    def broken(self, clusters: np.ndarray) -> np.ndarray:
+        """By row and rule: whether its floor is above the ceiling of another row of its cluster."""
+        broken = np.zeros(self.floors.shape, bool)
+        for rule, (floors, ceilings) in enumerate(zip(self.floors.T, self.ceilings.T, strict=True)):
+            order = np.lexsort((ceilings, clusters))
+            own, places = clusters[order], np.arange(len(order))
+            lowest = np.searchsorted(own, own)
+            lowest = np.minimum(lowest + (lowest == places), len(order) - 1)  # but for the row itself
+            broken[order, rule] = (own[lowest] == own) & (lowest != places)
+            broken[order, rule] &= floors[order] > ceilings[order[lowest]]
+        return broken
+
+
+class Barriers(NamedTuple):
+    """What keeps rows from being one person: pairs that were marked so, and rules."""
+
+    apart: Links = NO_LINKS
+    bounds: Bounds | None = None
+
+    def between(
+        self, ours: np.ndarray, left: np.ndarray, theirs: np.ndarray, right: np.ndarray
+    ) -> np.ndarray:
+        """Whether left[i] of the clustering `ours` is barred from right[i] of the clustering `theirs`."""
+        barred = np.zeros(len(left), bool)
+        if len(self.apart[0]):
+            a, b = np.concatenate(self.apart), np.concatenate(self.apart[::-1])
+            barred |= np.isin(left << 32 | right, ours[a] << 32 | theirs[b])
+        if self.bounds is not None:
+            barred |= self.bounds.by_cluster(ours).crossed(left, self.bounds.by_cluster(theirs), right).any(1)
+        return barred
+
+    def rows(self) -> np.ndarray:
+        """Those that may be barred from any other."""
+        bound = [] if self.bounds is None else [np.nonzero(np.isfinite(side))[0] for side in self.bounds]
+        return np.concatenate([*self.apart, *bound])
+
+
+NO_BARRIERS = Barriers()
