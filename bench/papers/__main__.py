@@ -15,25 +15,26 @@ from bench.papers import hamer, hamer_figures, hamer_tables, households, treeran
 from bench.papers.profiles import Profiles
 
 PARTS = ("profile15", "clinic", "treerank", "mnist")
+MORE_ERRORS = 4  # in every record, under heavy noise
+HEAVY = hamer.Sizes(test_people=12_000, crowd=40_000, pairs=100_000)  # Its errors are commoner.
 
 _TASK_FILES = ("train.csv", "registry.csv", "queries.csv", "truth.csv")
-_SMALL = hamer.Sizes(
+SMALL = hamer.Sizes(
     test_people=1000, crowd=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300
 )
 
 
-def run_profile15(out: Path, folder: Path, sizes: hamer.Sizes) -> None:
-    results, tables = {}, []
-    for noise, light in (("profile15", False), ("light noise", True)):
-        profiles = Profiles(folder, light=light)
-        results[noise] = measured = hamer.measure(profiles, sizes)
-        populations = hamer.populations_up_to(len(profiles.stored))
-        tables.append(hamer_tables.metrics(noise, measured, populations, sizes))
-        if not light:
-            searched = hamer.search(profiles, measured, sizes)
-            tables.append(hamer_tables.search(searched, measured[searched.name], sizes))
-            hamer_figures.draw_search(searched, measured[searched.name], out)
+def run_profile15(out: Path, folder: Path, sizes: hamer.Sizes, heavy_sizes: hamer.Sizes) -> None:
+    profiles = Profiles(folder)
+    measured = hamer.measure(profiles, sizes)
+    searched = hamer.search(profiles, measured, sizes)
+    populations = hamer.populations_up_to(len(profiles.stored))
+    noisier = Profiles(folder, more_errors=MORE_ERRORS, most_people=heavy_sizes.pairs)
+    results = {"profile15": measured, "heavy noise": hamer.measure(noisier, heavy_sizes)}
+    hamer_figures.draw_search(searched, measured[searched.name], out)
     hamer_figures.draw_paper(results, populations, sizes.budget, out)
+    tables = [hamer_tables.metrics(noise, each, populations, sizes) for noise, each in results.items()]
+    tables.append(hamer_tables.search(searched, measured[searched.name], sizes))
     (out / "profile15.md").write_text("".join(tables), encoding="utf-8")
 
 
@@ -78,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for part in options.only:
         print(f"Running {part}", file=sys.stderr)
         if part == "profile15":
-            run_profile15(out, options.profile15, _SMALL if small else hamer.Sizes())
+            run_profile15(out, options.profile15, *((SMALL, SMALL) if small else (hamer.Sizes(), HEAVY)))
         elif part == "clinic":
             run_clinic(out, options.clinic)
         elif part == "treerank":

@@ -1,11 +1,9 @@
 """The experiments of Hamer & Dupont, and a real search that checks what they extrapolate."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from bench.papers.profiles import Profiles, raw_metric
 from bench.papers.tradeoff import Tradeoff
@@ -13,10 +11,10 @@ from fastid.estimators.mahalanobis import MahalanobisLearner
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
-from fastid.search.prototypes import choose_prototypes, with_prototypes
+from fastid.search.prototypes import choose_prototypes, steps_to, with_prototypes
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
-from fastid_ext.prototypes import distances_to
+from fastid.threads import spans
 from fastid_ext.records import Records
 
 K_S = 20
@@ -27,6 +25,7 @@ RADII = np.linspace(0, 4, 1601)
 
 _MOST_HITS = 64
 _FEW_PAIRS = 16
+_BLOCK_QUERIES = 16  # Their gaps stay in the cache.
 
 
 class Sizes(NamedTuple):
@@ -37,7 +36,7 @@ class Sizes(NamedTuple):
     pairs: int = 250_000  # of each kind
     prototypes: int = 500
     budget: int = 7500
-    filtered: tuple[int, int] = (500, 4000)  # the queries and records on which pruning is measured
+    filtered: tuple[int, int] = (4000, 2000)  # the queries and records on which pruning is measured
     queries: int = 1000  # members, and as many strangers, in the real search
 
 
@@ -87,7 +86,7 @@ def measure(profiles: Profiles, sizes: Sizes) -> dict[str, Measured]:
         scale = THETA / np.quantile(distances[same], 1 - FRR_AT_THETA) * (1 - 1e-9)
         metric, distances = raw_metric(matrix * scale**2), distances * scale
         near, far = np.sort(distances[same]), np.sort(distances[~same])
-        unfiltered = _unfiltered(metric, stored, asked, sizes)
+        unfiltered = _unfiltered(metric, profiles.segment, stored, asked, sizes)
         false_matches = _false_matches(metric, stored, asked, far)
         if name != "identity":  # It errs so often that the rarest matches do not matter.
             crowd = profiles.stored.span(slice(sizes.crowd))
@@ -122,7 +121,7 @@ def search(profiles: Profiles, results: dict[str, Measured], sizes: Sizes) -> Se
     plan = tradeoff.plan(population, sizes.budget)
     radius = min(plan.best_radius, plan.max_radius)
     queries = Records.concatenate([profiles.members.span(first), profiles.strangers.span(first)])
-    segment = Segment.build(metric.fields, profiles.stored, threads=1)
+    segment = profiles.segment
 
     # The first rows are a smaller registry, so one search gives the rates at every size.
     populations = np.unique(np.maximum(population // np.array([100, 10, 1]), sizes.queries))
@@ -175,19 +174,27 @@ def _recounted(rough: np.ndarray, metric: Metric, crowd: Records, asked: Records
     return np.minimum(counted + (rough - rough[end]).clip(0), 1)
 
 
-def _unfiltered(metric: Metric, stored: Records, asked: Records, sizes: Sizes) -> dict[int, np.ndarray]:
-    """By number of prototypes, the share of other people's records that equation 3 keeps at each radius."""
+def _unfiltered(
+    metric: Metric, registry: Segment, stored: Records, asked: Records, sizes: Sizes
+) -> dict[int, np.ndarray]:
+    """By number of prototypes, the share of other people's records that equation 3 keeps at each radius.
+
+    The prototypes and their table are the engine's: distances are rounded down to whole steps of one byte,
+    so a gap of g steps proves only g - 1 of them.
+    """
     n_queries, n_records = sizes.filtered
-    pool = stored.span(slice(n_queries + n_records, None))
-    chosen, _ = choose_prototypes(Segment.build(metric.fields, pool), metric, sizes.prototypes)
+    chosen, step = choose_prototypes(registry, metric, sizes.prototypes)
     parts = [asked.span(slice(n_queries)), stored.span(slice(n_queries, n_queries + n_records))]
-    segment = Segment.build(metric.fields, Records.concatenate([*parts, pool.take(chosen)]))
+    segment = Segment.build(metric.fields, Records.concatenate([*parts, registry.take(chosen)]))
     rows = range(n_queries + n_records, segment.n_rows)
-    table = np.column_stack([distances_to(metric.kernel, segment.view, row) for row in rows])
-    counts = [count for count in (0, 5, 10, 20, 50, 100, 200) if count < sizes.prototypes]
-    bounds, shares = np.zeros((n_queries, n_records)), {}
-    for start, stop in pairwise([*counts, sizes.prototypes]):
-        columns = np.ascontiguousarray(table[: n_queries + n_records, start:stop])
-        bounds = np.maximum(bounds, cdist(columns[:n_queries], columns[n_queries:], "chebyshev"))
-        shares[stop] = _share_within(bounds.ravel())
-    return shares
+    table = np.array([steps_to(segment, metric, step, row)[: rows.start] for row in rows], np.int16)
+    counts = [count for count in (5, 10, 20, 50, 100, 200) if count < sizes.prototypes]
+    tallies = {count: np.zeros(256) for count in (*counts, sizes.prototypes)}
+    for block in spans(n_queries, _BLOCK_QUERIES):
+        gaps = np.zeros((1, n_records), np.int16)
+        for count, steps in enumerate(table, 1):
+            gaps = np.maximum(gaps, np.abs(steps[:n_queries][block, None] - steps[n_queries:]))
+            if count in tallies:
+                tallies[count] += np.bincount(gaps.ravel(), minlength=256)
+    widest = np.minimum(RADII / step + 1, 255).astype(int)
+    return {count: tally.cumsum()[widest] / tally.sum() for count, tally in tallies.items()}

@@ -15,6 +15,7 @@ from fastid.schema.reader import ENTITY
 from fastid.schema.schema import Schema
 from fastid.schema.text import TextField
 from fastid.search.metric import Metric
+from fastid.store.segment import Segment
 from fastid_ext.compare import Level
 from fastid_ext.records import Records
 
@@ -48,23 +49,26 @@ def read_rows(path: Path, *columns: str) -> Iterator[Row]:
 class Profiles:
     """The query `members[i]` is the person `stored[i]`, and no one in `stored` is among the `strangers`.
 
-    With `light`, each record of the folder is taken as a person's true data, and is seen with one error.
+    Every record is seen with `more_errors` than it has in the folder. `most_people` keeps only the first so
+    many members and strangers, and stores those members alone.
     """
 
-    def __init__(self, folder: Path, *, light: bool, seed: int = 0) -> None:
-        self._folder, self._light, self._rng = folder, light, Random(seed)
+    def __init__(
+        self, folder: Path, *, more_errors: int = 0, most_people: int | None = None, seed: int = 0
+    ) -> None:
+        self._folder, self._more_errors, self._rng = folder, more_errors, Random(seed)
         self._donors = list(islice(self._read("registry.csv"), 1000))
         answers = {query: key for query, key in read_rows(folder / "truth.csv", "query_id", "registry_id")}
-        self.strangers = self._seen(row for row in self._read("queries.csv") if not answers[row[-2]])
-        stored = self._seen(self._read("registry.csv"))
-        asked = ([*row[:-2], answers[row[-2]], ""] for row in self._read("queries.csv") if answers[row[-2]])
-        if light:
-            known = set(answers.values())
-            asked = (row for row in self._read("registry.csv") if row[-2] in known)
-        self.members = self._seen(asked)
+        strangers = (row for row in self._read("queries.csv") if not answers[row[-2]])
+        self.strangers = self._seen(islice(strangers, most_people))
+        members = ([*row[:-2], answers[row[-2]], ""] for row in self._read("queries.csv") if answers[row[-2]])
+        self.members = self._seen(islice(members, most_people))
+        keys = {key.decode() for key in self.members.column(len(COLUMNS))}
+        stored = self._seen(row for row in self._read("registry.csv") if not most_people or row[-2] in keys)
         row_of = {key: row for row, key in enumerate(stored.column(len(COLUMNS)))}
         first = np.array([row_of[key] for key in self.members.column(len(COLUMNS))])
         self.stored = stored.take(np.append(first, np.setdiff1d(np.arange(len(stored)), first)))
+        self.segment = Segment.build(_FIELDS, self.stored, threads=1)
 
     def training_pairs(self, count: int) -> np.ndarray:
         """The field distances of `count` pairs of one person in train.csv, then of as many pairs of two."""
@@ -72,11 +76,9 @@ class Profiles:
         for row, (entity,) in enumerate(read_rows(self._folder / "train.csv", "entity")):
             people.setdefault(entity, []).append(row)
         pairs = np.array([pair for rows in people.values() for pair in combinations(rows, 2)], int)
-        left, right = pairs.reshape(-1, 2)[:, [0, 0] if self._light else [0, 1]].T
-        first, second = (
-            self._seen(read_rows(self._folder / "train.csv", *COLUMNS, "id", "entity")) for _ in "ab"
-        )
-        return self._distances(first.take(left), second.take(right), count, "train.csv")
+        left, right = pairs.reshape(-1, 2).T
+        records = self._seen(read_rows(self._folder / "train.csv", *COLUMNS, "id", "entity"))
+        return self._distances(records.take(left), records.take(right), count, "train.csv")
 
     def test_pairs(self, count: int) -> np.ndarray:
         """The same, for the members and their records in the registry."""
@@ -105,7 +107,7 @@ class Profiles:
         rows, parts = iter(rows), [Records.from_cells([], len(COLUMNS) + 2)]
         while chunk := list(islice(rows, 20_000)):
             for row in chunk:
-                if self._light:
+                for _ in range(self._more_errors):
                     self._spoil(row)
                 for place in range(len(STRINGS), len(STRINGS) + len(NUMBERS)):
                     row[place] += ":"  # as NumberField writes a bin

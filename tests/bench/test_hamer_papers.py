@@ -1,22 +1,25 @@
 """Small, seeded versions of the Hamer & Dupont reproductions in bench/papers."""
 
 import csv
+from functools import partial
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
 
 from bench.papers import hamer, hamer_tables, households
-from bench.papers.__main__ import main
+from bench.papers.__main__ import MORE_ERRORS, main
+from bench.papers.__main__ import SMALL as SIZES
 from bench.papers.profiles import CATEGORIES, COLUMNS, NUMBERS, STRINGS, Profiles
 from bench.papers.tradeoff import Tradeoff
+from fastid.search.metric import Limits
+from fastid.search.prototypes import with_prototypes
+from fastid_ext.records import Records
 from tests.invented import write_sample
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 4000, 2000, 300
-SIZES = hamer.Sizes(
-    test_people=1000, crowd=1000, pairs=2000, prototypes=20, budget=100, filtered=(50, 400), queries=300
-)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -48,13 +51,32 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def profiles(folder):
-    return Profiles(folder, light=False)
+def ran(folder, tmp_path_factory):
+    """The one command, run once. It gives its folder, and the arguments and results of its steps."""
+    out, calls = tmp_path_factory.mktemp("out"), []
+
+    def recorded(step, *args):
+        calls.append((args, step(*args)))
+        return calls[-1][1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("measure", "search"):
+            patch.setattr(hamer, name, partial(recorded, getattr(hamer, name)))
+        main([str(out), "--only", "profile15", "treerank", "--profile15", str(folder), "--small"])
+    ((profiles, _), results), (_, searched), ((noisier, _), heavy) = calls
+    return SimpleNamespace(
+        out=out, profiles=profiles, results=results, searched=searched, noisier=noisier, heavy=heavy
+    )
 
 
-@pytest.fixture(scope="module")
-def results(profiles):
-    return hamer.measure(profiles, SIZES)
+@pytest.fixture
+def profiles(ran):
+    return ran.profiles
+
+
+@pytest.fixture
+def results(ran):
+    return ran.results
 
 
 def plain_distances(left, right):
@@ -65,15 +87,37 @@ def plain_distances(left, right):
     ]
 
 
-def test_pairs_hold_the_raw_field_distances(folder, profiles):
+def test_pairs_hold_the_raw_field_distances(profiles):
     assert profiles.members.column(-2) == profiles.stored.column(-2)[:N_MEMBERS]
     assert (len(profiles.stored), len(profiles.strangers)) == (N_PEOPLE, N_STRANGERS)
     expected = [plain_distances(profiles.members.row(n), profiles.stored.row(n)) for n in range(300)]
     assert (profiles.test_pairs(300)[:300] == np.minimum(expected, 14)).all()
-    light = Profiles(folder, light=True)
-    for pairs in (light.training_pairs(300), light.test_pairs(300)):
-        same, different = np.split(pairs.sum(axis=1), 2)
-        assert same.max() == 2 < different.min()
+
+
+def test_heavy_noise_is_in_every_record_and_makes_the_budget_bind_sooner(ran):
+    for pairs in (Profiles.training_pairs, Profiles.test_pairs):
+        usual, heavy = (
+            (pairs(each, 300)[:300] > 0).sum(axis=1).mean() for each in (ran.profiles, ran.noisier)
+        )
+        assert 3 < heavy - usual < 2 * MORE_ERRORS
+    usual, heavy = (
+        each["k_d = 20"].tradeoff.plan(N_PEOPLE, SIZES.budget) for each in (ran.results, ran.heavy)
+    )
+    assert heavy.max_radius < usual.max_radius
+
+
+@pytest.mark.parametrize("radius", [0.8, 1.2])
+def test_the_predicted_pruning_is_the_engines_on_the_same_pairs(profiles, results, radius):
+    metric, asked = results["k_d = 5"].metric, profiles.strangers.span(slice(50))
+    # `_unfiltered` passes over as many stored records as there are queries.
+    stored = Records.concatenate([asked, profiles.stored])
+    shares = hamer._unfiltered(
+        metric, profiles.segment, stored, asked, SIZES._replace(filtered=(50, N_PEOPLE))
+    )
+    filtered = hamer._retriever(metric, with_prototypes(profiles.segment, metric, 20), "prototypes")
+    n_compared = filtered.search(asked, Limits(N_PEOPLE, radius, np.inf)).n_compared / 50
+    assert n_compared > 21
+    assert 20 + N_PEOPLE * np.interp(radius, hamer.RADII, shares[20]) == pytest.approx(n_compared)
 
 
 def test_a_lower_k_d_prunes_better_and_learning_beats_the_identity(results):
@@ -98,8 +142,8 @@ def test_rare_false_matches_are_counted_over_more_pairs(profiles, results):
     assert counted[rough > 0] == pytest.approx(expected[-1] + 0.01)
 
 
-def test_the_real_search_equals_a_plain_one_and_bears_out_the_pairs(profiles, results):
-    searched = hamer.search(profiles, results, SIZES)
+def test_the_real_search_equals_a_plain_one_and_bears_out_the_pairs(profiles, results, ran):
+    searched = ran.searched
     metric, tradeoff = results[searched.name].metric, results[searched.name].tradeoff
     shown, n = searched.reach >= hamer.RADII, searched.populations[1]
     query, row = np.divmod(np.arange(SIZES.queries * n), n)
@@ -133,11 +177,10 @@ def test_the_household_form_predicts_a_larger_registry_better(tmp_path):
     assert f"| 12,000 | {clinic.recalls[1, 0]:.4f} |" in hamer_tables.clinic(clinic)
 
 
-def test_one_command_writes_the_parts_asked_for(folder, tmp_path):
-    main([str(tmp_path), "--only", "profile15", "treerank", "--profile15", str(folder), "--small"])
+def test_one_command_writes_the_parts_asked_for(ran):
     pictures = {f"hamer_{n}.png" for n in range(1, 5)} | {"rates_profile15.png"}
-    assert {path.name for path in tmp_path.iterdir()} == pictures | {"profile15.md", "treerank_tables.md"}
-    assert "A real search of 4,000 records" in (tmp_path / "profile15.md").read_text(encoding="utf-8")
+    assert {path.name for path in ran.out.iterdir()} == pictures | {"profile15.md", "treerank_tables.md"}
+    assert "A real search of 4,000 records" in (ran.out / "profile15.md").read_text(encoding="utf-8")
 
 
 def test_lacking_data_is_named_before_any_work(folder, profiles, tmp_path, capsys):
