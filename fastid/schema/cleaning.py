@@ -57,9 +57,8 @@ def fold(text: str) -> str:
     """`text` in Latin letters without accents."""
     if text.isascii():
         return text
-    if (
-        len(text) > _FEW_LETTERS
-    ):  # Normalising sorts a run of accents in quadratic time, unless it is in order.
+    # Normalising sorts a run of accents in quadratic time, unless it is in order.
+    if len(text) > _FEW_LETTERS:
         apart = "".join([unicodedata.normalize("NFKD", char) for char in text])
         runs = groupby(apart, lambda char: unicodedata.combining(char) > 0)
         text = "".join([char for _, run in runs for char in sorted(run, key=unicodedata.combining)])

@@ -17,9 +17,10 @@ _MOST_FILLED_SHARE = 0.25  # Beyond this share of the rows, the values are what 
 def with_fillers(fields: Schema, samples: Mapping[str, Sequence[str]]) -> Schema:
     """`samples` holds the same rows of each field's column, as given."""
     births = next((samples[field.name] for field in fields if field.role == Role.BIRTH), None)
+    if not births:
+        return fields
     result = list(fields)
-    for group in fields.filled_together if births else ():
-        assert births is not None
+    for group in fields.filled_together:
         found = _fillers([fields[at] for at in group], samples, births)
         for at, values in zip(group, zip(*found, strict=True), strict=False):
             result[at] = replace(fields[at], fillers=values)

@@ -7,8 +7,7 @@ from functools import lru_cache
 from fastid.schema.cleaning import fold
 from fastid.schema.dates import MONTH_NAMES, is_whole, parse_date
 
-BUDDHIST_YEARS, BUDDHIST_OFFSET = range(2400, 2644), 543
-
+_BUDDHIST_YEARS, _BUDDHIST_OFFSET = range(2400, 2644), 543
 _LONGEST = 80
 _ABOUT = re.compile(
     r"^(?:~+|(?:abt|about|around|approx[a-z]*|aprox[a-z]*|circa|cir|ca|c|est|estimated|cal|um|etwa|vers|env|environ"
@@ -54,7 +53,7 @@ def plainly(text: str) -> str:
 
 
 def in_common_era(year: int) -> int:
-    return year - BUDDHIST_OFFSET if year in BUDDHIST_YEARS else year
+    return year - _BUDDHIST_OFFSET if year in _BUDDHIST_YEARS else year
 
 
 def years_meant(text: str) -> list[str]:
@@ -110,7 +109,5 @@ def _month_meant(word: str) -> str:
     for name, month in _MONTHS.items():
         ratio = 0.9 if sorted(name) == sorted(plain) else SequenceMatcher(None, plain, name).ratio()
         likeness[month] = max(likeness[month], ratio)
-    (best, month), (second, _) = sorted(((ratio, month) for month, ratio in likeness.items()), reverse=True)[
-        :2
-    ]
-    return month if best >= 0.75 and best > second else word
+    *_, second, best = sorted(likeness, key=likeness.__getitem__)
+    return best if likeness[best] >= 0.75 and likeness[best] > likeness[second] else word

@@ -62,12 +62,11 @@ def read_marks(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
 def refuse_marked(path: str | os.PathLike[str]) -> None:
     """Check, before the long work, that a file to mark can be written there and destroys no clerk's work."""
     format_of(path)
-    if holds_marks(path):
+    if _holds_marks(path):
         raise InputError(f"{path} holds marks, which would be lost. Choose another name.")
 
 
-def holds_marks(path: str | os.PathLike[str]) -> bool:
-    """Whether writing to `path` would destroy a clerk's work."""
+def _holds_marks(path: str | os.PathLike[str]) -> bool:
     if os.path.isfile(os.path.expanduser(path)):
         with suppress(InputError), listen(lambda _: None):
             table = read_table(path)

@@ -61,7 +61,7 @@ class TableWriter:
 
     def _sink(self, suffix: str, file: IO[bytes]) -> AbstractContextManager[Write]:
         if suffix == ".xlsx":
-            from fastid.tables.excel import excel_sink
+            from fastid.tables.excel_sink import excel_sink
 
             return excel_sink(file, self._name)
         if suffix in (".parquet", ".pq"):
