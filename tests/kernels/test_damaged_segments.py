@@ -65,7 +65,7 @@ def test_damaged_arrays_are_refused_or_searched_safely(seed):
                 limits = Limits(rng.choice([1, 5]), math.inf, math.inf)
                 found = Retriever(metric, registry, engine).search(queries, limits)
                 assert ((found.places[:, 1] >= 0) & (found.places[:, 1] < segment.n_rows)).all()
-        counts, rows = registry.count(found.records), np.arange(len(found.records))
+        counts, rows = registry.count(found.records, words=True), np.arange(len(found.records))
         describer.describe(queries, found.query_rows, found.records, rows, counts, counts, 1.0)
         assert (segment.find(-2, queries.take(range(4), [width - 2]))[1] < segment.n_rows).all()
     assert n_searched > 10
