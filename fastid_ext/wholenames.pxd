@@ -13,6 +13,8 @@ cdef struct Extras:
     float most_left
     float least_rarity_left
     float most_rarity_left
+    float stem  # how far a word left over starts like one of the other name, as Nellie does like Nelson
+    float initials  # whether a word left over is the other name's initials, as JP is
     float joined  # the log-odds of all the letters
     float joined_a_letter
     float best_log_odds  # by words or joined

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport MISSING, OTHER_BIRTH_ORDER, OTHER_GENERATION, SAME, SHARED_WORD
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, WORDS_ALIKE, WORDS_WITHIN
-from fastid_ext.compare.edits cimport edit_level
+from fastid_ext.compare.edits cimport common_prefix, edit_level
 from fastid_ext.compare.likeness cimport has_word
 from fastid_ext.letters cimport Spelling
 from fastid_ext.names cimport NAME_WORDS, Lexicon, Marks, Name, Pairing, add_words, joined_log_odds
@@ -17,6 +17,7 @@ cdef double GOOD_CREDIT = 0.4
 cdef double ALIKE_A_LETTER = 0.4  # the log-odds from which two whole names sound alike
 cdef double RAREST = 9  # log(1 + holders) is taken from this
 cdef Py_ssize_t MOST_VALUE_PAIRS = 16
+cdef Py_ssize_t LONGEST_STEM = 4
 
 
 cdef void join_split_words(Name* name, double* counts, const Name* other) noexcept nogil:
@@ -66,6 +67,15 @@ cdef bint share_word(Text a, Text b) noexcept nogil:
     return False
 
 
+cdef void note_short_form(Text word, const Name* other, Extras* out) noexcept nogil:
+    cdef int i, n_initials = 0
+    for i in range(other.n_words):
+        out.stem = max(out.stem, min(common_prefix(word, other.words[i]), LONGEST_STEM))
+        n_initials += n_initials < word.size and word.data[n_initials] == other.words[i].data[0]
+    if n_initials == word.size and word.size > 1:
+        out.initials = 1
+
+
 cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, double* their_counts,
                   Extras* out) noexcept nogil:
     cdef Pairing pairing
@@ -93,11 +103,13 @@ cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, 
             out.weakest = min(out.weakest, pairing.log_odds[i])
         if pairing.credits[i] < GOOD_CREDIT:
             left[0], rarity_left[0] = left[0] + 1, rarity_left[0] + rarity(a.words[i], our_counts[i])
+            note_short_form(a.words[i], b, out)
         else:
             out.in_order, last = out.in_order * (j > last), j
     for j in range(b.n_words):
         if credits[j] < GOOD_CREDIT:
             left[1], rarity_left[1] = left[1] + 1, rarity_left[1] + rarity(b.words[j], their_counts[j])
+            note_short_form(b.words[j], a, out)
     out.fewest_left, out.most_left = min(left[0], left[1]), max(left[0], left[1])
     out.least_rarity_left = min(rarity_left[0], rarity_left[1])
     out.most_rarity_left = max(rarity_left[0], rarity_left[1])

@@ -17,7 +17,7 @@ from fastid_ext.letters import SYMBOLS
 from tests.invented import packed
 
 FIELDS = Schema(with_roles([KINDS["name"](f"{part}_name") for part in ("first", "middle", "last")]))
-JOINED = 9  # among the extras: see wholenames.pxd
+STEM, INITIALS, JOINED = 9, 10, 11  # among the extras: see wholenames.pxd
 CYRILLIC = b"\x1eB.."
 
 
@@ -63,6 +63,16 @@ def test_another_family_name_put_first_is_still_taken_for_one():
 
 def test_swapped_names_are_told():
     assert [describe(cells_of(name), cells_of("Ann||Roe"))[1] for name in ("Roe||Ann", "Ann||Rowe")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("given", "stem", "initials"),
+    [("Nellie", 3, 0), ("Gabe", 3, 0), ("JN", 1, 1), ("NJ", 1, 0), ("Bud", 0, 0)],
+)
+def test_a_word_left_over_may_be_a_short_form_of_the_other_name(given, stem, initials):
+    names = cells_of(f"{given}||Gabler"), cells_of("Jacob|Nelson|Gabler")
+    for ours, theirs in (names, names[::-1]):
+        assert describe(ours, theirs)[2][[STEM, INITIALS]].tolist() == [stem, initials]
 
 
 def plain_log_odds(table, foreign, latin):
