@@ -96,9 +96,8 @@ class Searcher(NamedTuple):
     def _scorers(self) -> tuple[PairScorer, PairScorer]:
         """Of full queries, and of sparse ones."""
         confirming = self.retriever.metric.fields.having({Role.BIRTH, Role.IDENTIFIER})
-        return HeldDown(self.scorer.kernel, confirming), HeldDown(
-            (self.sparse or self.scorer).kernel, confirming
-        )
+        of_sparse = self.sparse or self.scorer
+        return HeldDown(self.scorer.kernel, confirming), HeldDown(of_sparse.kernel, confirming)
 
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""

@@ -119,9 +119,8 @@ def are_too_sparse(learned: Learned, filled: np.ndarray) -> bool:
     if not len(matched):
         return False
     # A column that no query has is a sign too, if it counts for anything.
-    absent = spans_of(learned.metric.kernel, filled.max(axis=0, keepdims=True))[0][0] * (
-        len(filled) >= _LEAST_QUERIES
-    )
+    in_any = filled.max(axis=0, keepdims=True)
+    absent = spans_of(learned.metric.kernel, in_any)[0][0] if len(filled) >= _LEAST_QUERIES else 0
     return bool(
         (least > np.quantile(matched, 0.75) + 1e-6).mean() > 0.3 or absent > np.quantile(matched, 0.25) + 1e-6
     )

@@ -33,8 +33,8 @@ USUAL = Decision()
 
 _EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
 _WEAK_FRR, _MOSTLY = 0.3, 0.8
-# A band of sparse queries mixes many subsets of the fields. On clinic 100k the riskiest has twice its FAR.
-# So much FRR is spent there on a margin below the cap.
+# A band of sparse queries mixes many subsets of the fields, and the riskiest can have twice the band's FAR,
+# as on clinic 100k. Up to this much FRR is spent there on a margin below the cap.
 _SPARE = 0.03
 _OPTIONS = (
     ("The threshold", 0.9),

@@ -60,9 +60,8 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     calibration, bands = judge.learned.calibration, judge.learned.bands
     missed = np.full(len(seen.best), 1 - calibration.recall)
     if bands and (sparse := judge.learned.sparse):
-        missed = 1 / (
-            1 + odds_of(-traits_of(seen.filled, sparse.is_sparse(seen.filled), seen.strengths) @ bands.unseen)
-        )
+        traits = traits_of(seen.filled, sparse.is_sparse(seen.filled), seen.strengths)
+        missed = 1 / (1 + odds_of(-traits @ bands.unseen))
     assumed = (1 - judge.stranger_share) / judge.stranger_share
     best, others = (np.minimum(odds / assumed, 1e100) for odds in (seen.best, seen.others))
     share = estimate_stranger_share(best + others, missed)
@@ -71,10 +70,8 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     n_right, n_wrong, n_false = (chances[accepted].sum() for chances in (right, wrong, stranger))
     n_strangers = stranger.sum()
     n_members = len(best) - n_strangers
-    errors, sizes = (
-        np.array([n_members - n_right, n_false, n_wrong]),
-        np.array([n_members, n_strangers, n_members]),
-    )
+    errors = np.array([n_members - n_right, n_false, n_wrong])
+    sizes = np.array([n_members, n_strangers, n_members])
     rehearsed = judge.rates_by_band[seen.bands].mean(axis=0)
     rates = (errors + _PRIOR_QUERIES * rehearsed) / (sizes + _PRIOR_QUERIES)
     # Both the rehearsal and these queries have their luck.

@@ -29,10 +29,8 @@ def survey(registry: Registry) -> tuple[np.ndarray, np.ndarray]:
     """A profile's `agreeing` and `stored`. Neither depends on the registry's size."""
     records = registry.sample(_SAMPLE_RECORDS, np.random.default_rng(0))
     filled = records.sizes()[:, :ID] > 0
-    n_filled, others = (
-        filled.sum(axis=0),
-        np.maximum(registry.count(records) - _own_counts(registry, records), 0) * filled,
-    )
+    n_filled = filled.sum(axis=0)
+    others = np.maximum(registry.count(records) - _own_counts(registry, records), 0) * filled
     stored = n_filled / max(len(records), 1)
     return others.sum(axis=0) / np.maximum(n_filled * (registry.n_records * stored - 1), 1), stored
 

@@ -29,9 +29,8 @@ class Company(NamedTuple):
 def log_look_alikes(evidence: Evidence, registry: Registry) -> np.ndarray:
     """The log of how many records would share each pair's equal values by chance."""
     size, own = np.log(registry.n_records + 1), [not field.derived for field in registry.fields]
-    return size + ((evidence.outcomes == Outcome.SAME) * own * (evidence.measures[:, :, COMMON] - size)).sum(
-        axis=1
-    )
+    log_shares = evidence.measures[:, :, COMMON] - size
+    return size + ((evidence.outcomes == Outcome.SAME) * own * log_shares).sum(axis=1)
 
 
 def are_close(evidence: Evidence, registry: Registry) -> np.ndarray:

@@ -176,11 +176,8 @@ class Trainer:
         progress("Rehearsing sparse queries")
         asked = Asked.concatenate([real, copies])
         sparse, n_real = guess.is_sparse(asked.filled), len(real.filled)
-        taught = (
-            sparse
-            | (np.arange(len(sparse)) >= n_real)
-            | (self.rng.random(len(sparse)) * n_real < _TAUGHT_LISTS)
-        )
+        is_copy = np.arange(len(sparse)) >= n_real
+        taught = sparse | is_copy | (self.rng.random(len(sparse)) * n_real < _TAUGHT_LISTS)
         sparse_scorer, by_kinds = fit_sparse(
             guess, Lists.concatenate([asked.lists.select(taught), *invented]), self.rng
         )
@@ -220,13 +217,11 @@ class Trainer:
             return pairs, 0.0
         stored = company_of(draft.searcher, probes, self.threads)
         duplicated = float(stored.copied.mean())
-        if (
-            not labelled or duplicated > MOST_DUPLICATED
-        ):  # Without labels, the pairs are of the registry's people.
+        # Without labels, the pairs are of the registry's people.
+        if not labelled or duplicated > MOST_DUPLICATED:
             return pairs, duplicated
-        if not has_more_relatives(
-            stored, company_of(draft.searcher, pairs.own.span(slice(PROBES)), self.threads)
-        ):
+        enrolled = company_of(draft.searcher, pairs.own.span(slice(PROBES)), self.threads)
+        if not has_more_relatives(stored, enrolled):
             return pairs, duplicated
         notice(
             "The labelled people have few relatives, so the registry's own records stand in for strangers."

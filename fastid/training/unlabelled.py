@@ -189,10 +189,8 @@ class _Hearing:
         new = chosen[~np.isin(chosen, [n for part in self._hidden for n in part.people.tolist()])]
         pairs = replace(self.pairs(new), people=new)
         self._hidden.append(ask(draft.searcher, pairs, self._trainer.threads, hide=True, least_odds=0).lists)
-        right, ranks = (
-            np.bincount(chosen, minlength=len(asked)) > 0,
-            np.arange(len(asked)) - found.starts[asked],
-        )
+        right = np.bincount(chosen, minlength=len(asked)) > 0
+        ranks = np.arange(len(asked)) - found.starts[asked]
         present = Lists(found.starts, self._evidence, right, ranks, np.isin(rows, asked[chosen]), rows)
         return [
             present.select(present.known),
