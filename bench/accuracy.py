@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.running import in_new_process, parser_for, run_fastid, run_splink, scores_of, show
+from bench.running import in_new_process, parser_for, records_of, run_fastid, run_splink, scores_of, show
 
 WAYS = ("labels", "no-labels", "metric-alone", "wrong-labels")
 WRONG_SHARE = 0.01
@@ -46,8 +46,9 @@ def forecast(task: Path, model: Path) -> dict[str, float]:
             index.candidate_pairs(task / "queries.csv"),
         )
     warnings = [event.text for event in events if event.kind == "warning"]
+    people = {row["id"]: row.get("entity") for row in records_of(task / "registry.csv", len(index))}
     found, truth = (
-        set(zip(table["query_id"].to_pylist(), table["registry_id"].to_pylist(), strict=True))
+        {(row["query_id"], people.get(row["registry_id"]) or row["registry_id"]) for row in table.to_pylist()}
         for table in (pairs, read_table(task / "truth.csv"))
     )
     return {

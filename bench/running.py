@@ -69,7 +69,10 @@ def run_splink(peer: Path, setup: str, task: Path, out: Path, *options: str) -> 
 
 
 def scores_of(results: Path, task: Path) -> dict[str, float]:
+    """Where the registry groups its records, any record of the right person counts."""
     command = [sys.executable, "-m", "fastid", "evaluate", results, task / "truth.csv", "--json"]
+    if "entity" in records_of(task / "registry.csv", 1)[0]:
+        command += ["--people", task / "registry.csv"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 

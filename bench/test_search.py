@@ -3,6 +3,7 @@
 from itertools import cycle
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
 import fastid
@@ -33,7 +34,7 @@ def test_match(benchmark, index, sample, cpu_variant):
     assert len(benchmark(index.match, sample["queries"], threads=1)) == len(sample["queries"])
 
 
-def test_identify(benchmark, index, sample):
+def test_identify(benchmark, index, sample, cpu_variant):
     benchmark.group = "identify"
     records = cycle(sample["queries"].to_pylist())
     assert benchmark(lambda: index.identify(next(records))).status
@@ -56,17 +57,44 @@ def test_search_without_a_radius(benchmark, index, queries, cpu_variant):
     assert len(found.distances) == 100 * limits.k
 
 
+def test_pipeline(benchmark, index, queries, cpu_variant):
+    benchmark.group = "1,000 cleaned queries, to their decisions"
+    assert any(name.endswith(".prints") for name in index._now().registry.segments[0].arrays)
+    assert len(benchmark(searcher_for(index._now()).answer, queries).statuses) == len(queries)
+
+
 def test_features_and_forest(benchmark, index, queries):
     benchmark.group = "decision of 1,000 queries"
     searcher = searcher_for(index._now())
     found = searcher.retriever.search(queries, searcher.limits)
-    counts = searcher.retriever.count(queries)[found.query_rows], searcher.retriever.count(found.records)
+    ours, theirs = (searcher.retriever.count(side, words=True) for side in (queries, found.records))
+    counts = ours[found.query_rows], theirs
 
     def decide():
         evidence = searcher.describe(queries, found.query_rows, found.records, found.distances, counts)
         return hold_contest(odds_of(searcher.scorer.log_odds(evidence)), found.starts)[0]
 
     assert len(benchmark(decide)) == len(queries)
+
+
+@pytest.fixture(scope="module")
+def by_name(sample):
+    """An index of full names alone, and some queries."""
+
+    def names(table):
+        whole = pc.binary_join_element_wise(table["first_name"], table["last_name"], " ")
+        keys = [key for key in ("id", "entity") if key in table.column_names]
+        return table.select(keys).append_column("name", whole)
+
+    index = fastid.Index.build(names(sample["registry"]), train=names(sample["train"]))
+    return index, names(sample["queries"].slice(0, 1000))
+
+
+def test_whole_names(benchmark, by_name, cpu_variant):
+    benchmark.group = "1,000 full names, one thread"
+    index, asked = by_name
+    assert any(name.endswith(".planes") for name in index._now().registry.segments[0].arrays)
+    assert len(benchmark(index.match, asked, threads=1)) == len(asked)
 
 
 def test_build(benchmark, index, sample):
