@@ -41,10 +41,8 @@ def forecast(task: Path, model: Path) -> dict[str, float]:
     with fastid.listen(events.append):
         index = fastid.Index.build(task / "registry.csv", model=model)
         warn_if_weak(learned_of(model), len(index))  # as training did
-        stated, pairs = (
-            index.error_rates(queries=task / "queries.csv"),
-            index.candidate_pairs(task / "queries.csv"),
-        )
+        stated = index.error_rates(queries=task / "queries.csv")
+        pairs = index.candidate_pairs(task / "queries.csv")
     warnings = [event.text for event in events if event.kind == "warning"]
     people = {row["id"]: row.get("entity") for row in records_of(task / "registry.csv", len(index))}
     found, truth = (

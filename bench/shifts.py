@@ -142,10 +142,8 @@ def sparse_queries(tables: Path, seed: int = 1, subsets: dict[str, float] = SUBS
         {key: "" if key != "id" and rng.random() < 0.3 else row[key] for key in row} for row in task.queries
     ]
     for fields in subsets:
-        queries, own = (
-            only(task.queries, fields),
-            fastid.Index.build(only(task.registry, fields), train=only(task.train, fields)),
-        )
+        queries = only(task.queries, fields)
+        own = fastid.Index.build(only(task.registry, fields), train=only(task.train, fields))
         got, best = measure(index, queries), measure(own, queries)
         yield (
             got.f1 >= max(best.f1 - 0.02, subsets[fields]),
@@ -178,10 +176,8 @@ def labels_without_relatives(tables: Path, seed: int = 2) -> Findings:
 
 def minority(tables: Path, seed: int = 3, population: type[Clinic] = FewNames) -> Findings:
     rng = random.Random(seed)
-    many, few = (
-        invent(Clinic(rng, tables), 27_000, 2000, 4000, 9000),
-        invent(population(rng, tables), 3000, 1000, 2000, 1000, "m"),
-    )
+    many = invent(Clinic(rng, tables), 27_000, 2000, 4000, 9000)
+    few = invent(population(rng, tables), 3000, 1000, 2000, 1000, "m")
     index = fastid.Index.build(many.registry + few.registry, train=many.train + few.train)
     yield capped("the majority", index, many.queries)
     yield capped("a tenth with few names", index, few.queries, 2 * CAP)
@@ -190,14 +186,10 @@ def minority(tables: Path, seed: int = 3, population: type[Clinic] = FewNames) -
 def other_population(tables: Path, seed: int = 4, population: type[Clinic] = FewNames) -> Findings:
     """A saved model holds its cap or warns, and `retrain` mends it. On its own kind of people it is quiet."""
     rng = random.Random(seed)
-    home, alike = (
-        invent(Clinic(rng, tables), 10_000, 0, 0, 5000),
-        invent(Clinic(rng, tables), 10_000, 1000, 4000, 0),
-    )
-    abroad, model = (
-        invent(population(rng, tables), 10_000, 1000, 4000, 0),
-        fastid.train(home.train, registry=home.registry),
-    )
+    home = invent(Clinic(rng, tables), 10_000, 0, 0, 5000)
+    alike = invent(Clinic(rng, tables), 10_000, 1000, 4000, 0)
+    abroad = invent(population(rng, tables), 10_000, 1000, 4000, 0)
+    model = fastid.train(home.train, registry=home.registry)
     for label, task in (("like people", alike), ("unlike people", abroad)):
         index, at_build = warned(partial(fastid.Index.build, task.registry, model=model))
         (holds, text), at_match = warned(

@@ -105,11 +105,9 @@ def slipped(rng, kind, original, alphabet):
     if kind == "point":
         return moved(rng, original, rng.choice([30, 200, 1500]))
     at = rng.randrange(len(original))
-    head, rest, wrong = (
-        original[:at],
-        original[at:],
-        bytes([rng.choice(b"0123456789" if kind == "date" else alphabet)]),
-    )
+    head = original[:at]
+    rest = original[at:]
+    wrong = bytes([rng.choice(b"0123456789" if kind == "date" else alphabet)])
     mistakes = [head + wrong + rest[1:], head + rest[1:2] + rest[:1] + rest[2:]]
     if kind == "date":
         return rng.choice([*mistakes, original[:4] + original[6:] + original[4:6]])

@@ -109,11 +109,9 @@ def status(odds, threshold, lead):
 def answer(searcher, query, stored):
     """The ids of the candidates, their odds, and the status. `stored` holds every record."""
     metric, sparse, bands = searcher.retriever.metric, searcher.sparse, searcher.bands
-    filled, counts, zero = (
-        query.sizes()[0, :-2] > 0,
-        searcher.retriever.count(query)[0],
-        np.zeros(1, np.int64),
-    )
+    filled = query.sizes()[0, :-2] > 0
+    counts = searcher.retriever.count(query)[0]
+    zero = np.zeros(1, np.int64)
     is_sparse = sparse.surprises[~filled].sum() > sparse.usual
     strength = sparse_log_odds(sparse, searcher.describe(query, zero, query, np.zeros(1)).take(0))
     rank = bands.risks @ [1, min(strength, 15) - 15, *~filled] if strength > 5 else 1006 - strength

@@ -126,6 +126,4 @@ def _review_line(n_written: int, n_doubtful: int, path: str) -> str:
     chosen = counted(n_doubtful, "doubtful case")
     if n_written < n_doubtful:
         chosen = f"{n_written:,} of {chosen}"
-    elif n_written > n_doubtful:
-        chosen += f" and {counted(n_written - n_doubtful, 'clearer one')}"
     return f"{chosen} to review: write yes or no under 'same' in {path}, then pass it as --train."

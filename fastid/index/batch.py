@@ -121,11 +121,10 @@ class Matcher:
         found, candidates = winners >= 0, answers.candidates
         winners = winners[found]
         explained = reasons(self.snapshot.learned, answers.evidence.take(winners)) if self.explain else []
+        width = candidates.records.width
         return Best(
             found,
-            candidates.records.take(
-                winners, [candidates.records.width + ID, candidates.records.width + ENTITY]
-            ),
+            candidates.records.take(winners, [width + ID, width + ENTITY]),
             candidates.places[winners],
             chances,
             candidates.distances[winners],

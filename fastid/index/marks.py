@@ -69,9 +69,8 @@ def obeyed(verdicts: Verdicts, searcher: Searcher, queries: Records, answers: An
         return answers
     registry, found = searcher.retriever.registry, answers.candidates
     which, places = registry.find(ID, Records.from_cells([key.encode() for _, key, _ in said], 1))
-    rows, same = (
-        np.array([said[at][part] for at in which.tolist()], kind) for part, kind in ((0, np.int64), (2, bool))
-    )
+    rows = np.array([row for row, _, _ in said], np.int64)[which]
+    same = np.array([verdict for _, _, verdict in said], bool)[which]
     records = registry.take(places)
     marked = set(zip(rows.tolist(), people_of(records), strict=True))
     pairs = zip(found.query_rows.tolist(), people_of(found.records), strict=True)
@@ -92,7 +91,5 @@ def obeyed(verdicts: Verdicts, searcher: Searcher, queries: Records, answers: An
     chances = contest.probability()
     statuses = contest.statuses(answers.policy, contest.best, chances)
     statuses[rows] = MATCH
-    answers = answers._replace(
-        candidates=candidates, evidence=evidence.take(order), odds=odds, winners=winners
-    )
-    return answers._replace(contest=contest, probabilities=chances, statuses=statuses)
+    answers = answers._replace(candidates=candidates, evidence=evidence.take(order), odds=odds)
+    return answers._replace(winners=winners, contest=contest, probabilities=chances, statuses=statuses)

@@ -167,11 +167,9 @@ def test_a_networks_rule_reproduces_the_parts_that_it_reports():
 @pytest.mark.parametrize("n_sides", [1, 2])
 def test_network_gradients_equal_finite_differences(n_sides):
     rng = np.random.default_rng(0)
-    network, inputs, same = (
-        Network(n_sides, 3, 4, rng),
-        rng.normal(size=(n_sides, 30, 3)),
-        rng.random(30) < 0.5,
-    )
+    network = Network(n_sides, 3, 4, rng)
+    inputs = rng.normal(size=(n_sides, 30, 3))
+    same = rng.random(30) < 0.5
     network.parameters = [rng.normal(size=each.shape) for each in network.parameters]
 
     def loss():

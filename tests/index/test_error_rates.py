@@ -154,10 +154,8 @@ def test_an_old_model_warns_of_a_sparse_query_once(sample):
 
 
 def test_input_that_is_dropped_is_named(sample, model):
-    index, name = (
-        fastid.Index.build(sample["registry"], model=model),
-        {"first_name": "Ines", "last_name": "Quarrel"},
-    )
+    index = fastid.Index.build(sample["registry"], model=model)
+    name = {"first_name": "Ines", "last_name": "Quarrel"}
     for extra in ({"xq7": "1990-04-17"}, {"birth_date": "ask her son"}):
         match, warnings = heard(lambda: index.identify(name | extra))  # noqa: B023
         assert match.unused == tuple(extra) and repr(*extra) in warnings[0] and "Not used" in match.explain()

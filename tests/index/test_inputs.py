@@ -56,10 +56,8 @@ def compare(model, sample):
 
     def compare(stored, asked, **options):
         index = fastid.Index.build([ZOE | stored, *sample["registry"].slice(0, 50).to_pylist()], model=model)
-        match, (row,) = (
-            index.identify(ZOE | asked, **options),
-            index.match([ZOE | asked], **options).to_pylist(),
-        )
+        match = index.identify(ZOE | asked, **options)
+        (row,) = index.match([ZOE | asked], **options).to_pylist()
         assert (match.candidate_id, match.distance) == ("zoe", row["distance"]) and match.explain()
         return match.distance, match.probability
 

@@ -104,10 +104,8 @@ def test_bounds_are_never_crossed_and_broken_ones_are_found(seed):
     floors, ceilings = (
         np.where(rng.random(n_rows) < 0.2, rng.random(n_rows), end) for end in (-np.inf, np.inf)
     )
-    bounds, crossed = (
-        Bounds.of([(floors, ceilings)], n_rows),
-        (floors[:, None] > ceilings) & ~np.eye(n_rows, dtype=bool),
-    )
+    bounds = Bounds.of([(floors, ceilings)], n_rows)
+    crossed = (floors[:, None] > ceilings) & ~np.eye(n_rows, dtype=bool)
     alike = scores_of(9 + rng.random((n_rows, n_rows)))
     merged = merge(np.arange(n_rows), every_pair(n_rows), alike, Barriers(bounds=bounds))
     assert not (crossed & (merged[:, None] == merged)).any() and len(set(merged)) < REPRESENTATIVES

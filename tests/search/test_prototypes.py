@@ -140,10 +140,8 @@ def test_prototypes_are_added_only_where_they_save_work():
     notes = Records.from_cells(
         [c for n, text in enumerate(texts) for c in (text.tobytes(), b"%d" % n, b"")], 3
     )
-    metric, limits = (
-        Metric(schema_of([TextField("note")]), LINEAR[None], np.eye(1)),
-        Limits(32, 3.5 / 14, np.inf),
-    )
+    metric = Metric(schema_of([TextField("note")]), LINEAR[None], np.eye(1))
+    limits = Limits(32, 3.5 / 14, np.inf)
     plain = Segment.build(metric.fields, notes)
     assert with_prototypes_if_they_pay(plain, metric) is plain  # The weights may yet change.
     tabulated = with_prototypes_if_they_pay(plain, metric, limits)

@@ -129,10 +129,8 @@ def test_only_the_owner_can_read_the_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("size", [3, 400])
 def test_extra_arrays_are_stored_and_aligned(tmp_path, monkeypatch, size):
     shrink_tiers(monkeypatch)
-    extra, plain = (
-        {"odd": np.arange(3, dtype=np.int8), "none": np.zeros((0, 4)), "grid": np.eye(3)},
-        Segment.build,
-    )
+    extra = {"odd": np.arange(3, dtype=np.int8), "none": np.zeros((0, 4)), "grid": np.eye(3)}
+    plain = Segment.build
     monkeypatch.setattr(loading.Segment, "build", lambda *args: Segment({**plain(*args).arrays, **extra}))
     build(people(0, size), tmp_path)
     arrays = fastid.Index.open(tmp_path)._now().registry.segments[0].arrays
