@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from unicodedata import normalize
 from zlib import crc32
 
 from fastid.errors import InputError
@@ -31,7 +32,9 @@ def flattened(objects: Iterable[Any], name: str) -> Iterator[Any]:
     is_fhir = None
     for number, each in enumerate(objects, 1):
         if is_fhir is None:
-            is_fhir = isinstance(each, dict) and each.get("resourceType") in ("Patient", "Bundle")
+            # A misspelt type is refused: read as plain JSON, the Patient would lose most of its values.
+            kind = normalize("NFKC", str(each.get("resourceType"))) if isinstance(each, dict) else ""
+            is_fhir = kind.strip(" .").lower() in ("patient", "bundle")
         if not is_fhir:
             yield each
             continue
@@ -45,7 +48,7 @@ def flattened(objects: Iterable[Any], name: str) -> Iterator[Any]:
 def patient_values(patient: Any) -> dict[str, list[str]]:
     """Every value, by column, the present ones first. Each system of identifiers has a column of its own."""
     if not isinstance(patient, dict) or patient.get("resourceType") != "Patient":
-        raise InputError("The resource is not a Patient. Give Patients alone; in a file, one a line.")
+        raise InputError("The resourceType is not 'Patient'. Give Patients alone; in a file, one a line.")
     values: dict[str, list[str]] = {"id": [key]} if (key := _text(patient, "id")) else {}
     values |= {column: [] for column in _COLUMNS}
     for name in _objects(patient, "name"):

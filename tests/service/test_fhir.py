@@ -173,13 +173,20 @@ def test_elements_go_to_fields_by_their_roles():
     ]
 
 
+@pytest.mark.parametrize("kind", ["patient", " Patient ", "Patient.", "Ｐatient"])
+def test_a_misspelt_resource_type_is_refused(index, kind, tmp_path):
+    path = write(tmp_path / "Patient.ndjson", [{"resourceType": kind, "name": [{"family": "Roe"}]}])
+    with pytest.raises(fastid.InputError, match=r"record 1 of .*not 'Patient'"):
+        index.match(path)
+
+
 def test_a_bulk_file_matches_and_resolves_as_its_table_does(index, model, sample, tmp_path):
     rows = [row for row in sample["queries"].slice(0, 100).to_pylist() if row["first_name"]]
     path = write(tmp_path / "Patient.ndjson", map(as_patient, rows))
     assert index.match(path) == index.match(rows)
     ours, theirs = (fastid.Index.build([], model=model).resolve(table) for table in (path, rows))
     assert ours.drop_columns("person_id") == theirs.drop_columns("person_id")
-    with pytest.raises(fastid.InputError, match=r"record 2 of .*not a Patient"):
+    with pytest.raises(fastid.InputError, match=r"record 2 of .*not 'Patient'"):
         read_table(write(path, [IRIS, {"resourceType": "Observation"}]))
 
 
