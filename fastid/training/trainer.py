@@ -46,6 +46,8 @@ _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 _RELATIVE_SHARES = 0.01, 0.06
 # By the registry's size: a small one can afford a wider search.
 _SLACKS = (20_000, 200_000), (1.1, 1.0)
+# With no trees a search reads most rows, so beyond this size fewer queries are asked, down to this share.
+_SCANNED_RECORDS, _LEAST_EFFORT = 100_000, 0.1
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
 
 
@@ -84,6 +86,7 @@ class Trainer:
         self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), no_weights(len(self.fields)))
         self.refuted: Evidence | None = None
         self.simulated_share = 0.0
+        self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
         drawn = registry.sample(_DRAWN_PAIRS, rng)
         self._strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
 
@@ -128,9 +131,8 @@ class Trainer:
         metric = choose_metric(fit, widest, self.registry, matches, self.budget, self.threads)
         retriever, wide, registry = Retriever(metric, self.registry), widest(metric), self.registry
         searcher = self.untrained._replace(retriever=retriever, limits=wide, scorer=counted)
-        lists = collect_lists(
-            searcher, pairs.first(_ROUGH_QUERIES if rough else _PILOT_QUERIES), self.threads
-        )
+        n_pilots = _ROUGH_QUERIES if rough else max(int(_PILOT_QUERIES * self._effort), _ROUGH_QUERIES)
+        lists = collect_lists(searcher, pairs.first(n_pilots), self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
         radius = radius_for(retriever, _reachable(pairs, same, weights))
         limits = limits_for(radius, lists, sums, registry.n_records)
@@ -149,7 +151,7 @@ class Trainer:
 
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
-        pairs = pairs.first(MOST_QUERIES)
+        pairs = pairs.first(int(MOST_QUERIES * self._effort))
         if self.letters is not None:
             self.letters, pairs = taught_letters(self.letters, self.fields, pairs, labelled=labelled)
             describer = describer_for(self.fields, self.nicknames, self.letters)
@@ -193,7 +195,7 @@ class Trainer:
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
 
     def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
-        by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES)
+        by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES) * self._effort
         count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2 ** len(self.fields))
         return masked(pairs, self.fields, count, self.rng)
 
