@@ -110,6 +110,10 @@ cdef class Elsewhere:
         return -1
 
 
+cdef inline double in_band(const double[::1] by_band, const Verdict* verdict) noexcept nogil:
+    return by_band[min(<Py_ssize_t>verdict.band, by_band.shape[0] - 1)]
+
+
 cdef class Pipeline:
     """Immutable, so any number of threads may share one. `Searcher` says what its parts are.
 
@@ -122,10 +126,10 @@ cdef class Pipeline:
     cdef PairDescriber describer
     cdef PairScorer full, sparse, strengths
     cdef Reach reach
-    cdef const double[::1] risks, edges, thresholds, priors
+    cdef const double[::1] risks, edges, thresholds, leads, priors
     cdef const Form* form
     cdef Py_ssize_t k
-    cdef double radius, margin, lead, count_scale, n_records
+    cdef double radius, margin, count_scale, n_records
     cdef int engine
     cdef bint pools, banded
 
@@ -138,12 +142,11 @@ cdef class Pipeline:
         self.full, self.sparse, self.strengths = scorers
         k, self.radius, self.margin = limits
         self.k, n_fields = min(k, segments.n_rows + 1), metric.form.n_fields
-        thresholds, self.lead, priors = policy
-        self.thresholds, self.priors = np.array(thresholds, float).ravel(), np.array(priors, float).ravel()
+        self.thresholds, self.leads, self.priors = [np.array(by_band, float).ravel() for by_band in policy]
         self.banded = bands is not None
         if self.banded:
             self.risks, self.edges = [np.array(array, float) for array in bands]
-        if not (k >= 1 and self.radius >= 0 and self.margin >= 0 and np.size(thresholds) and np.size(priors)):
+        if not (k >= 1 and self.radius >= 0 and self.margin >= 0 and all(map(np.size, policy))):
             raise ValueError("the limits must be positive, and the policy must have a band")
         if not (segments.width - 2 == describer.n_fields == n_fields and describer.n_extras <= MAX_EXTRAS
                 and all(s.n_fields == n_fields and s.n_extras <= describer.n_extras for s in scorers)
@@ -254,9 +257,6 @@ cdef class Pipeline:
             sheet.outcomes + i * n, sheet.measures + i * n, extras, sheet.swapped[i], hit.distance)
         return self.sparse.score(&pair) if case.sparse else self.full.score(&pair)
 
-    cdef inline double threshold_of(self, const Verdict* verdict) noexcept nogil:
-        return self.thresholds[min(<Py_ssize_t>verdict.band, self.thresholds.shape[0] - 1)]
-
     cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet, Verdict* verdict,
                     Elsewhere given, Py_ssize_t row) noexcept nogil:
         cdef Contest* contest = &verdict.contest
@@ -264,14 +264,14 @@ cdef class Pipeline:
         verdict.strength = verdict.band = 0
         if self.banded:
             self.place_in_band(case, verdict)
-        cdef double prior = self.priors[min(<Py_ssize_t>verdict.band, self.priors.shape[0] - 1)]
+        cdef double prior = in_band(self.priors, verdict)
         for i in range(n_hits):
             given_at = -1 if given is None else given.position(row, self.segments, hits + i)
             sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i, given, given_at)) * prior
         verdict.winner = rank_list(sheet.odds, n_hits, contest)
         verdict.probability = contest.best / (1 + contest.best + contest.others)
-        verdict.status = status_of(
-            contest[0], contest.best, verdict.probability, self.threshold_of(verdict), self.lead)
+        verdict.status = status_of(contest[0], contest.best, verdict.probability,
+                                   in_band(self.thresholds, verdict), in_band(self.leads, verdict))
 
     cdef const Cells* checked(self, Records queries, Records hidden) except? NULL:
         if queries.width != self.segments.width or (
@@ -391,7 +391,7 @@ cdef class Pipeline:
         cdef Py_ssize_t best = <Py_ssize_t>verdict.winner
         try:
             return (
-                <int>verdict.status, self.threshold_of(&verdict), best,
+                <int>verdict.status, in_band(self.thresholds, &verdict), best,
                 hits[best].entity.data[:hits[best].entity.size] if best >= 0 else b"",
                 [((<const char*>hits[i].id.data)[:hits[i].id.size].decode(), hits[i].distance,
                   sheet.odds[i] / total) for i in range(query.n_hits)])

@@ -22,11 +22,12 @@ def rank_lists(const double[::1] odds, const int64_t[::1] starts, int64_t[::1] w
             table[0, i], table[1, i], table[2, i] = contest.best, contest.second, contest.others
 
 
-def statuses_of(const double[:, :] table, double lead):
-    """The table's rows are those of `rank_lists`, and then the odds, the probability and the threshold."""
+def statuses_of(const double[:, :] table):
+    """The rows are those of `rank_lists`, and then the odds, the probability, the threshold and the lead."""
     cdef Py_ssize_t i
-    if table.shape[0] != 6:
-        raise ValueError("the table needs six rows")
+    if table.shape[0] != 7:
+        raise ValueError("the table needs seven rows")
     return np.array([
-        status_of(Contest(table[0, i], table[1, i], table[2, i]), table[3, i], table[4, i], table[5, i], lead)
+        status_of(Contest(table[0, i], table[1, i], table[2, i]), table[3, i], table[4, i], table[5, i],
+                  table[6, i])
         for i in range(table.shape[1])], np.int64)

@@ -9,9 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastid.score.rivals import Contest
+from fastid.score.rivals import Contest, Policy
 
 RIGHT, WRONG, STRANGER = range(3)  # a member's best candidate was right or wrong, or a stranger asked
+
+LEADS = (3.0, 1.5, 1.05)  # how many times as likely as any rival a match may have to be
 
 _LUCK = 1.28  # standard deviations: a cap holds nine times in ten
 _TRUST = 0.7  # Near a threshold there are few queries, and their odds smooth over their luck.
@@ -133,10 +135,10 @@ class Calibration:
         sums = np.pad(counts[:, order].cumsum(axis=1), ((0, 0), (1, 0)))[:, points]
         return Curves((edges[points] + edges[points + 1]) / 2, *self._rates(sums, crowding))
 
-    def rates(self, crowding: float, factor: float | np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
-        """FRR, FAR and FCR. The factor and the threshold may have an entry for each trial."""
-        contest = self.trials.contest
-        accepted = contest.is_clear(self.lead) & (contest.probability(factor) >= threshold)
+    def rates(self, crowding: float, policy: Policy) -> np.ndarray:
+        """FRR, FAR and FCR."""
+        contest, (threshold, lead, prior) = self.trials.contest, policy.at(self.trials.bands)
+        accepted = contest.is_clear(lead) & (contest.probability(prior) >= threshold)
         return self._rates(np.bincount(self.trials.truths[accepted], minlength=3), crowding)
 
     def _rates(self, counts: np.ndarray, crowding: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.score.bands import Bands
-from fastid.score.calibration import Calibration, Curves, ErrorRates
+from fastid.score.calibration import LEADS, Calibration, Curves, ErrorRates
 from fastid.score.learned import Learned
 from fastid.score.rivals import Policy
 
@@ -71,8 +71,7 @@ def _settle(
     each = [whole] if bands is None else bands.each(whole)
     growth = (crowding - whole.household) / (1 - whole.household)
     crowdings = np.array([band.household + (1 - band.household) * growth for band in each])
-    priors = odds / crowdings
-
+    priors, leads = odds / crowdings, np.full(len(each), whole.lead)
     masked = np.zeros(1) if bands is None else bands.masked_shares(whole)
 
     def needed(band: Calibration, crowded: float, masked_share: float) -> float:
@@ -82,6 +81,9 @@ def _settle(
         # Matches that are each so likely are so precise, however few trials there are to show it.
         found = band.precise_threshold(crowded, odds / crowded, decision.min_precision)
         return min(max(found, _EVEN), decision.min_precision)
+
+    def by_band(policy: Policy) -> np.ndarray:
+        return np.array([band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)])
 
     if decision.max_far or decision.min_precision:
         thresholds = np.maximum(list(map(needed, each, crowdings, masked)), needed(whole, crowding, 0))
@@ -98,13 +100,12 @@ def _settle(
         thresholds = np.full(len(each), least)
         if bands is not None and not decision.threshold:
             # Where sparse queries miss so many members, F1 gains from every match that is likelier than not.
-            missed = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))[:, 0]
-            thresholds[(missed > _WEAK_FRR) & (masked > _MOSTLY)] = _EVEN
-    at = whole.trials.bands
-    rates = whole.rates(crowding, priors[at], thresholds[at])
-    by_band = np.array(list(map(Calibration.rates, each, crowdings, priors, thresholds)))
+            weak = (by_band(Policy(thresholds, leads, priors))[:, 0] > _WEAK_FRR) & (masked > _MOSTLY)
+            thresholds[weak], leads[weak] = _EVEN, min(LEADS)
+    policy = Policy(thresholds, leads, priors)
+    rates = whole.rates(crowding, policy)
     stated = ErrorRates.of(thresholds[0], rates, whole.n_members, whole.n_strangers / max(crowding, 1))
-    return Policy(thresholds, whole.lead, priors), stated, by_band
+    return policy, stated, by_band(policy)
 
 
 def estimate_stranger_share(odds: np.ndarray, missed: float | np.ndarray) -> float:

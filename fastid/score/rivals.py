@@ -15,18 +15,17 @@ _MOST_LOG_ODDS = 200.0
 class Policy(NamedTuple):
     """A match needs this probability, and must be more than `lead` times as likely as any rival.
 
-    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size. It and the
-    threshold may be arrays, with an entry for each band of queries.
+    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size. Each of the three
+    may be an array, with an entry for each band of queries.
     """
 
     threshold: float | np.ndarray = 0.5
-    lead: float = 1.0
+    lead: float | np.ndarray = 1.0
     prior: float | np.ndarray = 1.0
 
     def at(self, bands: np.ndarray) -> "Policy":
         """With an entry for each query."""
-        threshold, prior = (np.asarray(by_band).take(bands, mode="clip") for by_band in self[::2])
-        return Policy(threshold, self.lead, prior)
+        return Policy(*(np.asarray(by_band).take(bands, mode="clip") for by_band in self))
 
 
 class Contest(NamedTuple):
@@ -40,13 +39,13 @@ class Contest(NamedTuple):
         """That the best candidate is the person, if all the odds are multiplied by `factor`."""
         return self.best / (1 / factor + self.best + self.others)
 
-    def is_clear(self, lead: float) -> np.ndarray:
+    def is_clear(self, lead: float | np.ndarray) -> np.ndarray:
         return self.best > lead * self.second
 
     def statuses(self, policy: Policy, odds: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """`odds` are the best candidate's own, before it met its rivals."""
-        table = np.broadcast_arrays(*self, odds, probability, policy.threshold)
-        return statuses_of(np.array(table, float), policy.lead)
+        table = np.broadcast_arrays(*self, odds, probability, policy.threshold, policy.lead)
+        return statuses_of(np.array(table, float))
 
 
 def odds_of(log_odds: np.ndarray) -> np.ndarray:

@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.score.bands import Bands, risk_traits, traits_of
-from fastid.score.calibration import RIGHT, STRANGER, WRONG, Calibration, Trials, f1_of
-from fastid.score.rivals import hold_contest, odds_of
+from fastid.score.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, Trials, f1_of
+from fastid.score.rivals import Policy, hold_contest, odds_of
 from fastid.store.registry import Registry
 from fastid.training.neighbours import are_close
 from fastid.training.pairs import Asked
 from fastid_ext.scoring import HOPELESS
 from fastid_ext.sparseness import STRONG, WEAK_RANK, ranks_of
 
-_LEADS = (3.0, 1.5, 1.05)
 _LEAD_COST = 0.002  # in F1
 _BAND_WIDTH = 0.4  # in log-odds
 _LEAST_STRANGERS = 900  # in a band: enough to see a rate of 1%
@@ -102,7 +101,7 @@ def _edges(ranks: np.ndarray) -> list[float]:
 
 def _with_widest_lead(calibration: Calibration) -> Calibration:
     """Close calls are ambiguous. Where most calls are close, only the closest are, or few would be found."""
-    options = [replace(calibration, lead=lead) for lead in _LEADS]
-    rates = [option.rates(1.0, 1.0, option.best_threshold(1.0, 1.0)) for option in options]
+    options = [replace(calibration, lead=lead) for lead in LEADS]
+    rates = [option.rates(1.0, Policy(option.best_threshold(1.0, 1.0), option.lead)) for option in options]
     scores = [f1_of(1 - frr, far) for frr, far, _ in rates]
     return next(option for option, f1 in zip(options, scores, strict=True) if f1 >= scores[-1] - _LEAD_COST)
