@@ -38,13 +38,16 @@ def under_model(snapshot: Snapshot, keep: Keep, learned: StoredModel) -> Snapsho
 def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
     """The fields, with the order of day and month that the index's own dates have."""
     alignment = snapshot.alignment(fields)
-    if not any(alignment.used):
+    origins = (o for part in snapshot.registry.segments for o in Origins.of(part, part.live_rows()).distinct)
+    alignments = alignment, *(origin.alignment(fields) for origin in origins)  # A table has its own mapping.
+    used = np.any([list(map(bool, each.used)) for each in alignments], axis=0)
+    if not used.any():
         raise InputError(
             f"The model's fields are {listed(alignment.fields)}, and the index has none of them; it has "
             f"{listed(snapshot.columns)}. Train the model on a table with these names."
         )
-    if alignment.absent:
-        notice(f"No column of the index gives {listed(alignment.absent)}, which counts as missing.")
+    if absent := [name for name in alignment.absent if not used[fields.names.index(name)]]:
+        notice(f"No column of the index gives {listed(absent)}, which counts as missing.")
     return fields.with_fields(
         field.in_order(_registry_order(snapshot, column, field) or field.order)
         if column and isinstance(field, DateField)
