@@ -6,8 +6,9 @@ task ran, so the answers are those of one machine.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -134,12 +135,7 @@ class _DistributedRetriever(Retriever):
 
     def _on_every_shard(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
         futures = [self._submit(task, shard, *arguments, home=at) for at, shard in enumerate(self._shards)]
-        results: list[Result] = []
-        while len(results) < len(futures):
-            stop_if_cancelled()
-            with suppress(TimeoutError):
-                results.append(futures[len(results)].result(timeout=0.2))
-        return results
+        return [_result_of(future) for future in futures]
 
     def _submit(self, task: Callable[..., Any], *arguments: Any, home: int | None = None) -> Future:
         """A shard is searched by the same workers while they live, so that it stays in their memory."""
@@ -150,6 +146,15 @@ class _DistributedRetriever(Retriever):
         return self._client.submit(
             task, *arguments, pure=False, workers=workers, allow_other_workers=bool(workers)
         )
+
+
+def _result_of(future: Future) -> Any:
+    # Waiting with Dask's own timeout races, in some of its versions, with the result's arrival.
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    while not done.wait(0.2):
+        stop_if_cancelled()
+    return future.result()
 
 
 def _shards_of(metric: Metric, registry: Registry) -> list[_Shard]:
