@@ -25,7 +25,7 @@ class Pipeline:
         scorers: tuple[PairScorer, PairScorer, PairScorer],
         reach: Reach | None,
         bands: tuple[np.ndarray, np.ndarray] | None,
-        policy: tuple[Any, float, Any],
+        policy: tuple[Any, Any, Any],
         count_scale: float,
         n_records: int,
         pools: bool,

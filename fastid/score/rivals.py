@@ -15,8 +15,8 @@ _MOST_LOG_ODDS = 200.0
 class Policy(NamedTuple):
     """A match needs this probability, and must be more than `lead` times as likely as any rival.
 
-    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size. Each of the three
-    may be an array, with an entry for each band of queries.
+    `prior` multiplies the scorer's odds, for the share of strangers and the registry's size. Each of the
+    three may be an array, with an entry for each band of queries.
     """
 
     threshold: float | np.ndarray = 0.5

@@ -13,7 +13,7 @@ import pytest
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.tables import ReadOptions, TableWriter, excel, read_table, write_table
+from fastid.tables import ReadOptions, TableWriter, excel_sink, read_table, write_table
 
 SUFFIXES = [".csv", ".tsv", ".csv.gz", ".jsonl", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+cmd()", "\t=1", " =1"]
@@ -123,7 +123,7 @@ def test_an_impossible_target_is_refused(tmp_path, name, message):
 def test_what_excel_cannot_hold_is_refused_not_cut(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="'x', row 1"):
         write_table(pa.table({"x": ["x" * 40_000]}), tmp_path / "out.xlsx")
-    monkeypatch.setattr(excel, "_MAX_ROWS", len(TEXTS))
+    monkeypatch.setattr(excel_sink, "_MAX_ROWS", len(TEXTS))
     with pytest.raises(InputError, match="rows"):
         write_table(TABLE, tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
