@@ -26,6 +26,7 @@ cdef enum:
     LOOKUP_ROWS = 80  # of finding a value's neighbours
     STORED_LOOKUP_ROWS = 10  # or of fetching them
     SCAN_SPEEDUP = 3  # a scan reads this many rows for the cost of one
+    PLANE_SPEEDUP, PLANE_START_ROWS = 1000, 800  # likewise for the planes, tuned on a million full names
 
 
 cdef void go_deeper(Query* query, const Rows* segment, Progress* progress, int field, const uint32_t* codes,
@@ -117,6 +118,17 @@ cdef int best_step(const Query* query, const Progress* progress, double shortfal
     return best
 
 
+cdef double most_for_lists(const Query* query, const Rows* segment, double reach) noexcept nogil:
+    # What the other way to a proof would cost.
+    cdef double scan = <double>segment.n_rows / SCAN_SPEEDUP
+    if query.spread_field < 0:
+        # Lists that cannot complete the proof may still shrink the radius, but they get less time.
+        return scan if reach > query.radius else scan / 8
+    if segment.shortcuts[query.spread_field].planes:
+        return min(scan, <double>segment.n_rows / PLANE_SPEEDUP + PLANE_START_ROWS)
+    return scan
+
+
 cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef const Form* form = query.form
     cdef uint32_t near[NEAR_ROOM]
@@ -137,9 +149,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
 
     while bound <= query.radius:
         field = best_step(query, progress, query.radius - bound + 1e-9)
-        # Lists that cannot complete the proof may still shrink the radius, but they get less time.
-        if field < 0 or (progress.spent + progress.costs[field]) * SCAN_SPEEDUP * (
-                1 if reach > query.radius or query.spread_field >= 0 else 8) > segment.n_rows:
+        if field < 0 or progress.spent + progress.costs[field] > most_for_lists(query, segment, reach):
             return False
         if progress.depths[field] == 0:
             read_equal(query, segment, progress, field, &pending)

@@ -27,6 +27,8 @@ _MOST_REACH = 0.9
 _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
 # By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
+# Likewise, a further share for each member who is missed anyway. It halves the time of a million full names.
+_SPARE_SHARES = (100_000, 1_000_000), (0.0, 0.04)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
@@ -83,11 +85,11 @@ def learn_metric(
     return Metric(metric.fields, metric.tables, metric.matrix + floor)
 
 
-def radius_for(retriever: Retriever, matches: LabelledPairs) -> float:
+def radius_for(retriever: Retriever, matches: LabelledPairs, missed: float = 0.0) -> float:
     """A radius that reaches nearly all matches like these. The last few cost most in a large registry."""
     rows = np.arange(len(matches))
     distances = np.sort(retriever.metric.kernel.distances(matches.queries, rows, matches.own, rows))
-    n_lost = float(np.interp(retriever.registry.n_records, *_LOST_SHARES)) * len(distances)
+    n_lost = _lost_share(retriever.registry.n_records, missed) * len(distances)
     # A few pairs cannot show a far tail, so leave room beyond the last.
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
 
@@ -106,12 +108,18 @@ def reach_for(metric: Metric, radius: float, matches: LabelledPairs) -> np.ndarr
     return np.minimum(np.maximum.accumulate(reach), _MOST_REACH)
 
 
-def limits_for(radius: float, lists: Lists, log_odds: np.ndarray, n_records: int) -> Limits:
-    """The k and the margin that would have kept nearly every candidate with a fair chance in these lists."""
+def limits_for(retriever: Retriever, matches: LabelledPairs, lists: Lists, log_odds: np.ndarray) -> Limits:
+    """Those that would have kept nearly every match, and every candidate with a fair chance in the lists."""
     chances, _ = ListLoss(lists).probabilities(log_odds)
+    missed = 1 - float(chances[lists.right].sum() / lists.known.sum())
+    radius = radius_for(retriever, matches, missed)
     counts = np.flatnonzero(chances > 0.05)
     firsts, distances = lists.starts[lists.list_of[counts]], lists.evidence.distances
     ranks, lags = np.append(lists.ranks[counts], 0), np.append(distances[counts] - distances[firsts], 0)
-    kept = 1 - float(np.interp(n_records, *_LOST_SHARES))
+    kept = 1 - _lost_share(retriever.registry.n_records, missed)
     k = int(np.clip(1.5 * np.quantile(ranks, kept), _LEAST_CANDIDATES, MOST_CANDIDATES))
     return Limits(k, radius, float(max(1.2 * np.quantile(lags, kept), 0.2 * radius)))
+
+
+def _lost_share(n_records: int, missed: float) -> float:
+    return float(np.interp(n_records, *_LOST_SHARES) + missed * np.interp(n_records, *_SPARE_SHARES))

@@ -134,8 +134,7 @@ class Trainer:
         n_pilots = _ROUGH_QUERIES if rough else max(int(_PILOT_QUERIES * self._effort), _ROUGH_QUERIES)
         lists = collect_lists(searcher, pairs.first(n_pilots), self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
-        radius = radius_for(retriever, _reachable(pairs, same, weights))
-        limits = limits_for(radius, lists, sums, registry.n_records)
+        limits = limits_for(retriever, _reachable(pairs, same, weights), lists, sums)
         if rough:
             limits = wide._replace(radius=limits.radius)
         if guessed:
