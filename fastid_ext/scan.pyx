@@ -26,7 +26,8 @@ cdef enum:
     LOOKUP_ROWS = 80  # of finding a value's neighbours
     STORED_LOOKUP_ROWS = 10  # or of fetching them
     SCAN_SPEEDUP = 3  # a scan reads this many rows for the cost of one
-    PLANE_SPEEDUP, PLANE_START_ROWS = 1000, 800  # likewise for the planes, tuned on a million full names
+    PLANE_SPEEDUP = 1000  # the planes this many, as tuned on a million full names
+    PLANE_START_ROWS = 800  # and the rows that pass them cost this
 
 
 cdef void go_deeper(Query* query, const Rows* segment, Progress* progress, int field, const uint32_t* codes,

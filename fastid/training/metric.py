@@ -28,7 +28,7 @@ _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a
 # By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
 # Likewise, a further share for each member who is missed anyway. It halves the time of a million full names.
-_SPARE_SHARES = (100_000, 1_000_000), (0.0, 0.04)
+_SPARE_SHARES = (200_000, 1_000_000), (0.0, 0.04)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
