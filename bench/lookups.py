@@ -10,6 +10,7 @@ import argparse
 import os
 import runpy
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,6 +38,7 @@ def beside_sqlite(task: Path, folder: Path, peer_script: Path, variant: str) -> 
     os.environ["FASTID_CPU"] = variant
     import fastid
 
+    warnings.simplefilter("ignore")
     index, peer = fastid.Index.open(folder), runpy.run_path(str(peer_script))["Peer"](task)
     queries = records_of(task / "queries.csv", N_QUERIES)
     truth = [row["registry_id"] for row in records_of(task / "truth.csv", N_QUERIES)]
@@ -63,6 +65,8 @@ def beside_sqlite(task: Path, folder: Path, peer_script: Path, variant: str) -> 
 
 def on_threads(task: Path, folder: Path) -> dict[str, float]:
     import fastid
+
+    warnings.simplefilter("ignore")
 
     def look_up(records: list[dict[str, str]]) -> None:
         for record in records:

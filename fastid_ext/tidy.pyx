@@ -101,8 +101,11 @@ cdef class Tidier:
 
     def one(self, bytes value not None):
         """One value, tidied."""
-        space = bytearray(len(value) + 1)
-        cdef uint8_t* out = space
+        cdef uint8_t[64] little
+        cdef uint8_t* out = little
+        if len(value) >= sizeof(little):
+            space = bytearray(len(value) + 1)
+            out = space
         return out[:self.tidy(Text(value, len(value)), out)]
 
     def column(self, Records values not None):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from fastid.errors import InputError
 from fastid.events import harmless
+from fastid.people.ids import person_of
 from fastid.schema.reader import ID, lone_record
 from fastid.score.explain import Reason, reasons
 from fastid.score.learned import Learned
@@ -49,8 +50,6 @@ class Match:
     @property
     def person_id(self) -> str | None:
         """The id of the person matched, which lasts. None unless `status` is "match"."""
-        from fastid.people.ids import person_of
-
         return None if self.id is None else person_of(self.id.encode(), self._entity)
 
     def explain(self, candidate_id: str | None = None) -> str:

@@ -30,6 +30,7 @@ class FolderStore:
         """Touches nothing on disk."""
         self.path, self._codec = os.path.abspath(os.path.expanduser(path)), codec
         self._lock_file = os.path.join(self.path, lock.NAME)
+        self._lock_path = os.fsencode(self._lock_file)
         self._database = os.path.join(self.path, database.NAME)
         self._seen: tuple[bytes, Committed] | None = None
 
@@ -192,7 +193,7 @@ class FolderStore:
 
     def _unchanged(self) -> Snapshot | None:
         seen = self._seen
-        return seen[1].snapshot if seen is not None and lock.read(self._lock_file) == seen[0] else None
+        return seen[1].snapshot if seen is not None and lock.holds(self._lock_path, seen[0]) else None
 
     def _refresh(self) -> Committed:
         self._require_index()

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from fastid.store import faults
 from fastid.store.disk import BINARY, write_new
+from fastid_ext import files
 
 NAME = "beacon"
 
@@ -35,6 +36,11 @@ def read(path: str) -> bytes:
             os.close(handle)
     except OSError:
         return b""
+
+
+def holds(path: bytes, token: bytes) -> bool:
+    """Every lookup asks. The kernel cannot open every path on Windows, so only its yes is final."""
+    return files.holds(path, token) or read(os.fsdecode(path)) == token
 
 
 def is_sound(content: bytes) -> bool:

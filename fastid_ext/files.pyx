@@ -1,0 +1,19 @@
+"""Looks at a small file and keeps the GIL, as handing that to another thread costs more than the look."""
+
+from libc.stdio cimport _IONBF, FILE, fclose, fopen, fread, setvbuf
+from libc.string cimport memcmp
+
+cdef enum:
+    MOST_BYTES = 64
+
+
+def holds(bytes path not None, bytes content not None):
+    """Whether the file starts with this content, of at most 64 bytes. False too if it cannot be read."""
+    cdef char found[MOST_BYTES]
+    cdef FILE* file = fopen(path, "rb")
+    if not file:
+        return False
+    setvbuf(file, NULL, _IONBF, 0)
+    cdef size_t size = fread(found, 1, min(len(content), <Py_ssize_t>MOST_BYTES), file)
+    fclose(file)
+    return size == <size_t>len(content) and memcmp(found, <const char*>content, size) == 0
