@@ -1,6 +1,6 @@
 """The JSON interface: each route is one call of the library."""
 
-from asyncio import to_thread
+from asyncio import sleep, to_thread
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import starmap
@@ -38,7 +38,7 @@ async def found(read: Callable[..., Result], *arguments: Any, **options: Any) ->
 
 class Api:
     def __init__(self, index: Index, writer: Writer) -> None:
-        self._index, self._writer = index, writer
+        self._index, self._writer, self._n_arrived = index, writer, 0
 
     def routes(self) -> list[Route]:
         read, write = Access.READ, Access.WRITE
@@ -57,9 +57,16 @@ class Api:
 
     async def identify(self, request: Request) -> messages.Match:
         """Who a record is, if anyone."""
-        if request.n_bytes <= _QUICK_BYTES:
-            return self._identify(request.body.record, request.body)
-        return await to_thread(self._identify, request.body.record, request.body)
+        if request.n_bytes > _QUICK_BYTES:
+            return await to_thread(self._identify, request.body.record, request.body)
+        # Lookups that arrive together then run back to back, and no socket's work empties the caches between.
+        self._n_arrived += 1
+        number = self._n_arrived
+        await sleep(0)
+        answer = self._identify(request.body.record, request.body)
+        if self._n_arrived > number:
+            await sleep(0)
+        return answer
 
     async def match(self, request: Request) -> list[messages.Match]:
         """Who each record is, in their order."""

@@ -24,7 +24,9 @@ from fastid.service.writer import Writer
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 
 MOST_BODY_SECONDS = 30
+ARRIVED = "fastid.arrived"  # The server puts this in the scope once it has the whole request.
 
+_CUT_SHORT = "The body was cut short. Send it again."
 _MEDIA_TYPES = (JSON.encode(), fhir.MEDIA_TYPE.encode())
 _HEADERS = [
     (b"cache-control", b"no-store"),
@@ -77,7 +79,7 @@ class App:
             route, key = self._fixed.get((method, path)) or self._find(method, path)
             label, media_type = route.label, route.media_type
             self._guard.check(route.access, method, headers)
-            body = await _read(headers, receive) if route.takes else b""
+            body = await _read(headers, receive, ARRIVED in scope) if route.takes else b""
             origin = f"{scope['scheme']}://{host}"
             with listen(_ignore):
                 answer = await route.answer(
@@ -119,17 +121,22 @@ def _ignore(_: Event) -> None:
     """A lookup's notices quote the caller's keys, which may be anything. Its answer names them instead."""
 
 
-async def _read(headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
+async def _read(headers: Mapping[bytes, bytes], receive: Receive, has_arrived: bool) -> bytes:
     body, n_bytes = bytearray(), int(headers.get(b"content-length", 0))
     if n_bytes <= MOST_BODY_BYTES:
         if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() not in _MEDIA_TYPES:
             raise RefusalError(415, f"The body must be JSON. Send 'Content-Type: {JSON}'.")
+        if has_arrived and n_bytes:  # It needs no timer, which costs a tenth of a lookup.
+            message = await receive()
+            if len(message.get("body", b"")) == n_bytes:
+                return message["body"]
+            raise RefusalError(400, _CUT_SHORT)
         try:
             async with asyncio.timeout(MOST_BODY_SECONDS):
                 while len(body) <= MOST_BODY_BYTES:
                     message = await receive()
                     if message["type"] == "http.disconnect":
-                        raise RefusalError(400, "The body was cut short. Send it again.")
+                        raise RefusalError(400, _CUT_SHORT)
                     body += message["body"]
                     if not message["more_body"] and len(body) <= MOST_BODY_BYTES:
                         return bytes(body)

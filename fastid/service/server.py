@@ -9,10 +9,10 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from fastid.errors import InputError
-from fastid.service.app import App
+from fastid.service.app import ARRIVED, App
 from fastid.service.web import MOST_HEAD_BYTES
 
-# A lookup gives up the GIL in each kernel. Beside a write, it waits this long each time to get it back.
+# A lookup gives up the GIL for its kernel. Beside a write, it waits this long to get it back.
 _SWITCH_SECONDS = 0.0002
 
 
@@ -34,6 +34,10 @@ class _Protocol(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._n_unparsed = 0
         super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self.scope[ARRIVED] = True  # type: ignore[literal-required]
+        super().on_message_complete()
 
 
 def run(
