@@ -100,7 +100,9 @@ def plot(figures: dict[str, Any], path: Path) -> None:
     ):
         names, values = ["Splink", *(f"fastid {name}".strip() for name in ours)], [theirs, *ours.values()]
         bars = axes.barh(names, values, color=["#8a8f98"] + ["#1f6fb2"] * len(ours))
-        axes.bar_label(bars, [f"{value:.3g}" for value in values], padding=4)
+        axes.bar_label(
+            bars, [f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in values], padding=4
+        )
         axes.set(xlim=(0, 1.1 * max(values)), xticks=[])
         axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
         axes.invert_yaxis()
