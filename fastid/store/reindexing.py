@@ -38,9 +38,11 @@ def under_model(snapshot: Snapshot, keep: Keep, learned: StoredModel) -> Snapsho
 def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
     """The fields, with the order of day and month that the index's own dates have."""
     alignment = snapshot.alignment(fields)
-    origins = (o for part in snapshot.registry.segments for o in Origins.of(part, part.live_rows()).distinct)
-    alignments = alignment, *(origin.alignment(fields) for origin in origins)  # A table has its own mapping.
-    used = np.any([list(map(bool, each.used)) for each in alignments], axis=0)
+    used = np.array(list(map(bool, alignment.used)))
+    for segment in snapshot.registry.segments if alignment.absent else ():
+        verify(segment)
+        for origin in Origins.of(segment, segment.live_rows()).distinct:  # Each table had its own mapping.
+            used |= list(map(bool, origin.alignment(fields).used))
     if not used.any():
         raise InputError(
             f"The model's fields are {listed(alignment.fields)}, and the index has none of them; it has "
