@@ -7,13 +7,17 @@ cdef enum:
     MOST_BYTES = 64
 
 
-def holds(bytes path not None, bytes content not None):
-    """Whether the file starts with this content, of at most 64 bytes. False too if it cannot be read."""
+cdef bint starts_with(const char* path, Text content) noexcept nogil:
     cdef char found[MOST_BYTES]
     cdef FILE* file = fopen(path, "rb")
     if not file:
         return False
     setvbuf(file, NULL, _IONBF, 0)
-    cdef size_t size = fread(found, 1, min(len(content), <Py_ssize_t>MOST_BYTES), file)
+    cdef size_t size = fread(found, 1, min(content.size, <Py_ssize_t>MOST_BYTES), file)
     fclose(file)
-    return size == <size_t>len(content) and memcmp(found, <const char*>content, size) == 0
+    return size == <size_t>content.size and memcmp(found, content.data, size) == 0
+
+
+def holds(bytes path not None, bytes content not None):
+    """Whether the file starts with this content, of at most 64 bytes. False too if it cannot be read."""
+    return starts_with(path, Text(content, len(content)))

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 from fastid_ext.compare.comparison cimport Measures
 from fastid_ext.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
 from fastid_ext.features cimport Pair, PairDescriber
+from fastid_ext.files cimport starts_with
 from fastid_ext.findings cimport Findings, Tape
 from fastid_ext.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
 from fastid_ext.names cimport NAME_WORDS
@@ -112,6 +113,24 @@ cdef class Elsewhere:
 
 cdef inline double in_band(const double[::1] by_band, const Verdict* verdict) noexcept nogil:
     return by_band[min(<Py_ssize_t>verdict.band, by_band.shape[0] - 1)]
+
+
+cdef object new_tuple = tuple.__new__
+
+
+cdef tuple likeliest_first(candidate, const Hit* hits, double* odds, Py_ssize_t n, const Verdict* verdict):
+    # Of equals, the nearer comes first. It uses the odds up.
+    cdef double total = 1 + verdict.contest.best + verdict.contest.others
+    cdef Py_ssize_t i, best = <Py_ssize_t>verdict.winner
+    cdef list found = []
+    while best >= 0:
+        key = (<const char*>hits[best].id.data)[:hits[best].id.size].decode()
+        found.append(new_tuple(candidate, (key, hits[best].distance, odds[best] / total)))
+        odds[best], best = -1, -1
+        for i in range(n):
+            if odds[i] >= 0 and (best < 0 or odds[i] > odds[best]):
+                best = i
+    return tuple(found)
 
 
 cdef class Pipeline:
@@ -348,11 +367,12 @@ cdef class Pipeline:
             borrowed.array(np.bool_).reshape(shape))
         return found, evidence, odds.array(float), filled.base.view(np.bool_), counts.base, verdicts.base.T
 
-    def look_up(self, list cells not None):
+    def look_up(self, list cells not None, candidate, bytes path=None, bytes token=b""):
         """One query, from its cleaned cells, in one call without the GIL.
 
-        Returns its status and its threshold; the position of the best candidate, or -1, and its entity; and
-        each candidate's id, distance and probability.
+        Returns its status, its threshold, the best candidate's entity, and the candidates, likeliest first.
+        Each is a `candidate`: a named tuple of id, distance and probability. Returns None instead if the file
+        at `path` does not start with `token`.
         """
         cdef Py_ssize_t i, n_fields = self.form.n_fields, room = self.k + MOST_HOLDERS
         cdef int64_t offsets[MAX_FIELDS + 3]
@@ -381,19 +401,25 @@ cdef class Pipeline:
         sheet.outcomes = <uint8_t*>(sheet.extras + room * self.describer.n_extras)
         sheet.borrowed, sheet.swapped = sheet.outcomes + room * n_fields, sheet.outcomes + 2 * room * n_fields
         case.filled, case.counts = filled, counts
+        cdef const char* lock_file = NULL
+        if path is not None:
+            lock_file = path
+        cdef Text expected = Text(token, len(token))
+        cdef bint is_current
         with nogil:
             turn_give()
-            self.open(&case, &queries, NULL, 0)
-            self.find(&case, &query, progress, &queries, 0, None)
-            self.judge(&case, hits, query.n_hits, sheet, &verdict, None, 0)
+            is_current = lock_file == NULL or starts_with(lock_file, expected)
+            if is_current:
+                self.open(&case, &queries, NULL, 0)
+                self.find(&case, &query, progress, &queries, 0, None)
+                self.judge(&case, hits, query.n_hits, sheet, &verdict, None, 0)
             turn_take()
-        cdef double total = 1 + verdict.contest.best + verdict.contest.others
-        cdef Py_ssize_t best = <Py_ssize_t>verdict.winner
         try:
-            return (
-                <int>verdict.status, in_band(self.thresholds, &verdict), best,
-                hits[best].entity.data[:hits[best].entity.size] if best >= 0 else b"",
-                [((<const char*>hits[i].id.data)[:hits[i].id.size].decode(), hits[i].distance,
-                  sheet.odds[i] / total) for i in range(query.n_hits)])
+            if not is_current:
+                return None
+            i = <Py_ssize_t>verdict.winner
+            return (<int>verdict.status, in_band(self.thresholds, &verdict),
+                    hits[i].entity.data[:hits[i].entity.size] if i >= 0 else b"",
+                    likeliest_first(candidate, hits, sheet.odds, query.n_hits, &verdict))
         finally:
             free(space)

@@ -1,11 +1,16 @@
 """Reduces ASCII text to the form in which it is compared."""
 
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from fastid_ext.records cimport Cells, Records, Text, cell, same_text
 
 import numpy as np
+
+cdef enum:
+    N_PLACES = 12
+    LONGEST_PLAIN = 120
 
 
 cdef inline bint is_digit(uint8_t symbol) noexcept nogil:
@@ -121,3 +126,100 @@ cdef class Tidier:
         cdef Records tidied = Records.__new__(Records)
         tidied.adopt(offsets, data, 1)
         return tidied
+
+
+cdef inline bint has_phrase(Text text, Text phrase) noexcept nogil:
+    # In either case.
+    cdef Py_ssize_t at, i
+    for at in range(text.size - phrase.size + 1):
+        i = 0
+        while i < phrase.size and (text.data[at + i] | 32) == (phrase.data[i] | 32):
+            i += 1
+        if i == phrase.size:
+            return True
+    return False
+
+
+cdef class PlainCells:
+    """The cells of a field that tidying alone cleans, so that no Python code need see them.
+
+    A plain cell has one of the `shapes` and lacks `phrase`. The `tidiers`, in turn, leave it with a number of
+    bytes in `sizes`. A shape gives the symbols of each position, and its last entry holds for the rest.
+    """
+
+    cdef uint8_t shapes[N_PLACES][256]  # a bit for each shape that allows the symbol there
+    cdef tuple tidiers
+    cdef bytes phrase
+    cdef Py_ssize_t least, most
+
+    def __init__(self, shapes, tidiers, *, sizes=range(1, LONGEST_PLAIN), phrase="\0"):
+        if len(shapes) > 8 or max(map(len, shapes)) > N_PLACES:
+            raise ValueError("there are too many shapes, or one is too long")
+        for number, shape in enumerate(shapes):
+            for place in range(N_PLACES):
+                for symbol in shape[min(place, len(shape) - 1)].encode("ascii"):
+                    self.shapes[place][symbol] |= 1 << number
+        self.tidiers = tuple([<Tidier?>tidier for tidier in tidiers])
+        self.phrase, self.least, self.most = phrase.encode(), min(sizes), max(sizes)
+
+    cdef Py_ssize_t clean(self, Text text, uint8_t* out) noexcept:
+        # Writes at most text.size bytes, and returns how many, or -1 if the cell is not plain.
+        cdef uint8_t before[LONGEST_PLAIN]
+        cdef uint8_t fitting = 255
+        cdef Py_ssize_t i
+        if not 0 < text.size <= LONGEST_PLAIN:
+            return -1
+        for i in range(text.size):
+            fitting &= self.shapes[min(i, N_PLACES - 1)][text.data[i]]
+        if not fitting or has_phrase(text, Text(self.phrase, len(self.phrase))):
+            return -1
+        for i in range(len(self.tidiers)):
+            memcpy(before, text.data, text.size)
+            text = Text(out, (<Tidier>self.tidiers[i]).tidy(Text(&before[0], text.size), out))
+        return text.size if self.least <= text.size <= self.most else -1
+
+    def column(self, Records values not None):
+        """A batch of width 1, cleaned. A cell that is not plain comes out empty."""
+        cdef Py_ssize_t row, n_rows = len(values)
+        offsets = np.zeros(n_rows + 1, np.int64)
+        data = np.empty(values.cells.offsets[n_rows * values.width] - values.cells.offsets[0] + 1, np.uint8)
+        cdef int64_t[::1] starts = offsets
+        cdef uint8_t[::1] out = data
+        for row in range(n_rows):
+            starts[row + 1] = starts[row] + max(self.clean(cell(&values.cells, row, 0), &out[starts[row]]), 0)
+        return Records(offsets, data[:starts[n_rows]], 1)
+
+
+cpdef tuple clean_plain(tuple fields, list texts):
+    """Each text cleaned by its field's `PlainCells`, or else None; and whether none is None."""
+    cdef uint8_t out[LONGEST_PLAIN]
+    cdef Text text
+    cdef Py_ssize_t at, size
+    cdef bint is_whole = True
+    cdef list cells = [b""] * len(texts)
+    if len(fields) != len(texts):
+        raise ValueError("each field needs a text")
+    for at in range(len(texts)):
+        size = -1 if texts[at] else 0
+        if size and fields[at] is not None:
+            try:
+                text.data = <const uint8_t*>PyUnicode_AsUTF8AndSize(texts[at], &text.size)
+                size = (<PlainCells?>fields[at]).clean(text, out)
+            except UnicodeEncodeError:
+                pass
+        if size:
+            cells[at] = out[:size] if size > 0 else None
+            is_whole &= size > 0
+    return cells, is_whole
+
+
+def clean_record(tuple fields not None, tuple keys not None, record):
+    """The texts under these keys, and the same cleaned. None unless the record is a dict of plain cells."""
+    if type(record) is not dict:
+        return None
+    cdef list texts = [(<dict>record).get(key, "") for key in keys]
+    for text in texts:
+        if type(text) is not str:
+            return None
+    cells, is_whole = clean_plain(fields, texts)
+    return (texts, cells) if is_whole else None

@@ -273,10 +273,8 @@ class Index(PeopleMethods):
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        decision = threshold, max_far, min_precision, stranger_share
-        return lookup.identify(
-            self._store.now(), record, decision, engine, budget, approximate, mapping, date_order
-        )
+        options = (threshold, max_far, min_precision, stranger_share), engine, budget, approximate, date_order
+        return lookup.identify_in(self._store, record, options, mapping)
 
     def neighbors(
         self,

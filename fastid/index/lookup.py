@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from itertools import compress
 from numbers import Integral
-from operator import itemgetter, not_
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,22 +21,27 @@ from fastid.schema.reader import ENTITY, ID, Reader, lone_record
 from fastid.schema.schema import Schema
 from fastid.score.decision import USUAL, Decision
 from fastid.score.learned import Learned
-from fastid.score.rivals import MATCH, STATUSES, UNKNOWN, Policy
+from fastid.score.rivals import MATCH, STATUSES, Policy
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
 from fastid.searcher import Searcher
+from fastid.store.base import Store
 from fastid.store.snapshot import Snapshot
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.source import Reading, read_options
 from fastid_ext.records import Records
+from fastid_ext.tidy import clean_record
 
 _MOST_KEPT_IN_ORDER = 2048  # The kernel keeps its hits sorted, which is slow for more.
 _MOST_LOOKUPS = 256  # A service's callers may send ever new keys.
 _NO_KEYS: tuple[str, ...] = ()
-_PROBABILITY = itemgetter(2)
+_new = object.__new__
+
+# The values of a `Decision`, the engine, the budget, `approximate` and the order of dates
+Options: TypeAlias = tuple[tuple[Any, ...], str, float | None, bool | int, str | None]
 
 _lookups: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Lookup]] = WeakKeyDictionary()
 
@@ -78,66 +82,88 @@ class Lookup:
         is_plain = searcher.retriever.is_plain and searcher.obey is None
         self._look_up = searcher.pipeline().look_up if is_plain else partial(_as_a_batch, searcher)
         self._is_usual = not reader.alignment.unused and searcher.bands is not None
+        self.is_quick = is_plain and self._is_usual
+        self._keys = reader.alignment.sources if reader.alignment.is_direct else None
 
-    def identify(self, snapshot: Snapshot[Learned], record: Mapping[str, Any]) -> Match:
-        texts = self.reader.alignment.record(record)
-        cells, unused = self.reader.cleaned(texts), _NO_KEYS
-        if not self._is_usual or any(compress(texts, map(not_, cells))):
-            unused = _warn_of_lookup(snapshot.learned, self.reader, record, texts, cells)
-        status, threshold, winner, entity, found = self._look_up(cells)
-        if winner < 0:
-            return Match(None, None, 0.0, None, STATUSES[UNKNOWN], (), {}, unused=unused)
-        best = Candidate._make(found.pop(winner))
-        found.sort(key=_PROBABILITY, reverse=True)
-        return Match(
-            best.id if status == MATCH else None,
-            best.id,
-            best.probability,
-            best.distance,
-            STATUSES[status],
-            (best, *map(Candidate._make, found)),
-            LazyReasons(snapshot, self.searcher, texts, cells),
-            threshold,
-            unused,
-            entity,
+    def identify(
+        self,
+        snapshot: Snapshot[Learned],
+        record: Mapping[str, Any],
+        path: bytes | None = None,
+        token: bytes = b"",
+    ) -> Match | None:
+        """None if the file at `path` lacks `token`. Only a lookup that `is_quick` may be given one."""
+        reader, unused = self.reader, _NO_KEYS
+        plain = self._keys and clean_record(reader.plain_cells, self._keys, record)
+        if plain and not reader.fields.completes_plain:
+            texts, cells = plain
+        else:
+            cells = reader.cleaned(texts := reader.alignment.record(record))
+        if (answer := self._look_up(cells, Candidate, path, token)) is None:
+            return None
+        if not self._is_usual or (not plain and cells.count(b"") != texts.count("")):
+            unused = _warn_of_lookup(snapshot.learned, reader, record, texts, cells)
+        status, threshold, entity, candidates = answer
+        best, distance, probability = candidates[0] if candidates else (None, None, 0.0)
+        match = _new(Match)  # A frozen class's own way to set its fields would hold the GIL twice as long.
+        match.__dict__.update(
+            id=best if status == MATCH else None,
+            candidate_id=best,
+            probability=probability,
+            distance=distance,
+            status=STATUSES[status],
+            candidates=candidates,
+            _reasons=LazyReasons(snapshot, self.searcher, texts, cells) if candidates else {},
+            _threshold=threshold,
+            unused=unused,
+            _entity=entity,
         )
+        return match
 
 
 def _as_a_batch(
-    searcher: Searcher, cells: list[bytes]
-) -> tuple[int, float, int, bytes, list[tuple[str, float, float]]]:
+    searcher: Searcher, cells: list[bytes], *_: Any
+) -> tuple[int, float, bytes, tuple[Candidate, ...]]:
     """What `Pipeline.look_up` gives, where marks or another retriever have a say."""
     answers = searcher.answer(lone_record(cells))
     found, contest, winner = answers.candidates, answers.contest, int(answers.winners[0])
+    status, threshold = int(answers.statuses[0]), float(np.take(answers.policy.threshold, 0))
+    if winner < 0:
+        return status, threshold, b"", ()
     chances = answers.odds / (1.0 + contest.best + contest.others)
     ids = map(bytes.decode, found.records.column(ID))
-    return (
-        int(answers.statuses[0]),
-        float(np.take(answers.policy.threshold, 0)),
-        winner,
-        found.records.row(winner)[ENTITY] if winner >= 0 else b"",
-        list(zip(ids, found.distances.tolist(), chances.tolist(), strict=True)),
-    )
+    others = list(map(Candidate, ids, found.distances.tolist(), chances.tolist()))
+    best = others.pop(winner)
+    others.sort(key=attrgetter("probability"), reverse=True)
+    return status, threshold, found.records.row(winner)[ENTITY], (best, *others)
+
+
+def identify_in(
+    store: Store, record: Mapping[str, Any], options: Options, mapping: Mapping[str, str] | None
+) -> Match:
+    """Leaves it to the kernel to see whether the store has changed, as that needs no GIL."""
+    snapshot, path, token = store.last_seen()
+    try:
+        lookup = _lookups[snapshot][_key(record, options, mapping)]
+        match = lookup.identify(snapshot, record, path, token) if lookup.is_quick else None
+    except (AttributeError, KeyError, TypeError, InputError):  # A real fault is met again below.
+        match = None
+    return match or identify(store.now(), record, options, mapping)
 
 
 def identify(
     snapshot: Snapshot[Learned],
     record: Mapping[str, Any],
-    decision: tuple[Any, ...] = USUAL,
-    engine: str = "auto",
-    budget: float | None = None,
-    approximate: bool | int = False,
+    options: Options = (USUAL, "auto", None, False, None),
     mapping: Mapping[str, str] | None = None,
-    date_order: str | None = None,
 ) -> Match:
-    """`decision` holds the values of a `Decision`."""
     try:
-        pairs = mapping and tuple(mapping.items())
-        key = *record.keys(), decision, engine, budget, approximate, type(approximate), pairs, date_order
+        key = _key(record, options, mapping)
         lookup = _lookups[snapshot][key]
     except (AttributeError, KeyError, TypeError):  # What cannot be a key gets its error below.
         lookup = None
     if lookup is None:
+        decision, engine, budget, approximate, date_order = options
         searcher = searcher_for(
             snapshot, Decision(*decision), budget=budget, engine=engine, approximate=approximate
         )
@@ -146,7 +172,14 @@ def identify(
         if len(known) >= _MOST_LOOKUPS:
             known.clear()
         known[key] = lookup
-    return lookup.identify(snapshot, record)
+    match = lookup.identify(snapshot, record)
+    assert match is not None
+    return match
+
+
+def _key(record: Mapping[str, Any], options: Options, mapping: Mapping[str, str] | None) -> tuple[Any, ...]:
+    # True equals 1, and `approximate` tells them apart.
+    return *record.keys(), options, type(options[3]), mapping and tuple(mapping.items())
 
 
 def _warn_of_lookup(

@@ -11,7 +11,7 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.people.barriers import Bounds
 from fastid.people.groups import first_equal
-from fastid.schema.cleaning import distinct_cells, fold, says_nothing
+from fastid.schema.cleaning import as_records, distinct_cells, fold, says_nothing
 from fastid.schema.date import DateField
 from fastid.schema.dates import is_whole, parse_date
 from fastid.schema.number import parse_number
@@ -106,7 +106,7 @@ def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table) -> 
             firsts, positions = np.unique(first_equal(cells := values(name)), return_inverse=True)
             dates = [re.findall(r"[\d?]{8}", cell.decode()) for cell in cells.take(firsts).column(0)]
             return np.array(list(map(_date_span, dates))).reshape(-1, 2)[positions].T
-        texts, positions = distinct_cells(column_or_nulls(raw, name))
+        texts, positions = distinct_cells(as_records(column_or_nulls(raw, name)))
         return np.array(list(map(_span, texts))).reshape(-1, 2)[positions].T
 
     columns = [agreeing(values(name)) for name in rules.must_agree]
@@ -120,7 +120,7 @@ def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table) -> 
 
 def plain_values(column: pa.ChunkedArray) -> Records:
     """A column that is no field, without case, accents, spare spaces and the usual marks of no value."""
-    cells, positions = distinct_cells(column)
+    cells, positions = distinct_cells(as_records(column))
     tidy = [b"" if says_nothing(cell) else " ".join(fold(cell).lower().split()).encode() for cell in cells]
     return Records.from_cells(tidy, 1).take(positions)
 

@@ -16,7 +16,7 @@ from fastid.schema.titles import Titles
 from fastid.schema.v1.text import WordsField
 from fastid_ext.compare import ADDRESSES, Outcome
 from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 _TITLES = Titles(
     "rue calle via rua gata ulica residence",
@@ -99,6 +99,10 @@ class AddressField(TidiedValues, WordsField):
         if not value[:1].isdigit() and (house := _HOUSE_LATER.fullmatch(value)):
             return b"%s %s%s" % (house[2], house[1], house[3])
         return value
+
+    def plain_cells(self) -> PlainCells:
+        house_first = [string.digits, string.ascii_letters + string.digits + " .,'-"]
+        return PlainCells([house_first], [_MARKING, self.tidier], phrase="strasse")
 
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
         marked = _MARKING.column(cells)

@@ -8,10 +8,11 @@ from fastid.schema.field import Sample
 from fastid.schema.placeholders import NO_ANSWER
 from fastid.schema.several import SeveralValues
 from fastid.schema.v1 import category as v1
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 _MOST_VALUES = 40
 _SEX_WORDS = frozenset(["sex", "gender"])
+_SEXES = Tidier(symbol_table(), words=[(word.decode(), code.decode()) for word, code in v1.SEXES.items()])
 
 
 class CategoryField(SeveralValues, v1.CategoryField):
@@ -29,6 +30,9 @@ class CategoryField(SeveralValues, v1.CategoryField):
         covered = sum(count for _, count in counts.most_common(_MOST_VALUES))
         repeated = len(sample.values) >= 8 * min(len(counts), _MOST_VALUES)
         return bool(sample.words & _SEX_WORDS) or (repeated and covered >= 0.995 * len(sample.values))
+
+    def plain_cells(self) -> PlainCells:
+        return PlainCells([[string.ascii_letters]], [self.tidier, _SEXES])
 
     def clean_value(self, text: str) -> bytes:
         value = super().clean_value(text)

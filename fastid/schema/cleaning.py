@@ -103,12 +103,8 @@ def as_records(column: pa.ChunkedArray | pa.Array) -> Records:
     return Records.concatenate(parts or [Records.from_cells([], 1)])
 
 
-def distinct_cells(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
+def distinct_cells(cells: Records) -> tuple[list[str], np.ndarray]:
     """The distinct cells, and the position among them of each row's."""
-    return _distinct(as_records(column))
-
-
-def _distinct(cells: Records) -> tuple[list[str], np.ndarray]:
     codes, offsets, data = distinct(cells, 0)
     return [cell.decode() for cell in Records(offsets.astype(np.int64), data, 1).column(0)], codes
 
@@ -131,7 +127,7 @@ def replaced(cells: Records, rows: np.ndarray, given: Records, make: Callable[[s
     """`cells`, with these `rows` made anew from those of `given`, once for each distinct text."""
     if not len(rows):
         return cells
-    texts, positions = _distinct(given.take(rows))
+    texts, positions = distinct_cells(given.take(rows))
     order = np.arange(len(cells))
     order[rows] = len(cells) + positions.astype(np.int64)
     new = Records.from_cells([make(text) for text in texts], 1)

@@ -13,7 +13,7 @@ from fastid.schema.several import OR, TidiedValues
 from fastid.schema.titles import Titles
 from fastid.schema.v1 import code as v1
 from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 OF_A_HOUSEHOLD = Titles(
     "cp cap cep tel",
@@ -26,7 +26,6 @@ _CODE_WORDS = frozenset(
     "id".split()
 )
 _LEAST_DIGITS = 4  # in each of two codes with a comma between them
-_PLAIN = re.compile(r"[0-9 -]*|[0-9A-WYZ-]*")  # without X, which may be a mask
 _REWRITTEN = re.compile(r"[+,]|\.00")
 
 
@@ -55,8 +54,9 @@ class CodeField(TidiedValues, v1.CodeField):
     def usual_role(self) -> Role:
         return Role.HOUSEHOLD if self.name in OF_A_HOUSEHOLD else Role.IDENTIFIER
 
-    def clean(self, text: str) -> bytes:
-        return self.tidier.one(text.encode()) if _PLAIN.fullmatch(text) else super().clean(text)
+    def plain_cells(self) -> PlainCells:
+        letters = string.ascii_uppercase.replace("X", "")  # which may be a mask
+        return PlainCells([["0123456789- "], ["0123456789-" + letters]], [self.tidier])
 
     def clean_value(self, text: str) -> bytes:
         text = fold_value(text)

@@ -9,13 +9,15 @@ from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from fastid.schema.cleaning import distinct_cells, fold, fold_column
+import numpy as np
+
+from fastid.schema.cleaning import as_records, distinct_cells, fold, fold_column, replaced
 from fastid.schema.pairing import Recipe
 from fastid.schema.titles import words_of
 from fastid.tables.lists import spaced
 from fastid_ext.compare import Comparison, Outcome
 from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -137,6 +139,10 @@ class Field:
         """The form in which a cell is compared; empty if it is missing."""
         return self.tidier.one(fold(text).encode())
 
+    def plain_cells(self) -> PlainCells | None:
+        """The cells for which a kernel gives what `clean` does. It only saves time."""
+        return None
+
     def clean_column(self, column: pa.ChunkedArray) -> Records:
         """What `clean` gives for every cell."""
         return self.tidier.column(fold_column(column))
@@ -187,5 +193,18 @@ class ParsedField(Field):
     """A kind whose `clean` is Python code, run once for each distinct cell of a column."""
 
     def clean_column(self, column: pa.ChunkedArray) -> Records:
-        cells, positions = distinct_cells(column)
-        return Records.from_cells([self.clean(cell) for cell in cells], 1).take(positions)
+        cleaned, rows, cells = self._plain_part(column)
+        return replaced(cleaned, rows, cells, self.clean)
+
+    def cells_to_parse(self, column: pa.ChunkedArray) -> list[str]:
+        """The distinct cells that are not plain."""
+        _, rows, cells = self._plain_part(column)
+        return distinct_cells(cells.take(rows))[0]
+
+    def _plain_part(self, column: pa.ChunkedArray) -> tuple[Records, np.ndarray, Records]:
+        """The plain cells cleaned, the rows of the others, and all as given."""
+        cells, plain = as_records(column), self.plain_cells()
+        if plain is None:
+            return cells, np.arange(len(cells)), cells
+        cleaned = plain.column(cells)
+        return cleaned, np.flatnonzero(np.diff(cleaned.offsets) == 0), cells

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Self
 
 from fastid.schema.births import date_from_parts, date_parts, is_of_birth
+from fastid.schema.cleaning import symbol_table
 from fastid.schema.dates import DateOrder, date_share, infer_order, parse_date
 from fastid.schema.field import Role, Sample, weighing_as
 from fastid.schema.pairing import Recipe
@@ -15,11 +16,13 @@ from fastid.schema.titles import Titles
 from fastid.schema.v1 import date as v1
 from fastid.tables.columns import find_column
 from fastid_ext.compare import Outcome
+from fastid_ext.tidy import PlainCells, Tidier
 
 _TITLES = Titles(
     "date dob birthdate birthday born fecha",
     "geburtsdat naissance nacimiento nascita nascimento datum 生年月日",
 )
+_YEAR = re.compile(r"\d\d")
 _ROUND_DAYS = ("0101", "1231", "1111")
 
 
@@ -40,6 +43,8 @@ class LooseDateField(SeveralValues, v1.DateField):
         if sample.column in _TITLES:
             return sample.share(lambda value: parse_date(plainly(value), "dmy")) >= 0.6
         some = sample.values[:: len(sample.values) // 300 + 1]
+        if sample.share(_YEAR.search) < 0.5:  # It saves seeking a misspelt month in every name.
+            return False
         # A long number that is no whole day may be anything.
         dates = [value if value.isdigit() and not is_epoch_day(value) else plainly(value) for value in some]
         return date_share(dates) >= 0.8
@@ -73,6 +78,12 @@ class LooseDateField(SeveralValues, v1.DateField):
 
     def clean(self, text: str) -> bytes:
         return v1.DateField.clean(self, text) if is_iso(text) else super().clean(text)
+
+    def plain_cells(self) -> PlainCells:
+        digit = "0123456789"
+        tidier = Tidier(symbol_table(dropped="-"), absent=[*self.placeholders, *v1.NEVER_REAL])
+        shape = "12", "089", digit, digit, "-", digit, digit, "-", digit, digit, ""
+        return PlainCells([shape], [tidier], sizes=range(8, 9), phrase="-00")
 
     def clean_value(self, text: str) -> bytes:
         return v1.DateField.clean(self, plainly(text))

@@ -72,6 +72,11 @@ class Alignment:
         return replace(self, _derived=(*self._derived, *recoded)) if recoded else self
 
     @property
+    def is_direct(self) -> bool:
+        """Whether each field's text is just that of its source."""
+        return not (self._derived or self._spaced or self._shown)
+
+    @property
     def used(self) -> list[tuple[str, ...]]:
         """The columns that feed each field."""
         derived = {each.position: each.columns for each in self._derived}

@@ -16,7 +16,7 @@ from fastid.schema.titles import Titles
 from fastid.schema.v1.code import as_digits
 from fastid_ext.compare import CODES, Outcome
 from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 _TITLES = Titles(
     "tel tlf tfn ph mob cell cel fax gsm handy movil portable msisdn whatsapp landline puh sdt",
@@ -35,7 +35,6 @@ _EXTENSION = re.compile(
     r"\W{0,3}\d{1,6}(?![ .-]?\d)",
     re.IGNORECASE,
 )
-_NATIONAL = re.compile(r"\(?0?[1-9][0-9 ()-]{0,13}")
 _IRREGULAR = re.compile(r"[^0-9 ().-]|\.00\s*$")
 _NO_DIGITS = re.compile(r"[^\d+]+")
 _DIGITS = Tidier(symbol_table(dropped=string.punctuation + string.whitespace), numerals=True)
@@ -77,14 +76,10 @@ class PhoneField(TidiedValues):
     def usual_role(self) -> Role:
         return Role.HOUSEHOLD
 
-    def clean(self, text: str) -> bytes:
-        if (
-            _NATIONAL.fullmatch(text)
-            and len(value := self.tidier.one(text.encode())) <= _KEPT_DIGITS
-            and value
-        ):
-            return value
-        return super().clean(text)
+    def plain_cells(self) -> PlainCells:
+        first, rest = "123456789", "0123456789 ()-"
+        shapes = [first, rest], ["(0", first, rest], ["(", "0", first, rest]
+        return PlainCells(shapes, [self.tidier], sizes=range(1, _KEPT_DIGITS + 1))
 
     def clean_value(self, text: str) -> bytes:
         if _IRREGULAR.search(text):

@@ -122,8 +122,13 @@ _NEWBORN = re.compile(
     rf"\b(?:(?:{_SEX}) )?(?:{_BABY}|(?:girl|boy)(?= (?:{_ORDER}|of)\b))(?: (?:{_BABY}|{_SEX}))*"
     rf"(?: ?(?P<order>[1-4])| (?P<word>{_ORDER}))?(?: (?:{_BABY}|{_SEX}))*(?: (?:of|von|de|di) \w+)?\b"
 )
-_HINTS = _NO_NAME_WORDS | _NO_GIVEN_NAME | {name.split()[-1] for name in _NOBODIES} | {"boy"}
-_HINTS |= {baby.split()[-1] for baby in _BABIES} | {baby + order for baby in _BABIES for order in "1234"}
+# Every placeholder has one of these words. It has another too if a middle initial is all that shows it.
+HINTS = _NO_NAME_WORDS | _NO_GIVEN_NAME | {name.split()[-1] for name in _NOBODIES} | {"boy"}
+HINTS |= {baby.split()[-1] for baby in _BABIES} | {baby + order for baby in _BABIES for order in "1234"}
+HINTS |= {name.split()[0] for name in _NOBODIES if len(name.split()[-1]) == 1}
+MIDDLE_INITIALS = frozenset(
+    word for word in HINTS if len(word) == 1 and word not in {*NO_NAME, *_NO_NAME_WORDS}
+)
 
 
 class RealName(NamedTuple):
@@ -136,7 +141,7 @@ class RealName(NamedTuple):
 
 def may_be_placeholder(name: str) -> bool:
     """A quick test of one tidied part. If it fails for every part, the functions below change nothing."""
-    return not _HINTS.isdisjoint(name.split())
+    return not HINTS.isdisjoint(name.split())
 
 
 def real_name(given: str, family: str) -> RealName:

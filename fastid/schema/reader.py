@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from fastid import tables
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.schema.cleaning import MISSING_MARKS, as_records, distinct_cells, says_nothing
+from fastid.schema.cleaning import MISSING_MARKS, as_records, says_nothing
 from fastid.schema.date import DateField
 from fastid.schema.dates import is_whole
 from fastid.schema.field import Field
@@ -22,6 +23,7 @@ from fastid.tables.options import MAX_CELL_BYTES, cell_too_long
 from fastid.tables.source import Reading
 from fastid.threads import map_chunks
 from fastid_ext.records import Records
+from fastid_ext.tidy import PlainCells, clean_plain
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -99,16 +101,24 @@ class Reader:
 
     def cleaned(self, texts: list[str]) -> list[bytes]:
         """What `cells` gave, cleaned."""
-        cells: list[bytes] = []
-        for field in self.fields:
-            if len(text := texts[len(cells)]) > MAX_CELL_BYTES:
+        cells, all_plain = clean_plain(self.plain_cells, texts)
+        if all_plain and not self.fields.completes_plain:
+            return cells
+        for at, field in enumerate(self.fields):
+            if cells[at] is not None:
+                continue
+            if len(texts[at]) > MAX_CELL_BYTES:
                 raise cell_too_long(f"the field {field.name!r}")
             try:
-                cells.append(field.clean(text) if text else b"")
+                cells[at] = field.clean(texts[at])
             except InputError as error:
                 raise InputError(f"In the field {field.name!r}: {error}") from None
         self.fields.complete(cells)
         return cells
+
+    @cached_property
+    def plain_cells(self) -> tuple[PlainCells | None, ...]:
+        return tuple(field.plain_cells() for field in self.fields)
 
     def one(self, texts: list[str]) -> Records:
         return lone_record(self.cleaned(texts))
@@ -164,7 +174,7 @@ class Reader:
             field = self.fields[at]
             assert isinstance(field, DateField)
             try:
-                order = field.order_shown(distinct_cells(columns[at])[0])
+                order = field.order_shown(field.cells_to_parse(columns[at]))
             except InputError as error:
                 raise InputError(f"In {self.name}: {error}") from None
             if order:
@@ -185,10 +195,17 @@ class Reader:
         )
         if isinstance(field, DateField):
             data = values.data[: sizes.sum()]
-            dates, counts = np.unique(data[data != BETWEEN[0]].view(np.uint64), return_counts=True)
-            whole = [is_whole(date.decode()) for date in dates.view("S8").tolist()]
             doubt = f"{place}: {{}} dates are partial or impossible; their known parts count."
-            self._doubts[doubt] += int(counts[~np.array(whole, bool)].sum())
+            self._doubts[doubt] += _n_partial(data[data != BETWEEN[0]].reshape(-1, 8))
+
+
+def _n_partial(dates: np.ndarray) -> int:
+    """Of cleaned dates, a row of bytes each."""
+    digits = dates - np.uint8(ord("0"))
+    month, day = (digits[:, at] * np.uint8(10) + digits[:, at + 1] for at in (4, 6))
+    sure = (digits < 10).all(axis=1) & (digits[:, 0] > 0) & (month - 1 < 12) & (day - 1 < 28)
+    others, counts = np.unique(dates[~sure].view(np.uint64), return_counts=True)
+    return int(counts[[not is_whole(date.decode()) for date in others.view("S8").tolist()]].sum())
 
 
 def _entities(column: pa.ChunkedArray) -> Records:

@@ -87,6 +87,11 @@ class Schema(tuple[Field, ...]):
             for parts in zip(*(self[at].fillers for at in group), strict=True)
         ]
 
+    @cached_property
+    def completes_plain(self) -> bool:
+        """Whether `complete` may change a record whose cells were all plain."""
+        return bool(self._fillers) or self.derived is not None
+
     def complete(self, cells: list[bytes]) -> None:
         """Does to one cleaned record what needs several of its fields."""
         for group, filler in self._fillers:
@@ -96,7 +101,7 @@ class Schema(tuple[Field, ...]):
         if self.name_parts == (-1, -1, -1):
             return
         parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
-        if completion.is_suspect(b" ".join(parts)):
+        if any(map(completion.is_suspect, parts, range(3))):
             parts = completion.real_parts(parts)
             for at, part in zip(self.name_parts, parts, strict=True):
                 if at >= 0:

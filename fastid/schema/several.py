@@ -84,6 +84,9 @@ def values_for(kind: type[Field], sample: Sample) -> Sample:
     hints = getattr(kind, "hints", SeveralValues.hints)
     if not hints.search("\0".join(sample.values)):
         return sample
-    parted = {cell: kind.values_in(cell) for cell in set(sample.values) if hints.search(cell)}
-    values = [value.strip() for cell in sample.values for value in parted.get(cell, (cell,))]
-    return replace(sample, values=[value for value in values if not says_nothing(value)])
+    parted = {
+        cell: [value.strip() for value in kind.values_in(cell) if not says_nothing(value)]
+        for cell in set(sample.values)
+        if hints.search(cell)
+    }
+    return replace(sample, values=[value for cell in sample.values for value in parted.get(cell, (cell,))])

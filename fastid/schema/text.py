@@ -1,10 +1,12 @@
 """Any other words: a street without its numbers, a town, an occupation."""
 
+import string
+
 from fastid.schema.cleaning import NO_CELL, symbol_table
 from fastid.schema.placeholders import NO_ADDRESS, NO_VALUE
 from fastid.schema.several import TidiedValues
 from fastid.schema.v1 import text as v1
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 SHORT_FORMS = dict(pair.split(":") for pair in v1.SHORT_FORMS.split())
 
@@ -17,3 +19,6 @@ class TextField(TidiedValues, v1.TextField):
         absent_as_given=NO_CELL,
         numerals=True,
     )
+
+    def plain_cells(self) -> PlainCells:
+        return PlainCells([[string.ascii_letters + string.digits + " .,'-"]], [self.tidier])

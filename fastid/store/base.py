@@ -23,6 +23,9 @@ class Store(Protocol):
     def now(self) -> Snapshot:
         """The snapshot with every change committed so far."""
 
+    def last_seen(self) -> tuple[Snapshot, bytes | None, bytes]:
+        """A snapshot, a path and a token. The snapshot is current unless that file has another token."""
+
     def reading(self) -> AbstractContextManager[tuple[Snapshot, Ledger]]:
         """The snapshot and the ledger of one moment. No commit happens during the block, so be brief."""
 
@@ -63,6 +66,9 @@ class MemoryStore:
     def now(self) -> Snapshot:
         return self._snapshot
 
+    def last_seen(self) -> tuple[Snapshot, bytes | None, bytes]:
+        return self._snapshot, None, b""
+
     @contextmanager
     def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
         with self._database.transaction() as transaction:
@@ -90,4 +96,4 @@ class ClosedStore:
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise StoreError("This index is closed. Open or build it again.")
 
-    now = reading = change = check = _refuse
+    now = last_seen = reading = change = check = _refuse

@@ -40,6 +40,10 @@ class FolderStore:
     def now(self) -> Snapshot:
         return self._unchanged() or self._refresh().snapshot
 
+    def last_seen(self) -> tuple[Snapshot, bytes | None, bytes]:
+        seen = self._seen
+        return (seen[1].snapshot, self._lock_path, seen[0]) if seen else (self.now(), None, b"")
+
     @contextmanager
     def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
         self._require_index()

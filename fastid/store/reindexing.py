@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError, StoreError
 from fastid.events import notice, progress
-from fastid.schema.cleaning import distinct_cells
+from fastid.schema.cleaning import as_records, distinct_cells
 from fastid.schema.date import DateField
 from fastid.schema.dates import infer_order
 from fastid.schema.field import Field
@@ -137,7 +137,9 @@ def _order_in(origin: Origin, column: str, cells: pa.ChunkedArray, field: DateFi
     if column in (orders := dict(origin.orders)):
         return orders[column]
     try:  # The model of its day did not take the column for dates.
-        return origin.date_order or infer_order(distinct_cells(cells)[0], field.name) or field.order
+        return (
+            origin.date_order or infer_order(distinct_cells(as_records(cells))[0], field.name) or field.order
+        )
     except InputError:
         if field.order is None:
             raise

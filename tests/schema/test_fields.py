@@ -2,17 +2,21 @@
 
 import random
 import unicodedata
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from fastid import InputError
 from fastid.events import listen
 from fastid.schema.cleaning import fold
+from fastid.schema.dates import is_whole
 from fastid.schema.kinds import KINDS
 from fastid.schema.number import parse_number
-from fastid.schema.reader import ENTITY, Reader
+from fastid.schema.reader import ENTITY, Reader, _n_partial
 from fastid.training.inputs import TrainingInputs
+from fastid_ext.tidy import clean_plain
 from tests.invented import schema_of
 
 FIELDS = {kind: KINDS[kind]("f") for kind in ("name", "text", "code", "category", "number")}
@@ -260,6 +264,35 @@ def test_a_column_is_cleaned_as_its_cells_are(kind):
         chunks = pa.chunked_array([pa.array(["x", *cells[:3]], pa.string())[1:], cells[3:]], pa.string())
         cleaned = field.clean_column(chunks).column(0)
         assert [c for c, value in zip(cells, cleaned, strict=True) if value != field.clean(c or "")] == []
+
+
+PLAIN_PIECES = [
+    *"0123456789" * 2,
+    *"  -().,'",
+    *"Ann X oak No Apt Street STRASSE Male woman unknown na Jr Dr".split(),
+]
+PLAIN_PIECES += ["1984-", "2000-", "2999-", "03-", "00-", "00", "07", "1900-01-01", "502441", ".0", " or "]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if KINDS[kind]("f").plain_cells()])
+def test_a_plain_cell_is_cleaned_by_the_kernel_as_by_its_kind(kind):
+    rng, field, n_plain = random.Random(0), KINDS[kind]("f"), 0
+    field = replace(field, order="dmy", placeholders=("19840307",)) if kind == "date" else field
+    plain = (field.plain_cells(),)
+    texts = ["".join(rng.choices(PLAIN_PIECES, k=rng.randrange(1, 6))) for _ in range(20_000)]
+    texts += ["{:04}-{:02}-{:02}".format(*map(rng.randrange, (3000, 14, 33))) for _ in range(2000)]
+    for text in [*texts, "1984-03-07", "a" * 500, "é", "\ud800"]:
+        (cell,), is_plain = clean_plain(plain, [text])
+        assert cell == (field.clean(text) if is_plain else None), text
+        n_plain += is_plain
+    assert n_plain > 200
+
+
+def test_dates_are_counted_as_partial_just_where_the_calendar_lacks_them():
+    rng = random.Random(0)
+    dates = ["".join(rng.choices("00011239?", k=8)) for _ in range(20_000)]
+    rows = np.frombuffer("".join(dates).encode(), np.uint8).reshape(-1, 8)
+    assert _n_partial(rows) == sum(not is_whole(date) for date in dates) < len(dates) - 100
 
 
 def test_a_long_run_of_accents_is_folded_as_a_short_one_is():

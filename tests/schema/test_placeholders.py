@@ -1,10 +1,16 @@
 """What stands for no name goes, and real names that resemble it stay."""
 
+import random
+
 import pyarrow as pa
 import pytest
 
+from fastid.schema.field import PART_ROLES
 from fastid.schema.kinds import KINDS
+from fastid.schema.names.completion import real_columns, real_parts
 from fastid.schema.placeholders import may_be_placeholder, real_full_name, real_name
+from fastid_ext.records import Records
+from fastid_ext.tidy import clean_plain
 
 
 @pytest.mark.parametrize(
@@ -47,3 +53,18 @@ def test_a_spreadsheets_error_is_no_value(kind):
     field, errors = KINDS[kind]("column"), ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NV", "#WERT!"]
     assert not any(map(field.clean, errors))
     assert not any(field.clean_column(pa.chunked_array([errors])).column(0))
+
+
+def test_the_quick_tests_of_a_name_miss_no_placeholder():
+    rng, words = random.Random(0), [b"", *b"a n x mr monsieur ann roe john doe twin no name".split()]
+    names = [
+        [b" ".join(filter(None, rng.choices(words, k=rng.choice((1, 1, 2))))) for _ in range(3)]
+        for _ in range(4000)
+    ]
+    cleaned = real_columns([Records.from_cells(list(column), 1) for column in zip(*names, strict=True)])
+    assert list(map(list, zip(*(column.column(0) for column in cleaned), strict=True))) == list(
+        map(real_parts, names)
+    )
+    plain = tuple(KINDS["name"]("f", role=role).plain_cells() for role in PART_ROLES)
+    passed = [name for name in names if clean_plain(plain, list(map(bytes.decode, name)))[1]]
+    assert len(passed) > 20 and list(map(real_parts, passed)) == passed

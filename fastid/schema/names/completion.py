@@ -5,15 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastid.schema.names.kind import MARKS, NO_MARKS, marked, one_cell, whole_name, with_order
-from fastid.schema.placeholders import may_be_placeholder, real_full_name, real_name
+from fastid.schema.placeholders import HINTS, MIDDLE_INITIALS, may_be_placeholder, real_full_name, real_name
 from fastid.schema.several import BETWEEN
 from fastid_ext.encoding import distinct
 from fastid_ext.records import Records
+from fastid_ext.tidy import Tidier
+
+_WITHOUT_HINTS = Tidier(b" " * 33 + bytes(range(33, 256)), words=[(hint, "") for hint in HINTS])
 
 
-def is_suspect(cell: bytes) -> bool:
-    """Of one cell, or of several with spaces between them."""
-    return may_be_placeholder(cell.decode())  # It takes MARKS and BETWEEN for spaces, as `str.split` does.
+def is_suspect(cell: bytes, at: int) -> bool:
+    """Of the given, middle or family name: 0, 1 or 2. `real_parts` changes nothing unless one is."""
+    name = cell.decode()  # `str.split` takes MARKS and BETWEEN for spaces.
+    return may_be_placeholder(name) and not (at == 1 and name in MIDDLE_INITIALS)
 
 
 def real_parts(parts: Sequence[bytes]) -> list[bytes]:
@@ -39,10 +43,12 @@ def real_parts(parts: Sequence[bytes]) -> list[bytes]:
 def real_columns(columns: Sequence[Records]) -> list[Records]:
     """`real_parts` for the three columns of a table."""
     suspect = np.zeros(len(columns[0]), bool)
-    for column in columns:
+    for at, column in enumerate(columns):
         codes, offsets, data = distinct(column, 0)
-        cells = Records(offsets.astype(np.int64), data, 1).column(0)
-        suspect |= np.fromiter(map(is_suspect, cells), bool, len(cells))[codes]
+        cells = Records(offsets.astype(np.int64), data, 1)
+        flags = np.diff(_WITHOUT_HINTS.column(cells).offsets) < np.diff(cells.offsets)
+        flags[flags] = [is_suspect(cell, at) for cell in cells.take(np.flatnonzero(flags)).column(0)]
+        suspect |= flags[codes]
     if not len(rows := np.flatnonzero(suspect)):
         return list(columns)
     order = np.arange(len(suspect))

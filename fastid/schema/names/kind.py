@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Sequence
 from random import Random
 
@@ -12,13 +13,13 @@ from fastid.schema.cleaning import NO_CELL, symbol_table
 from fastid.schema.field import PART_ROLES, ParsedField, Role, Sample, by_outcome, weighing_as
 from fastid.schema.names.scripts import romanised
 from fastid.schema.names.words import LONE_GENERATIONS, TITLES, own_words, split_name
-from fastid.schema.placeholders import IN_OTHER_SCRIPTS, NO_NAME, real_full_name
+from fastid.schema.placeholders import HINTS, IN_OTHER_SCRIPTS, MIDDLE_INITIALS, NO_NAME, real_full_name
 from fastid.schema.several import BETWEEN, SeveralValues, TidiedValues, joined
 from fastid.schema.v1 import name as v1
 from fastid.tables.columns import name_role
 from fastid_ext.compare import NAME_PARTS, SOUNDS, Outcome
 from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid_ext.tidy import PlainCells, Tidier
 
 MARKS = b"\x1e"  # They follow a cell's values: see names.pxd.
 NO_MARKS = b"A.."
@@ -65,9 +66,12 @@ class NameField(TidiedValues, v1.NameField):
         return Role.OTHER_NAME
 
     def clean(self, text: str) -> bytes:
-        if text.isalpha() and text.isascii() and (word := self.tidier.one(text.encode())):
-            return word
         return one_cell([self.clean_value(value) for value in self.values_in(text)])
+
+    def plain_cells(self) -> PlainCells:
+        """None of them may be part of a placeholder."""
+        hints = HINTS - MIDDLE_INITIALS if self.role == Role.MIDDLE_NAME else HINTS
+        return PlainCells([[string.ascii_letters]], [self.tidier, Tidier(symbol_table(), absent=hints)])
 
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
         tidied = self.tidier.column(cells)
