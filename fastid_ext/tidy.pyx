@@ -1,10 +1,11 @@
 """Reduces ASCII text to the form in which it is compared."""
 
+cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from fastid_ext.records cimport Cells, Records, Text, cell, same_text
+from fastid_ext.records cimport Cells, Records, Text, cell, hash_bytes, same_text
 
 import numpy as np
 
@@ -17,32 +18,33 @@ cdef inline bint is_digit(uint8_t symbol) noexcept nogil:
     return c"0" <= symbol <= c"9"
 
 
-cdef inline Py_ssize_t position_in(const Cells* table, Text text) noexcept nogil:
-    # The row of `text` in a table sorted by length; -1 if it is absent.
-    cdef Py_ssize_t low = 0, high = table.n_rows, middle
-    cdef Text key
-    while low < high:
-        middle = (low + high) // 2
-        key = cell(table, middle, 0)
-        if key.size < text.size or (key.size == text.size and key.data[0] < text.data[0]):
-            low = middle + 1
-        else:
-            high = middle
-    while low < table.n_rows:
-        key = cell(table, low, 0)
-        if key.size != text.size or key.data[0] != text.data[0]:
-            break
-        if same_text(key, text):
-            return low
-        low += 1
-    return -1
+@cython.final
+cdef class Table:
+    """Texts by their hash, each with a replacement."""
 
+    cdef Records pairs
+    cdef int32_t[::1] slots  # each a row of `pairs`, or -1
+    cdef uint64_t mask
 
-cdef Records sorted_table(dict pairs):
-    if not all(0 < len(key) >= len(value) for key, value in pairs.items()):
-        raise ValueError("a replacement must not be longer than what it replaces")
-    keys = sorted(pairs, key=lambda key: (len(key), key))
-    return Records.from_cells([text.encode() for key in keys for text in (key, pairs[key])], 2)
+    def __init__(self, dict pairs):
+        if not all(0 < len(key) >= len(value) for key, value in pairs.items()):
+            raise ValueError("a replacement must not be longer than what it replaces")
+        self.pairs = Records.from_cells([text.encode() for pair in pairs.items() for text in pair], 2)
+        self.mask = (1 << (4 * len(pairs)).bit_length()) - 1
+        self.slots = np.full(self.mask + 1, -1, np.int32)
+        cdef Py_ssize_t row
+        for row in range(len(pairs)):
+            self.slots[self.slot_of(cell(&self.pairs.cells, row, 0))] = row
+
+    cdef inline Py_ssize_t slot_of(self, Text text) noexcept nogil:
+        cdef uint64_t slot = hash_bytes(0, text.data, text.size) >> 32 & self.mask if self.mask else 0
+        while self.slots[slot] >= 0 and not same_text(cell(&self.pairs.cells, self.slots[slot], 0), text):
+            slot = (slot + 1) & self.mask
+        return slot
+
+    cdef inline Py_ssize_t find(self, Text text) noexcept nogil:
+        # Its row, or -1.
+        return self.slots[self.slot_of(text)]
 
 
 cdef class Tidier:
@@ -54,7 +56,7 @@ cdef class Tidier:
     """
 
     cdef uint8_t symbols[256]
-    cdef Records words, absent, absent_as_given
+    cdef Table words, absent, absent_as_given
     cdef bint numerals, unpadded
 
     def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), numerals=False,
@@ -62,9 +64,9 @@ cdef class Tidier:
         if len(symbols) != 256:
             raise ValueError("symbols needs an entry for every byte")
         memcpy(self.symbols, <const char*>symbols, 256)
-        self.words = sorted_table(dict(words))
-        self.absent = sorted_table(dict.fromkeys(absent, ""))
-        self.absent_as_given = sorted_table(dict.fromkeys(absent_as_given, ""))
+        self.words = Table(dict(words))
+        self.absent = Table(dict.fromkeys(absent, ""))
+        self.absent_as_given = Table(dict.fromkeys(absent_as_given, ""))
         self.numerals, self.unpadded = numerals, unpadded
 
     cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:
@@ -76,7 +78,7 @@ cdef class Tidier:
             text = Text(text.data + 1, text.size - 1)
         while text.size and text.data[text.size - 1] <= c" ":
             text.size -= 1
-        if text.size == 0 or position_in(&self.absent_as_given.cells, text) >= 0:
+        if text.size == 0 or self.absent_as_given.find(text) >= 0:
             return 0
         if self.numerals and text.size > 2 and text.data[text.size - 1] == c"0":
             i = 0
@@ -91,9 +93,9 @@ cdef class Tidier:
                     out[size] = symbol
                     size += 1
             elif symbol and size > word_start:
-                found = position_in(&self.words.cells, Text(out + word_start, size - word_start))
+                found = self.words.find(Text(out + word_start, size - word_start))
                 if found >= 0:
-                    short_word = cell(&self.words.cells, found, 1)
+                    short_word = cell(&self.words.pairs.cells, found, 1)
                     memcpy(out + word_start, short_word.data, short_word.size)
                     size = word_start + short_word.size
                 if i < text.size and size > word_start:
@@ -102,7 +104,7 @@ cdef class Tidier:
                 word_start = size
         if size and out[size - 1] == c" ":
             size -= 1
-        return 0 if size and position_in(&self.absent.cells, Text(out, size)) >= 0 else size
+        return 0 if size and self.absent.find(Text(out, size)) >= 0 else size
 
     def one(self, bytes value not None):
         """One value, tidied."""

@@ -22,7 +22,6 @@ _TITLES = Titles(
     "date dob birthdate birthday born fecha",
     "geburtsdat naissance nacimiento nascita nascimento datum 生年月日",
 )
-_YEAR = re.compile(r"\d\d")
 _ROUND_DAYS = ("0101", "1231", "1111")
 
 
@@ -43,8 +42,6 @@ class LooseDateField(SeveralValues, v1.DateField):
         if sample.column in _TITLES:
             return sample.share(lambda value: parse_date(plainly(value), "dmy")) >= 0.6
         some = sample.values[:: len(sample.values) // 300 + 1]
-        if sample.share(_YEAR.search) < 0.5:  # It saves seeking a misspelt month in every name.
-            return False
         # A long number that is no whole day may be anything.
         dates = [value if value.isdigit() and not is_epoch_day(value) else plainly(value) for value in some]
         return date_share(dates) >= 0.8

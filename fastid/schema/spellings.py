@@ -29,6 +29,7 @@ _DAY_S = 86_400
 _AGE = re.compile(r"age (\d{1,3}) in (\d{4})")
 _SPAN = re.compile(r"(?:bet\.?|between)?\s*(\d{4})\s*(?:-|/|to|and)\s*(\d{4})")
 _WIDEST_SPAN = 5
+_LEAST_LIKENESS = 0.75
 
 
 def is_iso(text: str) -> bool:
@@ -107,7 +108,8 @@ def _month_meant(word: str) -> str:
     plain = fold(word)
     likeness = {month: 0.0 for month in _MONTHS.values()}
     for name, month in _MONTHS.items():
-        ratio = 0.9 if sorted(name) == sorted(plain) else SequenceMatcher(None, plain, name).ratio()
-        likeness[month] = max(likeness[month], ratio)
+        if 2 * sum(map(plain.__contains__, name)) >= _LEAST_LIKENESS * (len(name) + len(plain)):
+            ratio = 0.9 if sorted(name) == sorted(plain) else SequenceMatcher(None, plain, name).ratio()
+            likeness[month] = max(likeness[month], ratio)
     *_, second, best = sorted(likeness, key=likeness.__getitem__)
-    return best if likeness[best] >= 0.75 and likeness[best] > likeness[second] else word
+    return best if likeness[best] >= _LEAST_LIKENESS and likeness[best] > likeness[second] else word

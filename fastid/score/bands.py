@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastid.score.calibration import Calibration, Trials
+from fastid.score.rivals import odds_of
 from fastid_ext.sparseness import STRONGEST
 
 
@@ -34,6 +35,12 @@ class Bands:
     def masked_shares(self, whole: Calibration) -> np.ndarray:
         real, masked = (np.bincount(t.bands, minlength=len(self.sizes)) for t in (whole.trials, self.masked))
         return masked / np.maximum(real + masked, 1)
+
+    def missed(self, filled: np.ndarray, sparse: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+        """For each query, the chance that a member like it is not among its candidates."""
+        log_odds = np.full(len(filled), self.unseen[0])  # A full query has no other trait.
+        log_odds[sparse] = traits_of(filled[sparse], sparse[sparse], strengths[sparse]) @ self.unseen
+        return 1 / (1 + odds_of(-log_odds))
 
     def each(self, whole: Calibration) -> list[Calibration]:
         trials = whole.trials + self.masked

@@ -117,5 +117,7 @@ def estimate_stranger_share(odds: np.ndarray, missed: float | np.ndarray) -> flo
     evidence = missed + (1 + missed) * np.minimum(odds, 1e12)  # how much likelier each query is for a member
     share = 0.5
     for _ in range(200):  # Five imagined queries of each kind keep a small batch from deciding too much.
-        share = ((share / (share + (1 - share) * evidence)).sum() + 5) / (len(odds) + 10)
+        before, share = share, ((share / (share + (1 - share) * evidence)).sum() + 5) / (len(odds) + 10)
+        if abs(share - before) < 1e-12:
+            break
     return float(np.clip(share, 0.02, 0.999))

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.score.bands import traits_of
 from fastid.score.calibration import ErrorRates
 from fastid.score.decision import Judge, estimate_stranger_share
-from fastid.score.rivals import odds_of
 
 _MOST_QUERIES = 100_000  # Of more, an even sample is kept.
 _PRIOR_QUERIES = 100  # The rehearsal counts as so many members and strangers, for a batch that has few.
@@ -60,8 +58,7 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     calibration, bands = judge.learned.calibration, judge.learned.bands
     missed = np.full(len(seen.best), 1 - calibration.recall)
     if bands and (sparse := judge.learned.sparse):
-        traits = traits_of(seen.filled, sparse.is_sparse(seen.filled), seen.strengths)
-        missed = 1 / (1 + odds_of(-traits @ bands.unseen))
+        missed = bands.missed(seen.filled, sparse.is_sparse(seen.filled), seen.strengths)
     assumed = (1 - judge.stranger_share) / judge.stranger_share
     best, others = (np.minimum(odds / assumed, 1e100) for odds in (seen.best, seen.others))
     share = estimate_stranger_share(best + others, missed)
