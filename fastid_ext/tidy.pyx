@@ -5,7 +5,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from fastid_ext.records cimport Cells, Records, Text, cell, hash_bytes, same_text
+from fastid_ext.records cimport Records, Text, cell, hash_bytes, same_text
 
 import numpy as np
 

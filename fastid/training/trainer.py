@@ -44,8 +44,7 @@ _MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 # Twins, and as many juniors, to each query: among real pairs, and among simulated ones.
 _RELATIVE_SHARES = 0.01, 0.06
-# By the registry's size: a small one can afford a wider search.
-_SLACKS = (20_000, 200_000), (1.1, 1.0)
+_SLACK = 1.1  # on the radius that guessed pairs show
 # With no trees a search reads most rows, so beyond this size fewer queries are asked, down to this share.
 _SCANNED_RECORDS, _LEAST_EFFORT = 100_000, 0.1
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
@@ -138,7 +137,7 @@ class Trainer:
         if rough:
             limits = wide._replace(radius=limits.radius)
         if guessed:
-            limits = limits._replace(radius=limits.radius * float(np.interp(registry.n_records, *_SLACKS)))
+            limits = limits._replace(radius=limits.radius * _SLACK)
         return Draft(searcher._replace(limits=limits, scorer=weights), counted, weights)
 
     def reweigh(self, draft: Draft, pairs: LabelledPairs, asked: list[Lists], drawn: Evidence) -> Draft:
