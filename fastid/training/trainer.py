@@ -128,7 +128,7 @@ class Trainer:
             return Limits(MOST_CANDIDATES, radius, 0.6 * radius)
 
         metric = choose_metric(fit, widest, self.registry, matches, self.budget, self.threads)
-        retriever, wide, registry = Retriever(metric, self.registry), widest(metric), self.registry
+        retriever, wide = Retriever(metric, self.registry), widest(metric)
         searcher = self.untrained._replace(retriever=retriever, limits=wide, scorer=counted)
         n_pilots = _ROUGH_QUERIES if rough else max(int(_PILOT_QUERIES * self._effort), _ROUGH_QUERIES)
         lists = collect_lists(searcher, pairs.first(n_pilots), self.threads)
