@@ -1,6 +1,6 @@
 """The one way from a cleaned query to a decision: count, search, describe, score, decide."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -256,6 +256,7 @@ cdef class Pipeline:
         cdef Text cells[MAX_FIELDS]
         cdef int64_t counts[MAX_COUNTS]
         cdef float* extras = sheet.extras + i * self.describer.n_extras
+        cdef const uint32_t* codes = hit.segment.codes + hit.row * hit.segment.width
         cdef bint pooled
         for field in range(n):
             cells[field] = stored(hit.segment, hit.row, field) if given_at < 0 else (
@@ -264,8 +265,10 @@ cdef class Pipeline:
         pooled = self.pools and hit.entity.size and borrow(
             self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
             sheet.borrowed + i * n)
+        if pooled:
+            codes = NULL
         if given_at < 0 or pooled:
-            self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts)
+            self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts, codes)
         else:
             memcpy(counts, &given.counts[given_at, 0], self.describer.n_counts * sizeof(int64_t))
         self.discount(case, cells, counts)

@@ -82,9 +82,13 @@ cdef class Records:
             return parts[0]
         if len({part.width for part in parts}) != 1:
             raise ValueError("the batches must have one width")
-        sizes = np.concatenate([[0], *[np.diff(part.offsets) for part in parts]])
-        data = [part.data[part.offsets[0]:part.offsets[len(part.offsets) - 1]] for part in parts]
-        return Records(np.cumsum(sizes, dtype=np.int64), np.concatenate(data), parts[0].width)
+        offsets, data, at = np.zeros(sum([len(part.offsets) - 1 for part in parts]) + 1, np.int64), [], 0
+        for part in parts:
+            first, n = part.offsets[0], len(part.offsets) - 1
+            np.add(part.offsets[1:], offsets[at] - first, out=offsets[at + 1:at + 1 + n])
+            data.append(part.data[first:part.offsets[n]])
+            at += n
+        return Records(offsets, np.concatenate(data), parts[0].width)
 
     def take(self, rows, columns=None):
         """The given rows, with all their columns or the given ones."""

@@ -60,4 +60,4 @@ cdef class Segments:
     cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil
     cdef void count_words(self, Text text, int64_t* counts) noexcept nogil
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=*,
-                           const int64_t* known_counts=*) noexcept nogil
+                           const int64_t* known_counts=*, const uint32_t* codes=*) noexcept nogil

@@ -11,7 +11,7 @@ from fastid_ext.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.records cimport Records, cell, check_rows, records_of, same_text
 from fastid_ext.shortcuts cimport PLANE_SETS, PRINT_LANES, PRINT_ROWS
 from fastid_ext.sketch cimport prefetch
-from fastid_ext.values cimport MAX_VALUES, split_values
+from fastid_ext.values cimport MAX_VALUES, is_plain, split_values
 
 import numpy as np
 
@@ -158,6 +158,11 @@ cdef class SegmentView:
         return result[0, :n], result[1, :n]
 
 
+cdef inline int64_t count_code(const Rows* segment, Py_ssize_t field, uint32_t code) noexcept nogil:
+    cdef int64_t count = rows_of(segment.columns + field, code).size
+    return count - segment.removed_counts[field][code] if count and segment.removed_counts else count
+
+
 cdef class Segments:
     """The segments of a registry. Immutable, so any number of threads may share it."""
 
@@ -183,13 +188,9 @@ cdef class Segments:
 
     cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil:
         cdef int64_t count = 0
-        cdef uint32_t code
         cdef Py_ssize_t i
         for i in range(self.n_segments):
-            code = find_code(self.each[i].columns + field, value, key)
-            count += rows_of(self.each[i].columns + field, code).size
-            if code and self.each[i].removed_counts:
-                count -= self.each[i].removed_counts[field][code]
+            count += count_code(self.each + i, field, find_code(self.each[i].columns + field, value, key))
         return count
 
     cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil:
@@ -216,8 +217,9 @@ cdef class Segments:
                     counts[i] += self.count_value(field, name.words[i], whole_key(name.words[i]))
 
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=NULL,
-                           const int64_t* known_counts=NULL) noexcept nogil:
+                           const int64_t* known_counts=NULL, const uint32_t* codes=NULL) noexcept nogil:
         # A cell that equals that of the `known` record has its count, if `known_counts` are given.
+        # The `codes` of a stored record spare the look-ups, if there is just one segment.
         # Each step of a look-up is a cache miss, so all the cells take it together.
         cdef uint64_t keys[MAX_FIELDS]
         cdef int fields[MAX_FIELDS]
@@ -228,6 +230,8 @@ cdef class Segments:
         for field in range(self.width - 2):
             if known_counts and same_text(cells[field], known[field]):
                 counts[field] = known_counts[field]
+            elif codes and self.n_segments == 1 and is_plain(cells[field]):
+                counts[field] = count_code(self.each, field, codes[field])
             else:
                 fields[n], keys[n] = field, whole_key(cells[field])
                 for i in range(self.n_segments):

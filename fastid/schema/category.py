@@ -16,6 +16,7 @@ _SEXES = Tidier(symbol_table(), words=[(word.decode(), code.decode()) for word, 
 
 
 class CategoryField(SeveralValues, v1.CategoryField):
+    counts_values = True
     # Signs are kept: the blood groups A+ and A- differ.
     tidier = Tidier(
         symbol_table(kept=string.punctuation),

@@ -56,7 +56,11 @@ def choose_fields(
         kind = (
             type(plan)
             if type(plan) is not Field
-            else next(k for k in KINDS.values() if k.suits(values_for(k, sample)))
+            else next(
+                k
+                for k in KINDS.values()
+                if k.suits(values_for(k, sample if k.counts_values else sample.thinned))
+            )
         )
         fields.append(
             replace(kind.fit(values_for(kind, sample)), columns=plan.columns, declared=plan.declared)

@@ -71,9 +71,17 @@ class Sample:
     def words(self) -> frozenset[str]:
         return words_of(self.column)
 
+    @cached_property
+    def thinned(self) -> Sample:
+        """With a few hundred of the values."""
+        return Sample(
+            self.column,
+            self.values[:: len(self.values) // 300 + 1] if len(self.values) > 300 else self.values,
+        )
+
     def share(self, test: Callable[[str], object]) -> float:
         """The share of the values that pass `test`, judged on a few hundred."""
-        values = self.values[:: len(self.values) // 300 + 1]
+        values = self.thinned.values
         return sum(bool(test(value)) for value in values) / max(len(values), 1)
 
 
@@ -103,6 +111,7 @@ class Field:
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
     refines: ClassVar[tuple[str, ...]] = ()  # the kinds that version 1 took such a column for
     is_words: ClassVar[bool] = False
+    counts_values: ClassVar[bool] = False  # to see whether it `suits`, for which a few hundred are too few
 
     @property
     def derived(self) -> bool:

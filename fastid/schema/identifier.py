@@ -33,6 +33,7 @@ _CONSECUTIVE_CHANCE = 0.3  # that a relative's number follows one's own
 class IdentifierField(CodeField):
     kind = "identifier"
     refines = ("code",)
+    counts_values = True
     comparison = IDENTIFIERS
     outcomes = SLIPS | {
         Outcome.PARTS_AGREE: "the part that is shown is the same",

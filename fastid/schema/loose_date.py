@@ -41,7 +41,7 @@ class LooseDateField(SeveralValues, v1.DateField):
     def suits(cls, sample: Sample) -> bool:
         if sample.column in _TITLES:
             return sample.share(lambda value: parse_date(plainly(value), "dmy")) >= 0.6
-        some = sample.values[:: len(sample.values) // 300 + 1]
+        some = sample.thinned.values
         # A long number that is no whole day may be anything.
         dates = [value if value.isdigit() and not is_epoch_day(value) else plainly(value) for value in some]
         return date_share(dates) >= 0.8
