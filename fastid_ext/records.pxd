@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 
@@ -8,14 +8,28 @@ cdef struct Text:
     Py_ssize_t size
 
 
+cdef inline uint64_t four_bytes(const uint8_t* data) noexcept nogil:
+    return <uint32_t>data[0] << 24 | <uint32_t>data[1] << 16 | <uint32_t>data[2] << 8 | data[3]
+
+
+cdef inline uint64_t as_number(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    # Of up to eight bytes, the first highest. The loads overlap, as a loop's end is hard to predict.
+    if size >= 4:
+        return four_bytes(data) << 8 * (size - 4) | four_bytes(data + size - 4)
+    if size <= 0:
+        return 0
+    return data[0] << 8 * (size - 1) | data[size >> 1] << 8 * ((size - 1) >> 1) | data[size - 1]
+
+
 cdef inline bint same_text(Text a, Text b) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t at = 0
     if a.size != b.size:
         return False
-    for i in range(a.size):
-        if a.data[i] != b.data[i]:
+    while a.size - at > 8:
+        if as_number(a.data + at, 8) != as_number(b.data + at, 8):
             return False
-    return True
+        at += 8
+    return as_number(a.data + at, a.size - at) == as_number(b.data + at, a.size - at)
 
 
 cdef inline bint text_before(Text a, Text b) noexcept nogil:
@@ -30,13 +44,11 @@ cdef inline uint64_t hash_step(uint64_t state, uint64_t item) noexcept nogil:
 
 
 cdef inline uint64_t hash_bytes(uint64_t state, const uint8_t* data, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef uint64_t word = 0
-    for i in range(size):
-        word = word << 8 | data[i]
-        if i & 7 == 7:
-            state, word = hash_step(state, word), 0
-    return hash_step(hash_step(state, word), size)
+    cdef Py_ssize_t at = 0
+    while size - at >= 8:
+        state = hash_step(state, as_number(data + at, 8))
+        at += 8
+    return hash_step(hash_step(state, as_number(data + at, size - at)), size)
 
 
 cdef struct Cells:

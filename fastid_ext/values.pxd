@@ -1,6 +1,8 @@
 # A cleaned cell: its values, parted by NEXT_VALUE, and then perhaps MARKS and bytes that the search ignores.
 
-from fastid_ext.records cimport Text, same_text
+from libc.stdint cimport uint64_t
+
+from fastid_ext.records cimport Text, as_number, same_text
 
 
 cdef enum:
@@ -12,16 +14,21 @@ cdef enum:
 
 cdef inline bint is_plain(Text cell) noexcept nogil:
     # Whether the cell is just one value.
-    cdef Py_ssize_t i
-    for i in range(cell.size):
-        if cell.data[i] >> 1 == MARKS >> 1:
-            return False
-    return True
+    cdef uint64_t word, found = 0, ones = 0x0101010101010101ULL
+    cdef Py_ssize_t at = 0
+    while at < cell.size:
+        word = (as_number(cell.data + at, min(cell.size - at, 8)) | ones) ^ ones * NEXT_VALUE
+        found |= (word - ones) & ~word  # A top bit stays only if some byte is zero.
+        at += 8
+    return not found & ones << 7
 
 
 cdef inline int split_values(Text cell, Text* values) noexcept nogil:
     cdef Py_ssize_t i, start = 0
     cdef int n = 0
+    if is_plain(cell):
+        values[0] = cell
+        return cell.size > 0
     for i in range(cell.size + 1):
         if i == cell.size or cell.data[i] >> 1 == MARKS >> 1:
             if i > start:
@@ -35,7 +42,7 @@ cdef inline int split_values(Text cell, Text* values) noexcept nogil:
 
 cdef inline Text marks_of(Text cell) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(cell.size):
+    for i in range(0 if is_plain(cell) else cell.size):
         if cell.data[i] == MARKS:
             return Text(cell.data + i + 1, cell.size - i - 1)
     return Text(cell.data, 0)
