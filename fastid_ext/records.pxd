@@ -33,7 +33,10 @@ cdef inline bint same_text(Text a, Text b) noexcept nogil:
 
 
 cdef inline bint text_before(Text a, Text b) noexcept nogil:
-    cdef int order = memcmp(a.data, b.data, min(a.size, b.size))
+    cdef Py_ssize_t shared = min(a.size, b.size)
+    if shared <= 0:
+        return a.size < b.size
+    cdef int order = a.data[0] - b.data[0] if a.data[0] != b.data[0] else memcmp(a.data, b.data, shared)
     return order < 0 or (order == 0 and a.size < b.size)
 
 

@@ -1,6 +1,6 @@
 # Comparisons of two strings that help the forest but are no metrics, so the search never uses them.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport Nicknames
 from fastid_ext.compare.edits cimport common_prefix, edit_level, one_slip
@@ -22,14 +22,13 @@ cdef inline uint32_t pair_key(Text a, Text b) noexcept nogil:
 
 cdef inline int relation(Nicknames known, Text a, Text b) noexcept nogil:
     cdef uint32_t key = pair_key(a, b)
-    cdef Py_ssize_t middle, low = 0, high = known.size
-    while low < high:
-        middle = (low + high) // 2
-        if known.keys[middle] <= key | 3:
-            low = middle + 1
-        else:
-            high = middle
-    return known.keys[low - 1] & 3 if low and known.keys[low - 1] >= key else STRANGERS
+    cdef Py_ssize_t low = 0, left = known.size
+    if not left:
+        return STRANGERS
+    while left > 1:  # No branch depends on the keys.
+        low += (left >> 1) & -<Py_ssize_t>(known.keys[low + (left >> 1)] <= key | 3)
+        left -= left >> 1
+    return known.keys[low] & 3 if known.keys[low] >> 2 == key >> 2 else STRANGERS
 
 
 cdef inline double jaro_winkler(Text a, Text b) noexcept nogil:
@@ -37,25 +36,28 @@ cdef inline double jaro_winkler(Text a, Text b) noexcept nogil:
     if text_before(b, a):
         a, b = b, a
     cdef Py_ssize_t n = min(a.size, 64), m = min(b.size, 64), reach = max(max(n, m) // 2 - 1, 0)
-    cdef Py_ssize_t i, j, n_common = 0, n_moved = 0
-    cdef uint64_t in_a = 0, in_b = 0
+    cdef Py_ssize_t i, j = 0, n_common = 0, n_moved = 0
+    cdef uint64_t places[256]  # in b, of each symbol of a
+    cdef uint8_t common[65]
+    cdef uint64_t free, taken = 0, window = (2ULL << reach) - 1
     cdef double jaro
     for i in range(n):
-        for j in range(max(i - reach, 0), min(i + reach + 1, m)):
-            if a.data[i] == b.data[j] and not in_b >> j & 1:
-                in_a |= 1ULL << i
-                in_b |= 1ULL << j
-                n_common += 1
-                break
+        places[a.data[i]] = 0
+    for i in range(m):
+        places[b.data[i]] = 0
+    for i in range(m):
+        places[b.data[i]] |= 1ULL << i
+    for i in range(n):
+        free = places[a.data[i]] & window & ~taken
+        taken |= free & (0 - free)
+        common[n_common] = a.data[i]
+        n_common += free != 0
+        window = window << 1 | <uint64_t>(i < reach)
     if n_common == 0:
         return 0
-    j = 0
-    for i in range(n):
-        if in_a >> i & 1:
-            while not in_b >> j & 1:
-                j += 1
-            n_moved += a.data[i] != b.data[j]
-            j += 1
+    for i in range(m):
+        n_moved += taken >> i & 1 & <uint64_t>(common[min(j, n_common - 1)] != b.data[i])
+        j += taken >> i & 1
     jaro = (<double>n_common / n + <double>n_common / m + <double>(n_common - n_moved // 2) / n_common) / 3
     return jaro + 0.1 * min(common_prefix(a, b), 4) * (1 - jaro) if jaro > 0.7 else jaro
 

@@ -2,6 +2,8 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -82,3 +84,28 @@ def test_lookups_on_several_threads_equal_the_batch(asked):
     assert [(m.id, m.candidate_id, m.probability, m.status) for m in matches] == list(
         zip(*columns.values(), strict=True)
     )
+
+
+def test_a_plain_lookup_equals_one_that_python_cleans(sample, model):
+    index = fastid.Index.build(sample["registry"], model=model)
+    for record in sample["queries"].to_pylist()[:300]:
+        quick = index.identify(record)
+        slow = index.identify(
+            {key: f"{cell};" if cell and key == "city" else cell for key, cell in record.items()}
+        )
+        assert quick == slow == replace(quick) == index.identify(MappingProxyType(record))
+        assert vars(quick).keys() == vars(replace(quick)).keys()
+        assert [c.probability for c in quick.candidates] == sorted(
+            (c.probability for c in quick.candidates), reverse=True
+        )
+
+
+def test_a_lookup_sees_what_another_handle_wrote_just_before(sample, model, tmp_path):
+    rows = sample["registry"].to_pylist()
+    writer = fastid.Index.build(rows[1:], model=model, path=tmp_path / "index")
+    reader = fastid.Index.open(tmp_path / "index")
+    assert reader.identify(rows[0]).id == reader.identify(rows[0]).id != rows[0]["id"]
+    writer.add(rows[:1])
+    assert reader.identify(rows[0]).id == reader.identify(rows[0]).id == rows[0]["id"]
+    writer.remove([rows[0]["id"]])
+    assert reader.identify(rows[0]).id != rows[0]["id"]
