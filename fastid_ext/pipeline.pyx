@@ -195,24 +195,24 @@ cdef class Pipeline:
         return max(self.reach.radius(self.form, case.filled, case.counts, self.n_records), self.radius)
 
     cdef void find(self, Case* case, Query* query, Progress* progress, const Cells* queries, Py_ssize_t row,
-                   Elsewhere given) noexcept nogil:
-        if given is None:
+                   Elsewhere outer) noexcept nogil:
+        if outer is None:
             self.segments.count_record(case.cells, case.counts)
         else:
-            memcpy(case.counts, &given.query_counts[row, 0], self.describer.n_counts * sizeof(int64_t))
+            memcpy(case.counts, &outer.query_counts[row, 0], self.describer.n_counts * sizeof(int64_t))
         self.discount(case, case.cells, case.counts)
         load_query(query, queries, row, case.hides)
         query.k, query.radius = self.k, self.radius_of(case)
-        if given is None:
+        if outer is None:
             run_query(query, self.segments.each, self.segments.n_segments, self.engine, progress)
         else:
-            given.give(row, self.segments, query)
+            outer.give(row, self.segments, query)
         if case.sparse and query.n_hits == self.k:
             self.add_holders(case, query)
 
     cdef void add_holders(self, const Case* case, Query* query) noexcept nogil:
         # A distance does not know which values are rare. So with few fields, the k nearest may all share a
-        # common given name, and crowd out the few who share the surname. Those are added, within the radius.
+        # common outer name, and crowd out the few who share the surname. Those are added, within the radius.
         cdef int field, rarest = -1, n_filled = 0
         cdef int64_t fewest = MOST_HOLDERS + 1
         cdef const Dictionary* column
@@ -249,8 +249,8 @@ cdef class Pipeline:
             band += 1
         verdict.band = band
 
-    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i, Elsewhere given,
-                         Py_ssize_t given_at) noexcept nogil:
+    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i, Elsewhere outer,
+                         Py_ssize_t outer_at) noexcept nogil:
         # Of the query's candidate i.
         cdef int field, n = self.form.n_fields
         cdef Text cells[MAX_FIELDS]
@@ -259,18 +259,18 @@ cdef class Pipeline:
         cdef const uint32_t* codes = hit.segment.codes + hit.row * hit.segment.width
         cdef bint pooled
         for field in range(n):
-            cells[field] = stored(hit.segment, hit.row, field) if given_at < 0 else (
-                cell(&given.records.cells, given_at, field))
+            cells[field] = stored(hit.segment, hit.row, field) if outer_at < 0 else (
+                cell(&outer.records.cells, outer_at, field))
         memset(sheet.borrowed + i * n, 0, n)
         pooled = self.pools and hit.entity.size and borrow(
             self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
             sheet.borrowed + i * n)
         if pooled:
             codes = NULL
-        if given_at < 0 or pooled:
+        if outer_at < 0 or pooled:
             self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts, codes)
         else:
-            memcpy(counts, &given.counts[given_at, 0], self.describer.n_counts * sizeof(int64_t))
+            memcpy(counts, &outer.counts[outer_at, 0], self.describer.n_counts * sizeof(int64_t))
         self.discount(case, cells, counts)
         sheet.swapped[i] = self.describer.describe_pair(
             Pair(&case.cells[0], &cells[0], case.counts, &counts[0]), self.count_scale,
@@ -280,16 +280,16 @@ cdef class Pipeline:
         return self.sparse.score(&pair) if case.sparse else self.full.score(&pair)
 
     cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet, Verdict* verdict,
-                    Elsewhere given, Py_ssize_t row) noexcept nogil:
+                    Elsewhere outer, Py_ssize_t row) noexcept nogil:
         cdef Contest* contest = &verdict.contest
-        cdef Py_ssize_t i, given_at
+        cdef Py_ssize_t i, outer_at
         verdict.strength = verdict.band = 0
         if self.banded:
             self.place_in_band(case, verdict)
         cdef double prior = in_band(self.priors, verdict)
         for i in range(n_hits):
-            given_at = -1 if given is None else given.position(row, self.segments, hits + i)
-            sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i, given, given_at)) * prior
+            outer_at = -1 if outer is None else outer.position(row, self.segments, hits + i)
+            sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i, outer, outer_at)) * prior
         verdict.winner = rank_list(sheet.odds, n_hits, contest)
         verdict.probability = contest.best / (1 + contest.best + contest.others)
         verdict.status = status_of(contest[0], contest.best, verdict.probability,
@@ -326,15 +326,15 @@ cdef class Pipeline:
             radii.append(self.radius_of(&case))
         return np.array(radii, float)
 
-    def answer(self, Records queries not None, Records hidden, Elsewhere given, poll):
+    def answer(self, Records queries not None, Records hidden, Elsewhere outer, poll):
         """The parts of `Candidates`; those of `Evidence`; the odds; the queries' flags, counts and verdicts.
 
-        `given` stands in for the search and the counts. `poll` is called now and then, and may raise.
+        `outer` stands in for the search and the counts. `poll` is called now and then, and may raise.
         """
         cdef const Cells* own = self.checked(queries, hidden)
         cdef Py_ssize_t row, n_hits, n = len(queries), n_fields = self.form.n_fields
-        if given is not None:
-            given.check(self.segments, n, self.describer.n_counts, self.k)
+        if outer is not None:
+            outer.check(self.segments, n, self.describer.n_counts, self.k)
         cdef uint8_t[::1] space = np.empty(self.search_bytes(), np.uint8)
         cdef uint8_t[:, ::1] filled = np.empty((n, n_fields), np.uint8)
         cdef int64_t[:, ::1] counts = np.empty((n, self.describer.n_counts), np.int64)
@@ -350,7 +350,7 @@ cdef class Pipeline:
             for row in range(n):
                 case.filled, case.counts = &filled[row, 0], &counts[row, 0]
                 self.open(&case, &queries.cells, own, row)
-                self.find(&case, &query, progress, &queries.cells, row, given)
+                self.find(&case, &query, progress, &queries.cells, row, outer)
                 n_hits = query.n_hits
                 sheet.outcomes = <uint8_t*>outcomes.claim(n_hits * n_fields)
                 sheet.measures = <Measures*>measures.claim(n_hits * n_fields * sizeof(Measures))
@@ -358,7 +358,7 @@ cdef class Pipeline:
                 sheet.extras = <float*>extras.claim(n_hits * self.describer.n_extras * sizeof(float))
                 sheet.borrowed = <uint8_t*>borrowed.claim(n_hits * n_fields)
                 sheet.odds = <double*>odds.claim(n_hits * sizeof(double))
-                self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0], given, row)
+                self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0], outer, row)
                 findings.add(&query)
         found, shape = findings.parts(&query), (findings.n_hits, n_fields)
         evidence = (

@@ -37,7 +37,7 @@ def retrain(
     fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some, kinds)))
     registry = Registry(fields, reindexed(before, SegmentMaker(fields, threads=threads)))
     learning_on, labelled, marks = inputs.labels(registry, threads)
-    given = marks
+    new_marks = marks
     own, places, refuted = own_labels(store, replace(before, registry=registry), settings.seed)
     if refuted is not None:
         marks = refuted if marks is None else Marks.concatenate([marks, refuted])
@@ -60,7 +60,7 @@ def retrain(
     warn_if_weak(learned, registry.n_records)
 
     def swap(now: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        now = with_marks(now, given)
+        now = with_marks(now, new_marks)
         if now.registry.segments != before.registry.segments:
             return under_model(now, keep, learned)
         finish = SegmentMaker.of(learned, keep, threads).finish

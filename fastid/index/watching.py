@@ -23,8 +23,8 @@ TOO_SPARSE = (
 
 _LEAST_QUERIES = 100  # Fewer show no trend.
 _LEAST_EXCESS = 0.03  # of the queries
-_MOST_NOVELTY = 0.2  # beyond that of the rehearsal's strangers
-_MOST_LACKING = 0.3  # beyond that of the rehearsal's queries
+_MOST_NOVELTY = 0.2  # beyond that of the held-out strangers
+_MOST_LACKING = 0.3  # beyond that of the held-out queries
 _LEAST_PRECISION = 0.75
 
 
@@ -114,8 +114,8 @@ class Watch:
 
 def are_too_sparse(learned: Learned, filled: np.ndarray) -> bool:
     """Whether lacking fields alone puts many further from everyone than most matches were in training."""
-    trials = learned.calibration.trials
-    matched, least = trials.distances[trials.truths == RIGHT], spans_of(learned.metric.kernel, filled)[0]
+    held_out = learned.calibration.held_out
+    matched, least = held_out.distances[held_out.truths == RIGHT], spans_of(learned.metric.kernel, filled)[0]
     if not len(matched):
         return False
     # A column that no query has is a sign too, if it counts for anything.

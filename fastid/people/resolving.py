@@ -139,21 +139,21 @@ def _read(
     snapshot: Snapshot[Learned], table: Input, source: str | None, threads: int | None, *, may_number: bool
 ) -> tuple[Snapshot[Learned], Rows | None]:
     """The snapshot with the table's columns. Rows' numbers serve as ids only where they replace no record."""
-    given = table.whole()
-    if not len(given):
+    raw = table.whole()
+    if not len(raw):
         return snapshot, None
     may_number = may_number and (source is not None or not snapshot.registry.n_records)
-    reader, naming = reader_for(snapshot, given.column_names, table, may_number=may_number)
-    ids = named_ids(reader.ids(given), source)
+    reader, naming = reader_for(snapshot, raw.column_names, table, may_number=may_number)
+    ids = named_ids(reader.ids(raw), source)
     check_unique(ids, name=table.name)
     if reader.id_column is not None:
-        given = given.set_column(given.column_names.index(reader.id_column), reader.id_column, ids)
+        raw = raw.set_column(raw.column_names.index(reader.id_column), reader.id_column, ids)
     elif len(snapshot.registry.find(ID, as_records(ids))[0]):
         raise InputError(
             f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
             "column of ids with id= (--id), or give the table a source of its own."
         )
-    rows = Rows.read(reader, naming, given, ids, threads)
+    rows = Rows.read(reader, naming, raw, ids, threads)
     reader.finish()
     if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
         snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))

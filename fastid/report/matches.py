@@ -85,7 +85,8 @@ class MatchReport:
             else "pairs that fastid found or simulated by itself, so the real errors may be higher"
         )
         members, strangers = (
-            calibration.trials.distances[calibration.trials.truths == truth] for truth in (RIGHT, STRANGER)
+            calibration.held_out.distances[calibration.held_out.truths == truth]
+            for truth in (RIGHT, STRANGER)
         )
         return section(
             "The errors to expect",

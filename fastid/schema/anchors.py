@@ -52,9 +52,9 @@ class Anchors:
         self._theirs, self._ours = self._theirs[possible], self._ours[possible]
         self._weights = self._weights[:, possible]
 
-    def cells(self, link: Link, witnesses: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Both sides' filled values, in the rows that the links at `witnesses` show to be one person."""
-        scores = self._weights[list(witnesses)].sum(axis=0)
+    def cells(self, link: Link, positions: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Both sides' filled values, in the rows that the links at `positions` show to be one person."""
+        scores = self._weights[list(positions)].sum(axis=0)
         best_first = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= self._needed)]
         best = best_first[np.unique(self._theirs[best_first], return_index=True)[1]]
         theirs, ours = link.theirs[self._theirs[best]], link.ours[self._ours[best]]

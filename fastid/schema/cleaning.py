@@ -123,11 +123,11 @@ def rewritten(cells: Records, bytes_at: np.ndarray, rewrite: Callable[[str], str
     return replaced(cells, rows, cells, lambda text: rewrite(text).encode())
 
 
-def replaced(cells: Records, rows: np.ndarray, given: Records, make: Callable[[str], bytes]) -> Records:
-    """`cells`, with these `rows` made anew from those of `given`, once for each distinct text."""
+def replaced(cells: Records, rows: np.ndarray, raw: Records, make: Callable[[str], bytes]) -> Records:
+    """`cells`, with these `rows` made anew from those of `raw`, once for each distinct text."""
     if not len(rows):
         return cells
-    texts, positions = distinct_cells(given.take(rows))
+    texts, positions = distinct_cells(raw.take(rows))
     order = np.arange(len(cells))
     order[rows] = len(cells) + positions.astype(np.int64)
     new = Records.from_cells([make(text) for text in texts], 1)

@@ -102,11 +102,11 @@ class _Guesser:
             return
         paired = {at: self._paired(at) for at, used in enumerate(self._found.used) if used}
         options = self._options()
-        witnesses = [*paired.values(), *(option for option in options if option.link.holders().any())]
-        anchors = Anchors([each.link for each in witnesses], self._n_ours)
+        every = [*paired.values(), *(option for option in options if option.link.holders().any())]
+        anchors = Anchors([each.link for each in every], self._n_ours)
 
         def judged(option: _Option) -> tuple[float, dict[str, str]]:
-            others = [n for n, other in enumerate(witnesses) if not option.excludes(other)]
+            others = [n for n, other in enumerate(every) if not option.excludes(other)]
             return self._judge(option, *anchors.cells(option.link, others))
 
         guesses: dict[str, str] = {}

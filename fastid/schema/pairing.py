@@ -94,10 +94,10 @@ class Alignment:
         if self._spaced:
             cells = list(map(spaced, cells))
         for position, columns, parts, make in self._derived:
-            given = [cell_text(get(column)) for column in columns]
-            given = list(map(spaced, given)) if self._spaced else given
+            texts = [cell_text(get(column)) for column in columns]
+            texts = list(map(spaced, texts)) if self._spaced else texts
             cells[position] = (
-                self._part(self._split(given[0]), parts) if parts else (make or self._joined)(*given)
+                self._part(self._split(texts[0]), parts) if parts else (make or self._joined)(*texts)
             )
         if self._shown:
             cells[-1] = _join([cells[at] for at in self._shown])

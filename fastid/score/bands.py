@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastid.score.calibration import Calibration, Trials
+from fastid.score.calibration import Calibration, HeldOut
 from fastid.score.rivals import odds_of
 from fastid_ext.sparseness import STRONGEST
 
@@ -17,7 +17,7 @@ def risk_traits(filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """`edges` cut `ranks_of` into bands. `masked` holds the trials of copies with fields left out.
+    """`edges` cut `ranks_of` into bands. `masked` holds the results of copies with fields left out.
 
     By band, `sizes` counts the members and the strangers, masked or not, `households` is the share of the
     false accepts that are relatives, and `strengths` is that of the weaker queries. `unseen` weighs a query's
@@ -26,14 +26,16 @@ class Bands:
 
     risks: np.ndarray
     edges: np.ndarray
-    masked: Trials
+    masked: HeldOut
     sizes: np.ndarray
     households: np.ndarray
     strengths: np.ndarray
     unseen: np.ndarray
 
     def masked_shares(self, whole: Calibration) -> np.ndarray:
-        real, masked = (np.bincount(t.bands, minlength=len(self.sizes)) for t in (whole.trials, self.masked))
+        real, masked = (
+            np.bincount(t.bands, minlength=len(self.sizes)) for t in (whole.held_out, self.masked)
+        )
         return masked / np.maximum(real + masked, 1)
 
     def missed(self, filled: np.ndarray, sparse: np.ndarray, strengths: np.ndarray) -> np.ndarray:
@@ -43,11 +45,11 @@ class Bands:
         return 1 / (1 + odds_of(-log_odds))
 
     def each(self, whole: Calibration) -> list[Calibration]:
-        trials = whole.trials + self.masked
+        held_out = whole.held_out + self.masked
         return [
             replace(
                 whole,
-                trials=trials.take(trials.bands == band),
+                held_out=held_out.take(held_out.bands == band),
                 n_members=max(n_members, 1),
                 n_strangers=max(n_strangers, 1),
                 household=float(self.households[band]),

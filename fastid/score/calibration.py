@@ -39,7 +39,7 @@ class ErrorRates(_Rates):
 
     @classmethod
     def of(cls, threshold: float, rates: Iterable[float], n_members: float, n_strangers: float) -> Self:
-        """No number of trials shows that an error never happens, so each rate is at least half a case."""
+        """No number of queries shows that an error never happens, so each rate is at least half a case."""
         sizes = n_members, n_strangers, n_members
         made = cls(
             float(threshold), *(float(max(r, 0.5 / (n + 1))) for r, n in zip(rates, sizes, strict=True))
@@ -78,7 +78,7 @@ def f1_of(found: np.ndarray | float, far: np.ndarray | float) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class HeldOut:
     """How the held-out queries that had candidates fared, each asked as a member and as a stranger."""
 
     log_odds: np.ndarray  # the rows of a Contest
@@ -86,11 +86,11 @@ class Trials:
     distances: np.ndarray  # of the best candidate
     bands: np.ndarray
 
-    def take(self, kept: np.ndarray) -> Trials:
-        return Trials(self.log_odds[:, kept], self.truths[kept], self.distances[kept], self.bands[kept])
+    def take(self, kept: np.ndarray) -> HeldOut:
+        return HeldOut(self.log_odds[:, kept], self.truths[kept], self.distances[kept], self.bands[kept])
 
-    def __add__(self, other: Trials) -> Trials:
-        return Trials(
+    def __add__(self, other: HeldOut) -> HeldOut:
+        return HeldOut(
             *(np.concatenate([mine, vars(other)[name]], axis=-1) for name, mine in vars(self).items())
         )
 
@@ -101,14 +101,14 @@ class Trials:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The trials of `n_members` and `n_strangers` among `n_records`.
+    """The results of `n_members` and `n_strangers` among `n_records`.
 
     `household` is the share of the false accepts that are relatives, who do not multiply with the registry.
     `recall` is the share of the members who were among their query's candidates.
     `lead` is how many times as likely as its rivals a match must be.
     """
 
-    trials: Trials
+    held_out: HeldOut
     n_members: int
     n_strangers: int
     n_records: int
@@ -123,7 +123,7 @@ class Calibration:
 
     def curves(self, crowding: float, factor: float, *, trust: float = 0.0) -> Curves:
         """`factor` multiplies the odds. With `trust`, a query counts partly as its odds say it should go."""
-        contest, truths = self.trials.contest, self.trials.truths
+        contest, truths = self.held_out.contest, self.held_out.truths
         probability = contest.probability(factor)
         order = np.flatnonzero(contest.is_clear(self.lead))
         order = order[np.argsort(-probability[order], kind="stable")]
@@ -137,9 +137,9 @@ class Calibration:
 
     def rates(self, crowding: float, policy: Policy) -> np.ndarray:
         """FRR, FAR and FCR."""
-        contest, (threshold, lead, prior) = self.trials.contest, policy.at(self.trials.bands)
+        contest, (threshold, lead, prior) = self.held_out.contest, policy.at(self.held_out.bands)
         accepted = contest.is_clear(lead) & (contest.probability(prior) >= threshold)
-        return self._rates(np.bincount(self.trials.truths[accepted], minlength=3), crowding)
+        return self._rates(np.bincount(self.held_out.truths[accepted], minlength=3), crowding)
 
     def _rates(self, counts: np.ndarray, crowding: float) -> np.ndarray:
         right, wrong, strangers = counts
@@ -149,8 +149,8 @@ class Calibration:
 
     def ambiguous(self) -> float:
         """The share of the members whose best candidate had a close rival."""
-        contest = self.trials.contest
-        close = (contest.best > 1) & ~contest.is_clear(self.lead) & (self.trials.truths != STRANGER)
+        contest = self.held_out.contest
+        close = (contest.best > 1) & ~contest.is_clear(self.lead) & (self.held_out.truths != STRANGER)
         return float(close.sum() / self.n_members)
 
     def best_threshold(self, crowding: float, factor: float) -> float:

@@ -78,7 +78,7 @@ def _settle(
         if decision.max_far:
             return band.capped_threshold(crowded, odds / crowded, decision.max_far, _SPARE * masked_share)
         assert decision.min_precision
-        # Matches that are each so likely are so precise, however few trials there are to show it.
+        # Matches that are each so likely are so precise, however few queries there are to show it.
         found = band.precise_threshold(crowded, odds / crowded, decision.min_precision)
         return min(max(found, _EVEN), decision.min_precision)
 
@@ -88,7 +88,7 @@ def _settle(
     if decision.max_far or decision.min_precision:
         thresholds = np.maximum(list(map(needed, each, crowdings, masked)), needed(whole, crowding, 0))
         if decision.max_far and bands is not None:
-            # Too few twins are rehearsed to show whether a weak query's perfect copies break the cap. But no
+            # Too few twins are held out to show whether a weak query's perfect copies break the cap. But no
             # more than one stranger in n can look n times as like a member as like a stranger.
             weak = bands.strengths - np.log(crowdings) < -np.log(decision.max_far)
             thresholds = np.maximum(thresholds, weak * odds / (odds + decision.max_far))

@@ -16,7 +16,7 @@ from fastid.schema.kinds import VERSIONS
 from fastid.schema.schema import VERSION, Schema
 from fastid.schema.v1.roles import with_roles
 from fastid.score.bands import Bands, n_traits
-from fastid.score.calibration import Calibration, Trials
+from fastid.score.calibration import Calibration, HeldOut
 from fastid.score.evidence import N_OUTCOMES
 from fastid.score.learned import Learned
 from fastid.score.profile import Profile
@@ -47,7 +47,7 @@ def pack_model(learned: Learned) -> bytes:
     put("weights", _attributes(scorer.weights))
     put("forest", scorer.forest.arrays() if scorer.forest else {})
     calibration, bands = _attributes(learned.calibration), learned.bands
-    put("rehearsal", _attributes(calibration.pop("trials")))
+    put("rehearsal", _attributes(calibration.pop("held_out")))
     if bands:
         put("masked", _attributes(bands.masked))
         put("bands", _attributes(bands))
@@ -137,12 +137,12 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
     n_fields, trees = len(fields), got("forest")
     n_extras = len(arrays.get("weights.extras", ()))
     forest = Forest.from_arrays(trees, n_forest_features(n_fields, n_extras)) if trees else None
-    rehearsal, bands, sparse = dict(header["rehearsal"]), None, None
-    if "n_queries" in rehearsal:  # Format 1 asked each query both ways, and has one band.
-        rehearsal["n_members"] = rehearsal["n_strangers"] = rehearsal.pop("n_queries")
+    summary, bands, sparse = dict(header["rehearsal"]), None, None
+    if "n_queries" in summary:  # Format 1 asked each query both ways, and has one band.
+        summary["n_members"] = summary["n_strangers"] = summary.pop("n_queries")
         arrays["rehearsal.bands"] = np.zeros_like(arrays["rehearsal.truths"])
     if kinds:
-        bands = Bands(masked=Trials(**got("masked")), **got("bands"))
+        bands = Bands(masked=HeldOut(**got("masked")), **got("bands"))
         weights = tuple(Weights(**got(kind)) for kind in kinds)
         sparse = SparseScorer(weights, usual=header["sparse"]["usual"], **got("sparse"))
     learned = Learned(
@@ -150,7 +150,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         Limits(**header["limits"]),
         arrays["scorer.nicknames"],
         Scorer(Weights(**got("weights")), forest, arrays["scorer.blend"]),
-        Calibration(Trials(**got("rehearsal")), **rehearsal),
+        Calibration(HeldOut(**got("rehearsal")), **summary),
         header["labelled"],
         header["stranger_share"],
         header["max_far"],
@@ -174,7 +174,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         size = arrays[f"{name}.truths"].shape
         shapes |= {f"{name}.log_odds": (3, *size), f"{name}.distances": size, f"{name}.bands": size}
         if arrays[f"{name}.bands"].max(initial=0) >= n_bands:
-            raise ValueError("a trial is in no band")
+            raise ValueError("a held-out query is in no band")
     if bands:
         shapes |= {"sparse.reach": (N_STEPS,), "sparse.surprises": (n_fields,)}
         shapes |= {"bands.unseen": (n_traits(n_fields),), "bands.edges": (n_bands - 1,)}

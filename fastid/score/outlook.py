@@ -8,7 +8,7 @@ from fastid.score.calibration import ErrorRates
 from fastid.score.decision import Judge, estimate_stranger_share
 
 _MOST_QUERIES = 100_000  # Of more, an even sample is kept.
-_PRIOR_QUERIES = 100  # The rehearsal counts as so many members and strangers, for a batch that has few.
+_PRIOR_QUERIES = 100  # The calibration counts as so many members and strangers, for a batch that has few.
 
 
 class Seen(NamedTuple):
@@ -69,11 +69,11 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     n_members = len(best) - n_strangers
     errors = np.array([n_members - n_right, n_false, n_wrong])
     sizes = np.array([n_members, n_strangers, n_members])
-    rehearsed = judge.rates_by_band[seen.bands].mean(axis=0)
-    rates = (errors + _PRIOR_QUERIES * rehearsed) / (sizes + _PRIOR_QUERIES)
-    # Both the rehearsal and these queries have their luck.
-    n_rehearsed = min(calibration.n_members, bands.sizes[seen.bands, 0].mean() if bands else np.inf)
-    behind = 1 / (1 / n_rehearsed + 1 / (sizes[:2] + _PRIOR_QUERIES))
+    calibrated = judge.rates_by_band[seen.bands].mean(axis=0)
+    rates = (errors + _PRIOR_QUERIES * calibrated) / (sizes + _PRIOR_QUERIES)
+    # Both the held-out queries and these have their luck.
+    n_held_out = min(calibration.n_members, bands.sizes[seen.bands, 0].mean() if bands else np.inf)
+    behind = 1 / (1 / n_held_out + 1 / (sizes[:2] + _PRIOR_QUERIES))
     threshold = np.take(judge.policy.threshold, seen.bands).min()
     precision = n_right / accepted.sum() if accepted.any() else 1.0
     return Outlook(ErrorRates.of(threshold, rates, *behind), share, float(precision))

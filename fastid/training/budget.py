@@ -119,12 +119,12 @@ def _measured_plan(
 def _narrowed(learned: Learned, radius: float) -> Learned:
     """No query searches further. A held-out one whose best candidate lies beyond counts as having none."""
     old, bands = learned.calibration, learned.bands
-    kept = old.trials.distances <= radius
-    lost = int((old.trials.truths[~kept] == RIGHT).sum()) / old.n_members
+    kept = old.held_out.distances <= radius
+    lost = int((old.held_out.truths[~kept] == RIGHT).sum()) / old.n_members
     return replace(
         learned,
         limits=learned.limits._replace(radius=radius),
-        calibration=replace(old, trials=old.trials.take(kept), recall=max(old.recall - lost, 0.0)),
+        calibration=replace(old, held_out=old.held_out.take(kept), recall=max(old.recall - lost, 0.0)),
         sparse=learned.sparse and replace(learned.sparse, reach=0 * learned.sparse.reach),
         bands=bands and replace(bands, masked=bands.masked.take(bands.masked.distances <= radius)),
     )

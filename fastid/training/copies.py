@@ -1,4 +1,4 @@
-"""Makes altered copies of cleaned records, to rehearse the queries that the labels do not show."""
+"""Makes altered copies of cleaned records, to stand in for the queries that the labels do not show."""
 
 from collections.abc import Mapping
 from dataclasses import replace

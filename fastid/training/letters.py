@@ -8,17 +8,17 @@ from fastid.schema.schema import Schema
 from fastid.training.pairs import LabelledPairs
 from fastid_ext.compare import SOUNDS
 
-_TEACHING_SHARE = 4  # One person in so many teaches the letters of their script.
-_MOST_TEACHERS = 2000
+_SET_ASIDE = 4  # One person in so many is set aside to learn the letters of their script.
+_MOST_PAIRS = 2000
 
 
-def taught_letters(
+def fit_letters(
     start: np.ndarray, fields: Schema, pairs: LabelledPairs, *, labelled: bool
 ) -> tuple[np.ndarray, LabelledPairs]:
     """The counts of the edits, and the pairs that are left to learn the rest from.
 
-    A pair in two scripts that taught the letters would score better than any new one, so it is used up.
-    Latin spellings are many and mostly equal, so they teach and stay, unless they may be simulated.
+    A pair in two scripts that was fitted on would score better than any new one, so it is used up.
+    Latin spellings are many and mostly equal, so they count and stay, unless they may be simulated.
     """
     whole = [at for at, field in enumerate(fields) if field.comparison is SOUNDS]
     columns = whole or [at for at in fields.name_parts if at >= 0]
@@ -26,9 +26,9 @@ def taught_letters(
     for at in columns:
         ours, theirs = (list(map(script_of, side.column(at))) for side in (pairs.queries, pairs.own))
         across |= np.not_equal(ours, theirs)
-    chosen = across & (pairs.people % _TEACHING_SHARE == 0)
-    chosen &= np.cumsum(chosen) <= _MOST_TEACHERS
-    within = np.flatnonzero(~across)[: _MOST_TEACHERS if labelled and whole else 0]
+    chosen = across & (pairs.people % _SET_ASIDE == 0)
+    chosen &= np.cumsum(chosen) <= _MOST_PAIRS
+    within = np.flatnonzero(~across)[: _MOST_PAIRS if labelled and whole else 0]
     rows, counts = np.append(np.flatnonzero(chosen), within), start
     for at in columns if len(rows) else ():
         counts = counts + learn_letters(pairs.queries.take(rows, [at]), pairs.own.take(rows, [at]), counts)

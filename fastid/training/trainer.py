@@ -20,12 +20,12 @@ from fastid.search.metric import Limits, Metric
 from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.training.budget import choose_metric
+from fastid.training.calibrating import calibrate
 from fastid.training.copies import damaged_like, masked
-from fastid.training.letters import taught_letters
+from fastid.training.letters import fit_letters
 from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
 from fastid.training.pairs import Asked, LabelledPairs, Lists, ask_both, collect_lists
-from fastid.training.rehearsal import sum_up
 from fastid.training.relatives import juniors_of, twins_of
 from fastid.training.scorer import fit_scorer, fit_weights
 from fastid.training.sparse import first_guess, fit_sparse
@@ -37,7 +37,7 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES, _ROUGH_QUERIES = 2500, 800
 _DRAWN_PAIRS = 30_000
-_TAUGHT_LISTS = 6000  # about how many of the real lists join the masked ones
+_REAL_LISTS = 6000  # about how many of the real lists join the masked ones
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
 _MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
@@ -151,7 +151,7 @@ class Trainer:
         progress("Searching for held-out people")
         pairs = pairs.first(int(MOST_QUERIES * self._effort))
         if self.letters is not None:
-            self.letters, pairs = taught_letters(self.letters, self.fields, pairs, labelled=labelled)
+            self.letters, pairs = fit_letters(self.letters, self.fields, pairs, labelled=labelled)
             describer = describer_for(self.fields, self.nicknames, self.letters)
             self.untrained = self.untrained._replace(describer=describer)
             draft = replace(draft, searcher=draft.searcher._replace(describer=describer))
@@ -173,22 +173,22 @@ class Trainer:
         progress("Growing the forest")
         scorer, by_forest = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
 
-        progress("Rehearsing sparse queries")
+        progress("Learning from sparse queries")
         asked = Asked.concatenate([real, copies])
         sparse, n_real = guess.is_sparse(asked.filled), len(real.filled)
         is_copy = np.arange(len(sparse)) >= n_real
-        taught = sparse | is_copy | (self.rng.random(len(sparse)) * n_real < _TAUGHT_LISTS)
+        fitted = sparse | is_copy | (self.rng.random(len(sparse)) * n_real < _REAL_LISTS)
         sparse_scorer, by_kinds = fit_sparse(
-            guess, Lists.concatenate([asked.lists.select(taught), *invented]), self.rng
+            guess, Lists.concatenate([asked.lists.select(fitted), *invented]), self.rng
         )
         list_of = asked.lists.list_of
         log_odds = np.append(by_forest[: len(real.lists.right)], np.zeros(len(copies.lists.right)))
         nearly_full = np.flatnonzero(~sparse[list_of] & (list_of >= n_real))
         log_odds[nearly_full] = scorer.log_odds(asked.lists.evidence.take(nearly_full))
-        log_odds[sparse[list_of]] = by_kinds[np.flatnonzero(sparse[list_of][taught[list_of]])]
+        log_odds[sparse[list_of]] = by_kinds[np.flatnonzero(sparse[list_of][fitted[list_of]])]
         queries = Records.concatenate([side.queries for side in (pairs, strangers, few, lone)])
         strengths = searcher._replace(sparse=sparse_scorer).strengths(queries, asked.counts)
-        calibration, bands = sum_up(asked, log_odds, strengths, sparse, n_real, self.registry)
+        calibration, bands = calibrate(asked, log_odds, strengths, sparse, n_real, self.registry)
         learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
         return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
 

@@ -109,13 +109,13 @@ def learn_unlabelled(
         drawn = hearing.pairs(chosen)
         if choosy and turn == _ROUNDS - 1:  # By now the simulated noise no longer sways who is drawn.
             refuse_idle(trainer, drawn)
-        given = standing_beside(drawn)
-        pairs = shuffled(given, drawn)
+        standing = standing_beside(drawn)
+        pairs = shuffled(standing, drawn)
         if turn == _REDRAFT_ROUND:
             draft = trainer.draft(pairs, guessed=True)
             hearing = _Hearing(trainer, draft, queries.span(slice(_ROUND_QUERIES)), marks)
         else:
-            lists = [collect_lists(draft.searcher, given, trainer.threads), *hearing.lists(chosen, draft)]
+            lists = [collect_lists(draft.searcher, standing, trainer.threads), *hearing.lists(chosen, draft)]
             draft = trainer.reweigh(draft, pairs, lists, by_chance)
     parts = [hearing.pairs(hearing.draw(draft))]
     if len(queries) > _ROUND_QUERIES:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.score.bands import Bands, risk_traits, traits_of
-from fastid.score.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, Trials, f1_of
+from fastid.score.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, HeldOut, f1_of
 from fastid.score.rivals import Policy, hold_contest, odds_of
 from fastid.store.registry import Registry
 from fastid.training.neighbours import are_close
@@ -20,7 +20,7 @@ _WEAKER = 0.25  # the quantile of a band's strengths that stands for it
 _NEWTON_STEPS = 20
 
 
-def sum_up(
+def calibrate(
     asked: Asked,
     log_odds: np.ndarray,
     strengths: np.ndarray,
@@ -45,7 +45,7 @@ def sum_up(
     best = winners[kept]
     truths = np.where(known[kept], np.where(lists.right[best], RIGHT, WRONG), STRANGER).astype(np.uint8)
     evidence = lists.evidence.take(best)
-    trials = Trials(
+    held_out = HeldOut(
         np.log(np.maximum(np.array(contest)[:, kept], 1e-300)).astype(np.float32),
         truths,
         evidence.distances.astype(np.float32),
@@ -60,7 +60,7 @@ def sum_up(
     n_members, n_bands = int(known[real].sum()), len(edges) + 1
     recall = float(lists.right[: lists.starts[n_real]].sum() / n_members)
     whole = Calibration(
-        trials.take(real[kept]),
+        held_out.take(real[kept]),
         n_members,
         n_real - n_members,
         registry.n_records,
@@ -69,11 +69,11 @@ def sum_up(
         1.0,
     )
     sizes = np.column_stack([np.bincount(bands[side], minlength=n_bands) for side in (known, ~known)])
-    households = np.array([household(trials.bands == band) for band in range(n_bands)])
+    households = np.array([household(held_out.bands == band) for band in range(n_bands)])
     missed = np.bincount(lists.list_of, lists.right, len(known)) == 0
     unseen = _regress(traits_of(asked.filled, sparse, strengths)[known], missed[known])
     weaker = np.array([np.quantile(strengths[bands == band], _WEAKER) for band in range(n_bands)])
-    masked = trials.take(~real[kept])
+    masked = held_out.take(~real[kept])
     return _with_widest_lead(whole), Bands(risks, edges, masked, sizes, households, weaker, unseen)
 
 
