@@ -152,10 +152,10 @@ def test_a_new_process_answers_alike_without_the_heavy_imports(sample, model, tm
     assert said.strip() == f"{index.identify(query).candidates} {index.error_rates()}"
 
 
-def test_there_is_a_fixture_of_every_earlier_format():
-    for number in range(1, faults.FORMAT):
+def test_there_is_a_fixture_of_every_format():
+    for number in range(1, faults.FORMAT + 1):
         assert any(fixture.name.startswith(f"index{number}_") for fixture in FIXTURES)
-    for number in range(1, modelfile.FORMAT):
+    for number in range(1, modelfile.FORMAT + 1):
         assert any(fixture.name.endswith(f"_model{number}") for fixture in FIXTURES)
 
 
@@ -166,6 +166,12 @@ def test_saved_files_keep_their_answers(fixture, tmp_path):
     for change in (index.check, index.compact, lambda: index.use_model(fixture / "tiny.model")):
         change()
         assert contents(index) == expected["records"]
+        for record in expected.get("people", ()):
+            assert index.person(record["id"]).id == record["person_id"]
+            assert (
+                json.loads(json.dumps(index.history(record["id"]).to_pylist(), default=str))
+                == record["history"]
+            )
         for query, answer in zip(expected["queries"], expected["answers"], strict=True):
             match = index.identify(query)
             assert (match.id, match.candidate_id) == (answer["id"], answer["candidate_id"])
