@@ -20,8 +20,9 @@ class Bands:
     """`edges` cut `ranks_of` into bands. `masked` holds the results of copies with fields left out.
 
     By band, `sizes` counts the members and the strangers, masked or not, `households` is the share of the
-    false accepts that are relatives, and `strengths` is that of the weaker queries. `unseen` weighs a query's
-    `traits_of` into the log-odds that a member like it is not among its candidates.
+    false accepts that are relatives, and `strengths` is that of the weaker queries. `copies` holds one share:
+    how often a member who gives few fields gives them as stored. `unseen` weighs a query's `traits_of` into
+    the log-odds that a member like it is not among its candidates.
     """
 
     risks: np.ndarray
@@ -30,6 +31,7 @@ class Bands:
     sizes: np.ndarray
     households: np.ndarray
     strengths: np.ndarray
+    copies: np.ndarray
     unseen: np.ndarray
 
     def masked_shares(self, whole: Calibration) -> np.ndarray:

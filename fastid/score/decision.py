@@ -88,10 +88,11 @@ def _settle(
     if decision.max_far or decision.min_precision:
         thresholds = np.maximum(list(map(needed, each, crowdings, masked)), needed(whole, crowding, 0))
         if decision.max_far and bands is not None:
-            # Too few twins are held out to show whether a weak query's perfect copies break the cap. But no
-            # more than one stranger in n can look n times as like a member as like a stranger.
+            # Too few twins are held out to show whether a weak query's perfect copies break the cap. But a
+            # copy that looks n times as like a member as like a stranger is n times as rare among strangers.
             weak = bands.strengths - np.log(crowdings) < -np.log(decision.max_far)
-            thresholds = np.maximum(thresholds, weak * odds / (odds + decision.max_far))
+            least_odds = odds * np.where(masked > _MOSTLY, bands.copies, 1) / decision.max_far
+            thresholds = np.maximum(thresholds, weak * least_odds / (1 + least_odds))
         # A weak band can meet a cap by accepting only its few strong queries, whose own rate is then high.
         # So no band gets by with less than a safer one needs.
         thresholds = np.maximum.accumulate(thresholds)

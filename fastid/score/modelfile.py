@@ -181,6 +181,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
         shapes |= {
             "bands.sizes": (n_bands, 2),
             "bands.households": (n_bands,),
+            "bands.copies": (1,),
             "bands.strengths": (n_bands,),
             "bands.risks": (n_fields + 2,),
         }

@@ -10,6 +10,7 @@ from fastid.score.rivals import Policy, hold_contest, odds_of
 from fastid.store.registry import Registry
 from fastid.training.neighbours import are_close
 from fastid.training.pairs import Asked
+from fastid_ext.compare import Outcome
 from fastid_ext.scoring import HOPELESS
 from fastid_ext.sparseness import STRONG, WEAK_RANK, ranks_of
 
@@ -17,6 +18,8 @@ _LEAD_COST = 0.002  # in F1
 _BAND_WIDTH = 0.4  # in log-odds
 _LEAST_STRANGERS = 900  # in a band: enough to see a rate of 1%
 _WEAKER = 0.25  # the quantile of a band's strengths that stands for it
+_FEW_FIELDS = 2  # Queries with more are perfect copies less often.
+_IMAGINED_COPIES = 50  # so that a few members cannot loosen a cap
 _NEWTON_STEPS = 20
 
 
@@ -73,8 +76,11 @@ def calibrate(
     missed = np.bincount(lists.list_of, lists.right, len(known)) == 0
     unseen = _regress(traits_of(asked.filled, sparse, strengths)[known], missed[known])
     weaker = np.array([np.quantile(strengths[bands == band], _WEAKER) for band in range(n_bands)])
+    of_few = lists.right & (filled.sum(axis=1) <= _FEW_FIELDS)[lists.list_of]
+    equal = ((lists.evidence.outcomes == Outcome.SAME) | ~filled[lists.list_of]).all(axis=1)
+    copies = np.array([(equal[of_few].sum() + _IMAGINED_COPIES) / (of_few.sum() + _IMAGINED_COPIES)])
     masked = held_out.take(~real[kept])
-    return _with_widest_lead(whole), Bands(risks, edges, masked, sizes, households, weaker, unseen)
+    return _with_widest_lead(whole), Bands(risks, edges, masked, sizes, households, weaker, copies, unseen)
 
 
 def _regress(traits: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
