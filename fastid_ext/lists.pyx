@@ -29,13 +29,17 @@ cdef inline bint is_ruled_out(const Query* query, const Rows* segment, Py_ssize_
         + query.form.tangent[query.spread_field] * distance_by_bits(query, column, code))
 
 
-cdef inline void fetch_values(const Rows* segment, const uint32_t* rows, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i, column
+cdef inline void fetch_values(const Query* query, const Rows* segment, const uint32_t* rows,
+                              Py_ssize_t n) noexcept nogil:
+    # Those that are asked for, and the id.
+    cdef Py_ssize_t i, j, column
     for i in range(n):
-        for column in range(segment.width):
+        for j in range(query.n_asked + 1):
+            column = query.asked[j] if j < query.n_asked else segment.width - 2
             prefetch(segment.columns[column].offsets + segment.codes[rows[i] * segment.width + column])
     for i in range(n):
-        for column in range(segment.width):
+        for j in range(query.n_asked + 1):
+            column = query.asked[j] if j < query.n_asked else segment.width - 2
             prefetch(stored(segment, rows[i], column).data)
 
 
@@ -56,7 +60,7 @@ cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize
                      + <size_t>segment.codes[kept[i] * segment.width + query.spread_field] * BIT_WORDS)
     for i in range(n_kept):
         if i % FETCHED_TOGETHER == 0 and query.spread_field < 0:
-            fetch_values(segment, kept + i, min(n_kept - i, <Py_ssize_t>FETCHED_TOGETHER))
+            fetch_values(query, segment, kept + i, min(n_kept - i, <Py_ssize_t>FETCHED_TOGETHER))
         if query.spread_field < 0 or not is_ruled_out(query, segment, kept[i], sums[i]):
             consider(query, segment, kept[i])
 

@@ -79,10 +79,10 @@ cdef inline void compare(Query* query, const Rows* segment, Py_ssize_t row) noex
     offer(query, segment, row, distance)
 
 
-cdef inline bint same_codes(const uint32_t* a, const uint32_t* b, int n_fields) noexcept nogil:
-    cdef int field
-    for field in range(n_fields):
-        if a[field] != b[field]:
+cdef inline bint same_codes(const Query* query, const uint32_t* a, const uint32_t* b) noexcept nogil:
+    cdef int i
+    for i in range(query.n_asked):
+        if a[query.asked[i]] != b[query.asked[i]]:
             return False
     return True
 
@@ -135,9 +135,9 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
     cdef bint within = False
     cdef int variant, field, i, n_unsettled
     cdef bint settled
-    # A registry may hold one record thousands of times over, and equal values are equally far.
+    # Thousands of records may agree in all that a query asks, and they are equally far.
     cdef const uint32_t* codes = segment.codes + row * segment.width
-    if segment == query.known_segment and same_codes(codes, query.known_codes, form.n_fields):
+    if segment == query.known_segment and same_codes(query, codes, query.known_codes):
         offer(query, segment, row, query.known_distance)
         return
     for variant in range(query.n_variants):

@@ -13,7 +13,7 @@
 
 #define PRINT_ROWS 32
 #define PRINT_LANES 5
-#define PRINT_AHEAD 8
+#define PRINT_AHEAD 20
 #define PRINT_ANY 0xFFFF
 
 /* What a field adds to the least that any unread row costs. An equal print adds nothing. */

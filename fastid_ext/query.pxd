@@ -44,6 +44,8 @@ cdef struct Query:
     Text cells[2][MAX_FIELDS]  # by variant, then field
     Offer offers[MAX_FIELDS]
     Term terms[MAX_TERMS]
+    int asked[MAX_FIELDS]  # the fields with terms; in any other, every record is equally far
+    int n_asked
     SketchProbe probe
     int spread_field  # the one whose values are spread over bits, or -1
     uint64_t bits[MAX_VALUES][BIT_WORDS]  # of its values

@@ -59,6 +59,7 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
     cdef Offer* offer
     cdef int variant, field, i, n = 0
     query.n_hits, query.n_variants, query.known_segment, query.spread_field = 0, 1, NULL, -1
+    query.n_asked = 0
     if hide_self:
         query.hidden_id = cell(cells, row, cells.width - 2)
         query.hidden_entity = cell(cells, row, cells.width - 1)
@@ -79,6 +80,8 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
         for variant in range(query.n_variants if rules.by_words else 0):
             n = add_terms(query, field, n, texts, query_words(form, field, query.cells[variant], texts))
         offer.n_words = n - offer.first - offer.n_values
+        query.asked[query.n_asked] = field
+        query.n_asked += n > offer.first or not offer.whole
         if rules.spread and offer.whole and 0 < offer.n_values <= MAX_VALUES:
             if table_value(form, field, TOP_LEVEL) == 0:
                 continue

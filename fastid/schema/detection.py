@@ -74,8 +74,11 @@ def choose_fields(
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:
-    rows = np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1)
-    return tuple(cell.decode().strip() for cell in as_records(column).take(rows).column(0))
+    step, first, cells = len(column) // _SAMPLE_ROWS + 1, 0, []
+    for chunk in column.chunks:
+        cells += as_records(chunk).take(np.arange(-first % step, len(chunk), step)).column(0)
+        first += len(chunk)
+    return tuple(cell.decode().strip() for cell in cells)
 
 
 def _some_filled(column: pa.ChunkedArray) -> list[str]:

@@ -19,6 +19,7 @@ from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.searcher import Searcher
 from fastid.store.registry import Registry
+from fastid.threads import map_chunks, spans
 from fastid.training.budget import choose_metric
 from fastid.training.calibrating import calibrate
 from fastid.training.copies import damaged_like, masked
@@ -37,6 +38,7 @@ MOST_QUERIES = 24_000
 
 _PILOT_QUERIES, _ROUGH_QUERIES = 2500, 800
 _DRAWN_PAIRS = 30_000
+_DESCRIBED_TOGETHER = 4000
 _REAL_LISTS = 6000  # about how many of the real lists join the masked ones
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
@@ -91,13 +93,18 @@ class Trainer:
 
     def describe(self, queries: Records, records: Records) -> Evidence:
         """The evidence on each query and the record in the same row."""
-        return self.untrained.describe(queries, np.arange(len(queries)), records)
+
+        def some(rows: slice) -> Evidence:
+            return self.untrained.describe(
+                queries.span(rows), np.arange(rows.stop - rows.start), records.span(rows)
+            )
+
+        chunks = spans(len(queries), _DESCRIBED_TOGETHER) or [slice(0, 0)]
+        return Evidence.concatenate(list(map_chunks(some, chunks, self.threads)))
 
     def by_chance(self, queries: Records) -> Evidence:
         """The evidence on the queries and records drawn at random."""
-        return self.untrained.describe(
-            queries, np.arange(len(self._strangers)) % len(queries), self._strangers
-        )
+        return self.describe(queries.take(np.arange(len(self._strangers)) % len(queries)), self._strangers)
 
     def count(self, pairs: LabelledPairs, drawn: Evidence | None = None) -> tuple[Weights, Evidence]:
         """The weights as counted, and the evidence on the pairs themselves. `drawn` is from `by_chance`."""
