@@ -44,8 +44,9 @@ class Retriever:
         self, work: Callable[[slice], Result], n_queries: int, threads: int | None
     ) -> Iterator[Result]:
         """`work` on at least one run of the queries, each of a length that shares the search out evenly."""
-        rows_a_second = 3e8 if self.engine == "auto" else 3e6
-        size = int(min(max(rows_a_second / (self.registry.n_records + 1), 1), 512))
+        # Python's part of a run is worth a dozen queries of the usual engine, and little beside a full scan.
+        n_rows, least = (3e8, 200) if self.engine == "auto" else (3e6, 1)
+        size = int(min(max(n_rows / (self.registry.n_records + 1), least), 512))
         return map_chunks(work, spans(n_queries, size) or [slice(0, 0)], threads)
 
     def search_all(
