@@ -105,7 +105,7 @@ class Lookup:
             unused = _warn_of_lookup(snapshot.learned, reader, record, texts, cells)
         status, threshold, entity, candidates = answer
         best, distance, probability = candidates[0] if candidates else (None, None, 0.0)
-        match = _new(Match)  # A frozen class's own way to set its fields would hold the GIL twice as long.
+        match = _new(Match)  # A frozen class would set its fields one by one, holding the GIL.
         match.__dict__.update(
             id=best if status == MATCH else None,
             candidate_id=best,
