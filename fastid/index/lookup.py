@@ -83,7 +83,8 @@ class Lookup:
         self._look_up = searcher.pipeline().look_up if is_plain else partial(_as_a_batch, searcher)
         self._is_usual = not reader.alignment.unused and searcher.bands is not None
         self.is_quick = is_plain and self._is_usual
-        self._keys = reader.alignment.sources if reader.alignment.is_direct else None
+        is_direct = reader.alignment.is_direct and not reader.fields.completes_plain
+        self._keys = reader.alignment.sources if is_direct else None
 
     def identify(
         self,
@@ -95,7 +96,7 @@ class Lookup:
         """None if the file at `path` lacks `token`. Only a lookup that `is_quick` may be given one."""
         reader, unused = self.reader, _NO_KEYS
         plain = self._keys and clean_record(reader.plain_cells, self._keys, record)
-        if plain and not reader.fields.completes_plain:
+        if plain:
             texts, cells = plain
         else:
             cells = reader.cleaned(texts := reader.alignment.record(record))

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import fastid
-from fastid.index.lookup import reader_for
+from fastid.index.lookup import identify, reader_for
 from fastid.index.searching import searcher_for
+from fastid.model import learned_of
 from fastid.score.decision import Decision
 from fastid.score.rivals import STATUSES
 from fastid.search.exact import Retriever
@@ -109,3 +110,14 @@ def test_a_lookup_sees_what_another_handle_wrote_just_before(sample, model, tmp_
     assert reader.identify(rows[0]).id == reader.identify(rows[0]).id == rows[0]["id"]
     writer.remove([rows[0]["id"]])
     assert reader.identify(rows[0]).id != rows[0]["id"]
+
+
+def test_a_lookup_names_the_fields_that_hold_the_registrys_own_placeholder(sample, model):
+    learned, filler = learned_of(model), {"first_name": "quill", "last_name": "zephyrine"}
+    fields = learned.fields.with_fields(
+        replace(field, fillers=(filler[field.name],)) if field.name in filler else field
+        for field in learned.fields
+    )
+    snapshot = fastid.Index.build(sample["registry"], model=model)._now()
+    snapshot = replace(snapshot, learned=learned.with_fields(fields))
+    assert identify(snapshot, filler | {"birth_date": "1984-03-07"}).unused == tuple(filler)
