@@ -47,7 +47,29 @@ cdef class Table:
         return self.slots[self.slot_of(text)]
 
 
-cdef class Tidier:
+cdef class Cleaner:
+    """Cleans a column by what a subclass does to one cell."""
+
+    cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:
+        # Writes at most text.size bytes, and returns how many.
+        return 0
+
+    def column(self, Records values not None):
+        """A batch of width 1, tidied."""
+        cdef Py_ssize_t row, n_rows = len(values)
+        offsets = np.zeros(n_rows + 1, np.int64)
+        data = np.empty(values.cells.offsets[n_rows * values.width] - values.cells.offsets[0] + 1, np.uint8)
+        cdef int64_t[::1] starts = offsets
+        cdef uint8_t[::1] out = data
+        with nogil:
+            for row in range(n_rows):
+                starts[row + 1] = starts[row] + self.tidy(cell(&values.cells, row, 0), &out[starts[row]])
+        cdef Records tidied = Records.__new__(Records)
+        tidied.adopt(offsets, data, 1)
+        return tidied
+
+
+cdef class Tidier(Cleaner):
     """One field's rules.
 
     `symbols` maps each byte to its stand-in, to a space, or to zero to drop it. `words` shortens whole words.
@@ -70,7 +92,6 @@ cdef class Tidier:
         self.numerals, self.unpadded = numerals, unpadded
 
     cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:
-        # Writes at most text.size bytes, and returns how many.
         cdef Py_ssize_t i, found, size = 0, word_start = 0
         cdef uint8_t symbol
         cdef Text short_word
@@ -115,20 +136,6 @@ cdef class Tidier:
             out = space
         return out[:self.tidy(Text(value, len(value)), out)]
 
-    def column(self, Records values not None):
-        """A batch of width 1, tidied."""
-        cdef Py_ssize_t row, n_rows = len(values)
-        offsets = np.zeros(n_rows + 1, np.int64)
-        data = np.empty(values.cells.offsets[n_rows * values.width] - values.cells.offsets[0] + 1, np.uint8)
-        cdef int64_t[::1] starts = offsets
-        cdef uint8_t[::1] out = data
-        with nogil:
-            for row in range(n_rows):
-                starts[row + 1] = starts[row] + self.tidy(cell(&values.cells, row, 0), &out[starts[row]])
-        cdef Records tidied = Records.__new__(Records)
-        tidied.adopt(offsets, data, 1)
-        return tidied
-
 
 cdef inline bint has_phrase(Text text, Text phrase) noexcept nogil:
     # In either case.
@@ -142,54 +149,45 @@ cdef inline bint has_phrase(Text text, Text phrase) noexcept nogil:
     return False
 
 
-cdef class PlainCells:
+cdef class PlainCells(Cleaner):
     """The cells of a field that tidying alone cleans, so that no Python code need see them.
 
-    A plain cell has one of the `shapes` and lacks `phrase`. The `tidiers`, in turn, leave it with a number of
-    bytes in `sizes`. A shape gives the symbols of each position, and its last entry holds for the rest.
+    A plain cell has one of the `shapes` and lacks `phrase`. One or two `tidiers`, in turn, leave it with a
+    number of bytes in `sizes`. A shape gives the symbols of each position, and its last entry holds for the
+    rest. Any other cell comes out empty.
     """
 
     cdef uint8_t shapes[N_PLACES][256]  # a bit for each shape that allows the symbol there
-    cdef tuple tidiers
-    cdef bytes phrase
+    cdef Tidier first, second
+    cdef Records phrase
     cdef Py_ssize_t least, most
 
-    def __init__(self, shapes, tidiers, *, sizes=range(1, LONGEST_PLAIN), phrase="\0"):
+    def __init__(self, shapes, tidiers, *, sizes=range(1, LONGEST_PLAIN), phrase=""):
         if len(shapes) > 8 or max(map(len, shapes)) > N_PLACES:
             raise ValueError("there are too many shapes, or one is too long")
         for number, shape in enumerate(shapes):
             for place in range(N_PLACES):
                 for symbol in shape[min(place, len(shape) - 1)].encode("ascii"):
                     self.shapes[place][symbol] |= 1 << number
-        self.tidiers = tuple([<Tidier?>tidier for tidier in tidiers])
-        self.phrase, self.least, self.most = phrase.encode(), min(sizes), max(sizes)
+        self.first, self.second = tidiers if len(tidiers) > 1 else (*tidiers, None)
+        self.phrase, self.least, self.most = Records.from_cells([phrase.encode()], 1), min(sizes), max(sizes)
 
-    cdef Py_ssize_t clean(self, Text text, uint8_t* out) noexcept:
-        # Writes at most text.size bytes, and returns how many, or -1 if the cell is not plain.
-        cdef uint8_t before[LONGEST_PLAIN]
+    cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:
+        cdef uint8_t between[LONGEST_PLAIN]
         cdef uint8_t fitting = 255
-        cdef Py_ssize_t i
-        if not 0 < text.size <= LONGEST_PLAIN:
-            return -1
+        cdef Text phrase = cell(&self.phrase.cells, 0, 0)
+        cdef Py_ssize_t i, size
+        if text.size > LONGEST_PLAIN:
+            return 0
         for i in range(text.size):
             fitting &= self.shapes[min(i, N_PLACES - 1)][text.data[i]]
-        if not fitting or has_phrase(text, Text(self.phrase, len(self.phrase))):
-            return -1
-        for i in range(len(self.tidiers)):
-            memcpy(before, text.data, text.size)
-            text = Text(out, (<Tidier>self.tidiers[i]).tidy(Text(&before[0], text.size), out))
-        return text.size if self.least <= text.size <= self.most else -1
-
-    def column(self, Records values not None):
-        """A batch of width 1, cleaned. A cell that is not plain comes out empty."""
-        cdef Py_ssize_t row, n_rows = len(values)
-        offsets = np.zeros(n_rows + 1, np.int64)
-        data = np.empty(values.cells.offsets[n_rows * values.width] - values.cells.offsets[0] + 1, np.uint8)
-        cdef int64_t[::1] starts = offsets
-        cdef uint8_t[::1] out = data
-        for row in range(n_rows):
-            starts[row + 1] = starts[row] + max(self.clean(cell(&values.cells, row, 0), &out[starts[row]]), 0)
-        return Records(offsets, data[:starts[n_rows]], 1)
+        if not fitting or (phrase.size and has_phrase(text, phrase)):
+            return 0
+        if self.second is None:
+            size = self.first.tidy(text, out)
+        else:
+            size = self.second.tidy(Text(&between[0], self.first.tidy(text, between)), out)
+        return size if self.least <= size <= self.most else 0
 
 
 cpdef tuple clean_plain(tuple fields, list texts):
@@ -206,7 +204,7 @@ cpdef tuple clean_plain(tuple fields, list texts):
         if size and fields[at] is not None:
             try:
                 text.data = <const uint8_t*>PyUnicode_AsUTF8AndSize(texts[at], &text.size)
-                size = (<PlainCells?>fields[at]).clean(text, out)
+                size = (<PlainCells?>fields[at]).tidy(text, out) or -1
             except UnicodeEncodeError:
                 pass
         if size:

@@ -288,6 +288,14 @@ def test_a_plain_cell_is_cleaned_by_the_kernel_as_by_its_kind(kind):
     assert n_plain > 200
 
 
+@pytest.mark.parametrize(
+    ("kind", "text"), [("text", "Oak Falls"), ("phone", "(502) 441-7726"), ("code", "417 26")]
+)
+def test_a_space_does_not_keep_a_cell_from_being_plain(kind, text):
+    field = KINDS[kind]("f")
+    assert clean_plain((field.plain_cells(),), [text]) == ([field.clean(text)], True)
+
+
 def test_dates_are_counted_as_partial_just_where_the_calendar_lacks_them():
     rng = random.Random(0)
     dates = ["".join(rng.choices("00011239?", k=8)) for _ in range(20_000)]
