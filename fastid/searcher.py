@@ -101,14 +101,14 @@ class Searcher(NamedTuple):
 
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""
-        pipeline, retriever, elsewhere = self.pipeline(), self.retriever, None
+        pipeline, retriever, outer = self.pipeline(), self.retriever, None
         if not retriever.is_plain:
             counts = retriever.count(queries, words=True)
             limits = self.limits._replace(radius=pipeline.radii(queries, hidden, counts))  # type: ignore[arg-type]
             found = retriever.search(queries, limits, hide_self=hidden is not None)
-            elsewhere = Elsewhere(counts, found, retriever.count(found.records, words=True))
+            outer = Elsewhere(counts, found, retriever.count(found.records, words=True))
         parts, evidence, odds, filled, counts, verdicts = pipeline.answer(
-            queries, hidden, elsewhere, stop_if_cancelled
+            queries, hidden, outer, stop_if_cancelled
         )
         best, second, others, winners, chances, statuses, strengths, bands = verdicts
         found, bands = Candidates(*parts), bands.astype(np.int64)

@@ -1,4 +1,4 @@
-"""Looks at a small file and keeps the GIL, as handing that to another thread costs more than the look."""
+"""Looks at a small file. `holds` keeps the GIL, as handing it over costs more than the look."""
 
 from libc.stdio cimport _IONBF, FILE, fclose, fopen, fread, setvbuf
 from libc.string cimport memcmp

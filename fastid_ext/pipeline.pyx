@@ -212,7 +212,7 @@ cdef class Pipeline:
 
     cdef void add_holders(self, const Case* case, Query* query) noexcept nogil:
         # A distance does not know which values are rare. So with few fields, the k nearest may all share a
-        # common outer name, and crowd out the few who share the surname. Those are added, within the radius.
+        # common given name, and crowd out the few who share the surname. Those are added, within the radius.
         cdef int field, rarest = -1, n_filled = 0
         cdef int64_t fewest = MOST_HOLDERS + 1
         cdef const Dictionary* column
