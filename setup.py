@@ -34,7 +34,7 @@ extensions = [
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[KERNELS.name],
-        depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
+        depends=[header.as_posix() for header in sorted(KERNELS.rglob("*.h"))],
         extra_compile_args=FLAGS,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
         py_limited_api=ABI3,

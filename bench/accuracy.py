@@ -33,8 +33,8 @@ def spoil_labels(source: Path, target: Path) -> None:
 def forecast(task: Path, model: Path) -> dict[str, float]:
     """What fastid says of the task, and how often the right person is among a member's candidates."""
     import fastid
+    from fastid.api.model import learned_of
     from fastid.index.doubts import warn_if_weak
-    from fastid.model import learned_of
     from fastid.tables import read_table
 
     events: list[fastid.Event] = []

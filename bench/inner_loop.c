@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "prints.h"
+#include "index/prints.h"
 
 enum { N_ROWS = 1 << 20, BATCH = 1024, N_FIELDS = 9, FETCH_ONLY = -1 };
 enum { N_BLOCKS = N_ROWS / PRINT_LANES }; /* The prints of several columns take as much room as the sketches. */

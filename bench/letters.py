@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fastid.schema.names import letters
-from fastid.schema.names.kind import FullNameField
+from fastid.fields.names import letters
+from fastid.fields.names.kind import FullNameField
 from fastid.tables import read_table
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 ROUNDS = 6
 

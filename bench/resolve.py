@@ -20,7 +20,7 @@ import pandas as pd
 import fastid
 from bench.dedupe import pairwise
 from bench.running import in_new_process, peak_mb, seconds_of, show
-from fastid.index.index import store_of
+from fastid.api.index import store_of
 from fastid.people.reviewing import waiting
 
 

@@ -9,8 +9,8 @@ import pytest
 import fastid
 from fastid.index.batch import read_queries
 from fastid.index.searching import searcher_for
+from fastid.model.rivals import hold_contest, odds_of
 from fastid.sample import make_sample
-from fastid.score.rivals import hold_contest, odds_of
 from fastid.tables.source import Input
 
 

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastid import distances
-    from fastid.backend import get_include, prepare
+    from fastid.api.backend import get_include, prepare
+    from fastid.api.dedupe import dedupe
+    from fastid.api.evaluating import evaluate
+    from fastid.api.index import Index, train
+    from fastid.api.model import Model
     from fastid.errors import FastidError, InputError, StoreError
     from fastid.estimators.mahalanobis import MahalanobisLearner
     from fastid.estimators.treerank import SimilarityTreeRank
     from fastid.evaluation.sampling import draw_sample
     from fastid.events import Event, listen
     from fastid.index.answer import Candidate, Match
-    from fastid.index.index import Index, train
     from fastid.index.lookup import Neighbor
-    from fastid.model import Model
-    from fastid.people.dedupe import dedupe
-    from fastid.report.evaluating import evaluate
-    from fastid.score.calibration import ErrorRates
+    from fastid.model.calibration import ErrorRates
 
 __version__ = "0.1.0"
 
@@ -48,19 +48,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "backend": "get_include prepare",
+    "api.backend": "get_include prepare",
     "errors": "FastidError InputError StoreError",
     "estimators.mahalanobis": "MahalanobisLearner",
     "estimators.treerank": "SimilarityTreeRank",
     "evaluation.sampling": "draw_sample",
     "events": "Event listen",
     "index.answer": "Candidate Match",
-    "index.index": "Index train",
+    "api.index": "Index train",
     "index.lookup": "Neighbor",
-    "model": "Model",
-    "people.dedupe": "dedupe",
-    "report.evaluating": "evaluate",
-    "score.calibration": "ErrorRates",
+    "api.model": "Model",
+    "api.dedupe": "dedupe",
+    "api.evaluating": "evaluate",
+    "model.calibration": "ErrorRates",
 }
 
 

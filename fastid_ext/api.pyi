@@ -1,6 +1,6 @@
-from fastid_ext.mahalanobis import Mahalanobis
-from fastid_ext.records import Records
-from fastid_ext.segment import Segments
+from fastid_ext.compare.mahalanobis import Mahalanobis
+from fastid_ext.index.segment import Segments
+from fastid_ext.text.records import Records
 
 class Queries:
     size: int

@@ -2,12 +2,12 @@
 
 from libc.stdlib cimport free, malloc
 
-from fastid_ext.levenshtein cimport levenshtein_wide
-from fastid_ext.mahalanobis cimport Mahalanobis
-from fastid_ext.query cimport Hit
-from fastid_ext.records cimport Records
-from fastid_ext.search cimport search_one
-from fastid_ext.segment cimport Segments
+from fastid_ext.compare.mahalanobis cimport Mahalanobis
+from fastid_ext.index.segment cimport Segments
+from fastid_ext.search.engines cimport search_one
+from fastid_ext.search.query cimport Hit
+from fastid_ext.text.levenshtein cimport levenshtein_wide
+from fastid_ext.text.records cimport Records
 
 
 cdef class Queries:

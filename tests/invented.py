@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastid.fields import kinds as product
+from fastid.fields.field import Role
+from fastid.fields.names.kind import FullNameField
+from fastid.fields.schema import Schema
+from fastid.fields.v1 import roles as v1
+from fastid.fields.v1.name import NameField
+from fastid.profiles.roles import with_roles
 from fastid.sample import make_sample
-from fastid.schema import kinds as product
-from fastid.schema.field import Role
-from fastid.schema.names.kind import FullNameField
-from fastid.schema.roles import with_roles
-from fastid.schema.schema import Schema
-from fastid.schema.v1 import roles as v1
-from fastid.schema.v1.name import NameField
 from fastid.search.metric import Metric, bases
 from fastid.search.prototypes import retriever_for
 from fastid.store.registry import Registry
 from fastid.tables import write_table
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 # A "name" is of version 1, whose search tries two of them swapped. "part" and "whole" are those of version 2.
 KINDS = product.KINDS | {"name": NameField}

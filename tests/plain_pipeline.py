@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
-from fastid.schema.field import Role
-from fastid.score.weights import _STATES, SLOPED
+from fastid.fields.field import Role
+from fastid.model.weights import _STATES, SLOPED
 from fastid_ext.compare import Outcome
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 def summed(weights, pair):

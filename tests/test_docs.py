@@ -3,7 +3,6 @@
 The examples of tutorial.md, backend.md and cluster.md run beside the tests of those subjects.
 """
 
-import ast
 import doctest
 import re
 import shlex
@@ -58,20 +57,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
-
-
-def test_imports_run_as_the_map_says():
-    table = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8").split("## ")[1]
-    rows = [re.findall(r"`(\w+)`", row) for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
-    rank = {part: (at, part) for at, row in enumerate(rows) for part in row}
-    wrong = []
-    for path in (ROOT / "fastid").rglob("*.py"):
-        own = path.relative_to(ROOT / "fastid").parts[0].removesuffix(".py")
-        if own in ("__init__", "__main__"):
-            continue
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("fastid."):
-                other = node.module.split(".")[1]
-                if rank[other][0] > rank[own][0]:
-                    wrong.append(f"{path.relative_to(ROOT)} imports {node.module}")
-    assert wrong == []

@@ -15,7 +15,7 @@ from fastid.search.prototypes import choose_prototypes, steps_to, with_prototype
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import spans
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 K_S = 20
 K_DS = (20, 10, 5, 2.5, 1)

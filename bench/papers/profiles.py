@@ -9,15 +9,15 @@ from random import Random
 
 import numpy as np
 
-from fastid.schema.category import CategoryField
-from fastid.schema.number import NumberField
-from fastid.schema.reader import ENTITY
-from fastid.schema.schema import Schema
-from fastid.schema.text import TextField
+from fastid.fields.category import CategoryField
+from fastid.fields.number import NumberField
+from fastid.fields.records import ENTITY
+from fastid.fields.schema import Schema
+from fastid.fields.text import TextField
 from fastid.search.metric import Metric
 from fastid.store.segment import Segment
 from fastid_ext.compare import Level
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 STRINGS = ("first_name", "middle_name", "last_name", "institute", "department", "phone")
 NUMBERS = ("birth_day", "birth_month", "birth_year")

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from fastid.schema.field import Sample
-from fastid.schema.schema import Schema
-from fastid.schema.vector import VectorField
+from fastid.fields.field import Sample
+from fastid.fields.schema import Schema
+from fastid.fields.vector import VectorField
 from fastid.search.exact import Retriever
 from fastid.search.hashed import approximately
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 NOISE = 0.6  # how far a second photograph strays, against the spread of people
 

@@ -49,7 +49,7 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     _check(registry, asked, args)
     keywords = options.matching(args) | options.deciding(args)
     keywords |= {key: args[key] for key in ("explain", "side_by_side", "join", "review", "report")}
-    from fastid.index.matching import Batches
+    from fastid.api.matching import Batches
     from fastid.tables.writing import TableWriter
 
     screen.queries = name_of(asked)

@@ -84,7 +84,7 @@ def review(
 
     MARKED is such a file with yes or no in its column 'same'. Each mark becomes a link or an unlink.
     """
-    from fastid.index.index import store_of
+    from fastid.api.index import store_of
     from fastid.people.reviewing import obey, pairs_waiting
     from fastid.tables.marks import refuse_marked
     from fastid.tables.source import Input
@@ -149,7 +149,7 @@ def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | No
 @options.VERBATIM
 def history(screen: Screen, folder: str, record_id: str, output: str | None, verbatim: bool) -> None:
     """Show what joined or parted a record's person, and when."""
-    from fastid.index.index import store_of
+    from fastid.api.index import store_of
     from fastid.people.history import as_table, history
 
     events = history(store_of(fastid.Index.open(folder)), record_id)

@@ -46,8 +46,8 @@ def serve(
         raise InputError(
             f"Serving needs the package {error.name}. Install fastid-search with its extra 'serve'."
         ) from None
+    from fastid.api.index import snapshot_of
     from fastid.index.doubts import warn_once_if_unfit
-    from fastid.index.index import snapshot_of
 
     rules = guard.Guard(host, names, guard.read_tokens(), writable=writable)
     index = fastid.Index.open(folder)

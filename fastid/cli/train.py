@@ -28,8 +28,8 @@ def train(screen: Screen, target: str, registry: str | None, **args: Any) -> Non
     keywords = options.training(args) | options.learning(args)
     model = fastid.train(keywords.pop("train"), registry=registry, **keywords)
     model.save(target)
-    from fastid.model import learned_of
-    from fastid.score.decision import Judge
+    from fastid.api.model import learned_of
+    from fastid.model.decision import Judge
 
     learned = learned_of(model)
     size = learned.calibration.n_records

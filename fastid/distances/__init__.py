@@ -14,7 +14,7 @@ from fastid.errors import InputError
 from fastid.threads import thread_count
 
 if TYPE_CHECKING:
-    from fastid.model import Model
+    from fastid.api.model import Model
 
 __all__ = ["cdist", "distance", "mahalanobis", "paired"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastid.distances._pairs import check_cutoff, in_chunks
 from fastid.errors import InputError
 from fastid.threads import thread_count
-from fastid_ext.paired import combine_pairs
+from fastid_ext.compare.paired import combine_pairs
 
 
 def mahalanobis(

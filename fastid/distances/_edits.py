@@ -10,9 +10,9 @@ import numpy as np
 
 from fastid.distances._values import Values, is_missing, not_text
 from fastid.threads import map_chunks, spans
-from fastid_ext.cdist import Columns
-from fastid_ext.codepoints import CodePoints
-from fastid_ext.paired import edits_of_pair, edits_of_pairs
+from fastid_ext.compare.paired import edits_of_pair, edits_of_pairs
+from fastid_ext.text.cdist import Columns
+from fastid_ext.text.codepoints import CodePoints
 
 NO_CUTOFF = np.iinfo(np.int32).max - 1
 # Larger scratch arrays come as fresh pages each time, which doubles the cost of packing.

@@ -7,26 +7,26 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from fastid.api.model import Model, learned_of
 from fastid.distances._edits import Edits
 from fastid.distances._pairs import ByRows, Measure
 from fastid.distances._values import Values
 from fastid.errors import InputError
-from fastid.model import Model, learned_of
-from fastid.schema.cleaning import NO_VALUE
-from fastid.schema.kinds import KINDS, VERSIONS
-from fastid.schema.number import parse_number
-from fastid.schema.point import parse_point
-from fastid.schema.reader import Reader
-from fastid.schema.schema import Schema
+from fastid.fields.cleaning import NO_VALUE
+from fastid.fields.kinds import KINDS, VERSIONS
+from fastid.fields.number import parse_number
+from fastid.fields.point import parse_point
+from fastid.fields.schema import Schema
+from fastid.mapping.reader import Reader
 from fastid.search.metric import Metric
 from fastid.tables import cell_text, name_of, read_table
 from fastid.tables.lists import spaced
 from fastid.tables.source import Reading, read_options
 from fastid.tables.typed import as_text
 from fastid_ext.compare import Level
+from fastid_ext.compare.paired import euclid_of_pairs
 from fastid_ext.compare.points import EARTH_RADIUS_M
-from fastid_ext.paired import euclid_of_pairs
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 Parsed = TypeVar("Parsed")
 

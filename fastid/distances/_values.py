@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastid.errors import InputError
-from fastid_ext.codepoints import CodePoints, from_list
+from fastid_ext.text.codepoints import CodePoints, from_list
 
 MAX_CHARACTERS = 1 << 30  # Distances are int32.
 

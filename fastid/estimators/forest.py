@@ -8,7 +8,7 @@ from fastid.errors import InputError
 from fastid.estimators.cells import Cell, Part, grow_tree, score_by_log_odds, score_by_rank
 from fastid.estimators.leafrank import BinnedPairs, Cut, TreeLeafRank
 from fastid.threads import map_chunks
-from fastid_ext.forest import Trees
+from fastid_ext.score.forest import Trees
 
 MAX_FEATURES = 0.3
 MAX_CUTS = 8

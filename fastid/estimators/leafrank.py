@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.estimators.cells import Division, Part
-from fastid_ext import splits
+from fastid_ext.score import splits
 
 N_BINS = 256
 _BINNING_SAMPLE = 30_000

@@ -19,7 +19,7 @@ from fastid.evaluation.results import (
     rows_by_id,
 )
 from fastid.events import warn
-from fastid.score.calibration import f1_of
+from fastid.model.calibration import f1_of
 from fastid.tables.columns import find_column
 from fastid.tables.ids import check_unique, row_ids
 

@@ -1,1 +1,1 @@
-"""The Index: building it and asking it."""
+"""The work on an index that takes tables: building, retraining, asking and resolving."""

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from fastid.errors import InputError
 from fastid.events import harmless
+from fastid.fields.records import ID, lone_record
+from fastid.model.explain import Reason, reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import AMBIGUOUS, MATCH, STATUSES
+from fastid.model.searcher import Answers, Searcher
 from fastid.people.ids import person_of
-from fastid.schema.reader import ID, lone_record
-from fastid.score.explain import Reason, reasons
-from fastid.score.learned import Learned
-from fastid.score.rivals import AMBIGUOUS, MATCH, STATUSES
-from fastid.searcher import Answers, Searcher
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
 

@@ -8,22 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.events import progress
+from fastid.fields.records import ENTITY, ID, column_of
+from fastid.mapping.reader import Reader
+from fastid.mapping.references import pair_with_registry
+from fastid.model.explain import in_one_line, reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import MATCH, STATUSES
+from fastid.model.searcher import Answers, Searcher
 from fastid.people.ids import people_of
-from fastid.schema.reader import ENTITY, ID, Reader, column_of
-from fastid.score.explain import in_one_line, reasons
-from fastid.score.learned import Learned
-from fastid.score.rivals import MATCH, STATUSES
 from fastid.search.candidates import Candidates, numbered_people
 from fastid.search.hashed import PROBES, HashedRetriever
-from fastid.searcher import Answers, Searcher
 from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
-from fastid.training.references import pair_with_registry
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 BATCH_ROWS = 32_768
 
@@ -67,7 +68,7 @@ class Matcher:
     def run(self, queries: Input, scheduler: Any = None) -> Iterator[pa.Table]:
         """The results, in at least one table."""
         if scheduler is not None:
-            from fastid.search.distributed import on_cluster
+            from fastid.cluster.searching import on_cluster
 
             with on_cluster(scheduler, self.searcher.retriever) as retriever:
                 yield from replace(self, searcher=self.searcher._replace(retriever=retriever)).run(queries)
@@ -98,7 +99,7 @@ class Matcher:
 
     def _assigned(self, answered: Iterator[Answered]) -> Iterator[pa.Table]:
         """Any query may take a person from any other, so all are held until the last is searched."""
-        from fastid.score.assignment import assign
+        from fastid.model.assignment import assign
 
         held = [(batch, list(parts)) for batch, parts in answered]
         every = [part for _, parts in held for part in parts]

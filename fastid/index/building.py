@@ -8,8 +8,8 @@ import pyarrow as pa
 from fastid.events import notice, progress
 from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
-from fastid.schema.reader import Reader
-from fastid.score.learned import Learned
+from fastid.mapping.reader import Reader
+from fastid.model.learned import Learned
 from fastid.store.base import Keep, in_memory
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.naming import Naming

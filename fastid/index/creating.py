@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from fastid.api.index import CODEC
+from fastid.api.model import learned_of
 from fastid.errors import InputError
 from fastid.events import listen, notice, progress, warn
 from fastid.index import doubts
 from fastid.index.building import apply_model
-from fastid.index.index import CODEC
-from fastid.model import learned_of
+from fastid.model.learned import Learned
 from fastid.people import resolving
 from fastid.people.barriers import NO_BARRIERS
 from fastid.people.clustering import LEAST_PEOPLE
@@ -18,7 +19,6 @@ from fastid.people.learning import model_from_the_table, read_and_learn
 from fastid.people.pool import Pool
 from fastid.people.rules import Asked
 from fastid.people.sources import check_name
-from fastid.score.learned import Learned
 from fastid.store.base import Keep
 from fastid.store.faults import IndexExistsError
 from fastid.store.folder import FolderStore

@@ -5,10 +5,10 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from fastid.events import warn
-from fastid.score.calibration import ErrorRates
-from fastid.score.decision import Judge
-from fastid.score.learned import Learned
-from fastid.score.profile import MOST_DUPLICATED, survey
+from fastid.model.calibration import ErrorRates
+from fastid.model.decision import Judge
+from fastid.model.learned import Learned
+from fastid.model.profile import MOST_DUPLICATED, survey
 from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed

@@ -12,28 +12,29 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastid.errors import InputError
+from fastid.fields.cleaning import says_nothing
+from fastid.fields.records import ENTITY, ID, lone_record
+from fastid.fields.schema import Schema
 from fastid.index.answer import Candidate, LazyReasons, Match
 from fastid.index.doubts import warn_once, warn_once_if_unfit
 from fastid.index.searching import searcher_for
 from fastid.index.watching import TOO_SPARSE, are_too_sparse
-from fastid.schema.cleaning import says_nothing
-from fastid.schema.reader import ENTITY, ID, Reader, lone_record
-from fastid.schema.schema import Schema
-from fastid.score.decision import USUAL, Decision
-from fastid.score.learned import Learned
-from fastid.score.rivals import MATCH, STATUSES, Policy
+from fastid.mapping.reader import Reader
+from fastid.model.decision import USUAL, Decision
+from fastid.model.learned import Learned
+from fastid.model.rivals import MATCH, STATUSES, Policy
+from fastid.model.searcher import Searcher
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
-from fastid.searcher import Searcher
 from fastid.store.base import Store
 from fastid.store.snapshot import Snapshot
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
 from fastid.tables.source import Reading, read_options
-from fastid_ext.records import Records
-from fastid_ext.tidy import clean_record
+from fastid_ext.text.records import Records
+from fastid_ext.text.tidy import clean_record
 
 _MOST_KEPT_IN_ORDER = 2048  # The kernel keeps its hits sorted, which is slow for more.
 _MOST_LOOKUPS = 256  # A service's callers may send ever new keys.

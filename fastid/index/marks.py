@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastid.events import warn
-from fastid.schema.reader import ID
-from fastid.score.evidence import Evidence
-from fastid.score.rivals import MATCH, hold_contest
+from fastid.fields.records import ID
+from fastid.model.evidence import Evidence
+from fastid.model.rivals import MATCH, hold_contest
+from fastid.model.searcher import Answers, Searcher
 from fastid.search.candidates import Candidates, people_of
-from fastid.searcher import Answers, Searcher
 from fastid.store.snapshot import Snapshot, Verdicts
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
     from fastid.training.unlabelled import Marks

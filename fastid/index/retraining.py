@@ -9,9 +9,9 @@ from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
+from fastid.mapping.planning import IGNORE, refined
+from fastid.model.learned import Learned
 from fastid.people.labels import own_labels
-from fastid.schema.planning import IGNORE, refined
-from fastid.score.learned import Learned
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker
 from fastid.store.raw import stack_raw

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.schema.births import birth_part
-from fastid.schema.pairing import align
+from fastid.fields.births import birth_part
+from fastid.fields.pairing import align
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 

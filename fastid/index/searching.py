@@ -3,11 +3,11 @@
 from functools import partial
 
 from fastid.errors import InputError
-from fastid.score.decision import USUAL, Decision, Judge
-from fastid.score.learned import Learned
+from fastid.model.decision import USUAL, Decision, Judge
+from fastid.model.learned import Learned
+from fastid.model.searcher import Searcher
 from fastid.search.exact import check_engine
 from fastid.search.prototypes import retriever_for
-from fastid.searcher import Searcher
 from fastid.store.snapshot import Snapshot
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastid.fields.date import DateField
+from fastid.fields.dates import is_whole
 from fastid.index.review import record_columns
-from fastid.schema.date import DateField
-from fastid.schema.dates import is_whole
 from fastid.store.origins import unused_name
 from fastid.store.snapshot import Snapshot
 from fastid.tables.arrays import as_arrow, text_column

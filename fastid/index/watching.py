@@ -6,15 +6,15 @@ import numpy as np
 
 from fastid.events import warn
 from fastid.index.doubts import UNCHECKED, needs_labels, unfit
-from fastid.score.calibration import RIGHT
-from fastid.score.decision import Judge
-from fastid.score.learned import Learned
-from fastid.score.outlook import Outlook, Sample, Seen, outlook_of
-from fastid.score.rivals import AMBIGUOUS, MATCH
-from fastid.searcher import Answers
+from fastid.model.calibration import RIGHT
+from fastid.model.decision import Judge
+from fastid.model.learned import Learned
+from fastid.model.outlook import Outlook, Sample, Seen, outlook_of
+from fastid.model.rivals import AMBIGUOUS, MATCH
+from fastid.model.searcher import Answers
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
-from fastid_ext.sparseness import spans_of
+from fastid_ext.score.sparseness import spans_of
 
 TOO_SPARSE = (
     "This model is from an older fastid, and its error rates cannot be trusted for queries that lack more "

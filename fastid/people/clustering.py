@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import progress
+from fastid.fields.records import ID
+from fastid.model.explain import Reason, reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import Policy
+from fastid.model.searcher import Searcher
 from fastid.people.confidence import Clustering, assess
 from fastid.people.groups import NO_LINKS, distinct_pairs, joined
 from fastid.people.merging import PairScores, merge
 from fastid.people.pool import Pool
 from fastid.people.scores import CachedScores, pair_features
-from fastid.schema.reader import ID
-from fastid.score.explain import Reason, reasons
-from fastid.score.learned import Learned
-from fastid.score.rivals import Policy
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
-from fastid.searcher import Searcher
 from fastid.store.registry import Registry
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
 

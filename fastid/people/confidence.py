@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastid.model.rivals import odds_of
 from fastid.people.barriers import Barriers
 from fastid.people.groups import NO_LINKS, Links, distinct, named_by_first, pair_keys
 from fastid.people.merging import LEAST_LINK, Members, PairScores
 from fastid.people.pool import Pool
-from fastid.score.rivals import odds_of
 
 LEAST_DOUBT = -2.2  # Two clusters with these log-odds, one chance in ten, are worth a clerk's look.
 LEAD = 1.0  # in log-odds. With less over another likely person, a record fits both.

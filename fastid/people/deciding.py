@@ -8,13 +8,13 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import warn
+from fastid.fields.records import ID
+from fastid.model.learned import Learned
 from fastid.people.confidence import Clustering
 from fastid.people.groups import joined
 from fastid.people.ids import as_keys, find_records, people_of
 from fastid.people.index_pool import ContradictionError, IndexPool
 from fastid.people.recording import Action, head_of, judge, record
-from fastid.schema.reader import ID
-from fastid.score.learned import Learned
 from fastid.store import ledger
 from fastid.store.base import Keep, Store, commit
 from fastid.store.ledger import Move

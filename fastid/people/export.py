@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
+from fastid.fields.records import ID
 from fastid.people.ids import as_keys, find_records, number_of, people_of, tag_from, texts
 from fastid.people.resolving import breaking
-from fastid.schema.reader import ID
 from fastid.store.base import Keep, Store
 from fastid.store.export import export_batches
 from fastid.store.ledger import LINK, UNLINK, Decision, Entries, Head, Move, Rules

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.fields.cleaning import as_records
+from fastid.fields.records import ID, column_of
 from fastid.people.groups import first_equal
 from fastid.people.ids import as_keys, find_records, people_of, places_of, texts
 from fastid.people.rules import plain_values
-from fastid.schema.cleaning import as_records
-from fastid.schema.reader import ID, column_of
 from fastid.store.base import Store
 from fastid.store.origins import unused_name
 from fastid.store.raw import column_or_nulls

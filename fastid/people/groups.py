@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from fastid.schema.reader import ENTITY, column_of
-from fastid_ext.records import Records
+from fastid.fields.records import ENTITY, column_of
+from fastid_ext.text.records import Records
 
 Links = tuple[np.ndarray, np.ndarray]  # pairs of rows
 NO_LINKS = np.zeros(0, np.int64), np.zeros(0, np.int64)

@@ -4,8 +4,8 @@ from typing import Any, TypedDict, cast
 
 import pyarrow as pa
 
+from fastid.fields.records import ID
 from fastid.people.ids import as_keys, find_records, texts
-from fastid.schema.reader import ID
 from fastid.store.base import Store
 from fastid.store.ledger import Ledger, Move
 from fastid.tables import cell_text

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.schema.reader import ENTITY, ID, column_of
+from fastid.fields.records import ENTITY, ID, column_of
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"  # They spell no word.
 _MADE = re.compile(rf"P([1-9][0-9]{{0,17}})-[{_LETTERS}]{{4}}|P0-[0-9a-f]{{16}}")

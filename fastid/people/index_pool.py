@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.fields.records import ENTITY, ID, column_of, with_keys
+from fastid.model.learned import Learned
 from fastid.people.barriers import NO_BARRIERS, Barriers, Bounds
 from fastid.people.groups import Links, joined
 from fastid.people.ids import as_keys, number_of, people_of, places_of, texts
@@ -13,8 +15,6 @@ from fastid.people.links import search
 from fastid.people.pool import Pool
 from fastid.people.rules import agreeing, bounds_of, raw_columns, wordings
 from fastid.people.scores import holders
-from fastid.schema.reader import ENTITY, ID, column_of, with_keys
-from fastid.score.learned import Learned
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.base import Store
@@ -23,7 +23,7 @@ from fastid.store.raw import column_or_nulls, stack_raw
 from fastid.store.registry import place_keys
 from fastid.store.rows import Rows
 from fastid.store.snapshot import Snapshot
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 NOWHERE = np.zeros((0, 2), np.int64)
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastid.schema.field import NAME_ROLES, PERSONAL_ROLES, Role
-from fastid.schema.schema import Schema
-from fastid.score.evidence import Evidence
-from fastid.score.rivals import odds_of
-from fastid.score.weights import Weights
+from fastid.fields.field import NAME_ROLES, PERSONAL_ROLES, Role
+from fastid.fields.schema import Schema
+from fastid.model.evidence import Evidence
+from fastid.model.rivals import odds_of
+from fastid.model.weights import Weights
 
 _MOST_LOOK_ALIKES = 0.03  # twins to a record, or parents and children of one name
 _DOUBT = 50  # how many pairs' worth a first guess counts for

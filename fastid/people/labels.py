@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from fastid.fields.records import ENTITY, ID, column_of, with_keys
 from fastid.people.groups import first_equal, joined
 from fastid.people.ids import as_keys, find_records, number_of, texts
 from fastid.people.index_pool import given_entities
-from fastid.schema.reader import ENTITY, ID, column_of, with_keys
 from fastid.store.base import Store
 from fastid.store.snapshot import Snapshot
 from fastid.training.unlabelled import Marks
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _MOST_PEOPLE = 20_000
 

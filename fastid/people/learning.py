@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import listen, notice, progress
+from fastid.fields.records import ID, column_of, with_keys
+from fastid.model.learned import Learned
 from fastid.people.clustering import Method, Scoring, cluster
 from fastid.people.groups import NO_LINKS, Links, numbered
 from fastid.people.pool import Pool
 from fastid.people.sources import Sources, Stacked, every_column, stack
 from fastid.people.unlabelled import UnlabelledLearner
-from fastid.schema.reader import ID, column_of, with_keys
-from fastid.score.learned import Learned
 from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.training.inputs import TrainingInputs, one_set_of_people

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from fastid.events import progress
+from fastid.fields.records import with_keys
+from fastid.fields.schema import Schema
 from fastid.people.groups import Links, numbered
-from fastid.schema.reader import with_keys
-from fastid.schema.schema import Schema
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 Queries = Callable[[np.ndarray], Records]  # makes them from rows, a chunk at a time
 

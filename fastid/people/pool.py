@@ -4,14 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fastid.fields.field import NAME_ROLES, Role
+from fastid.fields.records import ID, with_keys
+from fastid.fields.schema import Schema
 from fastid.people.barriers import Barriers
 from fastid.people.groups import Links, first_equal, named_by_first, numbered
 from fastid.people.links import Grouped
-from fastid.schema.field import NAME_ROLES, Role
-from fastid.schema.reader import ID, with_keys
-from fastid.schema.schema import Schema
 from fastid.search.metric import Limits, Metric
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 class Pool:

@@ -8,21 +8,21 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastid.fields.records import ENTITY, ID
+from fastid.model.learned import Learned
+from fastid.model.modelfile import pack_model
 from fastid.people.clustering import by_model, cluster
 from fastid.people.confidence import Clustering
 from fastid.people.ids import as_keys, count_people, people_of, tag_from, texts
 from fastid.people.index_pool import IndexPool
 from fastid.people.naming import Names, name_people
-from fastid.schema.reader import ENTITY, ID
-from fastid.score.learned import Learned
-from fastid.score.modelfile import pack_model
 from fastid.store import ledger, merging
 from fastid.store.base import Keep
 from fastid.store.ledger import Entries, Head, Move, Rules
 from fastid.store.loading import SegmentMaker
 from fastid.store.rows import Rows
 from fastid.store.snapshot import Snapshot
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _digests: WeakKeyDictionary[Learned, str] = WeakKeyDictionary()
 

@@ -9,6 +9,10 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice, progress
+from fastid.fields.cleaning import as_records
+from fastid.fields.records import ID, column_of
+from fastid.mapping.references import pair_with_registry
+from fastid.model.learned import Learned
 from fastid.people.barriers import Bounds
 from fastid.people.groups import first_equal, given_clusters
 from fastid.people.ids import people_of, texts
@@ -16,9 +20,6 @@ from fastid.people.index_pool import NOWHERE, IndexPool
 from fastid.people.recording import head_of, judge, record
 from fastid.people.rules import Asked, bounds_of, raw_columns, wordings
 from fastid.people.sources import check_name, named_ids
-from fastid.schema.cleaning import as_records
-from fastid.schema.reader import ID, column_of
-from fastid.score.learned import Learned
 from fastid.store import changes, ledger
 from fastid.store.base import Keep, MemoryStore, Store, commit
 from fastid.store.ledger import Rules
@@ -29,8 +30,7 @@ from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.source import Input
-from fastid.training.references import pair_with_registry
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _FEW_ROWS = 10  # So few may hold nothing that identifies, as an unconscious patient's record does.
 

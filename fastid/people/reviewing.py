@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress, warn
+from fastid.model.explain import Reason, in_one_line, reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import Policy
+from fastid.model.searcher import Searcher
 from fastid.people.deciding import decide
 from fastid.people.ids import find_records, people_of
 from fastid.people.scores import evidence_within
-from fastid.score.explain import Reason, in_one_line, reasons
-from fastid.score.learned import Learned
-from fastid.score.rivals import Policy
 from fastid.search.exact import Retriever
-from fastid.searcher import Searcher
 from fastid.store.base import Store
 from fastid.store.snapshot import Snapshot
 from fastid.tables.arrays import as_arrow, text_column

@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.fields.cleaning import as_records, distinct_cells, fold, says_nothing
+from fastid.fields.date import DateField
+from fastid.fields.dates import is_whole, parse_date
+from fastid.fields.number import parse_number
+from fastid.fields.records import ID, column_of
+from fastid.fields.schema import Schema
 from fastid.people.barriers import Bounds
 from fastid.people.groups import first_equal
-from fastid.schema.cleaning import as_records, distinct_cells, fold, says_nothing
-from fastid.schema.date import DateField
-from fastid.schema.dates import is_whole, parse_date
-from fastid.schema.number import parse_number
-from fastid.schema.reader import ID, column_of
-from fastid.schema.schema import Schema
 from fastid.store.ledger import Rules
 from fastid.store.raw import column_or_nulls
 from fastid.tables.columns import find_column, listed
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 Names = str | Iterable[str] | None
 Orders = str | Iterable[str] | Iterable[Iterable[str]] | None

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from fastid.fields.schema import Schema
+from fastid.model.evidence import COMMON, Evidence
+from fastid.model.searcher import Searcher
 from fastid.people.groups import distinct, pair_keys
-from fastid.schema.schema import Schema
-from fastid.score.evidence import COMMON, Evidence
-from fastid.searcher import Searcher
 from fastid.threads import map_chunks, spans
-from fastid_ext import encoding
 from fastid_ext.compare import Outcome
-from fastid_ext.records import Records
+from fastid_ext.index import encoding
+from fastid_ext.text.records import Records
 
 _MARKS = 0x1E  # In a cleaned cell this byte starts the marks, and the next one parts two values.
 _PAIRS_AT_ONCE = 4096

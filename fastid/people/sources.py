@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.schema.guessing import Reference, pair_columns
-from fastid.schema.planning import plan_fields
-from fastid.schema.reader import Reader, key_columns
-from fastid.schema.schema import Schema
+from fastid.fields.schema import Schema
+from fastid.mapping.guessing import Reference, pair_columns
+from fastid.mapping.planning import plan_fields
+from fastid.mapping.reader import Reader, key_columns
+from fastid.mapping.references import pair_with_table
 from fastid.store.raw import stack_raw
 from fastid.tables import check_unique, name_of
 from fastid.tables.arrays import text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input, Reading
-from fastid.training.references import pair_with_table
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 Sources = Mapping[str | None, Input]  # The name of a lone table is None.
 

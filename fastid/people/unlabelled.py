@@ -10,18 +10,18 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.events import progress
+from fastid.fields.noise import damage, invent
+from fastid.fields.schema import Schema
+from fastid.model.evidence import Evidence
+from fastid.model.explain import reasons_by
+from fastid.model.rivals import odds_of
+from fastid.model.weights import Weights
 from fastid.people.clustering import LEAST_PEOPLE, Method, Scoring
 from fastid.people.groups import Links, distinct_pairs
 from fastid.people.kinship import Kinship
 from fastid.people.links import Grouped
 from fastid.people.merging import PairScores, merge
 from fastid.people.scores import CachedScores, pair_features
-from fastid.schema.noise import damage, invent
-from fastid.schema.schema import Schema
-from fastid.score.evidence import Evidence
-from fastid.score.explain import reasons_by
-from fastid.score.rivals import odds_of
-from fastid.score.weights import Weights
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.threads import one_blas_thread
@@ -32,7 +32,7 @@ from fastid.training.scorer import fit_weights
 from fastid.training.trainer import Trainer
 from fastid.training.unlabelled import Marks
 from fastid.training.weights import count_weights
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _NEIGHBOURS = 10
 _PROBES = 8000

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastid.fields.field import PERSONAL_ROLES
 from fastid.index.review import NEAR, Closest, result_gaps
 from fastid.report.examples import ANSWERS, Pairing, short
 from fastid.report.markup import Markup, section, table, tag, tiles
 from fastid.report.numbers import counted, percent
-from fastid.schema.field import PERSONAL_ROLES
 
 _MOST_LISTED = 300
 _OPEN_UP_TO = 30  # A longer list starts folded.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fastid.api.model import Model, learned_of
 from fastid.evaluation.intervals import MEANINGS
-from fastid.model import Model, learned_of
 from fastid.report.fields import fields_section
 from fastid.report.groups import group_rows, with_interval
 from fastid.report.markup import document, section, table, tag, tiles

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fastid.fields.pairing import Alignment, align
+from fastid.fields.schema import Schema
 from fastid.index.review import record_columns
 from fastid.report.markup import Markup, section, table, tag
 from fastid.report.numbers import percent
-from fastid.schema.pairing import Alignment, align
-from fastid.schema.schema import Schema
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
 N_EACH_SIDE = 4

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from fastid.model.explain import reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import Policy
+from fastid.model.searcher import Searcher
 from fastid.report.markup import Markup, section, table, tag
-from fastid.score.explain import reasons
-from fastid.score.learned import Learned
-from fastid.score.rivals import Policy
 from fastid.search.exact import Retriever
-from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid_ext.compare import Outcome
 

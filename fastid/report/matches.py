@@ -7,15 +7,15 @@ import pyarrow as pa
 
 from fastid.events import Event
 from fastid.index.review import Closest, result_gaps
+from fastid.model.calibration import RIGHT, STRANGER, ErrorRates
+from fastid.model.decision import Judge
+from fastid.model.learned import Learned
 from fastid.report import charts
 from fastid.report.answers import Answers
 from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
 from fastid.report.numbers import between, counted, percent
-from fastid.score.calibration import RIGHT, STRANGER, ErrorRates
-from fastid.score.decision import Judge
-from fastid.score.learned import Learned
 from fastid.store.snapshot import Snapshot
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastid.api.model import Model, learned_of
 from fastid.evaluation import MEANINGS, Evaluation
 from fastid.index.review import threshold_gaps
-from fastid.model import Model, learned_of
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section

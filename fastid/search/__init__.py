@@ -1,1 +1,1 @@
-"""Finds the candidates: exactly, by hash codes, or on a cluster."""
+"""Finds the candidates: exactly, or by hash codes."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY, ID
+from fastid.fields.records import ENTITY, ID
 from fastid.search.metric import Limits
-from fastid_ext.records import Records
-from fastid_ext.search import nearest_of
+from fastid_ext.search.engines import nearest_of
+from fastid_ext.text.records import Records
 
 
 @dataclass(frozen=True)

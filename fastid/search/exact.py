@@ -10,8 +10,8 @@ from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
 from fastid.threads import map_chunks, spans, stop_if_cancelled
-from fastid_ext.records import Records
-from fastid_ext.search import ENGINES, search
+from fastid_ext.search.engines import ENGINES, search
+from fastid_ext.text.records import Records
 
 Result = TypeVar("Result")
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.schema.noise import damage
-from fastid.schema.reader import ID
+from fastid.fields.noise import damage
+from fastid.fields.records import ID
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
@@ -22,8 +22,8 @@ from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import map_chunks, one_blas_thread, spans
 from fastid_ext.compare import Level
-from fastid_ext.hashing import CODE_BITS, nearest_rows
-from fastid_ext.records import Records
+from fastid_ext.search.hashing import CODE_BITS, nearest_rows
+from fastid_ext.text.records import Records
 
 DEFAULT_SHORTLIST = 200
 
@@ -49,7 +49,7 @@ class HashedRetriever(Retriever):
         super().__init__(metric, registry)
         self.shortlist, self.exact, segments = shortlist, Retriever(metric, registry), registry.segments
         self._plain = np.array([n for n, s in enumerate(segments) if "hashing.codes" not in s.arrays], int)
-        self._unhashed = Retriever(metric, Registry(metric.fields, [segments[n] for n in self._plain]))
+        self._unhashed = Retriever(metric, registry.with_segments([segments[n] for n in self._plain]))
 
     def search(self, queries: Records, limits: Limits, *, hide_self: bool = False) -> Candidates:
         rest = self._unhashed.search(queries, limits, hide_self=hide_self)
@@ -112,7 +112,7 @@ def approximately(
     if shortlist not in made:
         coded = next((earlier.registry for earlier in list(made.values())), registry).segments
         segments = [with_hash_codes(segment, metric, threads) for segment in coded]
-        made[shortlist] = HashedRetriever(metric, Registry(metric.fields, segments), shortlist)
+        made[shortlist] = HashedRetriever(metric, registry.with_segments(segments), shortlist)
         rng = np.random.default_rng(1)
         probes = damage(registry.sample(PROBES, rng), metric.fields, rng)
         made[shortlist].report_recall(probes, limits, "damaged copies of the registry's records")

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastid.schema.schema import Schema
+from fastid.fields.schema import Schema
 from fastid_ext.compare import Comparison, Level
-from fastid_ext.mahalanobis import Mahalanobis
+from fastid_ext.compare.mahalanobis import Mahalanobis
 
 _CAPS = (1, 2, 3, 4, 6, 9, 14)
 

@@ -11,8 +11,8 @@ from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import map_chunks, spans
-from fastid_ext.prototypes import PROTOTYPE_LIMIT, SLAB_PROTOTYPES, distances_to, tabulate_axes
-from fastid_ext.records import Records
+from fastid_ext.search.prototypes import PROTOTYPE_LIMIT, SLAB_PROTOTYPES, distances_to, tabulate_axes
+from fastid_ext.text.records import Records
 
 _DEFAULT_PROTOTYPES = 64
 
@@ -38,7 +38,7 @@ def retriever_for(metric: Metric, registry: Registry, engine: str, threads: int 
             part if "prototypes.rows" in part.arrays else with_prototypes(part, metric, threads=threads)
             for part in registry.segments
         ]
-        made[metric] = Registry(registry.fields, segments)
+        made[metric] = registry.with_segments(segments)
     return Retriever(metric, made[metric], engine)
 
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import starmap
 from typing import Any, TypeVar
 
+from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
 from fastid.index.answer import Line
-from fastid.index.index import Index, snapshot_of, store_of
 from fastid.people.golden import Person
 from fastid.people.history import Event, history
 from fastid.people.ids import find_records

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 import msgspec
 
+from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
-from fastid.index.index import Index, snapshot_of
 from fastid.people.index_pool import ContradictionError
 from fastid.service import fhir, messages, metrics, openapi, page
 from fastid.service.api import Api

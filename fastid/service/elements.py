@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from fastid.schema.field import Field, Role
-from fastid.schema.reader import ID
-from fastid.schema.schema import Schema
-from fastid.schema.several import BETWEEN
-from fastid.schema.titles import Titles, words_of
+from fastid.fields.field import Field, Role
+from fastid.fields.records import ID
+from fastid.fields.schema import Schema
+from fastid.fields.several import BETWEEN
+from fastid.fields.titles import Titles, words_of
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import FULL, MIDDLE, column_key, name_role
 from fastid.tables.lists import items_in, one_or_list

@@ -7,9 +7,9 @@ from typing import Any
 from uuid import uuid4
 
 from fastid import __version__
+from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError
 from fastid.index import lookup
-from fastid.index.index import Index, snapshot_of
 from fastid.people.ids import find_records
 from fastid.service.api import found
 from fastid.service.elements import fhir_id, patient_at, record_id, record_of

@@ -4,7 +4,7 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from fastid.index.index import Index
+from fastid.api.index import Index
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.index.index import Index, snapshot_of, store_of
+from fastid.fields.date import DateField
+from fastid.fields.spellings import is_iso
 from fastid.index.lookup import reader_for
 from fastid.people.resolving import resolve
 from fastid.people.rules import Asked
-from fastid.schema.date import DateField
-from fastid.schema.spellings import is_iso
 from fastid.service.messages import Arrival, Done
 from fastid.service.web import RefusalError
 from fastid.tables.cells import cell_text

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.schema.reader import ID, column_of
+from fastid.fields.records import ID, column_of
 from fastid.store import merging
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker, load_segments
@@ -17,7 +17,7 @@ from fastid.store.snapshot import Snapshot
 from fastid.tables import cell_text
 from fastid.tables.arrays import utf8
 from fastid.tables.source import Input, Reading
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 def table_of(source: Any, reading: Reading) -> Input:

@@ -1,6 +1,6 @@
 """Reads a table into segments, one batch at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.schema.cleaning import as_records
-from fastid.schema.reader import ID, Reader
-from fastid.schema.schema import Schema
+from fastid.fields.cleaning import as_records
+from fastid.fields.records import ID
+from fastid.fields.schema import Schema
+from fastid.mapping.reader import Reader
 from fastid.store.base import Keep, in_memory
 from fastid.store.naming import Naming
+from fastid.store.registry import Registry
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.store.snapshot import StoredModel
@@ -63,7 +65,7 @@ def load_segments(
         progress("Indexing the registry", reader.n_rows)
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
-        _check_new(ids, earlier, reader.name)
+        _check_new(ids, Registry(maker.fields, earlier), reader.name)
         earlier.append(maker.make(Rows.read(reader, naming, table, ids, maker.threads)))
         del table, ids
         yield earlier[-1]
@@ -87,14 +89,11 @@ def _cut_by_bytes(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             yield pieces.pop(0)
 
 
-def _check_new(ids: pa.Array, earlier: Sequence[Segment], name: str) -> None:
-    keys, first_row, n_earlier = as_records(ids), 1, sum(segment.n_rows for segment in earlier)
-    for segment in earlier:
-        which, rows = segment.find(ID, keys)
-        if len(which):
-            raise InputError(
-                f"The same id is in rows {first_row + rows[0]} and {n_earlier + 1 + which[0]} of {name}. "
-                "Give each record an id of its own; records of one person can share a value in the column "
-                "'entity'."
-            )
-        first_row += segment.n_rows
+def _check_new(ids: pa.Array, earlier: Registry, name: str) -> None:
+    which, places = earlier.find(ID, as_records(ids))
+    if len(which):
+        first_row = 1 + sum(segment.n_rows for segment in earlier.segments[: places[0, 0]]) + places[0, 1]
+        raise InputError(
+            f"The same id is in rows {first_row} and {earlier.n_records + 1 + which[0]} of {name}. Give each "
+            "record an id of its own; records of one person can share a value in the column 'entity'."
+        )

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from fastid.store import faults
 from fastid.store.disk import BINARY, write_new
-from fastid_ext import files
+from fastid_ext.index import files
 
 NAME = "beacon"
 

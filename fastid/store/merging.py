@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY, ID
+from fastid.fields.records import ENTITY, ID
 from fastid.store import loading
 from fastid.store.loading import SegmentMaker
 from fastid.store.packing import verify

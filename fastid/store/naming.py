@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fastid.errors import InputError
-from fastid.schema.births import birth_part
-from fastid.schema.date import DateField
-from fastid.schema.field import Field
-from fastid.schema.pairing import codes_for
-from fastid.schema.reader import Reader, key_columns
+from fastid.fields.births import birth_part
+from fastid.fields.date import DateField
+from fastid.fields.field import Field
+from fastid.fields.pairing import codes_for
+from fastid.mapping.reader import Reader, key_columns
 from fastid.store.origins import ColumnMap, Origin, unused_name, usable
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import column_key, find_column, listed

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastid.schema.births import birth_part, date_parts
-from fastid.schema.field import Field
-from fastid.schema.pairing import FAMILY_FIRST, IGNORE, Alignment
-from fastid.schema.schema import Schema
+from fastid.fields.births import birth_part, date_parts
+from fastid.fields.field import Field
+from fastid.fields.pairing import FAMILY_FIRST, IGNORE, Alignment
+from fastid.fields.schema import Schema
 from fastid.store.faults import damaged_records
 from fastid.store.segment import Segment
 from fastid.tables.columns import find_column, name_role

@@ -7,25 +7,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY
-from fastid.schema.schema import Schema
+from fastid.fields.records import ENTITY, ID, column_of
+from fastid.fields.schema import Schema
 from fastid.store.raw import stack_raw
 from fastid.store.segment import SEGMENT_ROWS, Segment
 from fastid.threads import spans
-from fastid_ext.records import Records
-from fastid_ext.segment import Segments
+from fastid_ext.index.segment import Segments
+from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 class Registry:
-    """Never changes, so any number of threads may share it. A place is a (segment, row)."""
+    """Never changes, so any number of threads may share it. A place is a (segment, row).
 
-    def __init__(self, fields: Schema, segments: Sequence[Segment]) -> None:
-        self.fields, self.segments = fields, tuple(segments)
+    A record's person is the entity that it was given, unless the `roster` has its id. That is a registry with
+    no fields, so a record that changes person is not stored again.
+    """
+
+    def __init__(self, fields: Schema, segments: Sequence[Segment], roster: Registry | None = None) -> None:
+        self.fields, self.segments, self.roster = fields, tuple(segments), roster
         self.n_records = sum(segment.n_records for segment in segments)
-        self.kernel = Segments([segment.view for segment in segments], [field.comparison for field in fields])
+        views, comparisons = [segment.view for segment in segments], [field.comparison for field in fields]
+        self.kernel: Segments = Segments(views, comparisons, roster.kernel if roster else None)
 
     @classmethod
     def build(cls, fields: Schema, records: Records, threads: int | None) -> Registry:
@@ -34,7 +39,10 @@ class Registry:
         return cls(fields, [Segment.build(fields, part, threads=threads) for part in parts])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Registry, (self.fields, self.segments)
+        return Registry, (self.fields, self.segments, self.roster)
+
+    def with_segments(self, segments: Sequence[Segment]) -> Registry:
+        return Registry(self.fields, segments, self.roster)
 
     def count(self, records: Records, words: bool = False) -> np.ndarray:
         """How many of the registry's records hold each value of each record's fields.
@@ -46,21 +54,24 @@ class Registry:
     def sample(self, count: int, rng: np.random.Generator) -> Records:
         """Up to `count` records, drawn evenly without replacement, in random order."""
         drawn = rng.choice(self.n_records, min(count, self.n_records), replace=False)
-        parts, first = [Records.from_cells([], len(self.fields) + 2)], 0
-        for segment in self.segments:
+        parts, first = [np.zeros((0, 2), np.int64)], 0
+        for number, segment in enumerate(self.segments):
             rows = drawn[(first <= drawn) & (drawn < first + segment.n_records)] - first
-            parts.append(segment.take(segment.live_rows()[rows] if len(segment.removed) else rows))
+            rows = segment.live_rows()[rows] if len(segment.removed) else rows
+            parts.append(np.column_stack([np.full(len(rows), number), rows]))
             first += segment.n_records
-        return Records.concatenate(parts).take(rng.permutation(len(drawn)))
+        return self.take(np.concatenate(parts)[rng.permutation(len(drawn))])
 
     def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
-        """The records whose `column` holds one of `values`: which value, and the (segment, row)."""
-        which, places = [np.zeros(0, np.int64)], [np.zeros((0, 2), np.int64)]
-        for number, segment in enumerate(self.segments):
-            found, rows = segment.find(column, values)
-            which.append(found)
-            places.append(np.column_stack([np.full(len(rows), number), rows]))
-        return np.concatenate(which), np.concatenate(places)
+        """The records whose `column` holds one of `values`: which value, and the place."""
+        which, places = self.kernel.find(column % (len(self.fields) + 2), values)
+        if column != ENTITY or self.roster is None:
+            return which, places
+        kept = np.ones(len(which), bool)
+        kept[self.roster.find(ID, column_of(self.take(places, as_given=True), ID))[0]] = False
+        named, entries = self.roster.find(ENTITY, values)
+        stored, others = self.find(ID, column_of(self.roster.take(entries), ID))
+        return np.append(which[kept], named[stored]), np.concatenate([places[kept], others])
 
     def places(self) -> np.ndarray:
         """Of every record."""
@@ -76,10 +87,9 @@ class Registry:
         keys = np.unique(place_keys(places))
         return np.column_stack([keys >> 32, keys & (2**32 - 1)])
 
-    def take(self, places: np.ndarray) -> Records:
-        """The cleaned records at each (segment, row)."""
-        parts = [segment.take(places[places[:, 0] == n, 1]) for n, segment in enumerate(self.segments)]
-        return Records.concatenate(parts).take(back_in_order(places[:, 0]))
+    def take(self, places: np.ndarray, *, as_given: bool = False) -> Records:
+        """The cleaned records, with their person as their entity unless `as_given`."""
+        return self.kernel.take(places, as_given)
 
     def raw(self, places: np.ndarray) -> pa.Table:
         """The records at each (segment, row), as the user wrote them."""
@@ -91,8 +101,8 @@ class Registry:
 
     def without(self, places: np.ndarray) -> Registry:
         rows = [places[places[:, 0] == n, 1] for n in range(len(self.segments))]
-        return Registry(
-            self.fields, [s.without(r) if len(r) else s for s, r in zip(self.segments, rows, strict=True)]
+        return self.with_segments(
+            [s.without(r) if len(r) else s for s, r in zip(self.segments, rows, strict=True)]
         )
 
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError, StoreError
 from fastid.events import notice, progress
-from fastid.schema.cleaning import as_records, distinct_cells
-from fastid.schema.date import DateField
-from fastid.schema.dates import infer_order
-from fastid.schema.field import Field
-from fastid.schema.reader import ENTITY, ID, column_of
-from fastid.schema.schema import Schema
+from fastid.fields.cleaning import as_records, distinct_cells
+from fastid.fields.date import DateField
+from fastid.fields.dates import infer_order
+from fastid.fields.field import Field
+from fastid.fields.records import ENTITY, ID, column_of
+from fastid.fields.schema import Schema
 from fastid.store.base import Keep
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origin, Origins
@@ -25,7 +25,7 @@ from fastid.store.stamp import STAMP
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import listed
 from fastid.threads import map_chunks
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 def under_model(snapshot: Snapshot, keep: Keep, learned: StoredModel) -> Snapshot:

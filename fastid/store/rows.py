@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastid.schema.reader import ID, Reader, column_of, with_keys
-from fastid.schema.schema import Schema
+from fastid.fields.records import ID, column_of, with_keys
+from fastid.fields.schema import Schema
+from fastid.mapping.reader import Reader
 from fastid.store.naming import Naming
 from fastid.store.origins import Origins
 from fastid.store.raw import stack_raw
 from fastid.store.registry import Registry, back_in_order
 from fastid.store.segment import Segment
 from fastid.tables.arrays import as_arrow
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 class Rows(NamedTuple):

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastid.schema.schema import Schema
+from fastid.fields.schema import Schema
 from fastid.store.raw import pack_raw, unpack_raw
 from fastid.threads import map_chunks
-from fastid_ext.encoding import encode, listed_under
-from fastid_ext.records import Records
-from fastid_ext.segment import SegmentView, make_sketches
-from fastid_ext.shortcuts import columns_to_print, make_planes, make_shortcuts
+from fastid_ext.index.encoding import encode, listed_under
+from fastid_ext.index.segment import SegmentView, make_sketches
+from fastid_ext.index.shortcuts import columns_to_print, make_planes, make_shortcuts
+from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -74,7 +74,7 @@ class Segment:
             if column == _RAW_JOB:
                 return {} if raw is None else pack_raw(raw)
             if column == _SKETCH_JOB:
-                return {"sketches": make_sketches(comparisons, records)}
+                return {"sketches": make_sketches(comparisons, records if fields else records.span(slice(0)))}
             codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
             dictionary |= make_planes(dictionary, len(records)) if "bits" in dictionary else {}
             return {f"{column}.{name}": array for name, array in dictionary.items()}
@@ -108,14 +108,6 @@ class Segment:
     def raw(self, rows: np.ndarray) -> pa.Table:
         """The rows as the user wrote them."""
         return unpack_raw(self.arrays, rows)
-
-    def find(self, column: int, values: Records) -> tuple[np.ndarray, np.ndarray]:
-        """The live rows whose `column` holds one of `values`: which value, and which row."""
-        which, rows = self.view.find(column % self.arrays["codes"].shape[1], values)
-        if not len(self.removed):
-            return which, rows
-        live = self.removed.take(np.searchsorted(self.removed, rows), mode="clip") != rows
-        return which[live], rows[live]
 
 
 def _sparse_zeros(size: int, dtype: type[np.generic]) -> np.ndarray:

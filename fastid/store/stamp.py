@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid.schema.cleaning import as_records, fold
-from fastid.schema.schema import Schema
+from fastid.fields.cleaning import as_records, fold
+from fastid.fields.schema import Schema
 from fastid.store.segment import Segment
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.score.calibration import RIGHT, f1_of
-from fastid.score.decision import Judge
-from fastid.score.learned import Learned
+from fastid.model.calibration import RIGHT, f1_of
+from fastid.model.decision import Judge
+from fastid.model.learned import Learned
 from fastid.search.budget import check_budget, max_radius
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric

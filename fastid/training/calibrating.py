@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.score.bands import Bands, risk_traits, traits_of
-from fastid.score.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, HeldOut, f1_of
-from fastid.score.rivals import Policy, hold_contest, odds_of
+from fastid.model.bands import Bands, risk_traits, traits_of
+from fastid.model.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, HeldOut, f1_of
+from fastid.model.rivals import Policy, hold_contest, odds_of
 from fastid.store.registry import Registry
 from fastid.training.neighbours import are_close
 from fastid.training.pairs import Asked
 from fastid_ext.compare import Outcome
-from fastid_ext.scoring import HOPELESS
-from fastid_ext.sparseness import STRONG, WEAK_RANK, ranks_of
+from fastid_ext.score.scoring import HOPELESS
+from fastid_ext.score.sparseness import STRONG, WEAK_RANK, ranks_of
 
 _LEAD_COST = 0.002  # in F1
 _BAND_WIDTH = 0.4  # in log-odds

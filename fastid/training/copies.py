@@ -6,12 +6,12 @@ from random import Random
 
 import numpy as np
 
-from fastid.schema.reader import ID, column_of
-from fastid.schema.schema import Schema
-from fastid.score.weights import differs
+from fastid.fields.records import ID, column_of
+from fastid.fields.schema import Schema
+from fastid.model.weights import differs
 from fastid.training.pairs import LabelledPairs
 from fastid_ext.compare import Outcome
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _LEAST_MISTAKES = 0.004  # as a share of the pairs
 _KEPT_SHARES = 0.05, 0.95

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastid.schema.reader import ID
-from fastid.score.evidence import N_OUTCOMES, Evidence
-from fastid.searcher import Answers
-from fastid_ext.records import Records
+from fastid.fields.records import ID
+from fastid.model.evidence import N_OUTCOMES, Evidence
+from fastid.model.searcher import Answers
+from fastid_ext.text.records import Records
 
 # How far the marks may be expected to move the log-odds: all alike, in proportion, for one outcome, and by
 # all the measures together. With more, a hundred marks are overfitted.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastid.score.evidence import LIKENESS, Evidence
+from fastid.model.evidence import LIKENESS, Evidence
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import Trainer
 from fastid_ext.compare import Outcome

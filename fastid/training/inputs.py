@@ -7,18 +7,19 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.schema.detection import choose_fields
-from fastid.schema.planning import plan_fields
-from fastid.schema.reader import ENTITY, ID, Reader, column_of, key_columns, with_keys
-from fastid.schema.schema import Schema
+from fastid.fields.records import ENTITY, ID, column_of, with_keys
+from fastid.fields.schema import Schema
+from fastid.mapping.detection import choose_fields
+from fastid.mapping.planning import plan_fields
+from fastid.mapping.reader import Reader, key_columns
+from fastid.mapping.references import pair_with_table
 from fastid.store.registry import Registry
 from fastid.tables.columns import listed
 from fastid.tables.marks import verdict_column
 from fastid.tables.source import Input, Reading
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side
-from fastid.training.references import pair_with_table
 from fastid.training.unlabelled import Marks
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 LEARNING_QUERIES = 65_536  # Only the first so many are learned from.
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fastid.schema.bytewise import holding
-from fastid.schema.names.kind import MARKS
-from fastid.schema.reader import ENTITY, ID, with_keys
+from fastid.fields.bytewise import holding
+from fastid.fields.names.kind import MARKS
+from fastid.fields.records import ENTITY, ID, with_keys
 from fastid.store.registry import Registry
 from fastid.training.pairs import LabelledPairs
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _MOST_QUERIES_A_PERSON = 20
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastid.schema.names.kind import script_of
-from fastid.schema.names.letters import learn_letters
-from fastid.schema.schema import Schema
+from fastid.fields.names.kind import script_of
+from fastid.fields.names.letters import learn_letters
+from fastid.fields.schema import Schema
 from fastid.training.pairs import LabelledPairs
 from fastid_ext.compare import SOUNDS
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from fastid.estimators.losses import balanced
 from fastid.estimators.transforms import FittedMetric, fit_metric
-from fastid.schema.reader import ID
+from fastid.fields.records import ID
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric, bases
 from fastid.store.registry import Registry
 from fastid.training.listwise import ListLoss
 from fastid.training.pairs import LabelledPairs, Lists
-from fastid_ext.records import Records
-from fastid_ext.sparseness import N_STEPS, spans_of
+from fastid_ext.score.sparseness import N_STEPS, spans_of
+from fastid_ext.text.records import Records
 
 MOST_CANDIDATES = 32
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.schema.field import NAME_ROLES, Role
-from fastid.schema.reader import ID
-from fastid.score.evidence import COMMON, Evidence
-from fastid.score.weights import differs
-from fastid.searcher import Searcher
+from fastid.fields.field import NAME_ROLES, Role
+from fastid.fields.records import ID
+from fastid.model.evidence import COMMON, Evidence
+from fastid.model.searcher import Searcher
+from fastid.model.weights import differs
 from fastid.store.registry import Registry
 from fastid_ext.compare import Outcome
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 PROBES = 1500
 

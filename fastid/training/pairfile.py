@@ -6,16 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.schema.cleaning import as_records
-from fastid.schema.reader import ID, Reader, column_of, with_keys
-from fastid.schema.schema import Schema
+from fastid.fields.cleaning import as_records
+from fastid.fields.records import ID, column_of, with_keys
+from fastid.fields.schema import Schema
+from fastid.mapping.reader import Reader
 from fastid.store.registry import Registry
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import find_column, listed
 from fastid.tables.marks import read_marks, verdict_column
 from fastid.tables.source import Reading
 from fastid.training.unlabelled import Marks
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 QUERY_PREFIX, REGISTRY_PREFIX = "query_", "registry_"  # of the columns that show both records
 

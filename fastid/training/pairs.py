@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.schema.reader import ENTITY, ID, column_of, with_keys
-from fastid.score.evidence import Evidence
+from fastid.fields.records import ENTITY, ID, column_of, with_keys
+from fastid.model.evidence import Evidence
+from fastid.model.searcher import Searcher
 from fastid.search.candidates import numbered_people, people_of
-from fastid.searcher import Searcher
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _NO_CHANCE = np.exp(-13.0)  # odds
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice, warn
-from fastid.schema.noise import invent
-from fastid.schema.reader import ID
-from fastid.score.decision import Decision, Judge, estimate_stranger_share
-from fastid.score.learned import Learned
-from fastid.score.scorer import DEFAULT_TREES
+from fastid.fields.noise import invent
+from fastid.fields.records import ID
+from fastid.model.decision import Decision, Judge, estimate_stranger_share
+from fastid.model.learned import Learned
+from fastid.model.scorer import DEFAULT_TREES
+from fastid.model.searcher import Searcher
 from fastid.search.budget import check_budget
 from fastid.search.exact import Retriever
 from fastid.search.metric import Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
-from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import one_blas_thread, thread_count
@@ -27,7 +27,7 @@ from fastid.training.labels import split_labelled
 from fastid.training.pairs import LabelledPairs
 from fastid.training.trainer import Trainer
 from fastid.training.unlabelled import Marks, find_copies, learn_unlabelled
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _LEAST_LABELLED_PAIRS = 150
 _LEAST_RECORDS = 300
@@ -71,7 +71,7 @@ def learn(
         if n_records < _LEAST_RECORDS:
             invented = invent(metric.fields, _LEAST_RECORDS - n_records, settings.seed)
             segments = (*segments, Segment.build(metric.fields, invented))
-        searched = Registry(metric.fields, [with_prototypes_if_they_pay(part, metric) for part in segments])
+        searched = registry.with_segments([with_prototypes_if_they_pay(part, metric) for part in segments])
         return Trainer(searched, trees=settings.trees, rng=rng, threads=threads, budget=settings.budget)
 
     whole, registry = registry, _without_floods(registry)
@@ -110,7 +110,7 @@ def learn(
     learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
-    served = Registry(learned.fields, whole.segments if whole.n_records else segments)
+    served = whole.with_segments(whole.segments if whole.n_records else segments)
     return within_budget(learned, served, settings.budget)
 
 
@@ -126,7 +126,7 @@ def _without_floods(registry: Registry) -> Registry:
             ranks = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
             kept = live[np.sort(order[ranks < _LEAST_RECORDS])]
             segments[at] = Segment.build(registry.fields, segment.take(kept))
-    return Registry(registry.fields, segments)
+    return registry.with_segments(segments)
 
 
 def _without_guests(

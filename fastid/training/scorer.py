@@ -3,15 +3,15 @@
 import numpy as np
 
 from fastid.estimators.forest import Forest, grow_forest
-from fastid.score.evidence import COMMON, Evidence
-from fastid.score.rivals import odds_of
-from fastid.score.scorer import Scorer
-from fastid.score.weights import Weights
+from fastid.model.evidence import COMMON, Evidence
+from fastid.model.rivals import odds_of
+from fastid.model.scorer import Scorer
+from fastid.model.weights import Weights
 from fastid.threads import map_chunks
 from fastid.training.listwise import ListLoss, fit_linear
 from fastid.training.pairs import Lists
 from fastid.training.weights import WeightFit
-from fastid_ext.scoring import HOPELESS
+from fastid_ext.score.scoring import HOPELESS
 
 _FOLDS = 4
 _LEAST_OF_A_KIND = 20

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.schema.field import Role
-from fastid.schema.schema import Schema
-from fastid.score.evidence import COMMON, RARE, Evidence
-from fastid.score.sparse import SparseScorer
-from fastid.score.weights import N_STATES, SLOPED, Weights, couple_cells
+from fastid.fields.field import Role
+from fastid.fields.schema import Schema
+from fastid.model.evidence import COMMON, RARE, Evidence
+from fastid.model.sparse import SparseScorer
+from fastid.model.weights import N_STATES, SLOPED, Weights, couple_cells
 from fastid.training.listwise import ListLoss
 from fastid.training.pairs import Lists
 from fastid_ext.compare import Outcome
-from fastid_ext.sparseness import N_STEPS
+from fastid_ext.score.sparseness import N_STEPS
 
 _USUAL_SHARE = 0.98  # of the real queries are left to the forest
 _DOUBT_FACTOR, _EASY_LISTS = 30, 6000

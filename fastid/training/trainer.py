@@ -6,18 +6,19 @@ from functools import partial
 import numpy as np
 
 from fastid.events import notice, progress
-from fastid.schema.field import NAME_ROLES, Role
-from fastid.schema.names.letters import starting_counts
-from fastid.schema.reader import ID
-from fastid.schema.v1.name import nickname_families
-from fastid.score.evidence import Evidence, describer_for
-from fastid.score.learned import Learned
-from fastid.score.profile import MOST_DUPLICATED, Profile, survey
-from fastid.score.sparse import SparseScorer
-from fastid.score.weights import Weights, differs
+from fastid.fields.field import NAME_ROLES, Role
+from fastid.fields.names.letters import starting_counts
+from fastid.fields.records import ID
+from fastid.fields.v1.name import nickname_families
+from fastid.model.evidence import Evidence, describer_for
+from fastid.model.learned import Learned
+from fastid.model.profile import MOST_DUPLICATED, Profile, survey
+from fastid.model.searcher import Searcher
+from fastid.model.sparse import SparseScorer
+from fastid.model.weights import Weights, differs
+from fastid.profiles.relatives import juniors_of, twins_of
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
-from fastid.searcher import Searcher
 from fastid.store.registry import Registry
 from fastid.threads import map_chunks, spans
 from fastid.training.budget import choose_metric
@@ -27,12 +28,11 @@ from fastid.training.letters import fit_letters
 from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
 from fastid.training.pairs import Asked, LabelledPairs, Lists, ask_both, collect_lists
-from fastid.training.relatives import juniors_of, twins_of
 from fastid.training.scorer import fit_scorer, fit_weights
 from fastid.training.sparse import first_guess, fit_sparse
 from fastid.training.weights import count_weights, no_weights, with_fallbacks, with_priors
-from fastid_ext.features import nickname_keys
-from fastid_ext.records import Records
+from fastid_ext.score.features import nickname_keys
+from fastid_ext.text.records import Records
 
 MOST_QUERIES = 24_000
 

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastid.events import progress
-from fastid.schema.field import PERSONAL_ROLES
-from fastid.schema.noise import damage
-from fastid.schema.reader import ID
-from fastid.score.decision import estimate_stranger_share
-from fastid.score.evidence import Evidence
-from fastid.score.rivals import odds_of
-from fastid.score.weights import differs
+from fastid.fields.field import PERSONAL_ROLES
+from fastid.fields.noise import damage
+from fastid.fields.records import ID
+from fastid.model.decision import estimate_stranger_share
+from fastid.model.evidence import Evidence
+from fastid.model.rivals import odds_of
+from fastid.model.weights import differs
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
 from fastid.training.correction import correction_from
@@ -26,7 +26,7 @@ from fastid.training.neighbours import log_look_alikes
 from fastid.training.pairs import LabelledPairs, Lists, ask, collect_lists
 from fastid.training.trainer import MOST_QUERIES, Draft, Trainer
 from fastid_ext.compare import Outcome
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 _PROBES = 6000
 _LONE_PROBES = 15_000  # when no real queries will follow

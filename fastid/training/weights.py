@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.schema.schema import Schema
-from fastid.score.evidence import COMMON, N_OUTCOMES, Evidence
-from fastid.score.weights import N_STATES, SLOPED, Weights, couple_cells, n_couples
+from fastid.fields.schema import Schema
+from fastid.model.evidence import COMMON, N_OUTCOMES, Evidence
+from fastid.model.weights import N_STATES, SLOPED, Weights, couple_cells, n_couples
 from fastid.training.listwise import ListLoss, fit_linear
 from fastid.training.pairs import Lists
 from fastid_ext.compare import Outcome

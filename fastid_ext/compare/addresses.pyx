@@ -4,7 +4,7 @@ from fastid_ext.compare.comparison cimport CLOSE, NEAR, PARTS_AGREE, SAME_START,
 from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome
 from fastid_ext.compare.edits cimport by_edits, one_slip
 from fastid_ext.compare.likeness cimport MAX_WORDS, same_unspaced, split_words
-from fastid_ext.records cimport Text, same_text
+from fastid_ext.text.records cimport Text, same_text
 
 from fastid_ext.compare.words import TEXTS
 

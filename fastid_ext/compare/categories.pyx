@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from fastid_ext.compare.comparison cimport CLOSE, DIFFERENT, Comparison, Measures, Nicknames, Outcome
 from fastid_ext.compare.edits cimport one_slip, slip_kind
 from fastid_ext.compare.numbers cimport bins_apart, compare_quantities
-from fastid_ext.records cimport Text, hash_bytes, same_text
+from fastid_ext.text.records cimport Text, hash_bytes, same_text
 
 
 cdef double level(Text a, Text b, int cap) noexcept nogil:

@@ -3,7 +3,7 @@
 from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, SAME_START, SHORTENED, TOP_LEVEL, TWO_SLIPS
 from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome
 from fastid_ext.compare.edits cimport by_edits, common_prefix, common_suffix, edits_between, slip_kind
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 
 cdef Outcome describe(Text a, Text b, Nicknames known, Measures* out) noexcept nogil:

@@ -2,10 +2,10 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memchr, memset
 
-from fastid_ext.dictionary cimport Dictionary
-from fastid_ext.records cimport Text, same_text
-from fastid_ext.sketch cimport shared_bits
-from fastid_ext.values cimport MAX_VALUES, is_plain, split_values
+from fastid_ext.index.dictionary cimport Dictionary
+from fastid_ext.index.sketch cimport shared_bits
+from fastid_ext.text.records cimport Text, same_text
+from fastid_ext.text.values cimport MAX_VALUES, is_plain, split_values
 
 
 cdef enum:
@@ -18,7 +18,7 @@ cdef enum:
     N_BITS = 64 * BIT_WORDS - 16  # The last sixteen count those that are set.
 
 
-cdef extern from "sketch.h":
+cdef extern from "index/sketch.h":
     const uint32_t ANY_VALUE "SKETCH_ANY_VALUE"  # the signature of a cell that no one signature bounds
 
 

@@ -8,8 +8,8 @@ from fastid_ext.compare.comparison cimport START_OF_YEAR, TWO_SLIPS, YEAR_SLIP, 
 from fastid_ext.compare.comparison cimport Nicknames, Outcome
 from fastid_ext.compare.edits cimport MAX_WINDOWS, find_slips, one_slip, window_keys
 from fastid_ext.compare.numbers cimport leading_integer
-from fastid_ext.dictionary cimport Dictionary, find_code, whole_key
-from fastid_ext.records cimport Text, same_text
+from fastid_ext.index.dictionary cimport Dictionary, find_code, whole_key
+from fastid_ext.text.records cimport Text, same_text
 
 
 cdef double level(Text a, Text b, int cap) noexcept nogil:

@@ -3,9 +3,9 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport TOP_LEVEL, TRANSPOSED, Comparison, Describer, Outcome
-from fastid_ext.dictionary cimport Dictionary
-from fastid_ext.levenshtein cimport levenshtein_bytes
-from fastid_ext.records cimport Text
+from fastid_ext.index.dictionary cimport Dictionary
+from fastid_ext.text.levenshtein cimport levenshtein_bytes
+from fastid_ext.text.records cimport Text
 
 
 cdef enum:

@@ -8,9 +8,9 @@ Each such entry carries a print of the inside of its window.
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from fastid_ext.dictionary cimport Span, bucket_bounds, bucket_of, value_of
-from fastid_ext.records cimport hash_bytes, hash_step
-from fastid_ext.sketch cimport prefetch
+from fastid_ext.index.dictionary cimport Span, bucket_bounds, bucket_of, value_of
+from fastid_ext.index.sketch cimport prefetch
+from fastid_ext.text.records cimport hash_bytes, hash_step
 
 cdef enum:
     BATCH = 256

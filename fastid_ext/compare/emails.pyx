@@ -6,7 +6,7 @@ from fastid_ext.compare.comparison cimport DIFFERENT, SAME_START, SIMILAR, TOP_L
 from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome
 from fastid_ext.compare.edits cimport by_edits, edits_between, one_slip, slip_kind
 from fastid_ext.compare.likeness cimport jaro_winkler
-from fastid_ext.records cimport Text, same_text
+from fastid_ext.text.records cimport Text, same_text
 
 
 cdef inline Text before(Text text, uint8_t mark) noexcept nogil:

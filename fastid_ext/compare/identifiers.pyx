@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from fastid_ext.compare.comparison cimport DIFFERENT, NEAR, NEIGHBOURS_SWAPPED, PARTS_AGREE, TOP_LEVEL
 from fastid_ext.compare.comparison cimport TWO_SLIPS, Measures, Nicknames, Outcome
 from fastid_ext.compare.edits cimport by_edits, common_prefix, common_suffix, edits_between, slip_kind
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 cdef enum:
     LEAST_SHOWN = 3

@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport Nicknames
 from fastid_ext.compare.edits cimport common_prefix, edit_level, one_slip
-from fastid_ext.records cimport Text, hash_bytes, same_text, text_before
+from fastid_ext.text.records cimport Text, hash_bytes, same_text, text_before
 
 
 cdef enum:

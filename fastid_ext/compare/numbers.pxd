@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from fastid_ext.compare.comparison cimport CLOSE, DIFFERENT, FAINT, NEAR, TOP_LEVEL, Measures, Outcome
-from fastid_ext.records cimport Text, same_text
+from fastid_ext.text.records cimport Text, same_text
 
 
 cdef inline int64_t leading_integer(Text text) noexcept nogil:

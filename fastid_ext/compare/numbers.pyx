@@ -3,8 +3,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport Comparison, Nicknames
-from fastid_ext.dictionary cimport Dictionary, add_filed_under
-from fastid_ext.records cimport hash_step
+from fastid_ext.index.dictionary cimport Dictionary, add_filed_under
+from fastid_ext.text.records cimport hash_step
 
 
 cdef double level(Text a, Text b, int cap) noexcept nogil:

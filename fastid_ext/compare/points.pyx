@@ -10,8 +10,8 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from fastid_ext.compare.comparison cimport CLOSE, DIFFERENT, FAINT, NEAR, TOP_LEVEL, Comparison, Measures
 from fastid_ext.compare.comparison cimport Nicknames, Outcome
 from fastid_ext.compare.numbers cimport leading_integer
-from fastid_ext.dictionary cimport Dictionary, add_filed_under
-from fastid_ext.records cimport Text, hash_step, same_text
+from fastid_ext.index.dictionary cimport Dictionary, add_filed_under
+from fastid_ext.text.records cimport Text, hash_step, same_text
 
 cdef enum:
     RADIUS_M = 6371000

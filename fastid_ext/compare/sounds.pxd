@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t
 
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 
 cdef enum:

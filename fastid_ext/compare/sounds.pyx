@@ -6,9 +6,8 @@ Many scripts write few vowels, or add some, so the consonants count on their own
 from libc.stdint cimport uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport BIT_WORDS, DIFFERENT, FAINT, N_BITS, SIMILAR, TOP_LEVEL, Comparison
-from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, level_by_bits, spread_bits
-from fastid_ext.compare.comparison cimport Rules
-from fastid_ext.records cimport hash_step
+from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, level_by_bits, spread_bits, Rules
+from fastid_ext.text.records cimport hash_step
 
 # Spellings of one sound, by first letter and then the longest first. C is the sound of "ch".
 cdef bytes SPELLINGS = (

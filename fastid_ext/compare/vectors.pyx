@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from fastid_ext.compare.comparison cimport TOP_LEVEL, Comparison, Measures, Nicknames, Outcome
 from fastid_ext.compare.numbers cimport compare_quantities
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 
 cdef inline double euclid(Text a, Text b) noexcept nogil:

@@ -6,7 +6,7 @@ from fastid_ext.compare.comparison cimport WORDS_ALIKE, WORDS_WITHIN, Measures, 
 from fastid_ext.compare.edits cimport by_edits, common_prefix, common_suffix, edits_between, slip_kind
 from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, Overlap, jaro_winkler, relation, same_unspaced
 from fastid_ext.compare.likeness cimport word_overlap
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 
 cdef Outcome compare_words(Text a, Text b, bint is_name, Nicknames known, Measures* out) noexcept nogil:

@@ -16,7 +16,7 @@ from bench.papers.profiles import CATEGORIES, COLUMNS, NUMBERS, STRINGS, Profile
 from bench.papers.tradeoff import Tradeoff
 from fastid.search.metric import Limits
 from fastid.search.prototypes import with_prototypes
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 from tests.invented import write_sample
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 4000, 2000, 300

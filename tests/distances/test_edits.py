@@ -17,9 +17,9 @@ from rapidfuzz.distance import Levenshtein
 
 from fastid.distances import _edits, cdist, distance, paired
 from fastid.errors import InputError
-from fastid_ext.cdist import Columns
-from fastid_ext.codepoints import CodePoints
-from fastid_ext.paired import edits_of_pairs
+from fastid_ext.compare.paired import edits_of_pairs
+from fastid_ext.text.cdist import Columns
+from fastid_ext.text.codepoints import CodePoints
 from tests.reference import edit_distance
 
 FAR = 2**31 - 1

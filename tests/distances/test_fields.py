@@ -12,7 +12,7 @@ import pytest
 
 from fastid.distances import _pairs, cdist, distance, mahalanobis, paired
 from fastid.errors import InputError
-from fastid.schema.kinds import KINDS, VERSIONS
+from fastid.fields.kinds import KINDS, VERSIONS
 from tests import reference
 
 FAR = 2**31 - 1

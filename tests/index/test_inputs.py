@@ -19,7 +19,7 @@ import xlsxwriter
 import fastid
 from fastid import InputError, StoreError
 from fastid.events import listen
-from fastid.score import modelfile
+from fastid.model import modelfile
 from fastid.tables import write_table
 from tests.command import rows_of, run
 

@@ -5,8 +5,8 @@ import pytest
 
 import fastid
 from fastid.index.searching import searcher_for
+from fastid.model.explain import reasons
 from fastid.sample import make_sample
-from fastid.score.explain import reasons
 from fastid.training.neighbours import log_look_alikes
 from fastid_ext.compare import Outcome
 

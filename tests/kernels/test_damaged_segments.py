@@ -9,16 +9,16 @@ import random
 import numpy as np
 import pytest
 
-from fastid.schema.kinds import KINDS
-from fastid.schema.names.letters import starting_counts
-from fastid.score.evidence import describer_for
+from fastid.fields.kinds import KINDS
+from fastid.fields.names.letters import starting_counts
+from fastid.model.evidence import describer_for
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import with_prototypes
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid_ext import cpu
-from fastid_ext.search import ENGINES
+from fastid_ext.search.engines import ENGINES
 from tests.invented import damaged, packed, people, random_metric
 from tests.variants import on_cpu
 
@@ -67,5 +67,5 @@ def test_damaged_arrays_are_refused_or_searched_safely(seed):
                 assert ((found.places[:, 1] >= 0) & (found.places[:, 1] < segment.n_rows)).all()
         counts, rows = registry.count(found.records, words=True), np.arange(len(found.records))
         describer.describe(queries, found.query_rows, found.records, rows, counts, counts, 1.0)
-        assert (segment.find(-2, queries.take(range(4), [width - 2]))[1] < segment.n_rows).all()
+        assert (registry.find(-2, queries.take(range(4), [width - 2]))[1] < segment.n_rows).all()
     assert n_searched > 10

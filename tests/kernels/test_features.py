@@ -9,8 +9,8 @@ import pytest
 from rapidfuzz.distance import OSA, JaroWinkler, Levenshtein, Prefix
 
 from fastid_ext.compare import Outcome
-from fastid_ext.features import PairDescriber, nickname_keys
-from fastid_ext.rivals import rank_lists
+from fastid_ext.score.features import PairDescriber, nickname_keys
+from fastid_ext.score.rivals import rank_lists
 from tests import reference
 from tests.invented import KINDS, cluster, damaged, packed, people
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fastid_ext.files import holds
+from fastid_ext.index.files import holds
 
 CONTENT = bytes(range(32))
 

@@ -8,7 +8,7 @@ import pytest
 
 from fastid.search.metric import Metric, bases
 from fastid_ext.compare import CATEGORIES, VECTORS, Level
-from fastid_ext.segment import make_sketches
+from fastid_ext.index.segment import make_sketches
 from tests import reference
 from tests.invented import KINDS, cluster, fields_of, packed, people, random_metric
 

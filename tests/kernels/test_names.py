@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from fastid.schema.kinds import KINDS
-from fastid.schema.names.letters import guessed_counts, learn_letters, starting_counts, tables_of
-from fastid.schema.roles import with_roles
-from fastid.schema.schema import Schema
-from fastid.score.evidence import describer_for
+from fastid.fields.kinds import KINDS
+from fastid.fields.names.letters import guessed_counts, learn_letters, starting_counts, tables_of
+from fastid.fields.schema import Schema
+from fastid.model.evidence import describer_for
+from fastid.profiles.roles import with_roles
 from fastid_ext.compare import Outcome
-from fastid_ext.letters import SYMBOLS
+from fastid_ext.text.letters import SYMBOLS
 from tests.invented import packed
 
 FIELDS = Schema(with_roles([KINDS["name"](f"{part}_name") for part in ("first", "middle", "last")]))

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import fastid
+from fastid.api.model import learned_of
 from fastid.index.lookup import identify, reader_for
 from fastid.index.searching import searcher_for
-from fastid.model import learned_of
-from fastid.score.decision import Decision
-from fastid.score.rivals import STATUSES
+from fastid.model.decision import Decision
+from fastid.model.rivals import STATUSES
 from fastid.search.exact import Retriever
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 from tests import plain_pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,10 +7,10 @@ import string
 import pyarrow as pa
 import pytest
 
-from fastid.schema.cleaning import symbol_table
-from fastid.schema.kinds import KINDS
-from fastid_ext.records import Records
-from fastid_ext.tidy import Tidier
+from fastid.fields.cleaning import symbol_table
+from fastid.fields.kinds import KINDS
+from fastid_ext.text.records import Records
+from fastid_ext.text.tidy import Tidier
 
 PIECES = [
     *"Street street st north n a ab ac b unknown not given NULL null 0 00 12 12.0 .0 1.00 x0".split(),

@@ -5,7 +5,7 @@ import pytest
 
 import fastid
 from fastid.index.searching import searcher_for
-from fastid.schema.reader import Reader
+from fastid.mapping.reader import Reader
 from fastid.training.correction import correction_from
 from tests.command import rows_of
 

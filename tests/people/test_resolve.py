@@ -8,10 +8,10 @@ import pytest
 
 import fastid
 from fastid import InputError
+from fastid.model.profile import survey
 from fastid.people.labels import own_labels
 from fastid.people.reviewing import waiting
 from fastid.sample import make_sample
-from fastid.score.profile import survey
 from fastid.tables import read_table, write_table
 from tests.command import rows_of, run
 from tests.people.kit import ANN, BOB, foreign, pairwise_f1, persons, queue

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastid.people import scores
-from fastid_ext.records import Records
+from fastid_ext.text.records import Records
 
 
 @pytest.mark.parametrize("at_once", [1, 4096])

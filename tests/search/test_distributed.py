@@ -13,9 +13,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastid
+from fastid.cluster import searching as distributed
+from fastid.fields.records import ENTITY
 from fastid.index import batch
-from fastid.schema.reader import ENTITY
-from fastid.search import distributed
 from fastid.store import folder
 from fastid.tables import read_table
 

@@ -16,7 +16,7 @@ from fastid.search.prototypes import retriever_for, with_prototypes
 from fastid.store.segment import Segment
 from fastid.threads import map_chunks, spans
 from fastid_ext import cpu
-from fastid_ext.search import ENGINES
+from fastid_ext.search.engines import ENGINES
 from tests import reference
 from tests.invented import (
     KINDS,

@@ -15,8 +15,8 @@ from fastid.search.metric import Limits
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.tables.source import Input
-from fastid_ext.hashing import nearest_rows
-from fastid_ext.records import Records
+from fastid_ext.search.hashing import nearest_rows
+from fastid_ext.text.records import Records
 
 
 @pytest.fixture(scope="module")

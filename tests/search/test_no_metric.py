@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import fastid
-from fastid.schema.field import Field
-from fastid.schema.schema import Schema
-from fastid.schema.text import TextField
+from fastid.fields.field import Field
+from fastid.fields.schema import Schema
+from fastid.fields.text import TextField
 from fastid.search.metric import Limits, Metric
 from fastid.store.segment import Segment
 from tests.invented import packed, retriever_of
@@ -23,7 +23,7 @@ SOURCE = """
 from libc.stdint cimport uint32_t
 
 from fastid_ext.compare.comparison cimport TOP_LEVEL, Comparison
-from fastid_ext.records cimport Text
+from fastid_ext.text.records cimport Text
 
 
 cdef double level(Text a, Text b, int cap) noexcept nogil:
@@ -42,7 +42,8 @@ BUILD = """
 from Cython.Build import cythonize
 from setuptools import setup
 
-setup(ext_modules=cythonize("squares.pyx", include_path=[{!r}], language_level=3))
+setup(ext_modules=cythonize("squares.pyx", include_path=[{0!r}], language_level=3),
+      include_dirs=[{0!r} + "/fastid_ext"])
 """
 
 

@@ -5,14 +5,14 @@ from random import Random
 import numpy as np
 import pytest
 
-from fastid.schema.text import TextField
-from fastid.schema.v1.name import NameField
-from fastid.schema.vector import VectorField
+from fastid.fields.text import TextField
+from fastid.fields.v1.name import NameField
+from fastid.fields.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes, with_prototypes_if_they_pay
 from fastid.store.segment import Segment
-from fastid_ext.prototypes import distances_to
-from fastid_ext.records import Records
+from fastid_ext.search.prototypes import distances_to
+from fastid_ext.text.records import Records
 from tests.invented import retriever_of, schema_of
 
 LINEAR = np.append(np.arange(15) / 14, [2 / 14, 1])

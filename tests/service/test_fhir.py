@@ -12,10 +12,10 @@ from fhirpy import SyncFHIRClient
 from fhirpy.base.exceptions import OperationOutcome
 
 import fastid
+from fastid.fields.field import Role
+from fastid.fields.kinds import KINDS
+from fastid.fields.schema import Schema
 from fastid.people.deciding import find_records
-from fastid.schema.field import Role
-from fastid.schema.kinds import KINDS
-from fastid.schema.schema import Schema
 from fastid.service.elements import patient_at, record_of
 from fastid.tables import read_table
 from fastid.tables.patients import patient_values

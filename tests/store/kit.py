@@ -13,7 +13,7 @@ from functools import cache
 import pytest
 
 import fastid
-from fastid.index.index import CODEC
+from fastid.api.index import CODEC
 from fastid.sample import make_sample
 from fastid.store import disk, folder, merging
 
@@ -59,7 +59,7 @@ def _unpacked(content):
 
 def unpack_once(patch):
     """Equal bytes give the same model, which is most of what opening a tiny index costs."""
-    patch.setattr("fastid.index.index.CODEC", CODEC._replace(unpack=lambda content, name: _unpacked(content)))
+    patch.setattr("fastid.api.index.CODEC", CODEC._replace(unpack=lambda content, name: _unpacked(content)))
 
 
 def contents(index):

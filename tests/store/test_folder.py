@@ -15,7 +15,7 @@ import pytest
 import fastid
 from fastid import InputError, StoreError
 from fastid.index import building
-from fastid.score import modelfile
+from fastid.model import modelfile
 from fastid.store import faults, loading
 from fastid.store.segment import Segment
 from tests.store.kit import build, contents, people, shrink_tiers

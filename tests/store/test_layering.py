@@ -17,4 +17,4 @@ def test_the_store_imports_nothing_from_above():
             elif isinstance(node, ast.ImportFrom):
                 names.update(f"{node.module}.{alias.name}" for alias in node.names)
     parts = {name.split(".")[1] for name in names if name.startswith("fastid.")}
-    assert "schema" in parts and not parts & ABOVE
+    assert "fields" in parts and not parts & ABOVE

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.schema.pairing import align
-from fastid.schema.v1.fullnames import split_name
+from fastid.fields.pairing import align
+from fastid.fields.v1.fullnames import split_name
 from fastid.tables import check_unique, ids, read_table, row_ids
 from fastid.tables.columns import column_key
 

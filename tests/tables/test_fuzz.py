@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.schema.dates import date_share, infer_order, parse_date
-from fastid.schema.v1.fullnames import split_name
+from fastid.fields.dates import date_share, infer_order, parse_date
+from fastid.fields.v1.fullnames import split_name
 from fastid.tables import ReadOptions, delimited, read_table, streams, write_table
 
 N_EXAMPLES = int(os.environ.get("FASTID_FUZZ", "0"))

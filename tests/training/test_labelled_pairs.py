@@ -6,7 +6,8 @@ import pytest
 import fastid
 from fastid import InputError
 from fastid.events import listen
-from fastid.schema.reader import ENTITY, ID, Reader
+from fastid.fields.records import ENTITY, ID
+from fastid.mapping.reader import Reader
 from fastid.training.pairfile import read_pairs
 
 QUERY_IDS, REGISTRY_IDS = ["q5", "q2", "q5"], ["r9", "r1", "r3"]

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 import fastid
+from fastid.api.model import pack_model
 from fastid.evaluation import evaluate
-from fastid.model import pack_model
 from fastid.sample import make_sample
 from fastid.search.exact import Retriever
 

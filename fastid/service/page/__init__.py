@@ -4,7 +4,7 @@ from asyncio import to_thread
 from importlib.resources import files
 from typing import Any
 
-from fastid.index.index import Index, snapshot_of, store_of
+from fastid.api.index import Index, snapshot_of, store_of
 from fastid.people.reviewing import waiting
 from fastid.service.api import explanation
 from fastid.service.web import Access, Request, Route

@@ -1,0 +1,1 @@
+"""What users import: `Index`, `Model`, `train`, `dedupe` and `evaluate`."""

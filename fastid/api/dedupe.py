@@ -1,0 +1,126 @@
+"""The public `dedupe`: reads tables and their labels, and writes a cluster for each row."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.api.model import Model, learned_of
+from fastid.errors import InputError
+from fastid.events import progress, warn
+from fastid.people.barriers import Barriers
+from fastid.people.clustering import by_model, cluster
+from fastid.people.groups import given_clusters, joined
+from fastid.people.learning import Supervision, by_the_table, read_and_learn
+from fastid.people.pool import Pool
+from fastid.people.rules import Asked, Names, Orders, bounds_of, wordings
+from fastid.people.sources import Sources, Stacked, sources_of, stack
+from fastid.report.clusters import Findings
+from fastid.store.ledger import Rules
+from fastid.tables import Source
+from fastid.tables.arrays import as_arrow
+from fastid.tables.columns import listed
+from fastid.tables.marks import refuse_marked
+from fastid.tables.source import Input, Reading
+from fastid.training.inputs import TrainingInputs
+from fastid.training.recipe import Settings
+
+_WEAK_CONFIDENCE = 0.9
+
+
+def dedupe(
+    table: Source | Sequence[Source] | Mapping[str, Source],
+    *,
+    train: Source | Sequence[Source] | None = None,
+    model: Model | str | os.PathLike[str] | None = None,
+    must_agree: Names = None,
+    one_per: Names = None,
+    in_order: Orders = None,
+    explain: bool = False,
+    review: str | os.PathLike[str] | None = None,
+    report: str | os.PathLike[str] | None = None,
+    fields: Mapping[str, str] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> pa.Table:
+    """Find the records of one person. Gives `id`, `cluster_id` and `probability` for each row, in order.
+
+    `cluster_id` is the id of the cluster's first record, and `probability` is that the record belongs where
+    it was put. `table` may be a list of tables, or a dict of them by source. `train` holds records with an
+    `entity` column, or pairs of ids marked in a column `same`; with neither it nor `model`, the table alone
+    is learned from. The rules are those of `Index.resolve`. `explain` adds the reasons; `review` and `report`
+    name files to write: the doubtful pairs, and a page that shows how it went.
+    """
+    settings = Settings(seed=seed, threads=threads)
+    if model is not None and (train is not None or fields):
+        raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
+    if review is not None:
+        refuse_marked(review)
+    learned = None if model is None else learned_of(model)
+    progress("Reading")
+    sources = sources_of(table, reading)
+    first = next(iter(sources.values()))
+    inputs = TrainingInputs(Input.several(train, reading, "the labelled records"), None, first.reading)
+    if not any(len(source.whole()) for source in sources.values()):
+        return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
+    if learned:
+        rows, supervision = stack(sources, learned.fields, threads, chosen=False), Supervision(learned)
+    else:
+        rows, supervision = read_and_learn(sources, inputs, fields, settings)
+    rules = _rules(Asked(must_agree, one_per, in_order), rows, sources)
+    pool = _pool(rows, supervision, rules, threads)
+    method = (
+        by_model(supervision.learned, pool)
+        if supervision.learned
+        else by_the_table(pool, supervision.marks, seed)
+    )
+    clustering = cluster(pool, method)
+    # Without names or other words, learning from the table alone can be confidently wrong.
+    blind = not supervision.learned and not any(field.is_words for field in rows.fields)
+    if blind or clustering.probabilities.mean() < _WEAK_CONFIDENCE:
+        warn(
+            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
+            "a name or a date of birth, would help, and so would labels (--train)."
+        )
+    result = _result(rows.ids, clustering.clusters, clustering.probabilities)
+    findings = Findings(rows, pool, clustering, method)
+    if review is not None:
+        findings.write_review(review, verbatim=reading.get("verbatim", False))
+    if report is not None:
+        findings.write_report(report, [source.name for source in sources.values()], wordings(rules))
+    return findings.explained(result) if explain else result
+
+
+def _rules(asked: Asked, rows: Stacked, sources: Sources) -> Rules:
+    rules = asked.added_to(Rules(), rows.fields, rows.raw.column_names)
+    for name in rules.one_per:
+        # The ids of a lone table may name their sources already, as those of an index's export do.
+        if name not in sources and not any(key.startswith(f"{name}:") for key in rows.ids.to_pylist()):
+            named = listed([name for name in sources if name]) or "not named, as there is one table"
+            raise InputError(f"A rule names the source {name!r}, but the sources are {named}. Correct it.")
+    return rules
+
+
+def _pool(rows: Stacked, supervision: Supervision, rules: Rules, threads: int | None) -> Pool:
+    prior, (left, right) = joined(given_clusters(rows.records), supervision.together), supervision.apart
+    if len(clashes := np.flatnonzero(prior[left] == prior[right])):
+        warn(
+            f"The records in rows {left[clashes[0]] + 1:,} and {right[clashes[0]] + 1:,} are marked as "
+            "different, but share an entity or are joined by other marks. They stay together, as do all "
+            f"{len(clashes):,} such pairs. Correct the marks or the entities."
+        )
+    bounds = bounds_of(rules, rows.fields, rows.records, rows.raw) if any(rules) else None
+    if bounds is not None and len(broken := np.argwhere(bounds.broken(prior))):
+        raise InputError(
+            f"The record in row {broken[0, 0] + 1:,} is tied to another by its entity or by marks, against "
+            f"the rule that {wordings(rules)[broken[0, 1]]}. Correct the records or the marks."
+        )
+    return Pool(rows.fields, rows.records, prior, Barriers(supervision.apart, bounds), threads)
+
+
+def _result(ids: pa.Array, clusters: np.ndarray, probabilities: np.ndarray) -> pa.Table:
+    columns = [ids, ids.take(as_arrow(clusters)), as_arrow(probabilities)]
+    return pa.Table.from_arrays(columns, names=["id", "cluster_id", "probability"])

@@ -1,0 +1,219 @@
+"""What every kind of field provides. A new kind subclasses `Field` and is listed in `kinds.KINDS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from enum import StrEnum
+from functools import cached_property
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from fastid.fields.cleaning import as_records, distinct_cells, fold, fold_column, replaced
+from fastid.fields.pairing import Recipe
+from fastid.fields.titles import words_of
+from fastid.tables.lists import spaced
+from fastid_ext.compare import Comparison, Outcome
+from fastid_ext.text.records import Records
+from fastid_ext.text.tidy import PlainCells, Tidier
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SYLLABLES = b"al an ber cor da el fin gar ho is jo kel lo mar ne os pe ri son ta ul vi wen".split()
+
+
+SLIPS = {
+    Outcome.SLIP: "one slip apart",
+    Outcome.NEIGHBOURS_SWAPPED: "two characters swapped",
+    Outcome.TWO_SLIPS: "two slips apart",
+}
+
+
+def by_outcome(**figures: float) -> Mapping[Outcome, float]:
+    return {Outcome[name]: figure for name, figure in figures.items()}
+
+
+def weighing_as(**fallbacks: Outcome) -> Mapping[Outcome, Outcome]:
+    return {Outcome[name]: fallback for name, fallback in fallbacks.items()}
+
+
+class Role(StrEnum):
+    """What a field says of a person, whatever its title."""
+
+    GIVEN_NAME = "given name"
+    MIDDLE_NAME = "middle name"
+    FAMILY_NAME = "family name"
+    FULL_NAME = "full name"
+    OTHER_NAME = "other name"
+    BIRTH = "birth"
+    HOUSEHOLD = "household"
+    IDENTIFIER = "identifier"
+    NONE = "none"
+
+
+PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME
+NAME_ROLES = frozenset([*PART_ROLES, Role.FULL_NAME, Role.OTHER_NAME])
+PERSONAL_ROLES = NAME_ROLES | {Role.BIRTH}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some filled cells of one column, as given. `same` holds pairs of cells known to be of one person."""
+
+    column: str
+    values: Sequence[str]
+    same: Iterable[tuple[str, str]] = ()
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return words_of(self.column)
+
+    @cached_property
+    def thinned(self) -> Sample:
+        """With a few hundred of the values."""
+        return Sample(
+            self.column,
+            self.values[:: len(self.values) // 300 + 1] if len(self.values) > 300 else self.values,
+        )
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """The share of the values that pass `test`, judged on a few hundred."""
+        values = self.thinned.values
+        return sum(bool(test(value)) for value in values) / max(len(values), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One field's rules. Its attributes are saved with the model: JSON values or arrays.
+
+    `columns` are those that it was made from, and `declared` says that the user chose its kind. `fillers` are
+    cleaned values that count as missing: see `Schema.filled_together`.
+    """
+
+    name: str
+    _: KW_ONLY
+    columns: tuple[str, ...] = ()
+    role: Role = Role.NONE
+    declared: bool = False
+    fillers: tuple[str, ...] = ()
+
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1  # of its cleaning and outcomes. A released one never changes.
+    comparison: ClassVar[Comparison]
+    outcomes: ClassVar[Mapping[Outcome, str]]  # in a clerk's words, but for missing, the same and different
+    mistakes: ClassVar[Mapping[Outcome, float]]  # a first guess at how often one person's records differ so
+    fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
+    priors: ClassVar[Mapping[Outcome, float]] = {}  # or its log-odds until training shows otherwise
+    tidier: ClassVar[Tidier]
+    n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
+    refines: ClassVar[tuple[str, ...]] = ()  # the kinds that version 1 took such a column for
+    is_words: ClassVar[bool] = False
+    counts_values: ClassVar[bool] = False  # to see whether it `suits`, for which a few hundred are too few
+
+    @property
+    def derived(self) -> bool:
+        """Whether it is made from other fields, and from no column."""
+        return False
+
+    @classmethod
+    def values_in(cls, text: str) -> list[str]:
+        """The values of a cell, as written."""
+        return [spaced(text)]
+
+    @classmethod
+    def suits(cls, sample: Sample) -> bool:
+        """Whether a column that no earlier kind took is of this kind."""
+        return True
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self:
+        return cls(sample.column)
+
+    @classmethod
+    def parts_among(cls, titles: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """The columns that make one value of this kind together, by a name for their field."""
+        return {}
+
+    def recipe(self, titles: Sequence[str], alone: bool) -> Recipe | None:
+        """How columns with other titles give this field. `alone` says that no other field is of its kind."""
+        return None
+
+    def usual_role(self) -> Role:
+        return Role.NONE
+
+    def clean(self, text: str) -> bytes:
+        """The form in which a cell is compared; empty if it is missing."""
+        return self.tidier.one(fold(text).encode())
+
+    def plain_cells(self) -> PlainCells | None:
+        """The cells for which a kernel gives what `clean` does. It only saves time."""
+        return None
+
+    def clean_column(self, column: pa.ChunkedArray) -> Records:
+        """What `clean` gives for every cell."""
+        return self.tidier.column(fold_column(column))
+
+    def finding(self, outcome: Outcome, gap: float) -> str:
+        """What a comparison found, in a clerk's words."""
+        return self.outcomes.get(outcome) or {Outcome.SAME: "the same"}.get(outcome, outcome.name.lower())
+
+    def chances(self) -> Mapping[Outcome, float]:
+        return self.mistakes
+
+    def spoil_cell(self, cell: bytes, mistake: Outcome, rng: Random) -> bytes:
+        return self.spoil(cell, mistake, rng)
+
+    def spoil(self, value: bytes, mistake: Outcome, rng: Random) -> bytes:
+        """A cleaned value with one of the kind's `mistakes`, other than being another value."""
+        value = self.mistype(value, rng)
+        return self.mistype(value, rng) if mistake == Outcome.TWO_SLIPS and value else value
+
+    def mistype(self, value: bytes, rng: Random) -> bytes:
+        """A cleaned value with one small mistake in it, for learning without labels."""
+        at, choice = rng.randrange(len(value)), rng.random()
+        wrong = bytes([rng.choice(b"0123456789" if value[at : at + 1].isdigit() else b"aeioubcdghklmnprsty")])
+        if choice < 0.2 and at:
+            return value[: at - 1] + value[at : at + 1] + value[at - 1 : at] + value[at + 1 :]
+        if choice < 0.4 and len(value) > 1:
+            return value[:at] + value[at + 1 :]
+        return value[:at] + wrong + value[at + (choice > 0.55) :]
+
+    def years_away(self, value: bytes, other: bytes, n_years: int) -> bytes:
+        """The value that a parent or child might have, who is like `other` in what is left to chance."""
+        return value
+
+    def relatives_code(self, value: bytes, other: bytes, rng: Random) -> bytes:
+        """The code that a relative might have instead of `value`. `other` is a stranger's."""
+        return other
+
+    def invent(self, rng: Random) -> bytes:
+        """A cleaned value that is nobody's, to learn from when there are too few records."""
+        return b"".join(rng.choice(_SYLLABLES) for _ in range(rng.randint(2, 3)))
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that rebuild this field."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+class ParsedField(Field):
+    """A kind whose `clean` is Python code, run once for each distinct cell of a column."""
+
+    def clean_column(self, column: pa.ChunkedArray) -> Records:
+        cleaned, rows, cells = self._plain_part(column)
+        return replaced(cleaned, rows, cells, self.clean)
+
+    def cells_to_parse(self, column: pa.ChunkedArray) -> list[str]:
+        """The distinct cells that are not plain."""
+        _, rows, cells = self._plain_part(column)
+        return distinct_cells(cells.take(rows))[0]
+
+    def _plain_part(self, column: pa.ChunkedArray) -> tuple[Records, np.ndarray, Records]:
+        """The plain cells cleaned, the rows of the others, and all as given."""
+        cells, plain = as_records(column), self.plain_cells()
+        if plain is None:
+            return cells, np.arange(len(cells)), cells
+        cleaned = plain.column(cells)
+        return cleaned, np.flatnonzero(np.diff(cleaned.offsets) == 0), cells

@@ -1,0 +1,130 @@
+"""A telephone number, without what depends on where it is dialled from."""
+
+import re
+import string
+from random import Random
+
+import numpy as np
+
+from fastid.fields.bytewise import holding, rearranged, symbols_at
+from fastid.fields.cleaning import fold, fold_value, symbol_table
+from fastid.fields.code import digit_share
+from fastid.fields.field import SLIPS, Role, Sample, by_outcome, weighing_as
+from fastid.fields.placeholders import NO_NUMBER
+from fastid.fields.several import OR, TidiedValues
+from fastid.fields.titles import Titles
+from fastid.fields.v1.code import as_digits
+from fastid_ext.compare import CODES, Outcome
+from fastid_ext.text.records import Records
+from fastid_ext.text.tidy import PlainCells, Tidier
+
+_TITLES = Titles(
+    "tel tlf tfn ph mob cell cel fax gsm handy movil portable msisdn whatsapp landline puh sdt",
+    "phone telef telno mobil celular cellul telemovel rufnummer festnetz puhelin telepon contactn "
+    "電話 电话 手机 携帯 전화 휴대폰 هاتف טלפון โทร",
+)
+_LEAST_DIGITS, _MOST_DIGITS = 7, 15
+# Whatever stands before the last ten digits is a prefix, such as the 1 of America or the 8 of Russia, or a
+# country's code that lost its plus. The few national numbers of eleven lose a digit, but always the same one.
+_KEPT_DIGITS = 10
+_LOOKS_DIALLED = re.compile(
+    r"\+\d[\d ().-]{7,}|\(\d{2,5}\)[\d .-]{6,}|(1[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}|0\d([ .]\d\d){4}"
+)
+_EXTENSION = re.compile(
+    r"(?<=\d)\W{0,3}(?:x|ex|ext[a-z]{0,6}|poste|durchwahl|dw|app|int[a-z]{0,4}|ramal|anexo|dob|wew|toestel|#)"
+    r"\W{0,3}\d{1,6}(?![ .-]?\d)",
+    re.IGNORECASE,
+)
+_IRREGULAR = re.compile(r"[^0-9 ().-]|\.00\s*$")
+_NO_DIGITS = re.compile(r"[^\d+]+")
+_DIGITS = Tidier(symbol_table(dropped=string.punctuation + string.whitespace), numerals=True)
+
+
+class PhoneField(TidiedValues):
+    kind = "phone"
+    refines = ("code",)
+    comparison = CODES
+    outcomes = SLIPS | {
+        Outcome.NEIGHBOURS_SWAPPED: "two digits swapped",
+        Outcome.SHORTENED: "one is part of the other, as without an area code",
+        Outcome.SAME_START: "only the start is the same",
+        Outcome.FAINT: "only the first digits are the same",
+    }
+    fallbacks = weighing_as(SHORTENED=Outcome.SLIP)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, SHORTENED=0.005, DIFFERENT=0.12)
+    separators = re.compile(rf"[;|\n]|{OR}|(?<=\d\d)\s(?=\+)")
+    hints = re.compile(r"[^0-9 ().-]|^(?:\D*+\d){16}")
+    unusual = bytes(set(range(128)) - set(b"0123456789 ().-"))
+    tidier = Tidier(
+        symbol_table(dropped=" ()-"),
+        absent=[*NO_NUMBER, "5555551212", "5551212", "1231231234"],
+        unpadded=True,
+    )
+
+    @classmethod
+    def split(cls, text: str) -> list[str]:
+        parts = cls.separators.split(_EXTENSION.sub(" ", fold(text).replace(";ext=", "x")))
+        numbers = [number for part in parts for number in _between_marks(part)]
+        return [each for number in numbers for each in _between_spaces(number)]
+
+    @classmethod
+    def suits(cls, sample: Sample) -> bool:
+        if sample.column in _TITLES:
+            return sample.share(lambda value: digit_share(value) > 0.4 and len(value) >= 6) >= 0.6
+        return sample.share(_LOOKS_DIALLED.fullmatch) >= 0.6
+
+    def usual_role(self) -> Role:
+        return Role.HOUSEHOLD
+
+    def plain_cells(self) -> PlainCells:
+        first, rest = "123456789", "0123456789 ()-"
+        shapes = [first, rest], ["(0", first, rest], ["(", "0", first, rest]
+        return PlainCells(shapes, [self.tidier], sizes=range(1, _KEPT_DIGITS + 1))
+
+    def clean_value(self, text: str) -> bytes:
+        if _IRREGULAR.search(text):
+            text = _NO_DIGITS.sub("", as_digits(fold_value(text).removesuffix(".0")))
+            text = "00" + text[1:] if text.startswith("+") else text
+        digits = _DIGITS.one(text.encode())
+        if len(digits) > _KEPT_DIGITS - 1 and (
+            digits[:2] == b"00" or (digits[:3] == b"011" and len(digits) > 12)
+        ):
+            digits = as_digits("+" + digits[2 + (digits[1] == ord("1")) :].decode()).lstrip("+").encode()
+        return self.tidier.one(digits[-_KEPT_DIGITS:])
+
+    def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
+        digits = _DIGITS.column(cells)
+        sizes = np.diff(digits.offsets)
+        abroad = (symbols_at(digits, 0) == ord("0")) & ((symbols_at(digits, 1) == ord("0")) | (sizes > 12))
+        if sizes.max(initial=0) > _KEPT_DIGITS:
+            digits = rearranged(digits, [digits.offsets[1:] - np.minimum(sizes, _KEPT_DIGITS)], [1])
+        return self.tidier.column(digits), abroad | (sizes >= _MOST_DIGITS) | holding(cells, b".00")
+
+    def spoil(self, value: bytes, mistake: Outcome, rng: Random) -> bytes:
+        return value[-_LEAST_DIGITS:] if mistake == Outcome.SHORTENED else super().spoil(value, mistake, rng)
+
+    def invent(self, rng: Random) -> bytes:
+        return b"%d" % rng.randrange(10**9, 10**10)
+
+
+def _between_marks(text: str) -> list[str]:
+    is_from_spreadsheet = "e+" in text.lower() or text.rstrip().endswith((",0", ",00"))
+    return [text] if is_from_spreadsheet else _whole(re.split(r"[,/]", text))
+
+
+def _between_spaces(text: str) -> list[str]:
+    if sum(map(str.isdigit, text)) <= _MOST_DIGITS + 2 * text.lstrip().startswith("0"):
+        return [text]
+    return _whole(text.split(), _KEPT_DIGITS - 1)
+
+
+def _whole(pieces: list[str], least: int = _LEAST_DIGITS) -> list[str]:
+    """Joins each piece of fewer than `least` digits to the next, since "030/1234567" is one number."""
+    numbers, start, n_digits = [], 0, 0
+    for end, piece in enumerate(pieces, 1):
+        if (n_digits := n_digits + sum(map(str.isdigit, piece))) >= least:
+            numbers.append(" ".join(pieces[start:end]))
+            start, n_digits = end, 0
+    if n_digits < _LEAST_DIGITS and numbers:  # The end of a number, as in "0171 1234/56"
+        return [*numbers[:-1], " ".join([numbers[-1], *pieces[start:]])]
+    return [*numbers, " ".join(pieces[start:])]

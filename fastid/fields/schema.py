@@ -1,0 +1,192 @@
+"""A model's fields."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fastid.fields.births import birth_part, date_recipe
+from fastid.fields.field import NAME_ROLES, PART_ROLES, Field, Role
+from fastid.fields.names import completion
+from fastid.fields.names.kind import whole_name
+from fastid.fields.pairing import Alignment, Recipe, align
+from fastid.tables.columns import find_column
+from fastid_ext.text.records import Records
+
+VERSION = 2  # of cleaning, pairing and features, for a new model
+
+_PERSONAL_KINDS = "identifier", "email"
+
+
+class Schema(tuple[Field, ...]):
+    """The fields, in the order of the records' columns.
+
+    `postponed` names the columns that had too little in them to be fields; retraining looks at them again.
+    """
+
+    version: int
+    postponed: tuple[str, ...]
+
+    def __new__(
+        cls, fields: Iterable[Field], version: int = VERSION, postponed: Iterable[str] = ()
+    ) -> Schema:
+        schema = super().__new__(cls, fields)
+        schema.version, schema.postponed = version, tuple(postponed)
+        return schema
+
+    def with_fields(self, fields: Iterable[Field]) -> Schema:
+        return Schema(fields, self.version, self.postponed)
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self]
+
+    def having(self, roles: Collection[Role]) -> list[bool]:
+        return [field.role in roles for field in self]
+
+    @property
+    def is_name(self) -> list[bool]:
+        return self.having(NAME_ROLES)
+
+    @cached_property
+    def swappable(self) -> tuple[int, int] | None:
+        """The positions of the given and the family name, which clerks sometimes swap."""
+        at = {field.role: position for position, field in reversed(list(enumerate(self)))}
+        both = Role.GIVEN_NAME in at and Role.FAMILY_NAME in at
+        return (at[Role.GIVEN_NAME], at[Role.FAMILY_NAME]) if both else None
+
+    @cached_property
+    def name_parts(self) -> tuple[int, int, int]:
+        """From version 2 on: the positions of the given, middle and family name, or -1."""
+        at = {field.role: position for position, field in enumerate(self) if field.comparison.by_words}
+        given, middle, family = (at.get(role, -1) for role in PART_ROLES)
+        return given, middle, family
+
+    @cached_property
+    def derived(self) -> int | None:
+        """The position of the whole name, if it is made from the parts."""
+        return next((at for at, field in enumerate(self) if field.derived), None)
+
+    @cached_property
+    def filled_together(self) -> list[tuple[int, ...]]:
+        """The groups of fields that may hold a placeholder. Their `fillers` go together by position."""
+        alone = [
+            (at,)
+            for at, field in enumerate(self)
+            if (field.role == Role.FULL_NAME and not field.derived) or field.kind in _PERSONAL_KINDS
+        ]
+        return [self.swappable, *alone] if self.swappable else list(alone)
+
+    @cached_property
+    def _fillers(self) -> list[tuple[tuple[int, ...], list[bytes]]]:
+        return [
+            (group, [part.encode() for part in parts])
+            for group in self.filled_together
+            for parts in zip(*(self[at].fillers for at in group), strict=True)
+        ]
+
+    @cached_property
+    def completes_plain(self) -> bool:
+        """Whether `complete` may change a record whose cells were all plain."""
+        return bool(self._fillers) or self.derived is not None
+
+    def complete(self, cells: list[bytes]) -> None:
+        """Does to one cleaned record what needs several of its fields."""
+        for group, filler in self._fillers:
+            if [cells[at] for at in group] == filler:
+                for at in group:
+                    cells[at] = b""
+        if self.name_parts == (-1, -1, -1):
+            return
+        parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
+        if any(map(completion.is_suspect, parts, range(3))):
+            parts = completion.real_parts(parts)
+            for at, part in zip(self.name_parts, parts, strict=True):
+                if at >= 0:
+                    cells[at] = part
+        if self.derived is not None:
+            cells[self.derived] = whole_name(parts)
+
+    def completed(self, columns: list[Records]) -> list[Records]:
+        """`complete` for the columns of many records."""
+        columns = list(columns)
+        for group, filler in self._fillers:
+            hits = [_holds(columns[at], part) for at, part in zip(group, filler, strict=True)]
+            rows = np.where(np.all(hits, axis=0), len(hits[0]), np.arange(len(hits[0])))
+            for at in group:
+                columns[at] = Records.concatenate([columns[at], Records.from_cells([b""], 1)]).take(rows)
+        if max(self.name_parts) < 0:
+            return columns
+        nothing = Records.from_cells([b""], 1).take(np.zeros(len(columns[0]), np.int64))
+        parts = completion.real_columns([columns[at] if at >= 0 else nothing for at in self.name_parts])
+        new = dict(zip(self.name_parts, parts, strict=True))
+        if self.derived is not None:
+            new[self.derived] = completion.whole_column(parts)
+        return [new.get(at, column) for at, column in enumerate(columns)]
+
+    def assembled(self, columns: Iterable[Records | list[bytes]]) -> Records:
+        """The records of cleaned columns that were changed, with the derived field to match."""
+        each = [c if isinstance(c, Records) else Records.from_cells(c, 1) for c in columns]
+        return Records.from_columns(each if self.derived is None else self.completed(each))
+
+    def align(
+        self,
+        columns: Sequence[str],
+        mapping: Mapping[str, str] | None,
+        name: str,
+        ignore: Collection[str] = (),
+        year: int | None = None,
+    ) -> Alignment:
+        """Where the fields lie among the `columns` of the table called `name`, whose ages are of `year`."""
+        mapping = dict(mapping or {})
+        recipes = (
+            self._recipes([c for c in columns if c not in ignore], mapping, year) if self.version > 1 else {}
+        )
+        for field, recipe in list(recipes.items()):
+            mapping = {
+                theirs: ours for theirs, ours in mapping.items() if not find_column(recipe.columns, theirs)
+            }
+            if len(recipe.columns) == 1 and not recipe.make:  # It is the field's own, under another title.
+                mapping[recipes.pop(field).columns[0]] = field
+        found = align(
+            columns,
+            [field.name for field in self if not field.derived],
+            mapping=mapping,
+            ignore=ignore,
+            name=name,
+            recipes=recipes,
+            spaced_lists=self.version == 1,
+        )
+        if self.derived is None:
+            return found
+        return found.with_joined(self[self.derived].name, [at for at in self.name_parts if at >= 0])
+
+    def _recipes(self, columns: list[str], mapping: Mapping[str, str], year: int | None) -> dict[str, Recipe]:
+        mapped = {
+            find_column(columns, theirs): ours
+            for theirs, ours in mapping.items()
+            if not (birth_part(theirs) == "age" and birth_part(ours) in ("date", "year"))
+        }
+        titles = {mapped.get(column, str(column)): column for column in columns}
+        owners = {title: find_column(self.names, title) for title in titles}
+        recipes = {}
+        for field in self:
+            free = [title for title, owner in owners.items() if owner in (None, field.name)]
+            alone = sum(type(other) is type(field) for other in self) == 1
+            recipe = field.recipe(free, alone) or date_recipe(
+                field.name, free, getattr(field, "last_year", None), year
+            )
+            if recipe:
+                recipes[field.name] = recipe._replace(
+                    columns=tuple(titles[title] for title in recipe.columns)
+                )
+        return recipes
+
+
+def _holds(column: Records, value: bytes) -> np.ndarray:
+    rows = np.flatnonzero(column.sizes()[:, 0] == len(value))
+    for at, byte in enumerate(value):
+        rows = rows[column.data[column.offsets[rows] + at] == byte]
+    return np.bincount(rows, minlength=len(column)) > 0

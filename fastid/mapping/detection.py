@@ -1,0 +1,116 @@
+"""Chooses the fields: which columns describe a person, and of what kind each is."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastid.errors import InputError
+from fastid.events import notice
+from fastid.fields.cleaning import as_records, says_nothing
+from fastid.fields.field import Field, Sample
+from fastid.fields.kinds import KINDS
+from fastid.fields.schema import Schema
+from fastid.fields.several import values_for
+from fastid.profiles.fillers import with_fillers
+from fastid.profiles.roles import with_roles
+from fastid_ext.compare.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+_SAMPLE_ROWS = 20_000
+_ENOUGH_ROWS = 50  # In fewer, a column may be constant or repeat another by chance.
+
+
+def choose_fields(
+    columns: Mapping[str, pa.ChunkedArray],
+    planned: Mapping[str, Field],
+    same: Mapping[str, Iterable[tuple[str, str]]] | None = None,
+) -> Schema:
+    """A field for each useful column. `planned` is from `plan_fields`; `same` holds cells of one person."""
+    fields: list[Field] = []
+    variety: dict[str, float] = {}
+    seen: dict[tuple[str, ...], str] = {}
+    postponed: list[str] = []
+    samples = {name: _some_cells(column) for name, column in columns.items()}
+    if all(len(set(cells)) == 1 for cells in samples.values()):  # Copies of one record show what it does.
+        samples = {name: cells[:1] for name, cells in samples.items()}
+    for name, cells in samples.items():
+        column, plan = columns[name], planned[name]
+        values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
+        if not plan.declared and (flaw := _flaw(column, cells, values, seen)):
+            notice(
+                f"Not using the column {name!r}: {flaw}. To use it, pass --field {shlex.quote(name)}=KIND."
+            )
+            postponed += plan.columns
+            continue
+        seen[cells] = name
+        sample = Sample(name, values, (same or {}).get(name, ()))
+        kind = (
+            type(plan)
+            if type(plan) is not Field
+            else next(
+                k
+                for k in KINDS.values()
+                if k.suits(values_for(k, sample if k.counts_values else sample.thinned))
+            )
+        )
+        fields.append(
+            replace(kind.fit(values_for(kind, sample)), columns=plan.columns, declared=plan.declared)
+        )
+        variety[name] = _chance_of_agreeing(values, len(cells))
+    _check_count(fields)
+    notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")
+    if len(fields) > SKETCHED_FIELDS:  # The search filters on the first fields, so those should tell most.
+        fields.sort(key=lambda field: variety[field.name])
+    return with_fillers(Schema(with_roles(fields), postponed=postponed), samples)
+
+
+def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:
+    step, first, cells = len(column) // _SAMPLE_ROWS + 1, 0, []
+    for chunk in column.chunks:
+        cells += as_records(chunk).take(np.arange(-first % step, len(chunk), step)).column(0)
+        first += len(chunk)
+    return tuple(cell.decode().strip() for cell in cells)
+
+
+def _some_filled(column: pa.ChunkedArray) -> list[str]:
+    """For a column so sparse that the sample met nothing."""
+    cells = as_records(column)
+    filled = cells.take(np.flatnonzero(cells.sizes())[:_SAMPLE_ROWS]).column(0)
+    return [text for cell in filled if not says_nothing(text := cell.decode().strip())]
+
+
+def _flaw(
+    column: pa.ChunkedArray, cells: tuple[str, ...], values: list[str], seen: dict[tuple[str, ...], str]
+) -> str | None:
+    if cells and not values:
+        return "it holds only placeholders" if any(cells) else "it is empty"
+    if len(cells) < _ENOUGH_ROWS:
+        return None
+    if len(set(cells)) == 1 and len(column.unique()) == 1:
+        return "it holds one value only"
+    return f"it repeats {seen[cells]!r}" if cells in seen and any(cells) else None
+
+
+def _chance_of_agreeing(values: list[str], n_cells: int) -> float:
+    """Counts a missing cell as telling nothing."""
+    shares = np.array(list(Counter(values).values()), float) / max(n_cells, 1)
+    return float((shares**2).sum() + (1 - shares.sum()) ** 2)
+
+
+def _check_count(fields: list[Field]) -> None:
+    if not fields:
+        raise InputError("No column is left to compare. Give a table with columns that describe a person.")
+    if len(fields) > FIELD_LIMIT:
+        raise InputError(
+            f"There are {len(fields):,} fields, and the limit is {FIELD_LIMIT}. Leave some out with "
+            "--field NAME=ignore. An embedding goes in one cell, with spaces between its numbers."
+        )

@@ -1,0 +1,87 @@
+"""Decides which columns make each field, before the kinds of the rest are detected."""
+
+import shlex
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.events import notice
+from fastid.fields.cleaning import says_nothing
+from fastid.fields.field import Field, Sample
+from fastid.fields.kinds import KINDS
+from fastid.fields.names.words import split_name
+from fastid.fields.pairing import IGNORE, align
+from fastid.fields.schema import Schema
+from fastid.fields.several import values_for
+from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
+
+_SAMPLE_ROWS = 20_000
+
+
+def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
+    """`kinds` are the user's, by column. A field whose kind is still open is a plain `Field`."""
+    asked, some = _checked(table.column_names, kinds), table.slice(0, _SAMPLE_ROWS)
+    fields = {
+        name: KINDS.get(asked.get(name, ""), Field)(name, columns=(name,), declared=name in asked)
+        for name in table.column_names
+        if asked.get(name) != IGNORE
+    }
+    for kind in (kind for kind in KINDS.values() if kind.n_parts > 1):
+        named = tuple(name for name in fields if asked.get(name) == kind.kind)
+        groups = kind.parts_among([name for name in fields if asked.get(name, kind.kind) == kind.kind])
+        for name, parts in (groups or {" ".join(named): named}).items():
+            if len(parts) != kind.n_parts or name in fields:
+                continue
+            whole = kind(name, columns=parts, declared=parts == named)
+            cells = Schema([whole]).align(parts, None, "").table(some)[0].to_pylist()
+            if kind.suits(Sample(name, _filled(cells))):
+                notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
+                fields = {other: field for other, field in fields.items() if other not in parts}
+                fields[name] = whole
+    return Schema(_with_names_split(fields, some).values())
+
+
+def refined(kinds: Mapping[str, str], table: pa.Table) -> dict[str, str]:
+    """The `kinds` of a model of version 1, giving way to those that it did not know."""
+    parts = {part for each in KINDS["date"].parts_among(table.column_names).values() for part in each}
+    newer = {name: kind for name, kind in kinds.items() if name not in parts or kind == IGNORE}
+    for name, old in newer.items():
+        if heirs := [kind for kind in KINDS.values() if old in kind.refines]:
+            sample = Sample(name, _filled(table[name].slice(0, _SAMPLE_ROWS).to_pylist()))
+            newer[name] = next((kind.kind for kind in heirs if kind.suits(values_for(kind, sample))), old)
+    return newer
+
+
+def _checked(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
+    asked = {}
+    for name, kind in kinds.items():
+        column = find_column(columns, name)
+        if column is None:
+            raise InputError(f"A kind was given for {name!r}, but the columns are {listed(columns)}.")
+        if kind not in KINDS and kind != IGNORE:
+            raise InputError(
+                f"The kind {kind!r} of {name!r} is unknown. Choose from {listed([*KINDS, IGNORE])}."
+            )
+        asked[column] = kind
+    return asked
+
+
+def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Field]:
+    """A full name gives way to its parts, so that their order, a title or a lost middle name do no harm."""
+    roles = {name_role(name): name for name in reversed(fields)}
+    if FULL not in roles or FIRST in roles or LAST in roles or fields[full := roles[FULL]].declared:
+        return fields
+    filled = _filled(table[full].to_pylist())
+    if sum(bool(split_name(cell)[0]) for cell in filled[:2000]) <= 0.6 * len(filled[:2000]):
+        return fields
+    titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
+    split = zip(titles, align([full], titles).table(table), strict=True)
+    parts = {title: Field(title, columns=(full,)) for title, column in split if any(column.to_pylist())}
+    flag = f"--field {shlex.quote(full)}=name"
+    notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass {flag}.")
+    return parts | {name: field for name, field in fields.items() if name != full}
+
+
+def _filled(cells: list[str | None]) -> list[str]:
+    return [cell for cell in cells if cell and not says_nothing(cell)]

@@ -1,0 +1,40 @@
+"""What is known about pairs of records before they are scored."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.fields.names.letters import tables_of
+from fastid.fields.schema import Schema
+from fastid_ext.compare import Outcome
+from fastid_ext.score.features import PairDescriber
+
+N_OUTCOMES = len(Outcome)
+LIKENESS, OVERLAP, GAP, COMMON, RARE = range(5)  # the measures of a field
+
+
+class Evidence(NamedTuple):
+    """One entry a pair in each array."""
+
+    outcomes: np.ndarray  # by field
+    measures: np.ndarray  # by field, then measure
+    swapped: np.ndarray  # whether first and last name changed places
+    extras: np.ndarray  # what is known of the whole names, if a field holds them: see wholenames.pxd
+    distances: np.ndarray
+    borrowed: np.ndarray  # by field: whether the value is from another record of the candidate's person
+
+    def take(self, pairs: np.ndarray | slice) -> "Evidence":
+        return Evidence(*(array[pairs] for array in self))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def describer_for(fields: Schema, nicknames: np.ndarray, letters: np.ndarray | None = None) -> PairDescriber:
+    """`letters` counts the edits between scripts. Version 1 has none."""
+    comparisons = [field.comparison for field in fields]
+    tables = None if letters is None else tables_of(letters)
+    swappable = fields.swappable if max(fields.name_parts) < 0 else None
+    return PairDescriber(comparisons, fields.is_name, swappable, nicknames, fields.name_parts, tables)

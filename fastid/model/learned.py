@@ -1,0 +1,59 @@
+"""Everything that was learned. It holds no record and no value of any person."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastid.fields.schema import Schema
+from fastid.model.bands import Bands
+from fastid.model.calibration import Calibration
+from fastid.model.evidence import describer_for
+from fastid.model.profile import Profile
+from fastid.model.scorer import Scorer
+from fastid.model.sparse import SparseScorer
+from fastid.search.metric import Limits, Metric
+from fastid.search.prototypes import with_prototypes_if_they_pay
+from fastid.store.segment import Segment
+from fastid_ext.score.features import PairDescriber
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """`stranger_share` and `max_far` are the defaults of every decision.
+
+    A model of format 1 has no `sparse`, `bands` or `profile`: one radius and one threshold serve every query.
+    """
+
+    metric: Metric
+    limits: Limits
+    nicknames: np.ndarray
+    scorer: Scorer
+    calibration: Calibration
+    labelled: bool
+    stranger_share: float = 1 / 3
+    max_far: float | None = None
+    sparse: SparseScorer | None = None
+    bands: Bands | None = None
+    profile: Profile | None = None
+    letters: np.ndarray | None = None  # the edits between scripts, where names are of version 2
+
+    @property
+    def fields(self) -> Schema:
+        return self.metric.fields
+
+    @cached_property
+    def describer(self) -> PairDescriber:
+        return describer_for(self.fields, self.nicknames, self.letters)
+
+    def with_fields(self, fields: Schema) -> Learned:
+        return replace(self, metric=replace(self.metric, fields=fields))
+
+    def with_tables(self, segment: Segment, threads: int | None) -> Segment:
+        return with_prototypes_if_they_pay(segment, self.metric, self.limits, threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Learned, tuple(getattr(self, name) for name in self.__dataclass_fields__)

@@ -1,9 +1,0 @@
-import numpy as np
-
-from fastid_ext.codepoints import CodePoints
-
-class Columns:
-    start: int
-    stop: int
-    def __init__(self, a: CodePoints, b: CodePoints, start: int, max_columns: int) -> None: ...
-    def compare(self, first: int, end: int, max_edits: int, out: np.ndarray) -> None: ...

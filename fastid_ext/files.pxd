@@ -1,4 +1,0 @@
-from fastid_ext.records cimport Text
-
-
-cdef bint starts_with(const char* path, Text content) noexcept nogil

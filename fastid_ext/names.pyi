@@ -1,5 +1,0 @@
-import numpy as np
-
-from fastid_ext.records import Records
-
-def expected_edits(a: Records, b: Records, tables: np.ndarray) -> np.ndarray: ...

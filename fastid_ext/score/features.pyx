@@ -1,0 +1,175 @@
+"""Describes pairs of records for the score: how each field compares, and how common its values are."""
+
+from libc.math cimport log1p
+from libc.string cimport memset
+
+from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
+from fastid_ext.compare.comparison cimport pack_rules, values_of
+from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, jaro_winkler, pair_key, relation
+from fastid_ext.compare.mahalanobis cimport MAX_FIELDS
+from fastid_ext.compare.nameparts cimport Parts, describe_parts
+from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
+from fastid_ext.compare.wholenames cimport Extras, describe_whole
+from fastid_ext.text.letters cimport N_SCRIPTS, N_SYMBOLS
+from fastid_ext.text.records cimport Records, cell, check_pairs, same_text
+from fastid_ext.text.values cimport MAX_VALUES, is_among
+
+import numpy as np
+
+
+cdef inline double name_fit(Text a, Text b, Nicknames known) noexcept nogil:
+    if a.size == 0 or b.size == 0:
+        return 0.6
+    if same_text(a, b):
+        return 1
+    if relation(known, a, b) == NICKNAMED:
+        return 0.9
+    return max(jaro_winkler(a, b), 0.6)
+
+
+cdef class PairDescriber:
+    """`is_name` flags the fields that hold names, and `nicknames` comes from `nickname_keys`.
+
+    Version 1 has `names`, the two fields that may be swapped. Version 2 has `parts`, the given, middle and
+    family name with -1 for one that is lacking, and `letters`, the tables of letters.pxd.
+    """
+
+    def __init__(self, comparisons, is_name, names, nicknames, parts=(-1, -1, -1), letters=None):
+        self.packed_rules, self.n_fields = pack_rules(comparisons), len(comparisons)
+        self.rules = <const Rules*><char*>self.packed_rules
+        self.is_name, self.keys = np.array(is_name, np.uint8), np.append(nicknames, 0).astype(np.uint32)
+        self.known = Nicknames(&self.keys[0], len(nicknames))
+        self.first_name, self.last_name = names or (-1, -1)
+        self.parts, self.whole = parts, -1
+        for field in range(self.n_fields):
+            self.whole = field if self.rules[field].spread else self.whole
+        self.n_counts = self.n_fields + NAME_WORDS * (self.whole >= 0)
+        self.n_extras = sizeof(Extras) // sizeof(float) * (self.whole >= 0)
+        if not max(tuple(parts) + tuple(names or ())) < len(is_name) == self.n_fields <= MAX_FIELDS:
+            raise ValueError("the names must be fields")
+        if max(tuple(parts) + (self.whole,)) >= 0:
+            if np.shape(letters) != (N_SCRIPTS, N_SYMBOLS, N_SYMBOLS):
+                raise ValueError("each script needs a table of letters")
+            self.letters = letters
+
+    cdef bint names_swapped(self, const Text* ours, const Text* theirs) noexcept nogil:
+        cdef Text a1 = ours[self.first_name], a2 = ours[self.last_name]
+        cdef Text b1 = theirs[self.first_name], b2 = theirs[self.last_name]
+        cdef double straight = name_fit(a1, b1, self.known) + name_fit(a2, b2, self.known)
+        return (straight < 1.75
+                and name_fit(a1, b2, self.known) + name_fit(a2, b1, self.known) > straight + 0.25)
+
+    cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil:
+        cdef int j
+        for j in range(self.n_fields if name.size >= 3 and field != self.whole else 0):
+            if j != field and j != self.whole and self.is_name[j] and has_word(other[j], name):
+                return True
+        return False
+
+    cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
+                            float* extras) noexcept nogil:
+        # Returns whether the given and the family name changed places.
+        cdef bint moved, swapped = self.first_name >= 0 and self.names_swapped(pair.ours, pair.theirs)
+        cdef Text cells[2][3]
+        cdef double word_counts[2][NAME_WORDS]
+        cdef Parts parts
+        cdef Text a, b
+        cdef int i, field, part, outcome
+        cdef int64_t theirs, ours
+        memset(measures, 0, self.n_fields * sizeof(Measures))
+        memset(extras, 0, self.n_extras * sizeof(float))
+        for part in range(3):
+            field = self.parts[part]
+            cells[0][part] = pair.ours[field] if field >= 0 else Text(NULL, 0)
+            cells[1][part] = pair.theirs[field] if field >= 0 else Text(NULL, 0)
+        field = max(self.parts[0], self.parts[1], self.parts[2])
+        if field >= 0:
+            describe_parts(self.rules + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1], &parts)
+            swapped = parts.swapped
+        for field in range(self.n_fields):
+            part = 0 if field == self.parts[0] else 1 if field == self.parts[1] else 2
+            moved = swapped and (field == self.first_name or field == self.last_name)
+            a, b = pair.ours[self.first_name + self.last_name - field if moved else field], pair.theirs[field]
+            if field == self.parts[part]:
+                outcome, moved = parts.outcomes[part], parts.moved[part]
+                measures[field] = parts.measures[part]
+            elif field == self.whole:
+                for i in range(NAME_WORDS):
+                    word_counts[0][i] = max(pair.our_counts[self.n_fields + i] - 1, 0) * count_scale
+                    word_counts[1][i] = max(pair.their_counts[self.n_fields + i] - 1, 0) * count_scale
+                outcome = describe_whole(self.rules + field, self.known, &self.letters[0, 0, 0], a, b,
+                                         word_counts[0], word_counts[1], measures + field, <Extras*>extras)
+            else:
+                outcome = describe_cells(self.rules + field, a, b, self.known, measures + field)
+            if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field] and not (swapped or moved):
+                if self.elsewhere(a, field, pair.theirs) or self.elsewhere(b, field, pair.ours):
+                    outcome = ELSEWHERE
+            outcomes[field] = outcome
+            if outcome != MISSING and outcome != MOVED:
+                theirs = max(pair.their_counts[field] - 1, 0)  # The candidate itself proves nothing.
+                ours = theirs if outcome == SAME or moved else max(pair.our_counts[field], 0)
+                measures[field].common = <float>log1p(max(ours, theirs) * count_scale)
+                measures[field].rare = measures[field].common if ours == theirs else (
+                    <float>log1p(min(ours, theirs) * count_scale))
+        return swapped
+
+    def describe(self, Records queries not None, const int64_t[::1] query_rows, Records records not None,
+                 const int64_t[::1] rows, const int64_t[:, ::1] query_counts, const int64_t[:, ::1] counts,
+                 double count_scale):
+        """Each pair's outcomes and measures by field, whether its names are swapped, and its extras.
+
+        The counts are those of Segments.count, with one row a pair.
+        """
+        cdef Py_ssize_t pair, n_pairs = rows.shape[0]
+        cdef int field
+        check_pairs(queries, query_rows, records, rows, self.n_fields)
+        if not (query_counts.shape[0] == counts.shape[0] == n_pairs
+                and query_counts.shape[1] == counts.shape[1] == self.n_counts):
+            raise ValueError("the counts need one row a pair and one column a field")
+        outcomes, swaps = np.empty((n_pairs, self.n_fields), np.uint8), np.empty(n_pairs, np.uint8)
+        measures = np.zeros((n_pairs, self.n_fields, sizeof(Measures) // sizeof(float)), np.float32)
+        extras = np.zeros(n_pairs * self.n_extras + 1, np.float32)
+        cdef uint8_t[:, ::1] outcome_of = outcomes
+        cdef uint8_t[::1] swapped = swaps
+        cdef float[:, :, ::1] measure_of = measures
+        cdef float[::1] extra_of = extras
+        cdef Text ours[MAX_FIELDS]
+        cdef Text theirs[MAX_FIELDS]
+        with nogil:
+            for pair in range(n_pairs):
+                for field in range(self.n_fields):
+                    ours[field] = cell(&queries.cells, query_rows[pair], field)
+                    theirs[field] = cell(&records.cells, rows[pair], field)
+                swapped[pair] = self.describe_pair(
+                    Pair(&ours[0], &theirs[0], &query_counts[pair, 0], &counts[pair, 0]), count_scale,
+                    &outcome_of[pair, 0], <Measures*>&measure_of[pair, 0, 0], &extra_of[pair * self.n_extras])
+        return outcomes, measures, swaps, extras[:n_pairs * self.n_extras].reshape(n_pairs, self.n_extras)
+
+    cdef void discount(self, const Text* holder, const Text* record, int64_t* counts) noexcept nogil:
+        # Takes from the counts of a record what the holder adds to them.
+        cdef Text values[2][MAX_VALUES]
+        cdef Name held, name
+        cdef int i, field, n
+        for field in range(self.n_fields):
+            n = values_of(self.rules + field, holder[field], values[0])
+            if n and values_of(self.rules + field, record[field], values[1]):
+                counts[field] -= is_among(values[1][0], values[0], n)
+                if field == self.whole:
+                    held.n_words = name.n_words = 0
+                    add_words(values[0][0], 0, &held)
+                    add_words(values[1][0], 0, &name)
+                    for i in range(name.n_words):
+                        counts[self.n_fields + i] -= is_among(name.words[i], held.words, held.n_words)
+
+
+def nickname_keys(dict families):
+    """What a PairDescriber needs to know of each formal name and its nicknames, all as cleaned bytes."""
+    keys = set()
+    cdef bytes a, b
+    for name, nicknames in families.items():
+        for a in [name, *nicknames]:
+            for b in nicknames:
+                if a != b:
+                    keys.add(
+                        pair_key(Text(a, len(a)), Text(b, len(b))) | (NICKNAMED if a == name else SIBLINGS))
+    return np.array(sorted(keys), np.uint32)

@@ -1,0 +1,1 @@
+"""Text and batches of records as bytes: tidying, code points and edit distances."""
