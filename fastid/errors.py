@@ -11,3 +11,7 @@ class InputError(FastidError, ValueError):
 
 class StoreError(FastidError):
     """A saved index or model is damaged, busy, unwritable or of a newer format."""
+
+
+class NewerFormatError(StoreError):
+    """A file holds something from a later release. The message names it, and the loader adds the remedy."""

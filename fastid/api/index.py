@@ -15,16 +15,15 @@ from fastid.api.people import PeopleMethods
 from fastid.errors import InputError
 from fastid.index import doubts, lookup
 from fastid.index.answer import Match
+from fastid.index.loading import CODEC
 from fastid.index.lookup import Neighbor
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Decision
 from fastid.model.learned import Learned
-from fastid.model.modelfile import pack_model, unpack_model
 from fastid.model.scorer import DEFAULT_TREES
 from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
 from fastid.store.folder import FolderStore
-from fastid.store.manifest import Codec
 from fastid.store.snapshot import Snapshot
 from fastid.tables import Source
 from fastid.tables.source import Input, Reading
@@ -34,8 +33,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from fastid.training.inputs import TrainingInputs
-
-CODEC = Codec(pack_model, unpack_model)
 
 
 class Index(PeopleMethods):

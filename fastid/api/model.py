@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from fastid.errors import StoreError
+from fastid.index.loading import unpack_model
 from fastid.model.learned import Learned
-from fastid.model.modelfile import pack_model, unpack_model
+from fastid.model.modelfile import pack_model
 
 
 class Model:

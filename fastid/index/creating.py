@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from fastid.api.index import CODEC
 from fastid.api.model import learned_of
 from fastid.errors import InputError
 from fastid.events import listen, notice, progress, warn
 from fastid.index import doubts
 from fastid.index.building import apply_model
+from fastid.index.loading import CODEC
 from fastid.model.learned import Learned
 from fastid.people import resolving
 from fastid.people.barriers import NO_BARRIERS

@@ -13,7 +13,7 @@ from functools import cache
 import pytest
 
 import fastid
-from fastid.api.index import CODEC
+from fastid.index.loading import CODEC
 from fastid.sample import make_sample
 from fastid.store import disk, folder, merging
 

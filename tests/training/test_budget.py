@@ -9,8 +9,9 @@ from fastid.errors import InputError
 from fastid.events import listen
 from fastid.fields.noise import damage
 from fastid.index.batch import Matcher
+from fastid.index.loading import unpack_model
 from fastid.index.searching import judge_for, searcher_for
-from fastid.model.modelfile import pack_model, unpack_model
+from fastid.model.modelfile import pack_model
 from fastid.search.budget import max_radius
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import retriever_for

@@ -1,0 +1,1 @@
+"""Reads what earlier releases wrote. Only `fastid.index.loading` imports it."""

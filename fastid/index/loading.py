@@ -1,0 +1,29 @@
+"""Reads a model of any format. No other module imports `fastid.formats`."""
+
+import zipfile
+import zlib
+
+from fastid.errors import NewerFormatError, StoreError
+from fastid.formats.models import old_model
+from fastid.model.learned import Learned
+from fastid.model.modelfile import FORMAT, model_from, pack_model, read_archive
+from fastid.store.manifest import Codec
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+def unpack_model(packed: bytes, name: str) -> Learned:
+    try:
+        header, arrays = read_archive(packed)
+        if header["format"] > FORMAT:
+            raise NewerFormatError(f"format {header['format']}, and this fastid reads up to {FORMAT}")
+        return model_from(header) if header["format"] == FORMAT else old_model(header, arrays)
+    except NewerFormatError as error:
+        raise StoreError(f"The model {name} has {error}. Upgrade fastid.") from None
+    except _DAMAGE:
+        raise StoreError(
+            f"{name} is not a fastid model, or it is damaged. Restore it from a copy, or train it again."
+        ) from None
+
+
+CODEC = Codec(pack_model, unpack_model)
