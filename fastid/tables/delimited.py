@@ -13,12 +13,12 @@ from pyarrow import csv
 from fastid.errors import InputError
 from fastid.events import notice, warn
 from fastid.tables.arrays import as_arrow, cell_sizes, may_be_blank, text_column, text_table
+from fastid.tables.decoding import count_lines
 from fastid.tables.formulas import MAY_HOLD_GUARD, unguard
 from fastid.tables.header import HEAD_ROWS, HEADER_OPTION, Columns, count_titles, find_header
 from fastid.tables.options import MAX_CELL_BYTES, MAX_ROW_BYTES, ReadOptions, cell_too_long, not_a_table
 from fastid.tables.rows import OpenQuoteError, Row, is_blank, split_rows
 from fastid.tables.strays import without_strays
-from fastid.tables.streams import count_lines
 from fastid.threads import map_chunks
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}

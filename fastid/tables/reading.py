@@ -6,14 +6,15 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.tables.decoding import utf8_blocks
 from fastid.tables.delimited import read_delimited
 from fastid.tables.options import ReadOptions, Source, name_of, not_a_table
-from fastid.tables.streams import EXCEL_STARTS, PARQUET_START, SQLITE_START, open_bytes, utf8_blocks
+from fastid.tables.streams import EXCEL_STARTS, PARQUET_START, SQLITE_START, open_bytes
 from fastid.urls import is_address
 
 BATCH_ROWS = 65_536
 
-_OTHER_FORMATS = (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a", b"%PDF-", b"ARROW1\0")
+_OTHER_FORMATS = (b"7z\xbc\xaf", b"Rar!\x1a", b"%PDF-", b"ARROW1\0")
 
 
 def read_table(source: Source, options: ReadOptions | None = None, *, name: str = "the table") -> pa.Table:
@@ -97,9 +98,9 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
         elif _is_json(start, path):
             from fastid.tables.jsonlines import read_json
 
-            yield from read_json(utf8_blocks(stream, start, options.encoding, name), name)
+            yield from read_json(utf8_blocks(stream, options.encoding, name), name)
         else:
-            yield from read_delimited(utf8_blocks(stream, start, options.encoding, name), options, name)
+            yield from read_delimited(utf8_blocks(stream, options.encoding, name), options, name)
 
 
 def _read_database(place: str, options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:

@@ -1,6 +1,5 @@
 """Writes tables to a file that appears only when it is whole, or to standard output."""
 
-import gzip
 import os
 import stat
 import sys
@@ -41,7 +40,9 @@ class TableWriter:
             stream = _standard_output() if self._path is None else _whole_file(self._path)
             file: Any = stack.enter_context(stream)
             if self._packed:
-                file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
+                from xopen import xopen
+
+                file = stack.enter_context(xopen(file, "wb", compresslevel=4, threads=0, format="gz"))
             self._write = stack.enter_context(self._sink(self._suffix, file))
             self._stack = stack.pop_all()
         return self

@@ -5,13 +5,16 @@ import gzip
 import io
 import json
 import lzma
+import re
 import sys
+from contextlib import closing
 
+import pyarrow as pa
 import pytest
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.tables import ReadOptions, read_batches, read_table, streams
+from fastid.tables import ReadOptions, decoding, read_batches, read_table
 from fastid.tables.options import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES
 
 CLEAN = (
@@ -50,11 +53,9 @@ FORMS = {
     "bars": (CLEAN.replace(",", "|"), "bars"),
     "declared separator": ("sep=;\n" + CLEAN.replace(",", ";"), "semicolons"),
     "cp1252": (CLEAN.encode("cp1252"), "cp1252"),
-    "cp1252 after a mark": (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "cp1252"),
-    "two encodings": (CLEAN.encode().replace("ü".encode(), b"\xfc"), "not UTF-8 like the others"),
-    "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),
-    "utf-16 without a mark": (CLEAN.encode("utf-16-be"), "UTF-16"),
-    "utf-32": (CLEAN.encode("utf-32"), "UTF-32"),
+    "utf-16": (CLEAN.encode("utf-16"), "utf-16"),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "utf-16"),
+    "utf-32": (CLEAN.encode("utf-32"), "utf-32"),
     "title": ("Members\n\n" + CLEAN, "line 3"),
     "padded title": ("Members,,,\nPrinted,2024-01-05,,\n,,,\n" + CLEAN, "line 4"),
     "title with commas": ("Members, north, all years\n" + CLEAN, "line 2"),
@@ -78,8 +79,10 @@ FORMS = {
     "all quoted": ('"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1], None),
     "gzip": (gzip.compress(CLEAN.encode(), mtime=0), None),
     "bzip2": (bz2.compress(CLEAN.encode()), None),
+    "xz": (lzma.compress(CLEAN.encode()), None),
+    "zstd": (pa.compress(CLEAN.encode(), "zstd", asbytes=True), None),
     "json lines": (JSON_LINES, None),
-    "json lines from windows": (JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"), "UTF-16"),
+    "json lines from windows": (JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"), "utf-16"),
     "json list": (json.dumps(RECORDS, indent=2), None),
 }
 
@@ -89,7 +92,7 @@ FORMS = {
 def test_every_usual_form_gives_the_clean_table_and_reports_its_guess(
     read, said, monkeypatch, form, block_bytes
 ):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block_bytes)
     content, guess = FORMS[form]
     assert read(content) == TABLE
     assert guess in " ".join(said) if guess else not said
@@ -116,18 +119,67 @@ class Trickle(io.RawIOBase):
         return self.source.readinto(memoryview(buffer)[:1])
 
 
-@pytest.mark.parametrize("form", ["utf-16 without a mark", "utf-32", "gzip", "bzip2"])
+@pytest.mark.parametrize("form", ["utf-16 without a mark", "utf-32", "gzip", "bzip2", "xz", "zstd"])
 def test_a_slow_pipe_is_recognised_and_left_open(monkeypatch, form):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Trickle(FORMS[form][0]))))
     assert read_table("-").to_pydict() == TABLE
     assert not sys.stdin.closed
 
 
-def test_cp1252_is_read_whole_wherever_it_starts(read, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 1024)
-    # The last line but one is also valid UTF-8, and the last has the bytes that cp1252 leaves undefined.
-    content = b"name\n" + b"Ann\n" * 1024 + b"Zo\xe9\n" * 20 + b"REN\xc9\xa0\n\x81\x8d\x8f\x90\x9d\n"
-    assert read(content)["name"][-3:] == ["Zoé", "RENÉ\xa0", "\x81\x8d\x8f\x90\x9d"]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_encoding_may_first_show_far_into_the_file(read, monkeypatch, encoding):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1024)
+    names = ["Ann Roe"] * 3000 + ["Zoé Marwick"]
+    assert read("\n".join(["name", *names]).encode(encoding))["name"] == names
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("shift", range(12))
+def test_a_sample_that_ends_inside_a_character_does_not_mislead(read, monkeypatch, encoding, shift):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1024)
+    names = ["A" * (shift + 1)] + ["𠮷田 Zoé"] * 700
+    assert read("\n".join(["name", *names]).encode(encoding))["name"] == names
+
+
+@pytest.mark.parametrize("n_before", [1, 3000])
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_a_file_that_mixes_encodings_is_refused_with_a_line(read, monkeypatch, encodings, n_before):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1024)
+    first = ("id,name\r\n" + "1,Ann Roe\r\n" * 500 + "2,Zoé Marwick\r\n" * n_before).encode(encodings[0])
+    line = 502 if n_before == 1 and encodings[0] == "utf-8" else 502 + n_before
+    with pytest.raises(InputError, match=rf"[Ll]ine {line:,} .*--encoding") as error:
+        read(first + "3,Ida Müller\r\n".encode(encodings[1]))
+    assert re.search("mix(es)? encodings", str(error.value)) and "ller" not in str(error.value)
+
+
+def test_a_named_encoding_is_taken_at_its_word(read):
+    assert read(b"name\nREN\xc9\xa0\nZo\xe9\n", encoding="cp1252")["name"] == ["RENÉ\xa0", "Zoé"]
+    with pytest.raises(InputError, match=r"Line 4 .* not utf-16"):
+        read(CLEAN.encode("utf-16")[:-1], encoding="utf-16")
+
+
+@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zstd"])
+def test_a_damaged_archive_is_refused(read, form):
+    packed = FORMS[form][0]
+    for content in (packed[:-12], packed[:6] + b"\xff" * 20 + packed[26:]):
+        with pytest.raises(InputError, match="damaged or cut short"):
+            read(content)
+
+
+def test_the_content_counts_and_not_the_name(read):
+    assert read(CLEAN, "people.csv.gz") == read(FORMS["bzip2"][0], "people.csv.gz") == TABLE
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_pipe_gives_rows_long_before_its_end(monkeypatch, encoding, pack):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1024)
+    rows = "".join(f"{n**5 % 10**15},Zoé Marwick\n" for n in range(150_000))
+    pipe = io.BytesIO(content := pack(f"id,name\n{rows}".encode(encoding)))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+    with closing(read_batches("-", batch_rows=10)) as batches:
+        assert next(batches)["name"][0].as_py() == "Zoé Marwick"
+        assert pipe.tell() < len(content) / 2
 
 
 def test_options_override_detection(read):
@@ -205,7 +257,7 @@ def test_repeated_and_unnamed_columns_are_kept_under_new_names(read, said):
     "fault", ["9,Secret,x", "9,Secret,x,y,z", "Secret", '9,"Secret', '9,"Secret\n10,"Bo"']
 )
 def test_a_faulty_row_is_an_error_with_its_line_and_without_its_data(read, monkeypatch, n_before, fault):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 256)
     content = "id,name\r\n" + '1,"Ann\r\nRoe"\r\n' * n_before + fault + "\n"
     with pytest.raises(InputError, match=rf"[Ll]ine {2 + 2 * n_before:,} of .*people.csv") as error:
         read(content)
@@ -225,10 +277,11 @@ REFUSED = {
     "records wider than the header": ("id,name\nP1,Ann\nP2,a,b,c\nP3,d,e,f\n", "Line 3 .* 4 cells"),
     "unquoted names": ("name\nRoe, Ann\nLee, Bo\n", "Line 2 .* quotes"),
     "record below a title": ("Members\n1,Ann,Roe\n2,Bo,Lee\n", "Line 2 .* looks like a record"),
-    "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
-    "xz": (lzma.compress(CLEAN.encode()), "Unpack"),
+    "7z": (b"7z\xbc\xaf\x27\x1c", "Unpack"),
+    "cp1252 after a mark": (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "mix encodings.* line 1 "),
+    "big-endian without a mark": (CLEAN.encode("utf-16-be"), "--encoding"),
     "binary": (bytes(500), "not text"),
-    "cut utf-16": (CLEAN.encode("utf-16")[:-1], "Line 4 .*--encoding"),
+    "cut utf-16": (CLEAN.encode("utf-16")[:-1], "--encoding"),
     "cut parquet": (b"PAR1\x15\x00", "Parquet"),
     "bad json": ('{"a": 1}\n\n{"a": \n', "Line 3 .* not valid JSON"),
     "json number": ('{"a": 1}\n5\n', "Line 2 .* not a JSON object"),
@@ -283,7 +336,7 @@ def test_json_values_become_text_without_loss(read):
 
 @pytest.mark.parametrize(("n_rows", "sizes"), [(0, [0]), (40, [40]), (80, [40, 40]), (201, [40] * 5 + [1])])
 def test_batches_add_up_to_the_table(tmp_path, monkeypatch, n_rows, sizes):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 64)
     path = tmp_path / "people.csv"
     path.write_text("id,name\n" + "".join(f"{n},Ann\n" for n in range(n_rows)))
     batches = list(read_batches(path, batch_rows=40))

@@ -20,7 +20,7 @@ from fastid.errors import InputError
 from fastid.events import listen
 from fastid.fields.dates import date_share, infer_order, parse_date
 from fastid.fields.v1.fullnames import split_name
-from fastid.tables import ReadOptions, delimited, read_table, streams, write_table
+from fastid.tables import ReadOptions, decoding, delimited, read_table, write_table
 
 N_EXAMPLES = int(os.environ.get("FASTID_FUZZ", "0"))
 fuzz = settings(max_examples=N_EXAMPLES or 60, derandomize=not N_EXAMPLES, deadline=None, database=None)
@@ -49,10 +49,11 @@ def path(tmp_path_factory):
         yield tmp_path_factory.mktemp("fuzz") / "table.csv"
 
 
-def read(path, content, block_bytes=1 << 20, **options):
+def read(path, content, block_bytes=1 << 20, encoding="utf-8", **options):
+    """Random characters are no language, so their encoding is named unless its detection is under test."""
     path.write_bytes(content)
-    with patch.object(streams, "BLOCK_BYTES", block_bytes):
-        table = read_table(path, ReadOptions(**options))
+    with patch.object(decoding, "BLOCK_BYTES", block_bytes):
+        table = read_table(path, ReadOptions(encoding=encoding, **options))
     table.validate(full=True)
     assert len(set(table.column_names)) == table.num_columns
     return [list(record.values()) for record in table.to_pylist()]
@@ -72,7 +73,7 @@ def titles(rows):
 )
 def test_any_bytes_give_a_table_or_an_input_error(path, content, block_bytes, header_row, separator):
     with suppress(InputError):
-        read(path, content, block_bytes, header_row=header_row, separator=separator)
+        read(path, content, block_bytes, None, header_row=header_row, separator=separator)
 
 
 @fuzz
@@ -85,6 +86,16 @@ def test_well_formed_files_read_as_the_csv_module_reads_them(path, rows, separat
     expected = list(csv.reader(io.StringIO(text.getvalue(), newline=""), delimiter=separator))[1:]
     if text.getvalue().count("\0") <= 8:  # More may be taken for a binary file.
         assert read(path, text.getvalue().encode(), block_bytes, verbatim=True) == filled(expected)
+
+
+@fuzz
+@given(st.text(st.characters(codec="utf-8", min_codepoint=0xA1), min_size=1), block_sizes)
+def test_utf8_is_never_garbled_in_silence(path, text, block_bytes):
+    content = f"id,name\n1,Ann Roe\n2,A{text}n\n".encode()
+    try:
+        assert read(path, content, block_bytes * 32, None) == [["1", "Ann Roe"], ["2", f"A{text}n"]]
+    except InputError as error:
+        assert "--encoding" in str(error)
 
 
 @fuzz
