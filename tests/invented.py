@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.fields import kinds as product
-from fastid.fields.field import Role
 from fastid.fields.names.kind import FullNameField
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.fields.v1 import roles as v1
 from fastid.fields.v1.name import NameField

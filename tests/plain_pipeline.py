@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 from fastid.model.weights import _STATES, SLOPED
 from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records

@@ -12,9 +12,9 @@ from fastid.distances._edits import Edits
 from fastid.distances._pairs import ByRows, Measure
 from fastid.distances._values import Values
 from fastid.errors import InputError
-from fastid.fields.cleaning import NO_VALUE
 from fastid.fields.kinds import KINDS, VERSIONS
 from fastid.fields.number import parse_number
+from fastid.fields.placeholders import BLANKS
 from fastid.fields.point import parse_point
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
@@ -88,7 +88,7 @@ def _parsed(values: Values, parse: Callable[[str], Parsed | None], wanted: str) 
     parsed = []
     for position, text in enumerate(map(spaced, map(cell_text, values.as_list()))):
         parsed.append(parse(text))
-        if parsed[-1] is None and text.strip().lower() not in NO_VALUE:
+        if parsed[-1] is None and text.strip().lower() not in BLANKS:
             raise InputError(
                 f"{values.name}[{position}] is not {wanted}. Mend it, or pass None if it is missing."
             )
@@ -132,7 +132,7 @@ def _vector(text: str) -> np.ndarray | None:
         vector = np.array(re.findall(r"[^\s,;()[\]{}]+", text), np.float64)
     except ValueError:
         return None
-    return None if text.strip().lower() in NO_VALUE or np.isinf(vector).any() or not len(vector) else vector
+    return None if text.strip().lower() in BLANKS or np.isinf(vector).any() or not len(vector) else vector
 
 
 def _vectors(values: Values) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.fields.cleaning import MISSING_MARKS
+from fastid.fields.placeholders import MISSING_MARKS
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import find_column, listed
 from fastid.training.pairfile import QUERY_PREFIX

@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 
 from fastid.fields.bytewise import first_from, holding, rearranged, symbols_at
-from fastid.fields.cleaning import NO_CELL, fold, fold_value, symbol_table
 from fastid.fields.field import Sample, by_outcome, weighing_as
-from fastid.fields.placeholders import NO_ADDRESS, NO_VALUE
+from fastid.fields.folding import fold, fold_value, symbol_table
+from fastid.fields.placeholders import NO_ADDRESS, NO_CELL, NO_VALUE
 from fastid.fields.several import TidiedValues
 from fastid.fields.text import SHORT_FORMS
 from fastid.fields.titles import Titles

@@ -3,9 +3,9 @@
 import string
 from collections import Counter
 
-from fastid.fields.cleaning import MISSING_UNLESS_NAME, NO_CELL, symbol_table
 from fastid.fields.field import Sample
-from fastid.fields.placeholders import NO_ANSWER
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import MISSING_UNLESS_NAME, NO_ANSWER, NO_CELL
 from fastid.fields.several import SeveralValues
 from fastid.fields.v1 import category as v1
 from fastid_ext.text.tidy import PlainCells, Tidier

@@ -6,9 +6,10 @@ import string
 import numpy as np
 
 from fastid.fields.bytewise import holding
-from fastid.fields.cleaning import NO_CELL, fold, fold_value, symbol_table
-from fastid.fields.field import Role, Sample
-from fastid.fields.placeholders import NO_ADDRESS, NO_NUMBER, NO_POSTCODE, NO_VALUE
+from fastid.fields.field import Sample
+from fastid.fields.folding import fold, fold_value, symbol_table
+from fastid.fields.placeholders import NO_ADDRESS, NO_CELL, NO_NUMBER, NO_POSTCODE, NO_VALUE
+from fastid.fields.roles import Role
 from fastid.fields.several import OR, TidiedValues
 from fastid.fields.titles import Titles
 from fastid.fields.v1 import code as v1

@@ -11,9 +11,10 @@ from typing import Self
 import numpy as np
 
 from fastid.fields.bytewise import holding, symbols_at, without
-from fastid.fields.cleaning import fold, symbol_table
-from fastid.fields.field import SLIPS, Role, Sample, by_outcome, weighing_as
+from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
+from fastid.fields.folding import fold, symbol_table
 from fastid.fields.placeholders import NO_MAILBOX
+from fastid.fields.roles import Role
 from fastid.fields.several import OR, TidiedValues
 from fastid.fields.titles import Titles
 from fastid_ext.compare import EMAILS, Outcome

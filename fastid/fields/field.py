@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from enum import StrEnum
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from fastid.fields.cleaning import as_records, distinct_cells, fold, fold_column, replaced
-from fastid.fields.pairing import Recipe
+from fastid.fields.cells import as_records, distinct_cells, replaced
+from fastid.fields.folding import fold, fold_column
+from fastid.fields.roles import Role
 from fastid.fields.titles import words_of
 from fastid.tables.lists import spaced
 from fastid_ext.compare import Comparison, Outcome
@@ -40,23 +40,11 @@ def weighing_as(**fallbacks: Outcome) -> Mapping[Outcome, Outcome]:
     return {Outcome[name]: fallback for name, fallback in fallbacks.items()}
 
 
-class Role(StrEnum):
-    """What a field says of a person, whatever its title."""
+class Recipe(NamedTuple):
+    """How to `make` a field's text from the cells of other `columns`; by default they are joined."""
 
-    GIVEN_NAME = "given name"
-    MIDDLE_NAME = "middle name"
-    FAMILY_NAME = "family name"
-    FULL_NAME = "full name"
-    OTHER_NAME = "other name"
-    BIRTH = "birth"
-    HOUSEHOLD = "household"
-    IDENTIFIER = "identifier"
-    NONE = "none"
-
-
-PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME
-NAME_ROLES = frozenset([*PART_ROLES, Role.FULL_NAME, Role.OTHER_NAME])
-PERSONAL_ROLES = NAME_ROLES | {Role.BIRTH}
+    columns: tuple[str, ...]
+    make: Callable[..., str] | None = None
 
 
 @dataclass(frozen=True)

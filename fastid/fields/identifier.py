@@ -7,9 +7,11 @@ from random import Random
 import numpy as np
 
 from fastid.fields.bytewise import holding
-from fastid.fields.cleaning import NO_CELL, fold_value, symbol_table
 from fastid.fields.code import NO_CODE, OF_A_HOUSEHOLD, CodeField, digit_share
-from fastid.fields.field import SLIPS, Role, Sample, by_outcome, weighing_as
+from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
+from fastid.fields.folding import fold_value, symbol_table
+from fastid.fields.placeholders import NO_CELL
+from fastid.fields.roles import Role
 from fastid.fields.titles import Titles
 from fastid_ext.compare import IDENTIFIERS, Outcome
 from fastid_ext.text.records import Records

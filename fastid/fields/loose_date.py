@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from fastid.fields.births import date_from_parts, date_parts, is_of_birth
-from fastid.fields.cleaning import symbol_table
-from fastid.fields.dates import DateOrder, date_share, infer_order, parse_date
-from fastid.fields.field import Role, Sample, weighing_as
-from fastid.fields.pairing import Recipe
+from fastid.fields.dates.parsing import DateOrder, date_share, infer_order, parse_date
+from fastid.fields.dates.spellings import is_epoch_day, is_iso, plainly, years_meant
+from fastid.fields.dates.titles import date_from_parts, date_parts, is_of_birth
+from fastid.fields.field import Recipe, Sample, weighing_as
+from fastid.fields.folding import symbol_table
+from fastid.fields.roles import Role
 from fastid.fields.several import BETWEEN, SeveralValues, joined
-from fastid.fields.spellings import is_epoch_day, is_iso, plainly, years_meant
 from fastid.fields.titles import Titles
 from fastid.fields.v1 import date as v1
 from fastid.tables.columns import find_column

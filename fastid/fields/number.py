@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from fastid.fields.births import birth_part, is_of_birth
-from fastid.fields.dates import parse_date
-from fastid.fields.field import Role, Sample
+from fastid.fields.dates.parsing import parse_date
+from fastid.fields.dates.spellings import in_common_era, plainly
+from fastid.fields.dates.titles import birth_part, is_of_birth
+from fastid.fields.field import Sample
+from fastid.fields.roles import Role
 from fastid.fields.several import BETWEEN, SeveralValues, joined
-from fastid.fields.spellings import in_common_era, plainly
 from fastid.fields.titles import Titles
 from fastid.fields.v1 import number as v1
 from fastid.fields.v1.number import parse_number

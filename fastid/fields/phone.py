@@ -7,10 +7,11 @@ from random import Random
 import numpy as np
 
 from fastid.fields.bytewise import holding, rearranged, symbols_at
-from fastid.fields.cleaning import fold, fold_value, symbol_table
 from fastid.fields.code import digit_share
-from fastid.fields.field import SLIPS, Role, Sample, by_outcome, weighing_as
+from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
+from fastid.fields.folding import fold, fold_value, symbol_table
 from fastid.fields.placeholders import NO_NUMBER
+from fastid.fields.roles import Role
 from fastid.fields.several import OR, TidiedValues
 from fastid.fields.titles import Titles
 from fastid.fields.v1.code import as_digits

@@ -75,6 +75,29 @@ IN_OTHER_SCRIPTS = frozenset(
     )
 )
 
+# How programs spell a missing value. Case matters: Nan, Null and Na are surnames.
+MISSING_MARKS = ("NULL", "null", "NaN", "NaT", "None", "N/A", "n/a", "#N/A", "<NA>", "\\N")
+# From version 2 on, a spreadsheet's errors too, in its main languages.
+NO_CELL = (
+    *MISSING_MARKS,
+    *"""#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL!
+    #VALEUR! #NOM? #NOMBRE! #N/D #VALOR! #NOME? #VALORE! #RIF! #N/B #WAARDE! #NAAM? #VERW!""".split(),
+)
+# How clerks spell it, once tidied.
+MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not available", "missing", "xxx", "xxxx")
+# These are no surname, so a field that is not a name reads them as missing in any case.
+MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
+
+BLANKS = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
+_NOTHING = BLANKS | IN_OTHER_SCRIPTS | {*NO_ANSWER, *map(str.lower, NO_CELL), "[]"}
+
+
+def says_nothing(cell: str) -> bool:
+    """Whether a cell, of whatever kind, is a usual way to write no value, such as UNKNOWN or 0000-00-00."""
+    text = cell.strip().lower()
+    return text in _NOTHING or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
+
+
 NO_NAME = NO_ANSWER + _listed(
     "no name, noname, no first name, no given name, no middle name, no last name, no surname, name unknown, "
     "first name, last name, firstname, lastname, surname, not named, unnamed, nameless, n n, nn, n a, "

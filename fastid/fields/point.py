@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from fastid.fields.cleaning import fold
-from fastid.fields.field import ParsedField, Sample, by_outcome
-from fastid.fields.pairing import Recipe
+from fastid.fields.field import ParsedField, Recipe, Sample, by_outcome
+from fastid.fields.folding import fold
 from fastid.fields.several import SeveralValues
 from fastid.fields.v1.number import NEARNESS
 from fastid.tables.columns import column_key, find_column

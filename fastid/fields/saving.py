@@ -3,8 +3,9 @@
 from typing import Any
 
 from fastid.errors import NewerFormatError
-from fastid.fields.field import Field, Role
+from fastid.fields.field import Field
 from fastid.fields.kinds import VERSIONS
+from fastid.fields.roles import Role
 from fastid.fields.schema import VERSION, Schema
 
 

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import hashlib
+import json
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
 
-from fastid.fields.births import birth_part, date_recipe
-from fastid.fields.field import NAME_ROLES, PART_ROLES, Field, Role
+from fastid.fields.field import Field
 from fastid.fields.names import completion
 from fastid.fields.names.kind import whole_name
-from fastid.fields.pairing import Alignment, Recipe, align
-from fastid.tables.columns import find_column
+from fastid.fields.roles import NAME_ROLES, PART_ROLES, Role
 from fastid_ext.text.records import Records
 
 VERSION = 2  # of cleaning, pairing and features, for a new model
+
+# Raise it when the code that cleans a value changes, so that stored records are cleaned again.
+CLEANING_REVISION = 1
 
 _PERSONAL_KINDS = "identifier", "email"
 
@@ -38,6 +41,18 @@ class Schema(tuple[Field, ...]):
 
     def with_fields(self, fields: Iterable[Field]) -> Schema:
         return Schema(fields, self.version, self.postponed)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two schemas only if they clean every stored record alike.
+
+        The order of day and month is left out, since each stored record remembers its own.
+        """
+        digest = hashlib.blake2b(b"%d" % CLEANING_REVISION, digest_size=12)
+        for field in self:
+            settings = {k: v for k, v in field.settings().items() if k not in ("order", "declared")}
+            digest.update(json.dumps([field.kind, settings], default=np.ndarray.tolist).encode())
+        return digest.hexdigest()
 
     @property
     def names(self) -> list[str]:
@@ -130,59 +145,6 @@ class Schema(tuple[Field, ...]):
         """The records of cleaned columns that were changed, with the derived field to match."""
         each = [c if isinstance(c, Records) else Records.from_cells(c, 1) for c in columns]
         return Records.from_columns(each if self.derived is None else self.completed(each))
-
-    def align(
-        self,
-        columns: Sequence[str],
-        mapping: Mapping[str, str] | None,
-        name: str,
-        ignore: Collection[str] = (),
-        year: int | None = None,
-    ) -> Alignment:
-        """Where the fields lie among the `columns` of the table called `name`, whose ages are of `year`."""
-        mapping = dict(mapping or {})
-        recipes = (
-            self._recipes([c for c in columns if c not in ignore], mapping, year) if self.version > 1 else {}
-        )
-        for field, recipe in list(recipes.items()):
-            mapping = {
-                theirs: ours for theirs, ours in mapping.items() if not find_column(recipe.columns, theirs)
-            }
-            if len(recipe.columns) == 1 and not recipe.make:  # It is the field's own, under another title.
-                mapping[recipes.pop(field).columns[0]] = field
-        found = align(
-            columns,
-            [field.name for field in self if not field.derived],
-            mapping=mapping,
-            ignore=ignore,
-            name=name,
-            recipes=recipes,
-            spaced_lists=self.version == 1,
-        )
-        if self.derived is None:
-            return found
-        return found.with_joined(self[self.derived].name, [at for at in self.name_parts if at >= 0])
-
-    def _recipes(self, columns: list[str], mapping: Mapping[str, str], year: int | None) -> dict[str, Recipe]:
-        mapped = {
-            find_column(columns, theirs): ours
-            for theirs, ours in mapping.items()
-            if not (birth_part(theirs) == "age" and birth_part(ours) in ("date", "year"))
-        }
-        titles = {mapped.get(column, str(column)): column for column in columns}
-        owners = {title: find_column(self.names, title) for title in titles}
-        recipes = {}
-        for field in self:
-            free = [title for title, owner in owners.items() if owner in (None, field.name)]
-            alone = sum(type(other) is type(field) for other in self) == 1
-            recipe = field.recipe(free, alone) or date_recipe(
-                field.name, free, getattr(field, "last_year", None), year
-            )
-            if recipe:
-                recipes[field.name] = recipe._replace(
-                    columns=tuple(titles[title] for title in recipe.columns)
-                )
-        return recipes
 
 
 def _holds(column: Records, value: bytes) -> np.ndarray:

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from fastid.fields.bytewise import positions_of, rows_at
-from fastid.fields.cleaning import as_records, fold_value, replaced, says_nothing
+from fastid.fields.cells import as_records, replaced
 from fastid.fields.field import Field, Sample
+from fastid.fields.folding import fold_value
+from fastid.fields.placeholders import says_nothing
 from fastid.tables.lists import MOST_VALUES, items_in
 from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records

@@ -2,8 +2,8 @@
 
 import string
 
-from fastid.fields.cleaning import NO_CELL, symbol_table
-from fastid.fields.placeholders import NO_ADDRESS, NO_VALUE
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import NO_ADDRESS, NO_CELL, NO_VALUE
 from fastid.fields.several import TidiedValues
 from fastid.fields.v1 import text as v1
 from fastid_ext.text.tidy import PlainCells, Tidier

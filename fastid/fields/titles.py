@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from fastid.fields.cleaning import fold
+from fastid.fields.folding import fold
 from fastid.tables.columns import column_key
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 from fastid.fields.saving import loaded_field
 from fastid.fields.schema import Schema
 from fastid.fields.v1.roles import with_roles

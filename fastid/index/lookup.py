@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.fields.cleaning import says_nothing
+from fastid.fields.placeholders import says_nothing
 from fastid.fields.records import ENTITY, ID, lone_record
 from fastid.fields.schema import Schema
 from fastid.index.answer import Candidate, LazyReasons, Match

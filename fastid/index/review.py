@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.fields.births import birth_part
-from fastid.fields.pairing import align
+from fastid.fields.dates.titles import birth_part
+from fastid.mapping.pairing import pair_titles
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
@@ -99,7 +99,7 @@ def _paired(columns: list[str], mapping: Mapping[str, str] | None) -> list[str]:
     for column in (column for column in columns if column.startswith(QUERY_PREFIX)):
         order.append(column)
         with suppress(InputError):  # The mapping may name a field that the registry calls otherwise.
-            absent = align([column.removeprefix(QUERY_PREFIX)], held, mapping=mapping).absent
+            absent = pair_titles([column.removeprefix(QUERY_PREFIX)], held, mapping=mapping).absent
             order += [REGISTRY_PREFIX + name for name in held if name not in absent]
         if birth_part(column.removeprefix(QUERY_PREFIX)):
             order += [REGISTRY_PREFIX + name for name in held if birth_part(name)]

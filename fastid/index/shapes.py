@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastid.fields.date import DateField
-from fastid.fields.dates import is_whole
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.parsing import is_whole
 from fastid.index.review import record_columns
 from fastid.store.origins import unused_name
 from fastid.store.snapshot import Snapshot

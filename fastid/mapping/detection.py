@@ -12,9 +12,10 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.cleaning import as_records, says_nothing
+from fastid.fields.cells import as_records
 from fastid.fields.field import Field, Sample
 from fastid.fields.kinds import KINDS
+from fastid.fields.placeholders import says_nothing
 from fastid.fields.schema import Schema
 from fastid.fields.several import values_for
 from fastid.profiles.fillers import with_fillers

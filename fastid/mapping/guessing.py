@@ -12,12 +12,14 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.date import DateField
-from fastid.fields.field import NAME_ROLES, Field, Role
-from fastid.fields.pairing import FAMILY_FIRST, Alignment, codes_for
+from fastid.fields.dates.kind import DateField
+from fastid.fields.field import Field
+from fastid.fields.roles import NAME_ROLES, Role
 from fastid.fields.schema import Schema
-from fastid.fields.synonyms import meaning_of
+from fastid.mapping.alignment import Alignment, codes_for
 from fastid.mapping.anchors import Anchors, Link, agreement, translation
+from fastid.mapping.meanings import meaning_of
+from fastid.mapping.pairing import FAMILY_FIRST, align
 from fastid.mapping.reader import key_columns
 from fastid.tables.columns import find_column, listed
 from fastid.tables.source import Input
@@ -131,7 +133,7 @@ class _Guesser:
         rows, fits = self._table.select([column]).slice(0, _NAME_ROWS), []
         counts = [Counter(filter(None, self._ours(at, self._n_few))) for at in parts]
         for order in (_FULL_NAME, FAMILY_FIRST):
-            split = self._fields.align([column], {column: order}, self._name).table(rows)
+            split = align(self._fields, [column], {column: order}, self._name).table(rows)
             cells = [cleaned_cells(self._fields[at], split[at]) for at in parts]
             holders = [[count[cell] for cell in part] for count, part in zip(counts, cells, strict=True)]
             fits.append(np.log1p(holders).sum(axis=0))
@@ -158,7 +160,7 @@ class _Guesser:
         )
 
     def _aligned(self) -> Alignment:
-        return self._fields.align(self._table.column_names, self.mapping, self._name, self._keys)
+        return align(self._fields, self._table.column_names, self.mapping, self._name, self._keys)
 
     def _adopt(self, guesses: Mapping[str, str], basis: str) -> None:
         if guesses:
@@ -215,7 +217,7 @@ class _Guesser:
                 [" " in (cell or "").strip() or "," in (cell or "") for cell in cells.to_pylist()]
             )
             for order in (_FULL_NAME, FAMILY_FIRST) if spaced > 0.5 else ():
-                split = self._fields.align([column], {column: order}, self._name)
+                split = align(self._fields, [column], {column: order}, self._name)
                 parts = [at for at, used in enumerate(split.used) if used]
                 family = [at for at in parts if self._fields[at].role == Role.FAMILY_NAME]
                 if family and set(parts) <= set(open_fields):

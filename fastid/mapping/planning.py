@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.cleaning import says_nothing
 from fastid.fields.field import Field, Sample
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.words import split_name
-from fastid.fields.pairing import IGNORE, align
+from fastid.fields.placeholders import says_nothing
 from fastid.fields.schema import Schema
 from fastid.fields.several import values_for
+from fastid.mapping.pairing import IGNORE, align, pair_titles
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
 
 _SAMPLE_ROWS = 20_000
@@ -34,7 +34,7 @@ def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
             if len(parts) != kind.n_parts or name in fields:
                 continue
             whole = kind(name, columns=parts, declared=parts == named)
-            cells = Schema([whole]).align(parts, None, "").table(some)[0].to_pylist()
+            cells = align(Schema([whole]), parts, None, "").table(some)[0].to_pylist()
             if kind.suits(Sample(name, _filled(cells))):
                 notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
                 fields = {other: field for other, field in fields.items() if other not in parts}
@@ -76,7 +76,7 @@ def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Fi
     if sum(bool(split_name(cell)[0]) for cell in filled[:2000]) <= 0.6 * len(filled[:2000]):
         return fields
     titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
-    split = zip(titles, align([full], titles).table(table), strict=True)
+    split = zip(titles, pair_titles([full], titles).table(table), strict=True)
     parts = {title: Field(title, columns=(full,)) for title, column in split if any(column.to_pylist())}
     flag = f"--field {shlex.quote(full)}=name"
     notice(f"Splitting {full!r} into {listed(list(parts))}. To keep it whole, pass {flag}.")

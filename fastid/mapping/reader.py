@@ -12,13 +12,15 @@ import numpy as np
 from fastid import tables
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.cleaning import MISSING_MARKS, as_records, says_nothing
-from fastid.fields.date import DateField
-from fastid.fields.dates import is_whole
+from fastid.fields.cells import as_records
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.parsing import is_whole
 from fastid.fields.field import Field
+from fastid.fields.placeholders import MISSING_MARKS, says_nothing
 from fastid.fields.records import lone_record
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
+from fastid.mapping.pairing import align
 from fastid.tables.columns import find_column, listed
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long
 from fastid.tables.source import Reading
@@ -61,7 +63,7 @@ class Reader:
         self._asked_id = reading.get("id")
         self.id_column, self.entity_column = key_columns(columns, reading)
         keys = [column for column in (self.id_column, self.entity_column) if column is not None]
-        self.alignment = fields.align(columns, reading.get("mapping"), name, keys)
+        self.alignment = align(fields, columns, reading.get("mapping"), name, keys)
         if columns and not any(self.alignment.used):
             raise InputError(
                 f"No column of {name} is one of the fields {listed(self.alignment.fields)}; it has "

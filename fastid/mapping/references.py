@@ -14,6 +14,7 @@ from fastid.fields.schema import Schema
 from fastid.fields.text import TextField
 from fastid.mapping.detection import choose_fields
 from fastid.mapping.guessing import FOREIGN_SHARE, MOST_CODES, Reference, cleaned_cells, pair_columns
+from fastid.mapping.pairing import align
 from fastid.mapping.reader import key_columns
 from fastid.tables.arrays import as_arrow
 from fastid.tables.source import Input
@@ -33,7 +34,7 @@ def pair_with_registry(source: Input, table: pa.Table, registry: Registry) -> No
 
 def pair_with_table(source: Input, table: pa.Table, planned: Schema, registry: pa.Table) -> None:
     """`planned` are the fields of `registry`, whose kinds are still open."""
-    own = planned.align(registry.column_names, None, "")
+    own = align(planned, registry.column_names, None, "")
 
     @cache
     def sample(n_rows: int) -> dict[str, pa.ChunkedArray]:
@@ -41,7 +42,7 @@ def pair_with_table(source: Input, table: pa.Table, planned: Schema, registry: p
         return dict(zip(planned.names, own.table(registry.take(as_arrow(rows))), strict=True))
 
     keys = [key for key in key_columns(table.column_names, source.reading) if key]
-    found = planned.align(table.column_names, source.reading.get("mapping"), source.name, keys)
+    found = align(planned, table.column_names, source.reading.get("mapping"), source.name, keys)
     is_foreign = (
         _has_other_codes(table[theirs], registry[ours])
         for theirs, ours in zip(found.sources, own.sources, strict=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 from fastid.model.bands import Bands
 from fastid.model.evidence import Evidence
 from fastid.model.learned import Learned

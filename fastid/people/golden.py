@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.fields.cleaning import as_records
+from fastid.fields.cells import as_records
 from fastid.fields.records import ID, column_of
 from fastid.people.groups import first_equal
 from fastid.people.ids import as_keys, find_records, people_of, places_of, texts

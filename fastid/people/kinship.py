@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastid.fields.field import NAME_ROLES, PERSONAL_ROLES, Role
+from fastid.fields.roles import NAME_ROLES, PERSONAL_ROLES, Role
 from fastid.fields.schema import Schema
 from fastid.model.evidence import Evidence
 from fastid.model.rivals import odds_of

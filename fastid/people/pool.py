@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastid.fields.field import NAME_ROLES, Role
 from fastid.fields.records import ID, with_keys
+from fastid.fields.roles import NAME_ROLES, Role
 from fastid.fields.schema import Schema
 from fastid.people.barriers import Barriers
 from fastid.people.groups import Links, first_equal, named_by_first, numbered

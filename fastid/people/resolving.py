@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice, progress
-from fastid.fields.cleaning import as_records
+from fastid.fields.cells import as_records
 from fastid.fields.records import ID, column_of
 from fastid.mapping.references import pair_with_registry
 from fastid.model.learned import Learned

@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.fields.cleaning import as_records, distinct_cells, fold, says_nothing
-from fastid.fields.date import DateField
-from fastid.fields.dates import is_whole, parse_date
+from fastid.fields.cells import as_records, distinct_cells
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.parsing import is_whole, parse_date
+from fastid.fields.folding import fold
 from fastid.fields.number import parse_number
+from fastid.fields.placeholders import says_nothing
 from fastid.fields.records import ID, column_of
 from fastid.fields.schema import Schema
 from fastid.people.barriers import Bounds

@@ -10,6 +10,7 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.fields.schema import Schema
 from fastid.mapping.guessing import Reference, pair_columns
+from fastid.mapping.pairing import align
 from fastid.mapping.planning import plan_fields
 from fastid.mapping.reader import Reader, key_columns
 from fastid.mapping.references import pair_with_table
@@ -85,7 +86,7 @@ def every_column(sources: Sources) -> pa.Table:
         described = known.drop_columns([key for key in set(own_keys) if key])
         pair_with_table(source, table, planned := plan_fields(described, {}), described)
         keys = [key for key in key_columns(table.column_names, source.reading) if key]
-        unused = planned.align(table.column_names, source.reading.get("mapping"), source.name, keys).unused
+        unused = align(planned, table.column_names, source.reading.get("mapping"), source.name, keys).unused
         if extra := [name for name in unused if not find_column(known.column_names, name)]:
             known = stack_raw([known, table.select(extra)])
     return known

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fastid.events import notice
-from fastid.fields.field import Field, Role
+from fastid.fields.field import Field
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 
 _LEAST_BIRTHS = 12

@@ -4,8 +4,8 @@ from random import Random
 
 import numpy as np
 
-from fastid.fields.field import NAME_ROLES, Role
 from fastid.fields.names.kind import MARKS, whole_name
+from fastid.fields.roles import NAME_ROLES, Role
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
 from fastid_ext.text.records import Records

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fastid.fields.cleaning import fold
-from fastid.fields.field import PART_ROLES, Field, Role
+from fastid.fields.field import Field
+from fastid.fields.folding import fold
 from fastid.fields.names.kind import FullNameField, NameField
+from fastid.fields.roles import PART_ROLES, Role
 from fastid.fields.titles import Titles
 from fastid.fields.v1.name import FIRST_ELSEWHERE, LAST_ELSEWHERE
 from fastid.tables.columns import FIRST, FULL, LAST, column_key, name_role

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastid.fields.field import PERSONAL_ROLES
+from fastid.fields.roles import PERSONAL_ROLES
 from fastid.index.review import NEAR, Closest, result_gaps
 from fastid.report.examples import ANSWERS, Pairing, short
 from fastid.report.markup import Markup, section, table, tag, tiles

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fastid.fields.pairing import Alignment, align
 from fastid.fields.schema import Schema
 from fastid.index.review import record_columns
+from fastid.mapping.alignment import Alignment
+from fastid.mapping.pairing import align, pair_titles
 from fastid.report.markup import Markup, section, table, tag
 from fastid.report.numbers import percent
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
@@ -49,9 +50,9 @@ class Pairing:
         ]
         if not self._alignments:
             self._alignments = [
-                align(list(record), list(stored))
+                pair_titles(list(record), list(stored))
                 if self.fields is None
-                else self.fields.align(list(record), mapping, "the results")
+                else align(self.fields, list(record), mapping, "the results")
                 for record, mapping in zip(records, self._mappings, strict=True)
             ]
             self._alignments.append(self._alignments[0].with_codes(self._mappings[0]))

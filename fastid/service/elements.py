@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 import numpy as np
 
-from fastid.fields.field import Field, Role
+from fastid.fields.field import Field
 from fastid.fields.records import ID
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
 from fastid.fields.titles import Titles, words_of

@@ -10,6 +10,7 @@ from fastid import __version__
 from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError
 from fastid.index import lookup
+from fastid.mapping.pairing import align
 from fastid.people.ids import find_records
 from fastid.service.api import found
 from fastid.service.elements import fhir_id, patient_at, record_id, record_of
@@ -80,7 +81,7 @@ class Fhir:
     def _match(self, origin: str, patient: Any, only_certain: bool, count: int | None) -> Resource:
         snapshot = snapshot_of(self._index)  # One for all: a candidate may be removed before it is fetched.
         record = record_of(patient_values(patient), snapshot.learned.fields)
-        if not any(snapshot.learned.fields.align(list(record), None, "the Patient").used):
+        if not any(align(snapshot.learned.fields, list(record), None, "the Patient").used):
             wanted = listed(snapshot.learned.fields.names)
             raise InputError(f"The Patient has nothing that this index compares. Give some of {wanted}.")
         match = lookup.identify(snapshot, record)

@@ -8,8 +8,8 @@ from typing import Any
 from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.fields.date import DateField
-from fastid.fields.spellings import is_iso
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.spellings import is_iso
 from fastid.index.lookup import reader_for
 from fastid.people.resolving import resolve
 from fastid.people.rules import Asked

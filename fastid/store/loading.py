@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.fields.cleaning import as_records
+from fastid.fields.cells import as_records
 from fastid.fields.records import ID
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fastid.errors import InputError
-from fastid.fields.births import birth_part
-from fastid.fields.date import DateField
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.titles import birth_part
 from fastid.fields.field import Field
-from fastid.fields.pairing import codes_for
+from fastid.mapping.alignment import codes_for
 from fastid.mapping.reader import Reader, key_columns
 from fastid.store.origins import ColumnMap, Origin, unused_name, usable
 from fastid.store.snapshot import Snapshot

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastid.fields.births import birth_part, date_parts
+from fastid.fields.dates.titles import birth_part, date_parts
 from fastid.fields.field import Field
-from fastid.fields.pairing import FAMILY_FIRST, IGNORE, Alignment
 from fastid.fields.schema import Schema
+from fastid.mapping.alignment import Alignment
+from fastid.mapping.pairing import FAMILY_FIRST, IGNORE, align
 from fastid.store.faults import damaged_records
 from fastid.store.segment import Segment
 from fastid.tables.columns import find_column, name_role
@@ -35,7 +36,7 @@ class Origin(NamedTuple):
     codes: ColumnMap = ()  # the entries of the mapping that rewrite a category's codes
 
     def alignment(self, fields: Schema) -> Alignment:
-        found = fields.align(self.columns, usable(self.mapping, fields), "the index", year=self.year)
+        found = align(fields, self.columns, usable(self.mapping, fields), "the index", year=self.year)
         return found.with_codes(dict(self.codes))
 
 

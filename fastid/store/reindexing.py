@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from fastid.errors import InputError, StoreError
 from fastid.events import notice, progress
-from fastid.fields.cleaning import as_records, distinct_cells
-from fastid.fields.date import DateField
-from fastid.fields.dates import infer_order
+from fastid.fields.cells import as_records, distinct_cells
+from fastid.fields.dates.kind import DateField
+from fastid.fields.dates.parsing import infer_order
 from fastid.fields.field import Field
 from fastid.fields.records import ENTITY, ID, column_of
 from fastid.fields.schema import Schema

@@ -6,8 +6,8 @@ from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastid.fields.pairing import Alignment
 from fastid.fields.schema import Schema
+from fastid.mapping.alignment import Alignment
 from fastid.store.ledger import Head, Write
 from fastid.store.origins import ColumnMap, Origin, Origins
 from fastid.store.registry import Registry

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid.fields.cleaning import as_records, fold
+from fastid.fields.cells import as_records
+from fastid.fields.folding import fold
 from fastid.fields.schema import Schema
 from fastid.store.segment import Segment
 
@@ -39,7 +40,7 @@ def _stamp(fields: Schema, letters: str) -> bytes:
     """The transliteration tables count by what they make of the segment's own letters."""
     header = {
         "derivation": DERIVATION,
-        "cleaning": [fields.version, *([field.kind, field.version, *field.fillers] for field in fields)],
+        "cleaning": fields.fingerprint,
         "transliteration": zlib.crc32("\0".join(map(fold, letters)).encode()),
     }
     return f"{json.dumps(header)}\n{letters}".encode()

@@ -10,6 +10,7 @@ from fastid.events import notice
 from fastid.fields.records import ENTITY, ID, column_of, with_keys
 from fastid.fields.schema import Schema
 from fastid.mapping.detection import choose_fields
+from fastid.mapping.pairing import align
 from fastid.mapping.planning import plan_fields
 from fastid.mapping.reader import Reader, key_columns
 from fastid.mapping.references import pair_with_table
@@ -55,7 +56,7 @@ class TrainingInputs:
         keys = key_columns(defining.column_names, self._reading)
         described = defining.drop_columns([key for key in set(keys) if key])
         planned = plan_fields(described, kinds or {})
-        own = planned.align(defining.column_names, None, "", [key for key in keys if key])
+        own = align(planned, defining.column_names, None, "", [key for key in keys if key])
         rows = defining.slice(0, _ROWS_TO_JOIN) if None in own.sources else defining
         columns = {
             name: list((defining[source] if source else column).chunks)
@@ -66,7 +67,7 @@ class TrainingInputs:
             if table is not defining:
                 pair_with_table(each, table, planned, described)
             own_keys = [column for column in key_columns(table.column_names, each.reading) if column]
-            lined_up = planned.align(table.column_names, each.reading.get("mapping"), each.name, own_keys)
+            lined_up = align(planned, table.column_names, each.reading.get("mapping"), each.name, own_keys)
             lacking = [name for name in lined_up.absent if name in columns and not plans[name].declared]
             if lacking and len(lacking) < len(columns):
                 notice(

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.fields.field import NAME_ROLES, Role
 from fastid.fields.records import ID
+from fastid.fields.roles import NAME_ROLES, Role
 from fastid.model.evidence import COMMON, Evidence
 from fastid.model.searcher import Searcher
 from fastid.model.weights import differs

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.fields.cleaning import as_records
+from fastid.fields.cells import as_records
 from fastid.fields.records import ID, column_of, with_keys
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.model.evidence import COMMON, RARE, Evidence
 from fastid.model.sparse import SparseScorer

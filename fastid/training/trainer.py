@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from fastid.events import notice, progress
-from fastid.fields.field import NAME_ROLES, Role
 from fastid.fields.names.letters import starting_counts
 from fastid.fields.records import ID
+from fastid.fields.roles import NAME_ROLES, Role
 from fastid.fields.v1.name import nickname_families
 from fastid.model.evidence import Evidence, describer_for
 from fastid.model.learned import Learned

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastid.events import progress
-from fastid.fields.field import PERSONAL_ROLES
 from fastid.fields.noise import damage
 from fastid.fields.records import ID
+from fastid.fields.roles import PERSONAL_ROLES
 from fastid.model.decision import estimate_stranger_share
 from fastid.model.evidence import Evidence
 from fastid.model.rivals import odds_of

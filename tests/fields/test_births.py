@@ -3,9 +3,10 @@
 import pyarrow as pa
 import pytest
 
-from fastid.fields.field import Role
 from fastid.fields.kinds import KINDS
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
+from fastid.mapping.pairing import align
 from fastid.mapping.planning import plan_fields, refined
 from fastid.store.origins import Origin
 from tests.invented import schema_of
@@ -17,7 +18,7 @@ DATE, YEAR, AGE = (
 
 
 def read(field, record, mapping=None):
-    (text,) = Schema([field]).align(list(record), mapping, "the record").record(record)
+    (text,) = align(Schema([field]), list(record), mapping, "the record").record(record)
     return [value.rpartition(b":")[2].decode() for value in field.clean(text).split(b"\x1f") if value]
 
 
@@ -53,7 +54,7 @@ def test_an_age_may_be_mapped():
 
 
 def test_a_column_does_not_count_twice():
-    assert Schema([DATE, AGE]).align(["age"], None, "").absent == ("birth_date",)
+    assert align(Schema([DATE, AGE]), ["age"], None, "").absent == ("birth_date",)
 
 
 def test_a_stored_age_stays_that_of_the_year_in_which_it_was_read():

@@ -10,8 +10,8 @@ import pytest
 
 from fastid import InputError
 from fastid.events import listen
-from fastid.fields.cleaning import fold
-from fastid.fields.dates import is_whole
+from fastid.fields.dates.parsing import is_whole
+from fastid.fields.folding import fold
 from fastid.fields.kinds import KINDS
 from fastid.fields.number import parse_number
 from fastid.fields.records import ENTITY

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from fastid import InputError, listen
-from fastid.fields.pairing import align
+from fastid.mapping.pairing import pair_titles
 from fastid.tables.source import Input
 from fastid.training.inputs import TrainingInputs
 
@@ -94,7 +94,7 @@ def test_full_names_that_start_with_the_family_name_are_read_so(index, sample, t
 
 
 def test_a_particle_stays_with_a_family_name_that_comes_first():
-    found = align(
+    found = pair_titles(
         ["Client"], ["first_name", "middle_name", "last_name"], mapping={"Client": "family_name_first"}
     )
     assert found.record({"Client": "van der Roe Ana Lee"}) == ["Ana", "Lee", "van der Roe"]
@@ -102,9 +102,9 @@ def test_a_particle_stays_with_a_family_name_that_comes_first():
 
 @pytest.mark.parametrize("fields", [["Vorname", "Nachname"], ["Nombre", "Apellidos"], ["Prénom", "Nom"]])
 def test_a_full_name_fills_the_parts_in_any_language(fields):
-    found = align(["Client"], fields, mapping={"Client": "full_name"})
+    found = pair_titles(["Client"], fields, mapping={"Client": "full_name"})
     assert found.record({"Client": "Ana Roe"}) == ["Ana", "Roe"]
-    assert not any(align(["Client"], fields, mapping={"Client": "full_name"}, spaced_lists=True).used)
+    assert not any(pair_titles(["Client"], fields, mapping={"Client": "full_name"}, spaced_lists=True).used)
 
 
 def test_guesses_are_made_before_the_fields_are_chosen(sample):

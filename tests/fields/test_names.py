@@ -5,11 +5,11 @@ import random
 import pyarrow as pa
 import pytest
 
-from fastid.fields.field import Role
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.kind import MARKS, FullNameField
 from fastid.fields.names.scripts import romanised
 from fastid.fields.names.words import split_name
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.profiles.fillers import with_fillers

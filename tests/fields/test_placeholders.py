@@ -5,10 +5,10 @@ import random
 import pyarrow as pa
 import pytest
 
-from fastid.fields.field import PART_ROLES
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.completion import real_columns, real_parts
 from fastid.fields.placeholders import may_be_placeholder, real_full_name, real_name
+from fastid.fields.roles import PART_ROLES
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import clean_plain
 

@@ -7,7 +7,7 @@ import string
 import pyarrow as pa
 import pytest
 
-from fastid.fields.cleaning import symbol_table
+from fastid.fields.folding import symbol_table
 from fastid.fields.kinds import KINDS
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import Tidier

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fastid
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 
 
 @pytest.fixture

@@ -12,9 +12,10 @@ from fhirpy import SyncFHIRClient
 from fhirpy.base.exceptions import OperationOutcome
 
 import fastid
-from fastid.fields.field import Role
 from fastid.fields.kinds import KINDS
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
+from fastid.mapping.pairing import align
 from fastid.people.deciding import find_records
 from fastid.service.elements import patient_at, record_of
 from fastid.tables import read_table
@@ -159,7 +160,7 @@ def test_elements_go_to_fields_by_their_roles():
     ]
     schema = Schema(KINDS[kind](name, role=role) for name, kind, role in fields)
     record = record_of(patient_values(IRIS), schema)
-    cells = schema.align(list(record), None, "").record(record)
+    cells = align(schema, list(record), None, "").record(record)
     assert cells == [
         "Iris",
         '["Tennant", "Quarrel" ]',

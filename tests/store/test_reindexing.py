@@ -11,7 +11,7 @@ import pytest
 
 import fastid
 from fastid import StoreError
-from fastid.fields import cleaning
+from fastid.fields import folding as cleaning
 from fastid.store import faults, stamp
 from tests.store.kit import (
     build,

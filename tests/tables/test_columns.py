@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.fields.pairing import align
 from fastid.fields.v1.fullnames import split_name
+from fastid.mapping.pairing import pair_titles
 from fastid.tables import check_unique, ids, read_table, row_ids
 from fastid.tables.columns import column_key
 
@@ -35,7 +35,7 @@ from fastid.tables.columns import column_key
     ],
 )
 def test_a_record_and_a_table_line_up_alike(record, mapping, expected):
-    alignment = align(list(record), list(expected), mapping=mapping)
+    alignment = pair_titles(list(record), list(expected), mapping=mapping)
     assert alignment.record(record) == list(expected.values())
     assert [column[0].as_py() or "" for column in alignment.table(read_table([record]))] == list(
         expected.values()
@@ -48,7 +48,7 @@ def test_marks_that_are_letters_keep_names_apart():
 
 
 def test_columns_without_a_partner_are_announced_with_the_remedy():
-    alignment, events = align(["ID", "zip", "city"], ["city", "postcode"], ignore=["id"]), []
+    alignment, events = pair_titles(["ID", "zip", "city"], ["city", "postcode"], ignore=["id"]), []
     with listen(events.append):
         alignment.announce()
     assert (alignment.absent, alignment.unused) == (("postcode",), ("zip",))
@@ -60,7 +60,7 @@ def test_columns_without_a_partner_are_announced_with_the_remedy():
 )
 def test_a_wrong_mapping_is_refused(mapping, message):
     with pytest.raises(InputError, match=message):
-        align(["a", "b"], ["city"], mapping=mapping)
+        pair_titles(["a", "b"], ["city"], mapping=mapping)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.fields.dates import date_share, infer_order, parse_date
+from fastid.fields.dates.parsing import date_share, infer_order, parse_date
 from fastid.fields.v1.fullnames import split_name
 from fastid.tables import ReadOptions, decoding, delimited, read_table, write_table
 

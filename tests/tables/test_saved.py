@@ -14,7 +14,7 @@ import xlsxwriter
 
 from fastid.errors import InputError
 from fastid.events import listen, notice
-from fastid.fields import cleaning
+from fastid.fields import folding as cleaning
 from fastid.tables import ReadOptions, read_batches, read_table, write_table
 
 

@@ -9,11 +9,19 @@ from random import Random
 import numpy as np
 
 from fastid.fields.bytewise import positions_of, rows_at
-from fastid.fields.cleaning import NO_CELL, symbol_table
-from fastid.fields.field import PART_ROLES, ParsedField, Role, Sample, by_outcome, weighing_as
+from fastid.fields.field import ParsedField, Sample, by_outcome, weighing_as
+from fastid.fields.folding import symbol_table
 from fastid.fields.names.scripts import romanised
 from fastid.fields.names.words import LONE_GENERATIONS, TITLES, own_words, split_name
-from fastid.fields.placeholders import HINTS, IN_OTHER_SCRIPTS, MIDDLE_INITIALS, NO_NAME, real_full_name
+from fastid.fields.placeholders import (
+    HINTS,
+    IN_OTHER_SCRIPTS,
+    MIDDLE_INITIALS,
+    NO_CELL,
+    NO_NAME,
+    real_full_name,
+)
+from fastid.fields.roles import PART_ROLES, Role
 from fastid.fields.several import BETWEEN, SeveralValues, TidiedValues, joined
 from fastid.fields.v1 import name as v1
 from fastid.tables.columns import name_role

@@ -5,7 +5,7 @@ import unicodedata
 import zlib
 from functools import lru_cache
 
-from fastid.fields.cleaning import fold
+from fastid.fields.folding import fold
 
 # Each has a table of letter costs. Saved models hold these numbers. The last stands for all the others.
 SCRIPTS = (

@@ -3,8 +3,9 @@
 import string
 from random import Random
 
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
 from fastid.fields.field import SLIPS, ParsedField, by_outcome
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS
 from fastid_ext.compare import CATEGORIES, Outcome
 from fastid_ext.text.tidy import Tidier
 

@@ -9,16 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastid.fields.cleaning import (
-    MISSING_MARKS,
-    MISSING_UNLESS_NAME,
-    MISSING_WORDS,
-    fold,
-    fold_column,
-    rewritten,
-    symbol_table,
-)
 from fastid.fields.field import SLIPS, Field, by_outcome
+from fastid.fields.folding import fold, fold_column, rewritten, symbol_table
+from fastid.fields.placeholders import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS
 from fastid_ext.compare import CODES, Outcome
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import Tidier

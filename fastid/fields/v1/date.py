@@ -2,8 +2,8 @@
 
 from random import Random
 
-from fastid.fields import date
-from fastid.fields.dates import parse_date
+from fastid.fields.dates import kind as date
+from fastid.fields.dates.parsing import parse_date
 from fastid.fields.field import SLIPS, by_outcome
 from fastid_ext.compare import DATES, Outcome
 

@@ -3,8 +3,9 @@
 from functools import cache
 from random import Random
 
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_WORDS, symbol_table
 from fastid.fields.field import by_outcome
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import MISSING_MARKS, MISSING_WORDS
 from fastid.fields.v1.text import WordsField
 from fastid_ext.compare import NAMES, Outcome
 from fastid_ext.text.tidy import Tidier

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
 
-from fastid.fields.cleaning import fold
 from fastid.fields.field import ParsedField, by_outcome
+from fastid.fields.folding import fold
 from fastid_ext.compare import NUMBERS, Outcome
 
 NEARNESS = {

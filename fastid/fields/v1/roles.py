@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fastid.fields.cleaning import fold
-from fastid.fields.field import Field, Role
+from fastid.fields.field import Field
+from fastid.fields.folding import fold
+from fastid.fields.roles import Role
 from fastid.fields.v1.name import FIRST_ELSEWHERE, LAST_ELSEWHERE
 from fastid.tables.columns import FIRST, LAST, column_key, name_role
 

@@ -2,8 +2,9 @@
 
 from random import Random
 
-from fastid.fields.cleaning import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS, symbol_table
 from fastid.fields.field import SLIPS, Field, by_outcome
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import MISSING_MARKS, MISSING_UNLESS_NAME, MISSING_WORDS
 from fastid_ext.compare import TEXTS, Outcome
 from fastid_ext.text.tidy import Tidier
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from fastid.fields.dates import DateOrder, infer_order
+from fastid.fields.dates.parsing import DateOrder, infer_order
 from fastid.fields.field import ParsedField
 
 

@@ -4,8 +4,8 @@ import re
 from datetime import date, timedelta
 from functools import lru_cache
 
-from fastid.fields.cleaning import fold
-from fastid.fields.dates import MONTH_NAMES, is_whole, parse_date
+from fastid.fields.dates.parsing import MONTH_NAMES, is_whole, parse_date
+from fastid.fields.folding import fold
 
 _BUDDHIST_YEARS, _BUDDHIST_OFFSET = range(2400, 2644), 543
 _LONGEST = 80

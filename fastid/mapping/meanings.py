@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 
-from fastid.fields.cleaning import fold
+from fastid.fields.folding import fold
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, column_key, name_role
 
 _NAMES = {

@@ -1,0 +1,1 @@
+"""Dates: their spellings, the titles of their columns, and their kind."""
