@@ -6,6 +6,8 @@ Each public name is imported when it is first used, so that `import fastid` cost
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastid.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from fastid import distances
     from fastid.api.backend import get_include, prepare
@@ -21,8 +23,6 @@ if TYPE_CHECKING:
     from fastid.index.answer import Candidate, Match
     from fastid.index.lookup import Neighbor
     from fastid.model.calibration import ErrorRates
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Candidate",

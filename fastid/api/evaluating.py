@@ -4,7 +4,7 @@ import os
 from functools import partial
 from typing import Any
 
-from fastid.api.model import Model
+from fastid.api.model import Model, learned_of
 from fastid.errors import InputError
 from fastid.evaluation import marked, truth
 from fastid.evaluation.results import read_results
@@ -37,8 +37,7 @@ def evaluate(
     reading: Reading = {"verbatim": verbatim}
     answers = Input.of(results, reading, "the results")
     known = Input.of(against, reading, "the truth or sample")
-    if model is not None and not isinstance(model, Model):
-        model = Model.load(model)
+    learned = None if model is None else learned_of(model)
     if marked.is_sample(known.whole()):
         if people is not None:
             raise InputError(
@@ -50,12 +49,12 @@ def evaluate(
         person_of = None
         if people is not None:
             registry = Input.of(people, reading, "the people")
-            person_of = truth.people_of(registry.whole(), id, entity, registry.name)
+            person_of = truth.read_people(registry.whole(), id, entity, registry.name)
         measured = truth.evaluate(
             answers.whole(), known.whole(), answers.name, known.name, by=by, people=person_of
         )
         figures = measured.figures() | ({} if by is None else {"by": measured.figures_by_group()})
         page = partial(measured_page, measured, answers.whole())
     if report:
-        write_page(page(by, model, answers.name, known.name), report)
+        write_page(page(by, learned, answers.name, known.name), report)
     return figures

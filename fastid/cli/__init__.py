@@ -2,9 +2,9 @@
 
 import click
 
-from fastid import __version__
 from fastid.cli import dedupe, demo, evaluate, match, people, serve, store, train
 from fastid.cli.running import Commands
+from fastid.version import __version__
 
 
 @click.group(

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastid.api.model import Model, learned_of
 from fastid.evaluation.intervals import MEANINGS
+from fastid.model.learned import Learned
 from fastid.report.fields import fields_section
 from fastid.report.groups import group_rows, with_interval
 from fastid.report.markup import document, section, table, tag, tiles
@@ -19,7 +19,7 @@ def basis(figures: Mapping[str, Any]) -> str:
 
 
 def estimated_page(
-    figures: Mapping[str, Any], by: str | None, model: Model | None, results_name: str, sample_name: str
+    figures: Mapping[str, Any], by: str | None, learned: Learned | None, results_name: str, sample_name: str
 ) -> str:
     strata = [
         [row["holds"].capitalize(), *(f"{row[key]:,}" for key in ("n_queries", "n_marked", "n_same"))]
@@ -39,5 +39,5 @@ def estimated_page(
             tag("p", "Pairs are drawn at random within each stratum, and weighted by the stratum's size."),
             table(["Answer and probability", "Queries", "Marked", "Marked the same"], strata),
         ),
-        "" if model is None else fields_section(learned_of(model)),
+        "" if learned is None else fields_section(learned),
     )

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastid.api.model import Model, learned_of
 from fastid.evaluation import MEANINGS, Evaluation
 from fastid.index.review import threshold_gaps
+from fastid.model.learned import Learned
 from fastid.report import charts
 from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section
@@ -22,7 +22,7 @@ def measured_page(
     measured: Evaluation,
     results: pa.Table,
     by: str | None,
-    model: Model | None,
+    learned: Learned | None,
     results_name: str,
     truth_name: str,
 ) -> str:
@@ -61,7 +61,7 @@ def measured_page(
         ),
         section("The errors measured", tag("div", *drawn, class_="pair")),
         section(f"By {by}", table(groups[0], groups[1:])) if groups else "",
-        "" if model is None else fields_section(learned_of(model)),
+        "" if learned is None else fields_section(learned),
         examples_section(_examples(measured, results, 0.5 if threshold is None else threshold), Pairing()),
     )
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from fastid import __version__
 from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError
 from fastid.index import lookup
@@ -17,6 +16,7 @@ from fastid.service.elements import fhir_id, patient_at, record_id, record_of
 from fastid.service.web import Access, RefusalError, Request, Route
 from fastid.tables.columns import listed
 from fastid.tables.patients import patient_values
+from fastid.version import __version__
 
 BASE = "/fhir"
 MEDIA_TYPE = "application/fhir+json"

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from fastid import __version__
 from fastid.service.fhir import MEDIA_TYPE as FHIR
 from fastid.service.messages import Failure
 from fastid.service.web import JSON, Access, Route
+from fastid.version import __version__
 
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
 

@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+SAME = "same"  # the column that fastid leaves for a clerk's marks
+
 FIRST, MIDDLE, LAST, FULL = range(4)  # the roles of the columns of a name
 _NAME_KEYS = (
     "firstname firstnames givenname givennames forename forenames fname first",

@@ -14,11 +14,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.tables.cells import cell_text
-from fastid.tables.marks import CHOICES, SAME
+from fastid.tables.columns import SAME
 from fastid.tables.options import require
 from fastid.tables.sinks import Write
 from fastid.tables.typed import values_of
 
+_MARKS = ("yes", "no", "unsure")
 _MAX_ROWS = 1_048_576
 _MAX_CHARS = 32_767
 _MAX_DIGITS = 15
@@ -50,7 +51,7 @@ def excel_sink(file: IO[bytes], name: str) -> Iterator[Write]:
                 sheet.set_column(position, position, min(max(len(title) + 2, least), 40))
         if SAME in titles and table.num_rows:  # A drop-down, which still lets a clerk type in any language.
             first, at = max(n_rows, 1), titles.index(SAME)
-            choices = {"validate": "list", "source": list(CHOICES), "show_error": False}
+            choices = {"validate": "list", "source": list(_MARKS), "show_error": False}
             sheet.data_validation(first, at, first + table.num_rows - 1, at, choices)
         rows = zip(*map(values_of, table.columns), strict=True)
         for row in rows if n_rows else chain([titles], rows):

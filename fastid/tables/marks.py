@@ -10,12 +10,9 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.tables.columns import find_column
+from fastid.tables.columns import SAME, find_column
 from fastid.tables.reading import read_table
 from fastid.tables.writing import format_of
-
-SAME = "same"  # the column that fastid leaves for the marks
-CHOICES = ("yes", "no", "unsure")
 
 _VERDICT_COLUMNS = (SAME, "is_same", "is_match", "match", "label")
 # Each ends with what Excel calls TRUE or FALSE in its other languages.

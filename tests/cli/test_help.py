@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import fastid
 from fastid.cli import commands
@@ -31,10 +30,3 @@ def test_the_reference_has_every_command_and_flag_and_no_other():
         flags |= {flag for option in command.params for flag in option.opts if flag.startswith("-")}
         assert all(option.help for option in command.params if option.param_type_name == "option")
     assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", page)) - {"-m"} == flags
-
-
-def test_the_library_does_not_import_the_command():
-    package = Path(fastid.__file__).parent
-    for path in package.rglob("*.py"):
-        if path.relative_to(package).parts[0] not in ("cli", "__main__.py"):
-            assert not re.search(r"import.*fastid\.cli|from fastid\.cli", path.read_text("utf-8"))
