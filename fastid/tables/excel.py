@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -74,11 +75,11 @@ def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str)
 
 
 def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
-    titles = book.sheet_names
+    titles, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
     grids = {sheet.name: sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")}
     if wanted is None:
         shown = [title for title, sheet in grids.items() if str(sheet.visible).endswith(".Visible")]
-        sheet = _first_table(map(book.get_sheet_by_name, shown or grids))
+        sheet = _first_table(map(load, shown or grids))
         if sheet is None:
             raise InputError(f"There is nothing in {name}. It needs at least a row of column names.")
         if others := [title for title in shown if title != sheet.name]:
@@ -96,7 +97,7 @@ def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
         raise InputError(
             f"Sheet {title!r} of {name} is a chart or a macro. Pass one of {listed(list(grids))}."
         )
-    return book.get_sheet_by_name(title)
+    return load(title)
 
 
 def _first_table(sheets: Iterator[Any]) -> Any:
