@@ -128,7 +128,7 @@ def evaluate(
 ) -> Evaluation:
     """`truth` has a row for each query: its `query_id`, and its `registry_id`, empty for a stranger.
 
-    `people` is from `people_of`.
+    `people` is from `read_people`.
     """
     read = read_results(results, results_name)
     listed_ids, listed_people = required(
@@ -169,7 +169,7 @@ def evaluate(
     )
 
 
-def people_of(table: pa.Table, id_column: str | None, entity: str | None, name: str) -> dict[str, str]:
+def read_people(table: pa.Table, id_column: str | None, entity: str | None, name: str) -> dict[str, str]:
     """Each record's person, by its id. A record without one is a person of its own."""
     usual = (column for column in _PERSON_COLUMNS if find_column(table.column_names, column))
     remedy = "Name the column that is equal for the records of one person with entity= (--entity)."

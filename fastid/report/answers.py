@@ -16,7 +16,7 @@ _MOST_LISTED = 300
 _OPEN_UP_TO = 30  # A longer list starts folded.
 
 
-class Answers:
+class AnswerLists:
     """Takes results with both records, and keeps the first few hundred of each list."""
 
     def __init__(self, threshold: float) -> None:

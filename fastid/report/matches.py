@@ -11,7 +11,7 @@ from fastid.model.calibration import RIGHT, STRANGER, ErrorRates
 from fastid.model.decision import Judge
 from fastid.model.learned import Learned
 from fastid.report import charts
-from fastid.report.answers import Answers
+from fastid.report.answers import AnswerLists
 from fastid.report.examples import N_EACH_SIDE, Pairing, examples_section
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, tag, tiles
@@ -24,7 +24,7 @@ class MatchReport:
 
     def __init__(self, snapshot: Snapshot[Learned], judge: Judge) -> None:
         self._snapshot = snapshot
-        self._answers = Answers(judge.rates.threshold)
+        self._answers = AnswerLists(judge.rates.threshold)
         self._judge = judge
         self._closest = {accepted: Closest(N_EACH_SIDE) for accepted in (True, False)}
 

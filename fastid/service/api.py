@@ -49,8 +49,8 @@ class Api:
             Route("GET", "/records/{id}/history", read, self.history, gives=list[Event]),
             Route("GET", "/people/{id}", read, self.person, gives=Person),
             Route("POST", "/resolve", write, self.resolve, messages.Arrival, messages.Resolved),
-            Route("POST", "/link", write, self.link, messages.Decision, messages.Done),
-            Route("POST", "/unlink", write, self.unlink, messages.Decision, messages.Done),
+            Route("POST", "/link", write, self.link, messages.SignedPair, messages.Done),
+            Route("POST", "/unlink", write, self.unlink, messages.SignedPair, messages.Done),
             Route("POST", "/undo", write, self.undo, messages.Undoing, messages.Done),
             Route("DELETE", "/records/{id}", write, self.remove, gives=messages.Done),
         ]
@@ -121,11 +121,11 @@ class Api:
 
         return await self._writer.change(remove)
 
-    async def _decide(self, decide: Callable[..., int], asked: messages.Decision) -> messages.Done:
+    async def _decide(self, decide: Callable[..., int], asked: messages.SignedPair) -> messages.Done:
         await found(find_records, snapshot_of(self._index), [cell_text(asked.a), cell_text(asked.b)])
         return await self._writer.change(lambda: decide(asked.a, asked.b, by=asked.by, note=asked.note))
 
-    def _identify(self, record: dict[str, Any], asked: messages.Options) -> messages.Match:
+    def _identify(self, record: dict[str, Any], asked: messages.MatchOptions) -> messages.Match:
         match = self._index.identify(
             record,
             threshold=asked.threshold,

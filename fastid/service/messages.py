@@ -25,12 +25,12 @@ Share = Annotated[float, Meta(gt=0, lt=1)]
 Note = Annotated[str, Meta(max_length=MOST_NOTE_CHARS)]
 
 
-class Asked(Struct, kw_only=True, forbid_unknown_fields=True):
+class RecordOptions(Struct, kw_only=True, forbid_unknown_fields=True):
     mapping: Annotated[dict[Key, Key], Meta(max_length=MOST_KEYS)] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
 
 
-class Options(Asked, kw_only=True):
+class MatchOptions(RecordOptions, kw_only=True):
     threshold: Share | None = None
     max_far: Share | None = None
     min_precision: Share | None = None
@@ -38,19 +38,19 @@ class Options(Asked, kw_only=True):
     explain: bool = False
 
 
-class Query(Options):
+class Query(MatchOptions):
     """One record. Give at most one of threshold, max_far and min_precision."""
 
     record: Record
 
 
-class Queries(Options):
+class Queries(MatchOptions):
     """Records that are each answered as if alone."""
 
     records: Annotated[list[Record], Meta(max_length=MOST_RECORDS)]
 
 
-class Arrival(Asked):
+class Arrival(RecordOptions):
     """A record with its id. With a source, the id becomes SOURCE:ID."""
 
     record: Record
@@ -62,7 +62,7 @@ class Signed(Struct, kw_only=True, forbid_unknown_fields=True):
     note: Note | None = None
 
 
-class Decision(Signed):
+class SignedPair(Signed):
     """The ids of two records, who decided, and why."""
 
     a: str | int

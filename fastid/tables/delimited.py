@@ -34,7 +34,7 @@ def read_delimited(blocks: Iterator[bytes], options: ReadOptions, name: str) -> 
         head, final = head + (block or b""), block is None
         if len(head) > 2 * MAX_CELL_BYTES and count_lines(head) > (options.header_row or 1):
             break
-    reader = _Reader(head, final, options, name)
+    reader = _Parser(head, final, options, name)
     yield text_table(reader.columns.names, [])
     tables = reader.tables(chain([head[reader.body_start :]], blocks))
     yield from without_strays(tables, reader.columns.titles, name)
@@ -69,7 +69,7 @@ def _detect_separator(text: str, final: bool, name: str) -> str:
     return max(present, key=fit) if len(present) > 1 else present[0]
 
 
-class _Reader:
+class _Parser:
     def __init__(self, head: bytes, final: bool, options: ReadOptions, name: str) -> None:
         self.name, self.verbatim = name, options.verbatim
         limit = HEAD_ROWS + (options.header_row or 0)
