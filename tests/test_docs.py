@@ -42,11 +42,32 @@ def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
     assert tested in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
+def unshown(names, texts):
+    """Those of `names`, such as fastid.train or Index.add, that no code in `texts` shows.
+
+    A member must follow its class or an instance named after it. A top-level name may also be called bare.
+    """
+    code = "\n".join(piece for text in texts for piece in re.findall(r"(?s)```.*?```|`[^`]+`", text))
+
+    def pattern(owner, name):
+        bare = rf"|(?<![\w.]){name}\(" if owner == "fastid" else ""
+        return rf"\b({owner}|{owner.lower()})\.{name}\b{bare}"
+
+    return [name for name in names if not re.search(pattern(*name.split(".")), code)]
+
+
 def test_every_public_name_is_in_the_manual():
-    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    members = [name for owner in (fastid.Index, fastid.Model, fastid.Match) for name in dir(owner)]
-    public = [name for name in [*fastid.__all__, *members] if not name.startswith("_")]
-    assert [name for name in public if not re.search(rf"\b{name}\b", text)] == []
+    public = [f"fastid.{name}" for name in fastid.__all__]
+    for owner in (fastid.Index, fastid.Model, fastid.Match):
+        public += [f"{owner.__name__}.{name}" for name in dir(owner) if not name.startswith("_")]
+    assert unshown(public, [page.read_text(encoding="utf-8") for page in PAGES]) == []
+
+
+def test_a_mere_word_does_not_document_a_name():
+    names = ["Index.add", "fastid.train"]
+    words = "Call index.add or train(it). `add`, `fastid train`, `seen.add(1)`, `index.address`, `retrain()`"
+    assert unshown(names, [words]) == names
+    assert unshown(names, ["`index.add(table)`", "```python\n>>> train(table)\n```"]) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
