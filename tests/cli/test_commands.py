@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -70,14 +71,16 @@ def test_the_decision_can_be_moved(sample):
     twice = pa.concat_tables([sample["registry"].slice(0, 5)] * 2).drop_columns("id")
     write_table(twice, "queries.csv")
     assert n_matched() == 10
-    assert n_matched("--one-to-one") <= 5
+    assert n_matched("--one-to-one") == 0  # Equal claims to one person cannot be settled.
+    write_table(twice.slice(0, 6), "queries.csv")
+    assert n_matched("--one-to-one") == 4
 
 
 def test_no_queries_give_empty_tables(sample):
     write_table(sample["queries"].slice(0, 0), "queries.csv")
     result = run(*MATCH, "--review", "review.csv", "--report", "report.html")
     assert result.stdout == ",".join(COLUMNS) + "\n"
-    assert "0 queries" in result.stderr and not rows_of("review.csv")
+    assert re.search(r"(?<![\d,])0 queries", result.stderr) and not rows_of("review.csv")
 
 
 def test_a_marked_review_file_is_labels():

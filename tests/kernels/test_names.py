@@ -42,6 +42,7 @@ def describe(a, b, letters=None):
         ("Ann|Lee|Roe", "Ann|Lee|Roe", "SAME SAME SAME SAME"),
         ("Roe|Ann|Lee", "Ann|Lee|Roe", "SAME SAME SAME WORDS_WITHIN"),
         ("Roe|Anne|L", "Ann|L|Roe", "SLIP SAME SAME WORDS_ALIKE"),
+        ("Blatt|Ann|L", "Ann|L|Roe", "SAME SAME DIFFERENT SHARED_WORD"),
         ("Lee||Roe", "Ann|Lee|Roe", "MOVED SAME SAME WORDS_WITHIN"),
         ("Ann|Roe|Marsh", "Ann||Roe Marsh", "SAME MISSING SAME SAME"),
         ("Tom||Roe Jr", "Tom||Roe", "SAME MISSING SAME SAME"),
@@ -55,10 +56,6 @@ def describe(a, b, letters=None):
 )
 def test_the_outcomes_say_what_happened(ours, theirs, expected):
     assert describe(cells_of(ours), cells_of(theirs))[0] == expected.split()
-
-
-def test_another_family_name_put_first_is_still_taken_for_one():
-    assert describe(cells_of("Blatt|Ann|L"), cells_of("Ann|L|Roe"))[0][:3] == ["SAME", "SAME", "DIFFERENT"]
 
 
 def test_swapped_names_are_told():

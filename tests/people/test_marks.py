@@ -69,4 +69,4 @@ def test_marks_move_the_odds_of_unmarked_queries_their_way(sample, snapshot, sam
     records = answers.candidates.records.take(answers.winners[marked])
     correct = correction_from(searcher.answer(queries.take(marked)), 1.0, records, np.full(len(marked), same))
     shifts = np.log(correct(answers.odds, answers.evidence) / answers.odds)[others]
-    assert np.median(shifts) * (1 if same else -1) > 0.5
+    assert np.median(shifts) * (1 if same else -1) > 1

@@ -67,7 +67,8 @@ def test_reports_on_next_to_nothing(sample, n_people, n_queries):
         write_table(sample[name].slice(0, size), f"{name}.csv")
     run(*MATCH, "--report", "expected.html")
     run("evaluate", "out.csv", "truth.csv", "--report", "measured.html")
-    assert all(f"{n_queries} quer" in opened(name).text for name in ("expected.html", "measured.html"))
+    for name in ("expected.html", "measured.html"):
+        assert re.search(rf"(?<![\d,]){n_queries} quer", opened(name).text)
 
 
 def test_error_curves_step_at_their_thresholds():

@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
+from fastid.fields.names.kind import NameField
 from fastid.fields.text import TextField
-from fastid.fields.v1.name import NameField
 from fastid.fields.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases
 from fastid.search.prototypes import with_prototypes, with_prototypes_if_they_pay

@@ -28,7 +28,10 @@ def test_answers_are_the_librarys(reader, unchanged, sample, options):
         assert answer.pop("candidates") == [candidate._asdict() for candidate in match.candidates]
         assert answer.pop("unused") == list(match.unused)
         assert answer == {name: getattr(match, name) for name in answer} and len(answer) == 6
-    assert {"match", "unknown"} <= {answer["status"] for answer in answers}
+    # Each option must change some answers and leave some matches, so the threshold is below the surest one.
+    statuses = [answer["status"] for answer in answers]
+    assert {"match", "unknown"} <= set(statuses)
+    assert (statuses != [index.identify(query).status for query in queries]) == bool(options)
     alone = reader.post("/identify", {"record": queries[0], **options})
     assert alone.items() >= answers[0].items()
 
