@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastid.fields import kinds as product
+from fastid.fields.kinds import KINDS
 from fastid.fields.names.kind import FullNameField
 from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
-from fastid.fields.v1 import roles as v1
-from fastid.fields.v1.name import NameField
-from fastid.profiles.roles import with_roles
+from fastid.profiles.person import with_roles
 from fastid.sample import make_sample
 from fastid.search.metric import Metric, bases
 from fastid.search.prototypes import retriever_for
@@ -19,30 +17,21 @@ from fastid.store.registry import Registry
 from fastid.tables import write_table
 from fastid_ext.text.records import Records
 
-# A "name" is of version 1, whose search tries two of them swapped. "part" and "whole" are those of version 2.
-KINDS = product.KINDS | {"name": NameField}
-NAME_KINDS = {"part": product.KINDS["name"], "whole": FullNameField}
+NAME_KINDS = {"name": KINDS["name"], "whole": FullNameField}
 ALPHABETS = [b"ab", b"abcde", b"0123456789", b"aeinorst 09", bytes(range(ord("a"), ord("z") + 1))]
 
 
 def schema_of(fields):
     fields = list(fields)
-    is_old = any(type(field) is NameField for field in fields)
-    return Schema((v1.with_roles if is_old else with_roles)(fields)[: len(fields)])
+    return Schema(with_roles(fields)[: len(fields)])
 
 
 def fields_of(kinds):
-    """The first two names are the first and the last name."""
-    names = iter(["first_name", "last_name"])
+    """The names are the given, the family and the middle one, and then others."""
     roles = iter([Role.GIVEN_NAME, Role.FAMILY_NAME, Role.MIDDLE_NAME])
-    fields = v1.with_roles(
-        [
-            (KINDS | NAME_KINDS)[kind](next(names, f"name{at}") if kind == "name" else f"{kind}{at}")
-            for at, kind in enumerate(kinds)
-        ]
-    )
+    fields = [(KINDS | NAME_KINDS)[kind](f"{kind}{at}") for at, kind in enumerate(kinds)]
     return Schema(
-        replace(field, role=next(roles, Role.OTHER_NAME)) if kind == "part" else field
+        replace(field, role=next(roles, Role.OTHER_NAME)) if kind == "name" else field
         for field, kind in zip(fields, kinds, strict=True)
     )
 
@@ -87,7 +76,7 @@ def value(rng, kind, alphabet):
     if kind == "category":
         return b"%d" % rng.randrange(len(alphabet))
     if kind in NAME_KINDS and rng.random() < 0.5:
-        return b" ".join(value(rng, "name", alphabet)[: rng.randint(1, 5)] for _ in range(rng.randint(2, 3)))
+        return b" ".join(value(rng, "text", alphabet)[: rng.randint(1, 5)] for _ in range(rng.randint(2, 3)))
     lengths = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70]
     return bytes(
         rng.choices(alphabet, k=rng.choices(lengths, [4, 4, 8, 9, 9, 9, 9, 9, 9, 4, 2, 0.5, 0.2])[0])
@@ -132,10 +121,10 @@ def damaged(rng, kinds, record, rate):
     for at, kind in enumerate(kinds):
         while rng.random() < rate:
             copy[at] = b"" if rng.random() < 0.15 else slipped(rng, kind, copy[at], b"abe01")
-    names = [at for at, kind in enumerate(kinds) if kind in ("name", "part")]
+    names = [at for at, kind in enumerate(kinds) if kind == "name"]
     if len(names) > 1 and rng.random() < 0.2:
         copy[names[0]], copy[names[1]] = copy[names[1]], copy[names[0]]
-    if kinds.count("part") > 1 and rng.random() < 0.3:
+    if len(names) > 1 and rng.random() < 0.3:
         source, target = rng.sample(names, 2)
         copy[target] = (copy[target] + b" " + copy[source]).strip()
     return copy

@@ -9,10 +9,10 @@ import struct
 from functools import cache
 from itertools import pairwise
 
-from fastid_ext.compare import CODES, DATES, NAMES, NUMBERS, POINTS, SOUNDS, TEXTS, VECTORS, Level
+from fastid_ext.compare import CODES, DATES, NUMBERS, POINTS, SOUNDS, TEXTS, VECTORS, Level
 
 TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
-BY_EDITS = (NAMES, TEXTS, CODES)
+BY_EDITS = (TEXTS, CODES)
 
 
 def edit_distance(a, b):
@@ -113,7 +113,7 @@ def value_level(comparison, a, b):
 
 @cache
 def words_of(cell):
-    values = values_of(NAMES, cell)
+    values = values_of(TEXTS, cell)
     words = [word for value in values for word in value.split(b" ") if len(word) >= 3 - (word == value)]
     return set(list(dict.fromkeys(words))[:16])
 
@@ -137,11 +137,11 @@ def mahalanobis(parts, matrix):
     return math.sqrt(total)
 
 
-def distances(metric, names, query, records):
-    """From `query` to each record: the lesser of its two `names` as given and swapped.
+def distances(metric, query, records):
+    """From `query` to each record.
 
-    A part of a name of version 2 is at most one level from any that has one of its words. The given and the
-    family name may have a word of any part.
+    A part of a name is at most one level from any that has one of its words. The given and the family
+    name may have a word of any part.
     """
     parts = metric.fields.name_parts
     comparisons = [field.comparison for field in metric.fields]
@@ -155,12 +155,7 @@ def distances(metric, names, query, records):
                 levels[at] = 1
         return mahalanobis(list(map(field_distance, tables, levels)), matrix)
 
-    variants = [query]
-    if names and max(parts) < 0:
-        first, last = names
-        variants.append(list(query))
-        variants[1][first], variants[1][last] = query[last], query[first]
-    return [min(distance(variant, record) for variant in variants) for record in records]
+    return [distance(query, record) for record in records]
 
 
 def people_in_order(query, records, distances, *, hide_self=False):

@@ -96,8 +96,8 @@ class Profiles:
         others = rng.integers(count, size=count)
         while (alike := people[others] == people).any():
             others[alike] = rng.integers(count, size=alike.sum())
-        kernel, straight = raw_metric(np.eye(len(COLUMNS))).kernel, np.zeros(2 * count, np.uint8)
-        levels = kernel.levels(left, np.tile(rows, 2), right, np.append(rows, others), straight)
+        kernel = raw_metric(np.eye(len(COLUMNS))).kernel
+        levels = kernel.levels(left, np.tile(rows, 2), right, np.append(rows, others))
         return _TABLES[np.arange(len(COLUMNS)), levels.astype(np.uint8)]
 
     def _read(self, name: str) -> Iterator[Row]:

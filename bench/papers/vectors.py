@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastid.fields.field import Sample
+from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
 from fastid.fields.vector import VectorField
 from fastid.search.exact import Retriever
@@ -45,7 +45,7 @@ def measure(n_records: int, length: int, n_queries: int) -> list[str]:
     stored, asked = embeddings(n_records, length, rng), embeddings(n_queries, length, rng)
     n_members = n_queries * 7 // 10
     asked[:n_members] = stored[:n_members] + NOISE * asked[:n_members]
-    field = VectorField.fit(Sample("face", [" ".join(map(str, vector)) for vector in stored[:500]]))
+    field = VectorField.fit(ColumnSample("face", [" ".join(map(str, vector)) for vector in stored[:500]]))
     metric = Metric(Schema([field]), np.append(np.arange(15) / 14, [2 / 14, 1])[None], np.array([[14.0**2]]))
     limits, queries = Limits(10, 6.0, np.inf), _records(field, asked)
     segment = Segment.build(metric.fields, _records(field, stored))

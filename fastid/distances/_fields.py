@@ -12,11 +12,14 @@ from fastid.distances._edits import Edits
 from fastid.distances._pairs import ByRows, Measure
 from fastid.distances._values import Values
 from fastid.errors import InputError
-from fastid.fields.kinds import KINDS, VERSIONS
+from fastid.fields.kinds import KINDS
+from fastid.fields.names.marks import MARKS
 from fastid.fields.number import parse_number
 from fastid.fields.placeholders import BLANKS
 from fastid.fields.point import parse_point
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
+from fastid.fields.several import BETWEEN
 from fastid.mapping.reader import Reader
 from fastid.search.metric import Metric
 from fastid.tables import cell_text, name_of, read_table
@@ -51,14 +54,15 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
         return ByRows(*_one_length(_vectors(a), _vectors(b)), euclid_of_pairs)
     if kind == "point":
         return ByRows(_points(a), _points(b), _kilometres)
-    field = VERSIONS.get((kind, 1), KINDS[kind])(kind)  # A released distance keeps its cleaning.
-    metric = Metric.untrained(Schema([field], field.version))
+    # A name is read as a family name, which keeps Baby and John Doe: only a record shows them to be nobody.
+    field = KINDS[kind](kind, role=Role.FAMILY_NAME if kind == "name" else Role.NONE)
+    metric = Metric.untrained(Schema([field]))
     left, right = (_cleaned(_as_table(side, kind), metric, side.name, date_order, 1) for side in (a, b))
-    if field.comparison.transposes and field.version == 1:
+    if kind in ("name", "text", "code"):
         return Edits(_strings(a.name, left), _strings(b.name, right))
 
     def levels(a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray) -> np.ndarray:
-        found = metric.kernel.levels(a, a_rows, b, b_rows, np.zeros(len(a_rows), np.uint8))[:, 0]
+        found = metric.kernel.levels(a, a_rows, b, b_rows)[:, 0]
         found = np.where(found == int(Level.TRANSPOSED), 2, found)
         return np.where(found == int(Level.MISSING), np.nan, found)
 
@@ -81,7 +85,9 @@ def _cleaned(table: pa.Table, metric: Metric, name: str, date_order: str | None,
 
 
 def _strings(name: str, cleaned: Records) -> Values:
-    return Values(name, [value.decode() or None for value in cleaned.column(0)])
+    """Several values count as the words of one."""
+    values = (cell.partition(MARKS)[0].replace(BETWEEN, b" ") for cell in cleaned.column(0))
+    return Values(name, [value.decode() or None for value in values])
 
 
 def _parsed(values: Values, parse: Callable[[str], Parsed | None], wanted: str) -> list[Parsed | None]:

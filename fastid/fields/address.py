@@ -2,18 +2,19 @@
 
 import re
 import string
+from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 import numpy as np
 
 from fastid.fields.bytewise import first_from, holding, rearranged, symbols_at
-from fastid.fields.field import Sample, by_outcome, weighing_as
-from fastid.fields.folding import fold, fold_value, symbol_table
-from fastid.fields.placeholders import NO_ADDRESS, NO_CELL, NO_VALUE
-from fastid.fields.several import TidiedValues
-from fastid.fields.text import SHORT_FORMS
+from fastid.fields.field import WordPairs, by_outcome, pairs, weighing_as
+from fastid.fields.folding import fold, symbol_table
+from fastid.fields.placeholders import Placeholders
+from fastid.fields.samples import ColumnSample
+from fastid.fields.text import NO_TEXT, SHORT_FORMS, SpelledField
 from fastid.fields.titles import Titles
-from fastid.fields.v1.text import WordsField
 from fastid_ext.compare import ADDRESSES, Outcome
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import PlainCells, Tidier
@@ -27,7 +28,6 @@ _FLATS = (
     "apartment apt apartement appartement appt app apto apartamento flat unit suite ste room rm floor fl "
     "wohnung whg piso depto dpto interno kv kvartira"
 ).split()
-_FORMS = SHORT_FORMS | {"avenida": "av", "avda": "av", "gardens": "gdns", "close": "cl"}
 _STREETS = re.compile(
     r"\b(st|rd|ave?|ln|dr|blvd|ct|pl|way|hwy|ter|cres|cl|rue|calle|via|rua|ul)\b|(str|weg|platz|straat|laan|gatan)\b"
 )
@@ -37,21 +37,18 @@ _FLAT_AND_HOUSE = re.compile(r"^\s*#?\s*(\w{1,5})\s*/\s*(\d.*[a-zA-Z]{3}.*)|^\s*
 _FEW = 0.05  # So many cells cost less one by one than moving the houses of a whole column.
 _FLAT_FIRST = re.compile(rb"(?:# )+(\w?\d\w*|\w) (.+)")
 _HOUSE_LATER = re.compile(rb"(\D+) (\d\S*)(.*)")
-# The first marks each word for a flat, and the second drops the marks.
-_MARKING = Tidier(
-    symbol_table(dropped="'`"),
-    words=(_FORMS | dict.fromkeys(_FLATS, "#")).items(),
-    absent=[*NO_VALUE, *NO_ADDRESS],
-    absent_as_given=NO_CELL,
-    numerals=True,
-)
 
 
-class AddressField(TidiedValues, WordsField):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AddressField(SpelledField):
+    placeholders: Placeholders = NO_TEXT
+    short_forms: WordPairs = SHORT_FORMS + pairs("avenida:av avda:av gardens:gdns close:cl")
+    flats: tuple[str, ...] = tuple(_FLATS)  # the words before a flat's number
+    number_words: tuple[str, ...] = ("no", "nr", "num")
+
     kind = "address"
-    refines = ("text", "code")
     comparison = ADDRESSES
-    outcomes = WordsField.outcomes | {
+    outcomes = SpelledField.outcomes | {
         Outcome.PARTS_AGREE: "the same building, and only one gives a flat",
         Outcome.SAME_START: "another flat in the same building",
         Outcome.CLOSE: "the same street, and one digit of the house differs",
@@ -62,14 +59,22 @@ class AddressField(TidiedValues, WordsField):
     )
     mistakes = by_outcome(SLIP=0.09, TWO_SLIPS=0.03, WORDS_WITHIN=0.02, DIFFERENT=0.12)
     unusual = b"[;|/"
-    tidier = Tidier(symbol_table(), words=[("no", ""), ("nr", ""), ("num", "")])
 
-    @classmethod
-    def split(cls, text: str) -> list[str]:
+    @cached_property
+    def _marking(self) -> Tidier:
+        """Tidies an address, with a mark for each word for a flat."""
+        words = dict(self.short_forms) | dict.fromkeys(self.flats, "#")
+        return self.placeholders.tidier(symbol_table(dropped="'`"), words=words.items(), numerals=True)
+
+    @cached_property
+    def _unmarking(self) -> Tidier:
+        return Tidier(symbol_table(), words=[(word, "") for word in self.number_words])
+
+    def split(self, text: str) -> list[str]:
         """ "12 Oak St; Apt 3" is one address, since its second piece names no street."""
         addresses: list[list[str]] = []
-        for piece in cls.separators.split(text):
-            tidied = _MARKING.one(fold(piece).encode())
+        for piece in self.separators.split(text):
+            tidied = self._marking.one(fold(piece).encode())
             is_whole = _NUMBERED.search(tidied.decode()) and (len(tidied) > 8 or b"#" not in tidied)
             if is_whole or not addresses:
                 addresses.append([])
@@ -77,9 +82,11 @@ class AddressField(TidiedValues, WordsField):
         return [" ".join(pieces) for pieces in addresses]
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
+        marking = cls(sample.column)._marking
+
         def tidied(value: str) -> str:
-            return _MARKING.one(fold(value).encode().replace(b"strasse", b"str")).decode()
+            return marking.one(fold(value).encode().replace(b"strasse", b"str")).decode()
 
         if sample.column in _TITLES:
             return sample.share(lambda value: _NUMBERED.search(tidied(value))) >= 0.4
@@ -89,26 +96,26 @@ class AddressField(TidiedValues, WordsField):
         )
 
     def clean_value(self, text: str) -> bytes:
-        text = fold_value(text)
+        text = self.placeholders.folded(text)
         if _IRREGULAR.search(text) and (found := _FLAT_AND_HOUSE.match(text[:200])):
             text = f"{found[2] or found[4]}{text[200:]} {found[1] or found[3]}"
-        value = _MARKING.one(text.encode())
+        value = self._marking.one(text.encode())
         if value[:1] == b"#" and (flat := _FLAT_FIRST.fullmatch(value)):
             value = b"%s %s" % (flat[2], flat[1])
-        value = self.tidier.one(value.replace(b"strasse", b"str"))
+        value = self._unmarking.one(value.replace(b"strasse", b"str"))
         if not value[:1].isdigit() and (house := _HOUSE_LATER.fullmatch(value)):
             return b"%s %s%s" % (house[2], house[1], house[3])
         return value
 
     def plain_cells(self) -> PlainCells:
         house_first = [string.digits, string.ascii_letters + string.digits + " .,'-"]
-        return PlainCells([house_first], [_MARKING, self.tidier], phrase="strasse")
+        return PlainCells([house_first], [self._marking, self._unmarking], phrase="strasse")
 
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
-        marked = _MARKING.column(cells)
+        marked = self._marking.column(cells)
         unsure = (symbols_at(marked, 0) == ord("#")) | holding(marked, b"strasse")
         unsure |= holding(cells, b"#") & (symbols_at(cells, 0) < ord("0"))
-        tidied = self.tidier.column(marked)
+        tidied = self._unmarking.column(marked)
         street_first = symbols_at(tidied, 0) > ord("9")
         if street_first.sum() <= _FEW * len(cells):
             return tidied, unsure | street_first

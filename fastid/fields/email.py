@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from fastid.fields.bytewise import holding, symbols_at, without
-from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
+from fastid.fields.field import SLIPS, by_outcome, weighing_as
 from fastid.fields.folding import fold, symbol_table
 from fastid.fields.placeholders import NO_MAILBOX
-from fastid.fields.roles import Role
+from fastid.fields.samples import ColumnSample
 from fastid.fields.several import OR, TidiedValues
 from fastid.fields.titles import Titles
 from fastid_ext.compare import EMAILS, Outcome
@@ -38,9 +38,9 @@ class EmailField(TidiedValues):
     """The common `domains` shrink to a label, or the search would find all their addresses alike."""
 
     domains: tuple[str, ...] = ()
+    placeholder_words: tuple[str, ...] = (*NO_MAILBOX, *(f"{name}.com" for name in _NO_DOMAINS))
 
     kind = "email"
-    refines = ("text", "code")
     comparison = EMAILS
     outcomes = SLIPS | {
         Outcome.WORDS_ALIKE: "the same but for dots or a tag",
@@ -49,21 +49,21 @@ class EmailField(TidiedValues):
     }
     fallbacks = weighing_as(WORDS_ALIKE=Outcome.SLIP, SAME_START=Outcome.SIMILAR)
     mistakes = by_outcome(SLIP=0.05, TWO_SLIPS=0.01, SAME_START=0.02, DIFFERENT=0.12)
+    may_have_fillers = True
     separators = re.compile(rf"[;|,/\n]|{OR}")
     hints = re.compile(r"[\[;|,/\s；｜，、]")
     unusual = b"[;|,/+<:" + bytes(range(33))
 
-    @classmethod
-    def split(cls, text: str) -> list[str]:
-        parts = cls.separators.split(text)
+    def split(self, text: str) -> list[str]:
+        parts = self.separators.split(text)
         return [value for part in parts for value in (part.split() if part.count("@") > 1 else [part])]
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         return sample.share(_ADDRESS.search) >= (0.3 if sample.column in _TITLES else 0.6)
 
     @classmethod
-    def fit(cls, sample: Sample) -> Self:
+    def fit(cls, sample: ColumnSample) -> Self:
         counts = Counter(fold(value).rpartition("@")[2].lower() for value in sample.values if "@" in value)
         least = max(_LEAST_COUNT, _COMMON_SHARE * counts.total())
         common = [domain for domain, count in counts.most_common(26) if count >= least and len(domain) > 2]
@@ -75,14 +75,8 @@ class EmailField(TidiedValues):
             domain: f"@{label}" for domain, label in zip(self.domains, string.ascii_uppercase, strict=False)
         }
         words |= dict.fromkeys(["gmail.com", "googlemail.com"], _GMAIL)
-        words |= dict.fromkeys([*NO_MAILBOX, *(f"{name}.com" for name in _NO_DOMAINS)], _NOBODY)
+        words |= dict.fromkeys(self.placeholder_words, _NOBODY)
         return Tidier(_SYMBOLS, words=words.items())
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.settings()  # A tidier cannot be sent to another process.
-
-    def usual_role(self) -> Role:
-        return Role.IDENTIFIER
 
     def clean_value(self, text: str) -> bytes:
         text = fold(text)

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
 from fastid.fields.cells import as_records, distinct_cells, replaced
-from fastid.fields.folding import fold, fold_column
 from fastid.fields.roles import Role
-from fastid.fields.titles import words_of
+from fastid.fields.samples import ColumnSample
 from fastid.tables.lists import spaced
 from fastid_ext.compare import Comparison, Outcome
 from fastid_ext.text.records import Records
-from fastid_ext.text.tidy import PlainCells, Tidier
+from fastid_ext.text.tidy import PlainCells
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+WordPairs = tuple[tuple[str, str], ...]  # each word with what it is cleaned to
 
 _SYLLABLES = b"al an ber cor da el fin gar ho is jo kel lo mar ne os pe ri son ta ul vi wen".split()
 
@@ -30,6 +30,16 @@ SLIPS = {
     Outcome.NEIGHBOURS_SWAPPED: "two characters swapped",
     Outcome.TWO_SLIPS: "two slips apart",
 }
+NEARNESS = {
+    Outcome.CLOSE: "different, but close",
+    Outcome.NEAR: "different, but not far apart",
+    Outcome.FAINT: "only a little alike",
+}
+
+
+def pairs(text: str) -> WordPairs:
+    """Reads "road:rd lane:ln"."""
+    return tuple((old, new) for old, _, new in (pair.partition(":") for pair in text.split()))
 
 
 def by_outcome(**figures: float) -> Mapping[Outcome, float]:
@@ -47,35 +57,9 @@ class Recipe(NamedTuple):
     make: Callable[..., str] | None = None
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Some filled cells of one column, as given. `same` holds pairs of cells known to be of one person."""
-
-    column: str
-    values: Sequence[str]
-    same: Iterable[tuple[str, str]] = ()
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return words_of(self.column)
-
-    @cached_property
-    def thinned(self) -> Sample:
-        """With a few hundred of the values."""
-        return Sample(
-            self.column,
-            self.values[:: len(self.values) // 300 + 1] if len(self.values) > 300 else self.values,
-        )
-
-    def share(self, test: Callable[[str], object]) -> float:
-        """The share of the values that pass `test`, judged on a few hundred."""
-        values = self.thinned.values
-        return sum(bool(test(value)) for value in values) / max(len(values), 1)
-
-
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One field's rules. Its attributes are saved with the model: JSON values or arrays.
+    """Cleans and compares one field. Its attributes are saved with the model, its tables of words among them.
 
     `columns` are those that it was made from, and `declared` says that the user chose its kind. `fillers` are
     cleaned values that count as missing: see `Schema.filled_together`.
@@ -89,15 +73,13 @@ class Field:
     fillers: tuple[str, ...] = ()
 
     kind: ClassVar[str]
-    version: ClassVar[int] = 1  # of its cleaning and outcomes. A released one never changes.
     comparison: ClassVar[Comparison]
     outcomes: ClassVar[Mapping[Outcome, str]]  # in a clerk's words, but for missing, the same and different
     mistakes: ClassVar[Mapping[Outcome, float]]  # a first guess at how often one person's records differ so
     fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
     priors: ClassVar[Mapping[Outcome, float]] = {}  # or its log-odds until training shows otherwise
-    tidier: ClassVar[Tidier]
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
-    refines: ClassVar[tuple[str, ...]] = ()  # the kinds that version 1 took such a column for
+    may_have_fillers: ClassVar[bool] = False  # as each value should be one entity's
     is_words: ClassVar[bool] = False
     counts_values: ClassVar[bool] = False  # to see whether it `suits`, for which a few hundred are too few
 
@@ -106,18 +88,17 @@ class Field:
         """Whether it is made from other fields, and from no column."""
         return False
 
-    @classmethod
-    def values_in(cls, text: str) -> list[str]:
+    def values_in(self, text: str) -> list[str]:
         """The values of a cell, as written."""
         return [spaced(text)]
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         """Whether a column that no earlier kind took is of this kind."""
         return True
 
     @classmethod
-    def fit(cls, sample: Sample) -> Self:
+    def fit(cls, sample: ColumnSample) -> Self:
         return cls(sample.column)
 
     @classmethod
@@ -129,20 +110,31 @@ class Field:
         """How columns with other titles give this field. `alone` says that no other field is of its kind."""
         return None
 
-    def usual_role(self) -> Role:
-        return Role.NONE
-
     def clean(self, text: str) -> bytes:
         """The form in which a cell is compared; empty if it is missing."""
-        return self.tidier.one(fold(text).encode())
+        raise NotImplementedError
 
     def plain_cells(self) -> PlainCells | None:
         """The cells for which a kernel gives what `clean` does. It only saves time."""
         return None
 
     def clean_column(self, column: pa.ChunkedArray) -> Records:
-        """What `clean` gives for every cell."""
-        return self.tidier.column(fold_column(column))
+        """What `clean` gives for every cell. It runs once for each distinct cell that is not plain."""
+        cleaned, rows, cells = self._plain_part(column)
+        return replaced(cleaned, rows, cells, self.clean)
+
+    def cells_to_parse(self, column: pa.ChunkedArray) -> list[str]:
+        """The distinct cells that are not plain."""
+        _, rows, cells = self._plain_part(column)
+        return distinct_cells(cells.take(rows))[0]
+
+    def _plain_part(self, column: pa.ChunkedArray) -> tuple[Records, np.ndarray, Records]:
+        """The plain cells cleaned, the rows of the others, and all as given."""
+        cells, plain = as_records(column), self.plain_cells()
+        if plain is None:
+            return cells, np.arange(len(cells)), cells
+        cleaned = plain.column(cells)
+        return cleaned, np.flatnonzero(np.diff(cleaned.offsets) == 0), cells
 
     def finding(self, outcome: Outcome, gap: float) -> str:
         """What a comparison found, in a clerk's words."""
@@ -185,23 +177,28 @@ class Field:
         """The arguments that rebuild this field."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def as_data(self) -> dict[str, Any]:
+        """The settings as JSON values and arrays."""
+        return dict(_as_data(self))
 
-class ParsedField(Field):
-    """A kind whose `clean` is Python code, run once for each distinct cell of a column."""
+    def with_data(self, data: Mapping[str, Any]) -> Self:
+        """The reverse of `as_data`. A setting that `data` lacks stays, and an unknown one is dropped."""
+        return cast(Self, _in_form_of(self, data))
 
-    def clean_column(self, column: pa.ChunkedArray) -> Records:
-        cleaned, rows, cells = self._plain_part(column)
-        return replaced(cleaned, rows, cells, self.clean)
+    def __getstate__(self) -> dict[str, Any]:
+        return self.settings()  # What is cached may hold a kernel, which cannot be sent to another process.
 
-    def cells_to_parse(self, column: pa.ChunkedArray) -> list[str]:
-        """The distinct cells that are not plain."""
-        _, rows, cells = self._plain_part(column)
-        return distinct_cells(cells.take(rows))[0]
 
-    def _plain_part(self, column: pa.ChunkedArray) -> tuple[Records, np.ndarray, Records]:
-        """The plain cells cleaned, the rows of the others, and all as given."""
-        cells, plain = as_records(column), self.plain_cells()
-        if plain is None:
-            return cells, np.arange(len(cells)), cells
-        cleaned = plain.column(cells)
-        return cleaned, np.flatnonzero(np.diff(cleaned.offsets) == 0), cells
+def _as_data(value: Any) -> Any:
+    if is_dataclass(value):
+        return {each.name: _as_data(getattr(value, each.name)) for each in fields(value)}
+    return sorted(value) if isinstance(value, frozenset) else value
+
+
+def _in_form_of(example: Any, data: Any) -> Any:
+    if is_dataclass(type(example)):
+        names = {each.name for each in fields(example)} & data.keys()
+        return replace(example, **{name: _in_form_of(getattr(example, name), data[name]) for name in names})
+    if isinstance(example, tuple):
+        return tuple(tuple(item) if isinstance(item, list) else item for item in data)
+    return type(example)(data) if isinstance(example, frozenset | Role) else data

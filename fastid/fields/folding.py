@@ -1,23 +1,9 @@
 """Brings text in any script down to the ASCII bytes that the kernels compare."""
 
-from __future__ import annotations
-
 import string
 import unicodedata
-from collections.abc import Callable
 from functools import lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-from fastid.fields.bytewise import rows_at
-from fastid.fields.cells import as_records, replaced
-from fastid.fields.placeholders import IN_OTHER_SCRIPTS
-from fastid_ext.text.records import Records
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _FEW_LETTERS = 500
 
@@ -44,11 +30,6 @@ def fold(text: str) -> str:
     return "".join(map(_latin, unicodedata.normalize("NFKC", text)))
 
 
-def fold_value(text: str) -> str:
-    """As `fold`, but a placeholder in another script is nothing."""
-    return text if text.isascii() else "" if text.strip().lower() in IN_OTHER_SCRIPTS else fold(text)
-
-
 @lru_cache(maxsize=1 << 15)
 def _latin(char: str) -> str:
     from anyascii import anyascii
@@ -64,16 +45,3 @@ def _latin(char: str) -> str:
     ):
         latin += string.ascii_lowercase[ord(char) % 26]
     return latin
-
-
-def fold_column(column: pa.ChunkedArray) -> Records:
-    """What `fold` gives for every cell."""
-    cells = as_records(column)
-    if cells.data.max(initial=0) < 128:
-        return cells
-    return rewritten(cells, np.flatnonzero(cells.data >= 128), fold)
-
-
-def rewritten(cells: Records, bytes_at: np.ndarray, rewrite: Callable[[str], str]) -> Records:
-    rows = np.flatnonzero(rows_at(cells, bytes_at))
-    return replaced(cells, rows, cells, lambda text: rewrite(text).encode())

@@ -2,16 +2,17 @@
 
 import re
 import string
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 
 from fastid.fields.bytewise import holding
 from fastid.fields.code import NO_CODE, OF_A_HOUSEHOLD, CodeField, digit_share
-from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
-from fastid.fields.folding import fold_value, symbol_table
-from fastid.fields.placeholders import NO_CELL
-from fastid.fields.roles import Role
+from fastid.fields.field import SLIPS, by_outcome, weighing_as
+from fastid.fields.folding import symbol_table
+from fastid.fields.placeholders import Placeholders
+from fastid.fields.samples import ColumnSample
 from fastid.fields.titles import Titles
 from fastid_ext.compare import IDENTIFIERS, Outcome
 from fastid_ext.text.records import Records
@@ -32,9 +33,11 @@ _WITH_MASKS = Tidier(
 _CONSECUTIVE_CHANCE = 0.3  # that a relative's number follows one's own
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class IdentifierField(CodeField):
+    placeholders: Placeholders = Placeholders(NO_CODE)
+
     kind = "identifier"
-    refines = ("code",)
     counts_values = True
     comparison = IDENTIFIERS
     outcomes = SLIPS | {
@@ -44,16 +47,10 @@ class IdentifierField(CodeField):
     fallbacks = weighing_as(PARTS_AGREE=Outcome.SLIP, NEAR=Outcome.DIFFERENT)
     mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.04)
     unusual = CodeField.unusual + b"*#?"
-    tidier = Tidier(
-        symbol_table(dropped=string.punctuation + string.whitespace),
-        absent=NO_CODE,
-        absent_as_given=NO_CELL,
-        numerals=True,
-        unpadded=True,
-    )
+    may_have_fillers = True
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         if sample.column in OF_A_HOUSEHOLD:
             return False
         is_titled = sample.column in _TITLES
@@ -63,11 +60,8 @@ class IdentifierField(CodeField):
         )
         return is_long >= 0.6 and len(set(sample.values)) >= (0.2 if is_titled else 0.8) * len(sample.values)
 
-    def usual_role(self) -> Role:
-        return Role.IDENTIFIER
-
     def clean_value(self, text: str) -> bytes:
-        text = fold_value(text)
+        text = self.placeholders.folded(text)
         if _MAY_BE_MASKED.search(text) and len(shown := _MASK.split(_WITH_MASKS.one(text.encode()))) > 1:
             head, tail = shown[0].strip(b"#").lstrip(b"0"), shown[-1].strip(b"#")
             if len(head + tail) < _LEAST_SHOWN or not tail.strip(b"0") + head:

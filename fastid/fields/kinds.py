@@ -3,24 +3,24 @@
 from fastid.fields.address import AddressField
 from fastid.fields.category import CategoryField
 from fastid.fields.code import CodeField
+from fastid.fields.dates.kind import DateField
 from fastid.fields.email import EmailField
 from fastid.fields.field import Field
 from fastid.fields.identifier import IdentifierField
-from fastid.fields.loose_date import LooseDateField
 from fastid.fields.names.kind import FullNameField, NameField
 from fastid.fields.number import NumberField
 from fastid.fields.phone import PhoneField
 from fastid.fields.point import PointField
+from fastid.fields.roles import Role
 from fastid.fields.text import TextField
-from fastid.fields.v1 import category, code, date, name, number, text
 from fastid.fields.vector import VectorField
 
-# What a new model may use. A column is of the first that suits it.
+# A column is of the first that suits it.
 KINDS: dict[str, type[Field]] = {
     kind.kind: kind
     for kind in (
         NameField,
-        LooseDateField,
+        DateField,
         EmailField,
         PhoneField,
         PointField,
@@ -33,14 +33,8 @@ KINDS: dict[str, type[Field]] = {
         TextField,
     )
 }
-_OTHERS: tuple[type[Field], ...] = (
-    FullNameField,  # which `with_roles` puts in the place of a name
-    name.NameField,
-    date.DateField,
-    number.NumberField,
-    category.CategoryField,
-    code.CodeField,
-    text.TextField,
-)
-# What a saved model may name. A version that gives way in KINDS stays here.
-VERSIONS = {(kind.kind, kind.version): kind for kind in (*_OTHERS, *KINDS.values())}
+
+
+def kind_for(kind: str, role: Role) -> type[Field]:
+    """A whole name is cleaned and compared otherwise than a part of one."""
+    return FullNameField if (kind, role) == (FullNameField.kind, Role.FULL_NAME) else KINDS[kind]

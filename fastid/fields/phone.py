@@ -2,19 +2,20 @@
 
 import re
 import string
+from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 import numpy as np
 
 from fastid.fields.bytewise import holding, rearranged, symbols_at
-from fastid.fields.code import digit_share
-from fastid.fields.field import SLIPS, Sample, by_outcome, weighing_as
-from fastid.fields.folding import fold, fold_value, symbol_table
-from fastid.fields.placeholders import NO_NUMBER
-from fastid.fields.roles import Role
+from fastid.fields.code import as_digits, digit_share
+from fastid.fields.field import SLIPS, by_outcome, weighing_as
+from fastid.fields.folding import fold, symbol_table
+from fastid.fields.placeholders import NO_NUMBER, Placeholders
+from fastid.fields.samples import ColumnSample
 from fastid.fields.several import OR, TidiedValues
 from fastid.fields.titles import Titles
-from fastid.fields.v1.code import as_digits
 from fastid_ext.compare import CODES, Outcome
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import PlainCells, Tidier
@@ -41,9 +42,13 @@ _NO_DIGITS = re.compile(r"[^\d+]+")
 _DIGITS = Tidier(symbol_table(dropped=string.punctuation + string.whitespace), numerals=True)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PhoneField(TidiedValues):
+    placeholders: Placeholders = Placeholders(
+        (*NO_NUMBER, "5555551212", "5551212", "1231231234"), as_given=()
+    )
+
     kind = "phone"
-    refines = ("code",)
     comparison = CODES
     outcomes = SLIPS | {
         Outcome.NEIGHBOURS_SWAPPED: "two digits swapped",
@@ -56,26 +61,21 @@ class PhoneField(TidiedValues):
     separators = re.compile(rf"[;|\n]|{OR}|(?<=\d\d)\s(?=\+)")
     hints = re.compile(r"[^0-9 ().-]|^(?:\D*+\d){16}")
     unusual = bytes(set(range(128)) - set(b"0123456789 ().-"))
-    tidier = Tidier(
-        symbol_table(dropped=" ()-"),
-        absent=[*NO_NUMBER, "5555551212", "5551212", "1231231234"],
-        unpadded=True,
-    )
 
-    @classmethod
-    def split(cls, text: str) -> list[str]:
-        parts = cls.separators.split(_EXTENSION.sub(" ", fold(text).replace(";ext=", "x")))
+    @cached_property
+    def tidier(self) -> Tidier:
+        return self.placeholders.tidier(symbol_table(dropped=" ()-"), unpadded=True)
+
+    def split(self, text: str) -> list[str]:
+        parts = self.separators.split(_EXTENSION.sub(" ", fold(text).replace(";ext=", "x")))
         numbers = [number for part in parts for number in _between_marks(part)]
         return [each for number in numbers for each in _between_spaces(number)]
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         if sample.column in _TITLES:
             return sample.share(lambda value: digit_share(value) > 0.4 and len(value) >= 6) >= 0.6
         return sample.share(_LOOKS_DIALLED.fullmatch) >= 0.6
-
-    def usual_role(self) -> Role:
-        return Role.HOUSEHOLD
 
     def plain_cells(self) -> PlainCells:
         first, rest = "123456789", "0123456789 ()-"
@@ -84,7 +84,7 @@ class PhoneField(TidiedValues):
 
     def clean_value(self, text: str) -> bytes:
         if _IRREGULAR.search(text):
-            text = _NO_DIGITS.sub("", as_digits(fold_value(text).removesuffix(".0")))
+            text = _NO_DIGITS.sub("", as_digits(self.placeholders.folded(text).removesuffix(".0")))
             text = "00" + text[1:] if text.startswith("+") else text
         digits = _DIGITS.one(text.encode())
         if len(digits) > _KEPT_DIGITS - 1 and (

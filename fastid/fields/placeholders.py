@@ -1,19 +1,22 @@
 """What hospitals, police and registries write where they have no value, in the main languages.
 
-Words are listed as they are once tidied: in lower case, without accents or punctuation. Cleaning of version 2
-depends on every list, so a new word needs a new version.
+Words are listed as they are once tidied: in lower case, without accents or punctuation. These lists are for
+new models. A saved one keeps those that it was trained with.
 """
 
-import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
+
+from fastid.fields.folding import fold
+from fastid_ext.text.tidy import Tidier
 
 
-def _listed(text: str) -> tuple[str, ...]:
+def phrases(text: str) -> tuple[str, ...]:
     return tuple(text.split(", "))
 
 
 # Each of these words says "unknown" wherever it stands, even in a name.
-_UNKNOWN = _listed(
+UNKNOWN = phrases(
     "unknown, unkown, unknwon, unknow, unkn, ukn, unidentified, unspecified, undisclosed, unavailable, "
     "undefined, unrecorded, unobtainable, illegible, withheld, redacted, declined, refused, anonymous, "
     "unbekannt, unbekannte, unbekannter, anonym, inconnu, inconnue, anonyme, desconocido, desconocida, "
@@ -22,7 +25,7 @@ _UNKNOWN = _listed(
     "neznama, ismeretlen, necunoscut, nepoznato, bilinmiyor, bilinmeyen, neizvestno, neizvestnyy, "
     "neizvestnaya, neizvesten, nevidomo, nevidomiy, agnosto, agnostos, xxx, xxxx, xxxxx, xxxxxx, zzz, zzzz"
 )
-NO_ANSWER = _UNKNOWN + _listed(
+NO_ANSWER = UNKNOWN + phrases(
     "missing, not known, not given, not stated, not available, not applicable, not provided, not recorded, "
     "not specified, not supplied, not listed, not asked, not collected, not disclosed, not reported, "
     "not on file, none given, none provided, none listed, none on file, no data, no info, no information, "
@@ -37,12 +40,12 @@ NO_ANSWER = _UNKNOWN + _listed(
     "brak danych, net dannykh, ne ukazano, tidak diketahui, tidak ada, khong ro"
 )
 # In a name or a category, these may be meant.
-NO_VALUE = NO_ANSWER + _listed(
+NO_VALUE = NO_ANSWER + phrases(
     "null, nan, unk, na, n a, none, nil, nothing, blank, empty, pending, test, testing, dummy, asdf, qwerty, "
     "k a, keine, kein, aucun, aucune, ninguno, ninguna, no tiene, nenhum, nao tem, nao possui, nessuno, "
     "geen, brak"
 )
-NO_ADDRESS = _listed(
+NO_ADDRESS = phrases(
     "no fixed abode, of no fixed abode, no fixed address, no permanent address, no address, "
     "no known address, address unknown, unknown address, bad address, nfa, n f a, homeless, unhoused, "
     "undomiciled, transient, rough sleeper, sleeping rough, general delivery, poste restante, same as above, "
@@ -53,9 +56,9 @@ NO_ADDRESS = _listed(
     "situacao de rua, senza fissa dimora, senzatetto, dakloos, zonder vaste woon of verblijfplaats, zvwovp, "
     "hemlos, utan fast adress, bezdomny, bezdomna, bomzh, evsiz"
 )
-NO_POSTCODE = _listed("zz99, zz993vz, zz993wz, zz993cz, zz999zz, zz99zz, zzzzz")
+NO_POSTCODE = phrases("zz99, zz993vz, zz993wz, zz993cz, zz999zz, zz99zz, zzzzz")
 # What stands before the @ of an address that a form insisted on.
-NO_MAILBOX = _listed(
+NO_MAILBOX = phrases(
     "noemail, no.email, no_email, no-email, nomail, no.mail, no_mail, no-mail, noemailaddress, noaddress, "
     "none, no, na, n.a, nil, null, unknown, declined, refused, notgiven, notprovided, notavailable, noreply, "
     "no-reply, no_reply, donotreply, do-not-reply, nobody, noone, test, dummy, fake, example, email, asdf, "
@@ -64,11 +67,11 @@ NO_MAILBOX = _listed(
 )
 NO_NUMBER = (
     *(digit * length for digit in "123456789" for length in range(6 if digit in "19" else 8, 16)),
-    *_listed("12345678, 123456789, 1234567890, 987654321, 9876543210"),
+    *phrases("12345678, 123456789, 1234567890, 987654321, 9876543210"),
 )
 # These are looked up before their letters become Latin, in which other words would sound the same.
 IN_OTHER_SCRIPTS = frozenset(
-    _listed(
+    phrases(
         "不明, 不詳, 不详, 未知, 无, 無, なし, 无名氏, 無名氏, 氏名不詳, 住所不定, 住所不明, 미상, 불명, "
         "없음, 무명, 성명불상, 주거부정, مجهول, مجهولة, غير معروف, لا يوجد, نامشخص, نامعلوم, לא ידוע, "
         "אלמוני, अज्ञात, ไม่ทราบ, ไม่ระบุ, ไม่มี, нет, немає"
@@ -77,18 +80,18 @@ IN_OTHER_SCRIPTS = frozenset(
 
 # How programs spell a missing value. Case matters: Nan, Null and Na are surnames.
 MISSING_MARKS = ("NULL", "null", "NaN", "NaT", "None", "N/A", "n/a", "#N/A", "<NA>", "\\N")
-# From version 2 on, a spreadsheet's errors too, in its main languages.
+# With a spreadsheet's errors, in its main languages
 NO_CELL = (
     *MISSING_MARKS,
     *"""#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL!
     #VALEUR! #NOM? #NOMBRE! #N/D #VALOR! #NOME? #VALORE! #RIF! #N/B #WAARDE! #NAAM? #VERW!""".split(),
 )
-# How clerks spell it, once tidied.
-MISSING_WORDS = ("unknown", "not known", "not given", "not stated", "not available", "missing", "xxx", "xxxx")
 # These are no surname, so a field that is not a name reads them as missing in any case.
 MISSING_UNLESS_NAME = ("null", "nan", "unk", "na")
-
-BLANKS = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS + MISSING_WORDS + MISSING_UNLESS_NAME)])
+# The commonest of all the above, in lower case
+BLANKS = frozenset(["", "n.a.", *map(str.lower, MISSING_MARKS), *MISSING_UNLESS_NAME]).union(
+    phrases("unknown, not known, not given, not stated, not available, missing, xxx, xxxx")
+)
 _NOTHING = BLANKS | IN_OTHER_SCRIPTS | {*NO_ANSWER, *map(str.lower, NO_CELL), "[]"}
 
 
@@ -98,109 +101,20 @@ def says_nothing(cell: str) -> bool:
     return text in _NOTHING or (not text.strip("0-/.? ") and not 0 < text.count("0") < 5)
 
 
-NO_NAME = NO_ANSWER + _listed(
-    "no name, noname, no first name, no given name, no middle name, no last name, no surname, name unknown, "
-    "first name, last name, firstname, lastname, surname, not named, unnamed, nameless, n n, nn, n a, "
-    "nomen nescio, ohne namen, kein name, namenlos, vorname, nachname, sans nom, sans prenom, sin nombre, "
-    "sin apellido, no identificado, no identificada, sem nome, nao identificado, nao identificada, "
-    "senza nome, geen naam, naamloos, bez imeni, isimsiz, tanpa nama"
-)
-_NO_NAME_WORDS = frozenset(
-    _UNKNOWN
-    + _listed(
-        "fnu, lnu, mnu, nfn, nln, nmn, nmi, noname, unnamed, mustermann, musterfrau, fulano, fulana, "
-        "mengano, mengana, zutano, zutana, sicrano, sicrana, zztest, zzztest, testpatient"
-    )
-)
-# Each half of these may be someone's real name.
-_NOBODIES = frozenset(
-    _listed(
-        "john doe, jane doe, j doe, baby doe, male doe, female doe, jane roe, richard roe, joe bloggs, "
-        "john q public, a n other, max mustermann, erika mustermann, maria musterfrau, fulano de tal, "
-        "fulana de tal, fulano tal, fulana tal, pinco pallino, monsieur x, madame x, mr x, test test, "
-        "test patient, test user, test person, dummy patient, dummy dummy, mickey mouse, donald duck, "
-        "unk unk, none none, null null, nan nan, x x, xx xx, first last, firstname lastname, "
-        "first name last name, vorname nachname, no name no name, trauma male, trauma female"
-    )
-    + NO_NAME
-)
-_BESIDE_UNKNOWN = frozenset(_listed("male, female, man, woman, person, patient, adult, name"))
-_NO_GIVEN_NAME = frozenset(_listed("male, female, girl, child, patient, test, unk, none"))
+@dataclass(frozen=True)
+class Placeholders:
+    """What one field reads as missing."""
 
-_BABIES = _listed(
-    "baby, babygirl, babyboy, bg, infant, newborn, new born, neonate, twin, triplet, stillborn, saugling, "
-    "neugeborenes, zwilling, bebe, nouveau ne, nouveau nee, jumeau, jumelle, recien nacido, recien nacida, "
-    "recem nascido, recem nascida, rn, neonato, neonata, gemelo, gemela, gemelar, gemeo, tweeling, "
-    "noworodek, novorozhdennyy, novorozhdennaya, bayi"
-)
-_BABY = "|".join(_BABIES)
-_SEX = "girl|boy|male|female|madchen|junge|fille|garcon|nin[oa]|menin[oa]|masculino|femenino|feminino"
-_ORDERS = {
-    word: str(order)
-    for order, words in enumerate(("a 1 i one", "b 2 ii two", "c 3 iii three", "d 4 iv four"), 1)
-    for word in words.split()
-}
-_ORDER = "|".join(_ORDERS)
-_NEWBORN = re.compile(
-    rf"\b(?:(?:{_SEX}) )?(?:{_BABY}|(?:girl|boy)(?= (?:{_ORDER}|of)\b))(?: (?:{_BABY}|{_SEX}))*"
-    rf"(?: ?(?P<order>[1-4])| (?P<word>{_ORDER}))?(?: (?:{_BABY}|{_SEX}))*(?: (?:of|von|de|di) \w+)?\b"
-)
-# Every placeholder has one of these words. It has another too if a middle initial is all that shows it.
-HINTS = _NO_NAME_WORDS | _NO_GIVEN_NAME | {name.split()[-1] for name in _NOBODIES} | {"boy"}
-HINTS |= {baby.split()[-1] for baby in _BABIES} | {baby + order for baby in _BABIES for order in "1234"}
-HINTS |= {name.split()[0] for name in _NOBODIES if len(name.split()[-1]) == 1}
-MIDDLE_INITIALS = frozenset(
-    word for word in HINTS if len(word) == 1 and word not in {*NO_NAME, *_NO_NAME_WORDS}
-)
+    tidied: tuple[str, ...] = ()
+    as_given: tuple[str, ...] = NO_CELL
+    in_other_scripts: frozenset[str] = IN_OTHER_SCRIPTS
 
+    def is_in_other_script(self, text: str) -> bool:
+        return text.strip().lower() in self.in_other_scripts
 
-class RealName(NamedTuple):
-    """What is left of a name. `birth_order` is "1" for Twin A or Baby Girl 1, and so on; else it is empty."""
+    def folded(self, text: str) -> str:
+        """As `fold`, but a placeholder in another script is nothing."""
+        return text if text.isascii() else "" if self.is_in_other_script(text) else fold(text)
 
-    given: str
-    family: str
-    birth_order: str = ""
-
-
-def may_be_placeholder(name: str) -> bool:
-    """A quick test of one tidied part. If it fails for every part, the functions below change nothing."""
-    return not HINTS.isdisjoint(name.split())
-
-
-def real_name(given: str, family: str) -> RealName:
-    """Tidied given and family names without their placeholders. Either may be empty.
-
-    John Doe is nobody, but Mary Doe is someone, and so is a person whose family name is Baby or Null.
-    """
-    if f"{given} {family}" in _NOBODIES or f"{family} {given}" in _NOBODIES:
-        return RealName("", "")
-    known_given, known_family = _known(given), _known(family)
-    if (known_given != given and family in _BESIDE_UNKNOWN) or (
-        known_family != family and given in _BESIDE_UNKNOWN
-    ):
-        return RealName("", "")
-    given, order = _without_newborn("" if known_given in _NO_GIVEN_NAME else known_given, lone_word=True)
-    family, other_order = _without_newborn(known_family, lone_word=False)
-    return RealName(given, family, order or other_order)
-
-
-def real_full_name(name: str) -> tuple[str, str]:
-    """A tidied whole name without its placeholders, and the order of birth that it gave."""
-    first, _, rest = name.partition(" ")
-    known = _known(name)
-    if name in _NOBODIES or f"{rest} {first}" in _NOBODIES or (known != name and known in _BESIDE_UNKNOWN):
-        return "", ""
-    return _without_newborn(known, lone_word=" " in known and bool(_NEWBORN.match(known)))
-
-
-def _known(name: str) -> str:
-    return "" if name in NO_NAME else " ".join(word for word in name.split() if word not in _NO_NAME_WORDS)
-
-
-def _without_newborn(name: str, *, lone_word: bool) -> tuple[str, str]:
-    """`lone_word` says that one word such as Baby is enough. The mother's first name goes too."""
-    for found in _NEWBORN.finditer(name):
-        if lone_word or found["order"] or " " in found[0]:
-            rest = name[: found.start()].split() + name[found.end() :].split()
-            return " ".join(rest), _ORDERS.get(found["order"] or found["word"], "")
-    return name, ""
+    def tidier(self, symbols: bytes, **options: Any) -> Tidier:
+        return Tidier(symbols, absent=self.tidied, absent_as_given=self.as_given, **options)

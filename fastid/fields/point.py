@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from fastid.fields.field import ParsedField, Recipe, Sample, by_outcome
+from fastid.fields.field import NEARNESS, Recipe, by_outcome
 from fastid.fields.folding import fold
+from fastid.fields.samples import ColumnSample
 from fastid.fields.several import SeveralValues
-from fastid.fields.v1.number import NEARNESS
 from fastid.tables.columns import column_key, find_column
 from fastid.tables.lists import items_in, spaced
 from fastid_ext.compare import POINTS, Outcome
@@ -41,23 +41,22 @@ def parse_point(text: str) -> tuple[float, float] | None:
     return (latitude, longitude) if is_place and not is_lone_number else None
 
 
-class PointField(SeveralValues, ParsedField):
+class PointField(SeveralValues):
     kind = "point"
     comparison = POINTS
     outcomes = NEARNESS
     mistakes = by_outcome(SLIP=0.4, DIFFERENT=0.12)
     n_parts = 2
 
-    @classmethod
-    def values_in(cls, text: str) -> list[str]:
+    def values_in(self, text: str) -> list[str]:
         if parse_point(text):  # A list of two numbers is one place, and so is "52.5; 13.4".
             return [text]
         return [
-            value for item in items_in(text) for value in ([item] if parse_point(item) else cls.split(item))
+            value for item in items_in(text) for value in ([item] if parse_point(item) else self.split(item))
         ]
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         def is_point(value: str) -> bool:
             point = parse_point(value)
             return point is not None and bool(sample.words & _POINT_WORDS or (point[0] % 1 and point[1] % 1))

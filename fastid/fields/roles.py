@@ -1,22 +1,57 @@
-"""What a field says of an entity."""
+"""What a field says of an entity, and how such a fact behaves. A profile gives each field its role."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
+from typing import Self
+
+
+class SharedBy(Enum):
+    """Who else is likely to have an entity's value."""
+
+    NOBODY = auto()
+    HOUSEHOLD = auto()
+    WORKPLACE = auto()
+    MANY = auto()  # by chance, and no tie makes it likelier
 
 
 class Role(StrEnum):
-    """What a field says of a person, whatever its title."""
+    """A model's file holds the title. Ask a role how it behaves, rather than which one it is."""
 
-    GIVEN_NAME = "given name"
-    MIDDLE_NAME = "middle name"
-    FAMILY_NAME = "family name"
-    FULL_NAME = "full name"
-    OTHER_NAME = "other name"
-    BIRTH = "birth"
-    HOUSEHOLD = "household"
-    IDENTIFIER = "identifier"
+    shared_by: SharedBy
+    single: bool  # One entity has only one true value at a time.
+    lasts: bool  # All of an entity's records should agree on it, however far apart in time.
+    names: bool
+
+    def __new__(cls, title: str, shared_by: SharedBy = SharedBy.MANY, *traits: str) -> Self:
+        role = str.__new__(cls, title)
+        role._value_, role.shared_by = title, shared_by
+        role.single, role.lasts, role.names = (trait in traits for trait in ("single", "lasts", "names"))
+        return role
+
+    GIVEN_NAME = "given name", SharedBy.MANY, "names", "single", "lasts"
+    MIDDLE_NAME = "middle name", SharedBy.MANY, "names"
+    FAMILY_NAME = "family name", SharedBy.HOUSEHOLD, "names", "single"
+    FULL_NAME = "full name", SharedBy.MANY, "names", "single"
+    OTHER_NAME = "other name", SharedBy.MANY, "names"
+    BIRTH = "birth", SharedBy.MANY, "single", "lasts"
+    HOUSEHOLD = "household", SharedBy.HOUSEHOLD
+    IDENTIFIER = "identifier", SharedBy.NOBODY, "lasts"
     NONE = "none"
+
+    @property
+    def identifies(self) -> bool:
+        """Whether a value can point to an entity by itself."""
+        return self.names or self.shared_by is SharedBy.NOBODY
+
+    @property
+    def describes(self) -> bool:
+        """Whether it says who the entity is, rather than where it is found or how it is filed."""
+        return self.names or (self.single and self.lasts)
+
+    @property
+    def tells_namesakes_apart(self) -> bool:
+        return self.lasts and not self.names
 
 
 PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME
-NAME_ROLES = frozenset([*PART_ROLES, Role.FULL_NAME, Role.OTHER_NAME])
-PERSONAL_ROLES = NAME_ROLES | {Role.BIRTH}
+NAME_ROLES = frozenset(role for role in Role if role.names)
+PERSONAL_ROLES = frozenset(role for role in Role if role.describes)

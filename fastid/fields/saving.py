@@ -4,30 +4,28 @@ from typing import Any
 
 from fastid.errors import NewerFormatError
 from fastid.fields.field import Field
-from fastid.fields.kinds import VERSIONS
+from fastid.fields.kinds import KINDS, kind_for
 from fastid.fields.roles import Role
-from fastid.fields.schema import VERSION, Schema
+from fastid.fields.schema import CLEANING_REVISION, Schema
 
 
 def saved_fields(fields: Schema) -> dict[str, Any]:
     return {
-        "fields": [{"kind": field.kind, "version": field.version, **field.settings()} for field in fields],
-        "version": fields.version,
+        "fields": [{"kind": field.kind, **field.as_data()} for field in fields],
         "postponed": fields.postponed,
+        "profile": fields.profile,
+        "revision": CLEANING_REVISION,
     }
 
 
 def loaded_fields(saved: dict[str, Any]) -> Schema:
-    if saved["version"] > VERSION:
+    """Today's code cleans for a model of any earlier revision, with that model's own tables."""
+    if saved["revision"] > CLEANING_REVISION:
         raise NewerFormatError("fields that this fastid does not know")
-    return Schema(map(loaded_field, saved["fields"]), saved["version"], saved["postponed"])
+    return Schema(map(loaded_field, saved["fields"]), saved["postponed"], saved["profile"])
 
 
 def loaded_field(saved: dict[str, Any]) -> Field:
-    settings: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()
-    }
-    kind = VERSIONS.get((settings.pop("kind"), settings.pop("version")))
-    if kind is None:
+    if saved["kind"] not in KINDS or saved["role"] not in list(Role):
         raise NewerFormatError("fields that this fastid does not know")
-    return kind(**{**settings, "role": Role(settings["role"])})
+    return kind_for(saved["kind"], Role(saved["role"]))(saved["name"]).with_data(saved)

@@ -11,36 +11,35 @@ import numpy as np
 
 from fastid.fields.field import Field
 from fastid.fields.names import completion
-from fastid.fields.names.kind import whole_name
-from fastid.fields.roles import NAME_ROLES, PART_ROLES, Role
+from fastid.fields.names.kind import Naming
+from fastid.fields.names.marks import whole_name
+from fastid.fields.roles import PART_ROLES, Role
 from fastid_ext.text.records import Records
 
-VERSION = 2  # of cleaning, pairing and features, for a new model
-
-# Raise it when the code that cleans a value changes, so that stored records are cleaned again.
+# Raise it when the code that cleans a value changes, so that stored records are cleaned again. A change to a
+# table of words needs nothing, as each model keeps its own.
 CLEANING_REVISION = 1
-
-_PERSONAL_KINDS = "identifier", "email"
 
 
 class Schema(tuple[Field, ...]):
     """The fields, in the order of the records' columns.
 
     `postponed` names the columns that had too little in them to be fields; retraining looks at them again.
+    `profile` names what the records are of.
     """
 
-    version: int
     postponed: tuple[str, ...]
+    profile: str
 
     def __new__(
-        cls, fields: Iterable[Field], version: int = VERSION, postponed: Iterable[str] = ()
+        cls, fields: Iterable[Field], postponed: Iterable[str] = (), profile: str = "person"
     ) -> Schema:
         schema = super().__new__(cls, fields)
-        schema.version, schema.postponed = version, tuple(postponed)
+        schema.postponed, schema.profile = tuple(postponed), profile
         return schema
 
     def with_fields(self, fields: Iterable[Field]) -> Schema:
-        return Schema(fields, self.version, self.postponed)
+        return Schema(fields, self.postponed, self.profile)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -50,7 +49,7 @@ class Schema(tuple[Field, ...]):
         """
         digest = hashlib.blake2b(b"%d" % CLEANING_REVISION, digest_size=12)
         for field in self:
-            settings = {k: v for k, v in field.settings().items() if k not in ("order", "declared")}
+            settings = {k: v for k, v in field.as_data().items() if k not in ("order", "declared")}
             digest.update(json.dumps([field.kind, settings], default=np.ndarray.tolist).encode())
         return digest.hexdigest()
 
@@ -63,7 +62,7 @@ class Schema(tuple[Field, ...]):
 
     @property
     def is_name(self) -> list[bool]:
-        return self.having(NAME_ROLES)
+        return [field.role.names for field in self]
 
     @cached_property
     def swappable(self) -> tuple[int, int] | None:
@@ -74,10 +73,15 @@ class Schema(tuple[Field, ...]):
 
     @cached_property
     def name_parts(self) -> tuple[int, int, int]:
-        """From version 2 on: the positions of the given, middle and family name, or -1."""
+        """The positions of the given, middle and family name, or -1."""
         at = {field.role: position for position, field in enumerate(self) if field.comparison.by_words}
         given, middle, family = (at.get(role, -1) for role in PART_ROLES)
         return given, middle, family
+
+    @cached_property
+    def naming(self) -> Naming:
+        """Its tables serve whatever spans the parts of a name."""
+        return next((field for field in self if isinstance(field, Naming)), Naming(""))
 
     @cached_property
     def derived(self) -> int | None:
@@ -90,7 +94,7 @@ class Schema(tuple[Field, ...]):
         alone = [
             (at,)
             for at, field in enumerate(self)
-            if (field.role == Role.FULL_NAME and not field.derived) or field.kind in _PERSONAL_KINDS
+            if (field.role == Role.FULL_NAME and not field.derived) or field.may_have_fillers
         ]
         return [self.swappable, *alone] if self.swappable else list(alone)
 
@@ -115,9 +119,10 @@ class Schema(tuple[Field, ...]):
                     cells[at] = b""
         if self.name_parts == (-1, -1, -1):
             return
+        stand_ins = self.naming.stand_ins
         parts = [cells[at] if at >= 0 else b"" for at in self.name_parts]
-        if any(map(completion.is_suspect, parts, range(3))):
-            parts = completion.real_parts(parts)
+        if any(map(completion.is_suspect, (stand_ins,) * 3, parts, range(3))):
+            parts = completion.real_parts(stand_ins, parts)
             for at, part in zip(self.name_parts, parts, strict=True):
                 if at >= 0:
                     cells[at] = part
@@ -135,7 +140,8 @@ class Schema(tuple[Field, ...]):
         if max(self.name_parts) < 0:
             return columns
         nothing = Records.from_cells([b""], 1).take(np.zeros(len(columns[0]), np.int64))
-        parts = completion.real_columns([columns[at] if at >= 0 else nothing for at in self.name_parts])
+        parts = [columns[at] if at >= 0 else nothing for at in self.name_parts]
+        parts = completion.real_columns(self.naming.stand_ins, parts)
         new = dict(zip(self.name_parts, parts, strict=True))
         if self.derived is not None:
             new[self.derived] = completion.whole_column(parts)

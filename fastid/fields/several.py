@@ -1,4 +1,4 @@
-"""Lets a cell hold several values, as every kind but the vector does from version 2 on."""
+"""Lets a cell hold several values, as every kind but the vector does."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ import numpy as np
 
 from fastid.fields.bytewise import positions_of, rows_at
 from fastid.fields.cells import as_records, replaced
-from fastid.fields.field import Field, Sample
-from fastid.fields.folding import fold_value
+from fastid.fields.field import Field
 from fastid.fields.placeholders import says_nothing
+from fastid.fields.samples import ColumnSample
 from fastid.tables.lists import MOST_VALUES, items_in
 from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
@@ -32,21 +32,18 @@ _BEYOND_ASCII = bytes(range(128, 256))
 class SeveralValues(Field):
     """A cell is a list, or has `separators` between its values. Either needs one of the `hints` in it."""
 
-    version = 2
     separators: ClassVar[re.Pattern[str]] = re.compile(r"[;|]")
     hints: ClassVar[re.Pattern[str]] = re.compile(r"[\[;|；｜]")
 
-    @classmethod
-    def values_in(cls, text: str) -> list[str]:
+    def values_in(self, text: str) -> list[str]:
         return [
             value
             for item in items_in(text)
-            for value in cls.split(item if item.isascii() else item.translate(_WIDE))
+            for value in self.split(item if item.isascii() else item.translate(_WIDE))
         ]
 
-    @classmethod
-    def split(cls, text: str) -> list[str]:
-        return cls.separators.split(text)
+    def split(self, text: str) -> list[str]:
+        return self.separators.split(text)
 
     def clean(self, text: str) -> bytes:
         if not self.hints.search(text):
@@ -54,7 +51,7 @@ class SeveralValues(Field):
         return joined(map(self.clean_value, self.values_in(text)))
 
     def clean_value(self, text: str) -> bytes:
-        return self.tidier.one(fold_value(text).encode())
+        raise NotImplementedError
 
     def spoil_cell(self, cell: bytes, mistake: Outcome, rng: Random) -> bytes:
         """Another record of the person seldom lists all their values again."""
@@ -74,20 +71,21 @@ class TidiedValues(SeveralValues):
 
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
         """The cells cleaned, and which of them need `clean` though they have no unusual symbol."""
-        return self.tidier.column(cells), False
+        raise NotImplementedError
 
 
 def joined(values: Iterable[bytes]) -> bytes:
     return BETWEEN.join(list(dict.fromkeys(filter(None, values)))[:MOST_VALUES])
 
 
-def values_for(kind: type[Field], sample: Sample) -> Sample:
+def values_for(kind: type[Field], sample: ColumnSample) -> ColumnSample:
     """A sample of cells as one of values, in the way that `kind` would part them."""
     hints = getattr(kind, "hints", SeveralValues.hints)
     if not hints.search("\0".join(sample.values)):
         return sample
+    values_in = kind(sample.column).values_in
     parted = {
-        cell: [value.strip() for value in kind.values_in(cell) if not says_nothing(value)]
+        cell: [value.strip() for value in values_in(cell) if not says_nothing(value)]
         for cell in set(sample.values)
         if hints.search(cell)
     }

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from fastid.errors import InputError
-from fastid.fields.field import ParsedField, Sample, by_outcome
-from fastid.fields.v1.number import NEARNESS
+from fastid.fields.field import NEARNESS, Field, by_outcome
+from fastid.fields.samples import ColumnSample
 from fastid.tables.lists import spaced
 from fastid_ext.compare import VECTORS, Outcome
 
@@ -34,7 +34,7 @@ def parse_vector(text: str) -> np.ndarray | None:
 
 
 @dataclass(frozen=True, eq=False)
-class VectorField(ParsedField):
+class VectorField(Field):
     """`projection` is L in M = LᵀL. With one dimension it is a weight for each coordinate instead."""
 
     projection: np.ndarray = field(default_factory=lambda: np.ones(1))
@@ -45,7 +45,7 @@ class VectorField(ParsedField):
     mistakes = by_outcome(SLIP=0.9)
 
     @classmethod
-    def suits(cls, sample: Sample) -> bool:
+    def suits(cls, sample: ColumnSample) -> bool:
         def is_vector(value: str) -> bool:
             vector = parse_vector(value)
             return vector is not None and len(vector) >= (3 if (vector % 1).any() else 8)
@@ -53,7 +53,7 @@ class VectorField(ParsedField):
         return sample.share(is_vector) >= 0.9
 
     @classmethod
-    def fit(cls, sample: Sample) -> Self:
+    def fit(cls, sample: ColumnSample) -> Self:
         vectors = [v for value in sample.values[: 2 * _MOST_PAIRS] if (v := parse_vector(value)) is not None]
         length = int(np.bincount([len(vector) for vector in vectors] or [1]).argmax())
         stacked = np.array([v for v in vectors if len(v) == length]).reshape(-1, length)

@@ -1,17 +1,61 @@
-"""The fields of a model of format 1 or 2."""
+"""The fields of a model of format 1 or 2, as today's kinds and with today's tables of words."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from fastid.fields.dates.titles import date_parts
+from fastid.fields.names.letters import starting_counts
 from fastid.fields.roles import Role
 from fastid.fields.saving import loaded_field
 from fastid.fields.schema import Schema
-from fastid.fields.v1.roles import with_roles
+from fastid.profiles.person import roles_of
+from fastid_ext.compare import Outcome
+
+_FIRST_RELEASE_YEAR = 2026
 
 
 def old_fields(header: dict[str, Any]) -> Schema:
     """`header` is the file's own, with each field's arrays among its settings."""
-    # Format 1 does not say which kinds the user chose.
-    each = [{"version": 1, "declared": True, "role": Role.NONE, **settings} for settings in header["fields"]]
-    fields = list(map(loaded_field, each))
-    fields = with_roles(fields) if header["format"] == 1 else fields
-    return Schema(fields, header.get("version", 1), header.get("postponed", ()))
+    if not _is_of_first_release(header):
+        return Schema(map(loaded_field, header["fields"]), header["postponed"])
+    year = max(field.get("last_year", _FIRST_RELEASE_YEAR) for field in header["fields"])
+    fields = [loaded_field({"last_year": year, **field, "role": Role.NONE}) for field in header["fields"]]
+    # The file does not say which kinds the user chose. Retraining keeps them, but where a newer one may suit.
+    parts = {part for each in date_parts([field.name for field in fields]).values() for part in each}
+    return Schema(
+        replace(
+            field,
+            role=Role.OTHER_NAME if role == Role.FULL_NAME else role,  # Its weights are those of a part.
+            declared=field.kind not in ("text", "code") and field.name not in parts,
+        )
+        for field, role in zip(fields, roles_of(fields), strict=True)
+    )
+
+
+def with_later_outcomes(
+    header: dict[str, Any], arrays: dict[str, np.ndarray], fields: Schema
+) -> dict[str, np.ndarray]:
+    """The file's arrays, with weights and letters for what the first release could not find in a name."""
+    if not _is_of_first_release(header):
+        return arrays
+    levels, slopes = (
+        np.zeros((len(fields), len(Outcome), *arrays[name].shape[2:]))
+        for name in ("weights.levels", "weights.slopes")
+    )
+    n_known = arrays["weights.levels"].shape[1]
+    levels[:, :n_known], slopes[:, :n_known] = arrays["weights.levels"], arrays["weights.slopes"]
+    for at, field in enumerate(fields):
+        if field.role.names:
+            for outcome, fallback in field.fallbacks.items():
+                levels[at, outcome], slopes[at, outcome] = levels[at, fallback], slopes[at, fallback]
+            for outcome, prior in field.priors.items():
+                levels[at, outcome] = prior
+    letters = {"scorer.letters": starting_counts()} if any(fields.is_name) else {}
+    return arrays | letters | {"weights.levels": levels, "weights.slopes": slopes}
+
+
+def _is_of_first_release(header: dict[str, Any]) -> bool:
+    """The second release saved such a model again in format 2."""
+    return bool(header.get("version", 1) == 1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastid.estimators.forest import Forest
-from fastid.formats.fields import old_fields
+from fastid.formats.fields import old_fields, with_later_outcomes
 from fastid.model.bands import Bands, n_traits
 from fastid.model.calibration import Calibration, HeldOut
 from fastid.model.evidence import N_OUTCOMES
@@ -27,6 +27,7 @@ def old_model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
 
     each = [settings | got(f"field{at}") for at, settings in enumerate(header["fields"])]
     fields = old_fields(header | {"fields": each})
+    arrays = with_later_outcomes(header, arrays, fields)
     kinds = [f"kind{at}" for at in range(header["sparse"]["n_kinds"] if header.get("sparse") else 0)]
     # No field of this model has an outcome added since.
     for name in (f"{weights}.{part}" for weights in ("weights", *kinds) for part in ("levels", "slopes")):

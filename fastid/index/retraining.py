@@ -9,7 +9,7 @@ from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
-from fastid.mapping.planning import IGNORE, refined
+from fastid.mapping.planning import IGNORE
 from fastid.model.learned import Learned
 from fastid.people.labels import own_labels
 from fastid.store.base import Keep, Store
@@ -105,6 +105,4 @@ def _kinds(snapshot: Snapshot[Learned], table: pa.Table, asked: Mapping[str, str
             kinds.pop(column, None)
             if field.declared and (source or len(used) == field.n_parts > 1) and column in columns:
                 kinds[column] = field.kind
-    if fields.version == 1:  # It does not say which kinds the user chose.
-        kinds = refined(kinds, table)
     return {name: kind for name, kind in kinds.items() if not find_column(list(asked), name)} | dict(asked)

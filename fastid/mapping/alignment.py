@@ -10,12 +10,11 @@ from itertools import islice, product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastid.events import notice
-from fastid.fields.names.words import split_name
-from fastid.fields.v1 import fullnames
+from fastid.fields.names.words import NameWords
 from fastid.mapping.meanings import name_in_object
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import column_key, listed
-from fastid.tables.lists import MOST_VALUES, items_in, one_or_list, spaced, spaced_column
+from fastid.tables.lists import MOST_VALUES, items_in, one_or_list
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,7 +41,7 @@ class Alignment:
     sources: tuple[str | None, ...]  # each field's column, unless it is absent or derived
     _derived: tuple[Derived, ...]
     _name: str
-    _spaced: bool = False  # Version 1 reads a list as its items with spaces between them.
+    _words: NameWords
     _family_first: bool = False
     _shown: tuple[int, ...] = ()  # the fields whose texts, joined, stand for the last, which is derived
 
@@ -63,7 +62,7 @@ class Alignment:
     @property
     def is_direct(self) -> bool:
         """Whether each field's text is just that of its source."""
-        return not (self._derived or self._spaced or self._shown)
+        return not (self._derived or self._shown)
 
     @property
     def used(self) -> list[tuple[str, ...]]:
@@ -80,11 +79,8 @@ class Alignment:
         """One cell for each field."""
         get: Callable[..., Any] = record.get
         cells = [cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self.sources]
-        if self._spaced:
-            cells = list(map(spaced, cells))
         for position, columns, parts, make in self._derived:
             texts = [cell_text(get(column)) for column in columns]
-            texts = list(map(spaced, texts)) if self._spaced else texts
             cells[position] = (
                 self._part(self._split(texts[0]), parts) if parts else (make or self._joined)(*texts)
             )
@@ -99,24 +95,23 @@ class Alignment:
         from fastid.tables.arrays import text_column
 
         missing = pa.chunked_array([pa.nulls(table.num_rows, pa.string())])
-        cells_of = (lambda title: spaced_column(table[title])) if self._spaced else table.column
-        result = [missing if column is None else cells_of(column) for column in self.sources]
+        result = [missing if column is None else table.column(column) for column in self.sources]
         names: list[tuple[str, str, str]] = []
         for position, columns, parts, make in self._derived:
             if parts:
-                names = names or [self._split(cell or "") for cell in cells_of(columns[0]).to_pylist()]
+                names = names or [self._split(cell or "") for cell in table.column(columns[0]).to_pylist()]
                 cells = [self._part(name, parts) for name in names]
             else:
-                rows = zip(*(cells_of(column).fill_null("").to_pylist() for column in columns), strict=True)
+                rows = zip(
+                    *(table.column(column).fill_null("").to_pylist() for column in columns), strict=True
+                )
                 cells = list(starmap(cache(make) if make else self._joined, rows))
             result[position] = text_column(cells)
         return result
 
     def _split(self, text: str) -> tuple[str, str, str]:
         """Of several full names, each part is a list."""
-        if self._spaced and not self._family_first:
-            return fullnames.split_name(text)
-        split = partial(split_name, family_first=self._family_first)
+        split = partial(self._words.split_name, family_first=self._family_first)
         if text.startswith('{"') and (name := name_in_object(text)):
             return name if isinstance(name, tuple) else split(name)
         if not _SEVERAL.search(text):
@@ -129,7 +124,7 @@ class Alignment:
         return _join(name[parts]) if parts.stop - parts.start == 1 else self._joined(*name[parts])
 
     def _joined(self, *cells: str) -> str:
-        if self._spaced or not any(map(_SEVERAL.search, cells)):
+        if not any(map(_SEVERAL.search, cells)):
             return _join(cells)
         return one_or_list([_join(row) for row in islice(product(*map(_names_in, cells)), MOST_VALUES)])
 

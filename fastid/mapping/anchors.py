@@ -15,7 +15,7 @@ _LEAST_AGREEING = 4
 _LEAST_PURITY = 0.6
 
 
-class Link(NamedTuple):
+class Overlay(NamedTuple):
     """A column and a field as numbers that are equal where the cleaned values are; -1 is missing."""
 
     theirs: np.ndarray
@@ -23,7 +23,7 @@ class Link(NamedTuple):
     values: list[bytes]  # by number
 
     @classmethod
-    def of(cls, theirs: Sequence[bytes], ours: Sequence[bytes]) -> "Link":
+    def of(cls, theirs: Sequence[bytes], ours: Sequence[bytes]) -> "Overlay":
         numbers = {b"": -1}
         left, right = (
             np.array([numbers.setdefault(value, len(numbers) - 1) for value in side], np.int64)
@@ -37,36 +37,36 @@ class Link(NamedTuple):
 
 
 class Anchors:
-    """The pairs of rows that share a rare value under any of `links`, and what each link says for them."""
+    """The pairs of rows that share a rare value under any of `overlays`, and what each says for them."""
 
-    def __init__(self, links: Sequence[Link], n_ours: int) -> None:
-        proposed = [_sharing_a_rare_value(link, n_ours) for link in links]
+    def __init__(self, overlays: Sequence[Overlay], n_ours: int) -> None:
+        proposed = [_sharing_a_rare_value(overlay, n_ours) for overlay in overlays]
         keys = np.unique(np.concatenate([np.zeros(0, np.int64), *proposed]))
         self._theirs, self._ours = np.divmod(keys, n_ours)
         self._needed = np.log(n_ours) + _SURE
-        self._weights = np.zeros((len(links), len(keys)), np.float32)
-        for weights, link in zip(self._weights, links, strict=True):
-            rarity = np.log(n_ours / np.maximum(link.holders(), 1)) * (link.theirs >= 0)
-            weights[:] = rarity[self._theirs] * (link.theirs[self._theirs] == link.ours[self._ours])
+        self._weights = np.zeros((len(overlays), len(keys)), np.float32)
+        for weights, overlay in zip(self._weights, overlays, strict=True):
+            rarity = np.log(n_ours / np.maximum(overlay.holders(), 1)) * (overlay.theirs >= 0)
+            weights[:] = rarity[self._theirs] * (overlay.theirs[self._theirs] == overlay.ours[self._ours])
         possible = self._weights.sum(axis=0) >= self._needed
         self._theirs, self._ours = self._theirs[possible], self._ours[possible]
         self._weights = self._weights[:, possible]
 
-    def cells(self, link: Link, positions: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Both sides' filled values, in the rows that the links at `positions` show to be one person."""
+    def cells(self, overlay: Overlay, positions: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Both sides' filled values, in the rows that the overlays at `positions` show to be one person."""
         scores = self._weights[list(positions)].sum(axis=0)
         best_first = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= self._needed)]
         best = best_first[np.unique(self._theirs[best_first], return_index=True)[1]]
-        theirs, ours = link.theirs[self._theirs[best]], link.ours[self._ours[best]]
+        theirs, ours = overlay.theirs[self._theirs[best]], overlay.ours[self._ours[best]]
         filled = (theirs >= 0) & (ours >= 0)
         return theirs[filled], ours[filled]
 
 
-def _sharing_a_rare_value(link: Link, n_ours: int) -> np.ndarray:
-    holders = link.holders()
+def _sharing_a_rare_value(overlay: Overlay, n_ours: int) -> np.ndarray:
+    holders = overlay.holders()
     rows = np.flatnonzero((holders > 0) & (holders <= _MOST_HOLDERS))
-    order, counts = np.argsort(link.ours, kind="stable"), holders[rows]
-    starts = np.searchsorted(link.ours[order], link.theirs[rows]) - np.cumsum(counts) + counts
+    order, counts = np.argsort(overlay.ours, kind="stable"), holders[rows]
+    starts = np.searchsorted(overlay.ours[order], overlay.theirs[rows]) - np.cumsum(counts) + counts
     return np.repeat(rows, counts) * n_ours + order[np.repeat(starts, counts) + np.arange(counts.sum())]
 
 

@@ -13,13 +13,13 @@ import numpy as np
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.cells import as_records
-from fastid.fields.field import Field, Sample
+from fastid.fields.field import Field
 from fastid.fields.kinds import KINDS
 from fastid.fields.placeholders import says_nothing
+from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
 from fastid.fields.several import values_for
-from fastid.profiles.fillers import with_fillers
-from fastid.profiles.roles import with_roles
+from fastid.profiles.person import PERSON
 from fastid_ext.compare.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def choose_fields(
             postponed += plan.columns
             continue
         seen[cells] = name
-        sample = Sample(name, values, (same or {}).get(name, ()))
+        sample = ColumnSample(name, values, (same or {}).get(name, ()))
         kind = (
             type(plan)
             if type(plan) is not Field
@@ -71,7 +71,7 @@ def choose_fields(
     notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")
     if len(fields) > SKETCHED_FIELDS:  # The search filters on the first fields, so those should tell most.
         fields.sort(key=lambda field: variety[field.name])
-    return with_fillers(Schema(with_roles(fields), postponed=postponed), samples)
+    return PERSON.schema(fields, samples, postponed)
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:

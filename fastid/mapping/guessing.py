@@ -14,10 +14,10 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.dates.kind import DateField
 from fastid.fields.field import Field
-from fastid.fields.roles import NAME_ROLES, Role
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment, codes_for
-from fastid.mapping.anchors import Anchors, Link, agreement, translation
+from fastid.mapping.anchors import Anchors, Overlay, agreement, translation
 from fastid.mapping.meanings import meaning_of
 from fastid.mapping.pairing import FAMILY_FIRST, align
 from fastid.mapping.reader import key_columns
@@ -49,12 +49,12 @@ class Reference(NamedTuple):
 
 
 class _Option(NamedTuple):
-    """To map `column` to `target` would fill the fields `filled`. `link` compares it with the last."""
+    """To map `column` to `target` would fill the fields `filled`. `overlay` compares it with the last."""
 
     column: str
     target: str
     filled: tuple[int, ...]
-    link: Link
+    overlay: Overlay
 
     def excludes(self, other: "_Option") -> bool:
         return self.column == other.column or bool(set(self.filled) & set(other.filled))
@@ -62,7 +62,7 @@ class _Option(NamedTuple):
 
 def pair_columns(source: Input, table: pa.Table, reference: Reference) -> None:
     """Add guesses to the mapping of `source`, whose first rows are `table`, and report them."""
-    if reference.fields.version == 1 or not len(table):
+    if not len(table):
         return
     guesser = _Guesser(source, table.slice(0, _THEIR_ROWS), reference)
     guesser.guess()
@@ -104,12 +104,12 @@ class _Guesser:
             return
         paired = {at: self._paired(at) for at, used in enumerate(self._found.used) if used}
         options = self._options()
-        every = [*paired.values(), *(option for option in options if option.link.holders().any())]
-        anchors = Anchors([each.link for each in every], self._n_ours)
+        every = [*paired.values(), *(option for option in options if option.overlay.holders().any())]
+        anchors = Anchors([each.overlay for each in every], self._n_ours)
 
         def judged(option: _Option) -> tuple[float, dict[str, str]]:
             others = [n for n, other in enumerate(every) if not option.excludes(other)]
-            return self._judge(option, *anchors.cells(option.link, others))
+            return self._judge(option, *anchors.cells(option.overlay, others))
 
         guesses: dict[str, str] = {}
         taken: list[_Option] = []
@@ -193,8 +193,8 @@ class _Guesser:
         )
 
     def _paired(self, at: int) -> _Option:
-        link = Link.of(self._theirs(at, self._found), self._ours(at, self._n_ours))
-        return _Option(self._found.used[at][0], self._fields[at].name, (at,), link)
+        overlay = Overlay.of(self._theirs(at, self._found), self._ours(at, self._n_ours))
+        return _Option(self._found.used[at][0], self._fields[at].name, (at,), overlay)
 
     def _is_foreign(self, at: int) -> bool:
         """Whether a paired category has other codes than the registry, and the user did not pair them."""
@@ -210,9 +210,9 @@ class _Guesser:
             if _counts_rows(cells):
                 continue
             for at in open_fields:
-                link = Link.of(cleaned_cells(self._fields[at], cells), self._ours(at, self._n_ours))
-                if link.holders().any() or self._may_be_coded(at, link):
-                    options.append(_Option(column, self._fields[at].name, (at,), link))
+                overlay = Overlay.of(cleaned_cells(self._fields[at], cells), self._ours(at, self._n_ours))
+                if overlay.holders().any() or self._may_be_coded(at, overlay):
+                    options.append(_Option(column, self._fields[at].name, (at,), overlay))
             spaced = np.mean(
                 [" " in (cell or "").strip() or "," in (cell or "") for cell in cells.to_pylist()]
             )
@@ -221,28 +221,28 @@ class _Guesser:
                 parts = [at for at, used in enumerate(split.used) if used]
                 family = [at for at in parts if self._fields[at].role == Role.FAMILY_NAME]
                 if family and set(parts) <= set(open_fields):
-                    link = Link.of(self._theirs(family[0], split), self._ours(family[0], self._n_ours))
-                    options.append(_Option(column, order, (*parts, *family), link))
+                    overlay = Overlay.of(self._theirs(family[0], split), self._ours(family[0], self._n_ours))
+                    options.append(_Option(column, order, (*parts, *family), overlay))
         return options
 
-    def _may_be_coded(self, at: int, link: Link) -> bool:
-        return self._fields[at].kind == "category" and len(np.unique(link.theirs)) <= MOST_CODES
+    def _may_be_coded(self, at: int, overlay: Overlay) -> bool:
+        return self._fields[at].kind == "category" and len(np.unique(overlay.theirs)) <= MOST_CODES
 
     def _judge(self, option: _Option, theirs: np.ndarray, ours: np.ndarray) -> tuple[float, dict[str, str]]:
         """How well the two agree in the anchors, and the mapping of codes under which they do."""
-        at, link = option.filled[-1], option.link
+        at, overlay = option.filled[-1], option.overlay
         plain = agreement(theirs, ours)
-        if self._may_be_coded(at, link):
+        if self._may_be_coded(at, overlay):
             codes = {old: new for old, new in translation(theirs, ours).items() if old != new}
             coded = agreement(np.array([codes.get(code, code) for code in theirs.tolist()], np.int64), ours)
             if coded >= max(plain + FOREIGN_SHARE, _LEAST_FOR_CODES):
-                cells = zip(link.theirs.tolist(), self._table[option.column].to_pylist(), strict=True)
+                cells = zip(overlay.theirs.tolist(), self._table[option.column].to_pylist(), strict=True)
                 spellings = sorted({(cell.strip(), codes[code]) for code, cell in cells if code in codes})
                 return coded, {
-                    f"{option.column}:{cell}": link.values[new].decode() for cell, new in spellings
+                    f"{option.column}:{cell}": overlay.values[new].decode() for cell, new in spellings
                 }
         if len(theirs) < _LEAST_ROWS and self._fields[at].is_words:
-            return max(plain, _shared_words(link)), {}
+            return max(plain, _shared_words(overlay)), {}
         return plain, {}
 
     def _can_identify(self) -> bool:
@@ -250,7 +250,7 @@ class _Guesser:
         n_alike = float(self._n_few)
         for at in (at for at, used in enumerate(self._found.used) if used):
             field = self._fields[at]
-            if field.role in (*NAME_ROLES, Role.IDENTIFIER) or field.kind in ("vector", "point"):
+            if field.role.identifies or field.kind in ("vector", "point"):
                 return True
             counts = np.array([*Counter(filter(None, self._ours(at, self._n_few))).values()], float)
             chance = (counts**2).sum() / max(counts.sum(), 1) ** 2 if len(counts) else 1.0
@@ -272,10 +272,10 @@ class _Guesser:
         return proposed
 
 
-def _shared_words(link: Link) -> float:
+def _shared_words(overlay: Overlay) -> float:
     """With too few people in common, names and places still show by their vocabulary. Anchors count more."""
     theirs, ours = (
-        np.bincount(side[side >= 0], minlength=len(link.values)).astype(float) for side in link[:2]
+        np.bincount(side[side >= 0], minlength=len(overlay.values)).astype(float) for side in overlay[:2]
     )
     if np.count_nonzero(theirs * ours) < _LEAST_ROWS:
         return 0.0

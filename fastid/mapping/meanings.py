@@ -1,6 +1,6 @@
 """The usual titles of a person's columns, in the main languages.
 
-Stored records are read again by the titles of names, so those are part of version 2 and never change.
+Stored records are read again by the titles of names, so a change to those raises `CLEANING_REVISION`.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Pairs a table's columns with the fields by their titles. Models of version 1 rely on their part of it."""
+"""Pairs a table's columns with the fields by their titles."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fastid.errors import InputError
 from fastid.fields.dates.titles import birth_part
 from fastid.fields.field import Recipe
+from fastid.fields.names.words import NAME_WORDS, NameWords
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment, Derived
 from fastid.mapping.births import date_recipe
@@ -27,9 +28,7 @@ def align(
 ) -> Alignment:
     """Where the fields lie among the `columns` of the table called `name`, whose ages are of `year`."""
     mapping = dict(mapping or {})
-    recipes = (
-        _recipes(fields, [c for c in columns if c not in ignore], mapping, year) if fields.version > 1 else {}
-    )
+    recipes = _recipes(fields, [column for column in columns if column not in ignore], mapping, year)
     for field, recipe in list(recipes.items()):
         mapping = {
             theirs: ours for theirs, ours in mapping.items() if not find_column(recipe.columns, theirs)
@@ -43,7 +42,7 @@ def align(
         ignore=ignore,
         name=name,
         recipes=recipes,
-        spaced_lists=fields.version == 1,
+        words=fields.naming.words,
     )
     if fields.derived is None:
         return found
@@ -80,7 +79,7 @@ def pair_titles(
     ignore: Collection[str] = (),
     name: str = "the table",
     recipes: Mapping[str, Recipe] | None = None,
-    spaced_lists: bool = False,
+    words: NameWords = NAME_WORDS,
 ) -> Alignment:
     """Pair `fields` with `columns`: by `mapping` (column to field), by name, by key, then as parts of a name.
 
@@ -122,12 +121,11 @@ def pair_titles(
             if field not in sources and (column := by_name.pop(same(field), None)) is not None:
                 sources[field] = column
                 free.remove(column)
-    parts_of = (lambda titles: list(map(name_role, titles))) if spaced_lists else name_parts
     titles = [*sources, *map(str, free)]
-    for role, column in zip(parts_of(titles), [*sources.values(), *free], strict=True):
+    for role, column in zip(name_parts(titles), [*sources.values(), *free], strict=True):
         if role is not None:
             roles.setdefault(role, column)
-    derived = _derive_names(fields, parts_of(fields), sources, roles, mapped, keep_middle=not spaced_lists)
+    derived = _derive_names(fields, name_parts(fields), sources, roles, mapped)
     for field, (own, make) in (recipes or {}).items():
         if field not in sources or own == (sources[field],):
             derived.append(Derived(fields.index(field), own, None, make))
@@ -140,7 +138,7 @@ def pair_titles(
         tuple(sources.get(field) for field in fields),
         tuple(derived),
         name,
-        spaced_lists,
+        words,
         family_first,
     )
 
@@ -151,8 +149,6 @@ def _derive_names(
     sources: dict[str, str],
     roles: dict[int, str],
     mapped: set[str],
-    *,
-    keep_middle: bool,
 ) -> list[Derived]:
     """Recipes for the name fields that have no column. One that has under a synonym goes into `sources`."""
     # Beside a surname, "name" is a first name.
@@ -161,10 +157,9 @@ def _derive_names(
     if LAST in wanted and FIRST not in wanted:
         wanted = [FIRST if column_key(f) == "name" else role for f, role in zip(fields, wanted, strict=True)]
     derived = []
-    is_bare = is_bare_name if keep_middle else lambda title: column_key(title) == "name"
     for position, (field, role) in enumerate(zip(fields, wanted, strict=True)):
         # "name" may be the first name in one table and the full name in the other.
-        if field not in mapped and is_bare(field) and role not in roles:
+        if field not in mapped and is_bare_name(field) and role not in roles:
             sources.pop(field, None)
         if field in sources or role is None:
             continue
@@ -174,6 +169,6 @@ def _derive_names(
         elif role == FULL and (FIRST in roles or LAST in roles):
             derived.append(Derived(position, tuple(roles[part] for part in sorted(roles))))
         elif role != FULL and FULL in roles:
-            n_parts = 1 + (keep_middle and role == FIRST and MIDDLE not in wanted)
+            n_parts = 1 + (role == FIRST and MIDDLE not in wanted)
             derived.append(Derived(position, (roles[FULL],), slice(role, role + n_parts)))
     return derived

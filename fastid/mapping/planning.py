@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.field import Field, Sample
+from fastid.fields.field import Field
 from fastid.fields.kinds import KINDS
-from fastid.fields.names.words import split_name
+from fastid.fields.names.words import NAME_WORDS
 from fastid.fields.placeholders import says_nothing
+from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
-from fastid.fields.several import values_for
 from fastid.mapping.pairing import IGNORE, align, pair_titles
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, find_column, listed, name_role
 
@@ -35,22 +35,11 @@ def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
                 continue
             whole = kind(name, columns=parts, declared=parts == named)
             cells = align(Schema([whole]), parts, None, "").table(some)[0].to_pylist()
-            if kind.suits(Sample(name, _filled(cells))):
+            if kind.suits(ColumnSample(name, _filled(cells))):
                 notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
                 fields = {other: field for other, field in fields.items() if other not in parts}
                 fields[name] = whole
     return Schema(_with_names_split(fields, some).values())
-
-
-def refined(kinds: Mapping[str, str], table: pa.Table) -> dict[str, str]:
-    """The `kinds` of a model of version 1, giving way to those that it did not know."""
-    parts = {part for each in KINDS["date"].parts_among(table.column_names).values() for part in each}
-    newer = {name: kind for name, kind in kinds.items() if name not in parts or kind == IGNORE}
-    for name, old in newer.items():
-        if heirs := [kind for kind in KINDS.values() if old in kind.refines]:
-            sample = Sample(name, _filled(table[name].slice(0, _SAMPLE_ROWS).to_pylist()))
-            newer[name] = next((kind.kind for kind in heirs if kind.suits(values_for(kind, sample))), old)
-    return newer
 
 
 def _checked(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
@@ -73,7 +62,7 @@ def _with_names_split(fields: dict[str, Field], table: pa.Table) -> dict[str, Fi
     if FULL not in roles or FIRST in roles or LAST in roles or fields[full := roles[FULL]].declared:
         return fields
     filled = _filled(table[full].to_pylist())
-    if sum(bool(split_name(cell)[0]) for cell in filled[:2000]) <= 0.6 * len(filled[:2000]):
+    if sum(bool(NAME_WORDS.split_name(cell)[0]) for cell in filled[:2000]) <= 0.6 * len(filled[:2000]):
         return fields
     titles = ["first_name", "last_name"] if MIDDLE in roles else ["first_name", "middle_name", "last_name"]
     split = zip(titles, pair_titles([full], titles).table(table), strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +18,24 @@ from fastid.mapping.pairing import align
 from fastid.mapping.reader import key_columns
 from fastid.tables.arrays import as_arrow
 from fastid.tables.source import Input
-
-if TYPE_CHECKING:
-    from fastid.store.registry import Registry
+from fastid_ext.text.records import Records
 
 _FEW_ROWS = 2000
 
 
-def pair_with_registry(source: Input, table: pa.Table, registry: Registry) -> None:
+class StoredRecords(Protocol):
+    """What is needed of a registry."""
+
+    @property
+    def fields(self) -> Schema: ...
+
+    @property
+    def n_records(self) -> int: ...
+
+    def sample(self, count: int, rng: np.random.Generator, /) -> Records: ...
+
+
+def pair_with_registry(source: Input, table: pa.Table, registry: StoredRecords) -> None:
     sample = cache(lambda n_rows: registry.sample(n_rows, np.random.default_rng(0)))
     reference = Reference(registry.fields, registry.n_records, lambda at, n_rows: sample(n_rows).column(at))
     if registry.n_records:

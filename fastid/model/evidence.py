@@ -33,8 +33,7 @@ class Evidence(NamedTuple):
 
 
 def describer_for(fields: Schema, nicknames: np.ndarray, letters: np.ndarray | None = None) -> PairDescriber:
-    """`letters` counts the edits between scripts. Version 1 has none."""
+    """`letters` counts the edits between scripts."""
     comparisons = [field.comparison for field in fields]
     tables = None if letters is None else tables_of(letters)
-    swappable = fields.swappable if max(fields.name_parts) < 0 else None
-    return PairDescriber(comparisons, fields.is_name, swappable, nicknames, fields.name_parts, tables)
+    return PairDescriber(comparisons, fields.is_name, nicknames, fields.name_parts, tables)

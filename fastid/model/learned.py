@@ -39,7 +39,7 @@ class Learned:
     sparse: SparseScorer | None = None
     bands: Bands | None = None
     profile: Profile | None = None
-    letters: np.ndarray | None = None  # the edits between scripts, where names are of version 2
+    letters: np.ndarray | None = None  # the edits between scripts, if any field is a name
 
     @property
     def fields(self) -> Schema:

@@ -90,7 +90,6 @@ class Searcher(NamedTuple):
             policy=self.policy,
             count_scale=self.count_scale,
             n_records=registry.n_records,
-            pools=registry.fields.version > 1,
         )
 
     def _scorers(self) -> tuple[PairScorer, PairScorer]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from fastid.events import notice
 from fastid.fields.field import Field
-from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 
 _LEAST_BIRTHS = 12
@@ -17,7 +16,8 @@ _MOST_FILLED_SHARE = 0.25  # Beyond this share of the rows, the values are what 
 
 def with_fillers(fields: Schema, samples: Mapping[str, Sequence[str]]) -> Schema:
     """`samples` holds the same rows of each field's column, as given."""
-    births = next((samples[field.name] for field in fields if field.role == Role.BIRTH), None)
+    fixed = (field for field in fields if field.role.single and field.role.tells_namesakes_apart)
+    births = next((samples[field.name] for field in fixed), None)
     if not births:
         return fields
     result = list(fields)

@@ -4,19 +4,20 @@ from random import Random
 
 import numpy as np
 
-from fastid.fields.names.kind import MARKS, whole_name
-from fastid.fields.roles import NAME_ROLES, Role
+from fastid.fields.names.marks import MARKS, whole_name
+from fastid.fields.roles import Role, SharedBy
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
+from fastid.profiles.profile import LookAlike
 from fastid_ext.text.records import Records
 
 _GENERATION_YEARS = 18, 45
-_OWN_CODE_CHANCES = {Role.HOUSEHOLD: 0.25, Role.IDENTIFIER: 0.95}
+_OWN_CODE_CHANCES = {SharedBy.HOUSEHOLD: 0.25, SharedBy.NOBODY: 0.95}
 
 
 def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
     """Each record with the given names of the donor in its row."""
-    names = [at for at, field in enumerate(fields) if field.role in NAME_ROLES and not field.derived]
+    names = [at for at, field in enumerate(fields) if field.role.names and not field.derived]
     first, last = fields.swappable or (names[0], None)
     columns = _with_other_codes(records, donors, fields, rng)
     for at in (at for at in names if at != last):
@@ -49,7 +50,7 @@ def _with_other_codes(
     columns = [records.column(at) for at in range(records.width)]
     picks = Random(int(rng.integers(2**32)))
     for at, field in enumerate(fields):
-        if not (chance := _OWN_CODE_CHANCES.get(field.role)):
+        if field.role.names or not (chance := _OWN_CODE_CHANCES.get(field.role.shared_by)):
             continue
         choices = zip(columns[at], donors.column(at), rng.random(len(records)) < chance, strict=True)
         columns[at] = [
@@ -63,3 +64,7 @@ def _renamed(name: bytes, other: bytes) -> bytes:
     values, mark, marks = other.partition(MARKS)
     first = values.split(BETWEEN)[0].split(b" ")[0]
     return whole_name([first + mark + marks, name.partition(b" ")[2]])
+
+
+TWIN = LookAlike("twin", lambda role: role.names, twins_of)
+JUNIOR = LookAlike("junior", lambda role: role == Role.BIRTH, juniors_of)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastid.fields.roles import PERSONAL_ROLES
 from fastid.index.review import NEAR, Closest, result_gaps
 from fastid.report.examples import ANSWERS, Pairing, short
 from fastid.report.markup import Markup, section, table, tag, tiles
@@ -73,7 +72,7 @@ class AnswerLists:
     def _who(self, result: Mapping[str, Any], pairing: Pairing) -> tuple[Markup, Markup]:
         """Each side's id, with its name and birth, or else its first fields."""
         lines = pairing.lines(result)
-        personal = {field.name for field in pairing.fields or () if field.role in PERSONAL_ROLES}
+        personal = {field.name for field in pairing.fields or () if field.role.describes}
         lines = [line for line in lines if line.name in personal] or lines[:3]
         asked, held = (
             tag("span", tag("b", short(result[key] or "")), " ", tag("bdi", short(" ".join(cells))))

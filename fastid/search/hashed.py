@@ -145,7 +145,7 @@ def with_hash_codes(segment: Segment, metric: Metric, threads: int | None = None
 def _features(metric: Metric, records: Records, prototypes: Records) -> np.ndarray:
     """Each field's distance to each prototype in whole steps, or NaN where a value is missing."""
     row, prototype = np.divmod(np.arange(len(records) * len(prototypes)), len(prototypes))
-    levels = metric.kernel.levels(records, row, prototypes, prototype, np.zeros(len(row), np.uint8))
+    levels = metric.kernel.levels(records, row, prototypes, prototype)
     levels = levels.astype(np.float32).reshape(len(records), len(prototypes) * len(metric.fields))
     levels[levels == Level.TRANSPOSED] = 2
     levels[levels == Level.MISSING] = np.nan

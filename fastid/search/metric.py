@@ -41,9 +41,7 @@ class Metric:
     @cached_property
     def kernel(self) -> Mahalanobis:
         comparisons = [field.comparison for field in self.fields]
-        parts = self.fields.name_parts  # Their words may stand anywhere, so no variant is needed.
-        swappable = self.fields.swappable if max(parts) < 0 else None
-        return Mahalanobis(comparisons, self.tables, self.matrix, swappable, parts)
+        return Mahalanobis(comparisons, self.tables, self.matrix, self.fields.name_parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Metric, (self.fields, self.tables, self.matrix)

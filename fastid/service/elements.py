@@ -77,8 +77,7 @@ def record_of(values: dict[str, list[str]], fields: Schema) -> dict[str, str]:
             record[field.name] = values[element]
             taken.add(element)
     record = {column: found for column, found in values.items() if found and column not in taken} | record
-    # A model of version 1 would read a list as one long value.
-    return {key: one_or_list(found if fields.version > 1 else found[:1]) for key, found in record.items()}
+    return {key: one_or_list(found) for key, found in record.items()}
 
 
 def _names_field(column: str, field: Field) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from fastid.store.packing import verify
 from fastid.store.raw import column_or_nulls
 from fastid.store.snapshot import Snapshot
-from fastid.tables.lists import list_items, lists_in, spaced_column
+from fastid.tables.lists import list_items, lists_in
 from fastid.threads import spans
 
 EXPORT_ROWS = 65_536
@@ -16,19 +16,17 @@ EXPORT_ROWS = 65_536
 def export_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
     """At least one table, all with the same columns.
 
-    A column that was given any list holds lists, except under a model of version 1, to which a list is words.
+    A column that was given any list holds lists.
     """
     for segment in snapshot.registry.segments:
         verify(segment)
     listed: set[str] = set()
-    knows_lists = snapshot.learned.fields.version > 1
-    for table in _raw_batches(snapshot) if knows_lists else ():
+    for table in _raw_batches(snapshot):
         unseen = set(table.column_names) - listed - {snapshot.id_column, snapshot.entity_column}
         listed |= {name for name in unseen if any(any(items) for _, items in lists_in(table[name]))}
     for table in _raw_batches(snapshot):
         columns = {name: column_or_nulls(table, name) for name in snapshot.columns}
         columns |= {name: _as_lists(columns[name]) for name in listed}
-        columns |= {} if knows_lists else {name: spaced_column(column) for name, column in columns.items()}
         yield pa.Table.from_arrays(list(columns.values()), list(columns))
 
 

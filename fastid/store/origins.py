@@ -80,7 +80,7 @@ class Origins(NamedTuple):
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
     names = [IGNORE, FAMILY_FIRST, *(name for field in fields for name in (field.name, *field.columns))]
-    if any(birth_part(field.name) for field in fields if field.version > 1):
+    if any(birth_part(field.name) for field in fields):
         titles = [ours for _, ours in mapping]
         names += [title for title in titles if birth_part(title) in ("age", "year")]
         names += [title for parts in date_parts(titles).values() for title in parts]

@@ -31,7 +31,7 @@ def stamp_for(fields: Schema, raw: pa.Table) -> np.ndarray:
 
 def is_stale(segment: Segment, fields: Schema) -> bool:
     if STAMP not in segment.arrays:
-        return False
+        return True
     stamp = segment.arrays[STAMP].tobytes()
     return stamp != _stamp(fields, stamp.partition(b"\n")[2].decode(errors="replace"))
 

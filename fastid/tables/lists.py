@@ -70,14 +70,6 @@ def lists_in(column: pa.ChunkedArray) -> Iterator[tuple[int, list[str | None]]]:
         first_row += len(chunk)
 
 
-def spaced_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    from fastid.tables.arrays import text_column
-
-    return (
-        text_column([spaced(cell or "") for cell in column.to_pylist()]) if any(lists_in(column)) else column
-    )
-
-
 def _json_list(text: str) -> list | None:
     try:
         items = _DECODER.decode(text)

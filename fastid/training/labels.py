@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastid.fields.bytewise import holding
-from fastid.fields.names.kind import MARKS
+from fastid.fields.names.marks import MARKS
 from fastid.fields.records import ENTITY, ID, with_keys
 from fastid.store.registry import Registry
 from fastid.training.pairs import LabelledPairs

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastid.fields.names.kind import script_of
 from fastid.fields.names.letters import learn_letters
+from fastid.fields.names.marks import script_of
 from fastid.fields.schema import Schema
 from fastid.training.pairs import LabelledPairs
 from fastid_ext.compare import SOUNDS

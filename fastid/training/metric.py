@@ -32,11 +32,8 @@ _SPARE_SHARES = (200_000, 1_000_000), (0.0, 0.04)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
-    """How queries[rows[i]] and records[i] compare in each field, with the names whichever way is nearer."""
-    kernel, everyone = metric.kernel, np.arange(len(records))
-    straight = kernel.distances(queries, rows, records, everyone, variants=False)
-    swapped = kernel.distances(queries, rows, records, everyone) < straight
-    return kernel.levels(queries, rows, records, everyone, swapped.view(np.uint8)).round().astype(np.uint8)
+    """How queries[rows[i]] and records[i] compare in each field."""
+    return metric.kernel.levels(queries, rows, records, np.arange(len(records))).round().astype(np.uint8)
 
 
 def learn_metric(

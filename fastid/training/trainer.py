@@ -7,16 +7,15 @@ import numpy as np
 
 from fastid.events import notice, progress
 from fastid.fields.names.letters import starting_counts
+from fastid.fields.names.nicknames import nickname_families
 from fastid.fields.records import ID
-from fastid.fields.roles import NAME_ROLES, Role
-from fastid.fields.v1.name import nickname_families
 from fastid.model.evidence import Evidence, describer_for
 from fastid.model.learned import Learned
 from fastid.model.profile import MOST_DUPLICATED, Profile, survey
 from fastid.model.searcher import Searcher
 from fastid.model.sparse import SparseScorer
 from fastid.model.weights import Weights, differs
-from fastid.profiles.relatives import juniors_of, twins_of
+from fastid.profiles.known import profile_of
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
@@ -255,13 +254,13 @@ class Trainer:
             return []
         count = round(len(pairs) * float(np.interp(self.simulated_share, (0, 1), _RELATIVE_SHARES)))
         found = []
-        for invent, roles in ((twins_of, NAME_ROLES), (juniors_of, {Role.BIRTH})):
+        for look_alike in profile_of(self.fields).look_alikes:
             kin = pairs.take(self.rng.integers(len(pairs), size=count))
             donors = self._strangers.take(self.rng.integers(len(self._strangers), size=count))
-            evidence = self.describe(invent(kin.queries, donors, self.fields, self.rng), kin.own)
+            evidence = self.describe(look_alike.invent(kin.queries, donors, self.fields, self.rng), kin.own)
             # Where the telling field is missing, the relative is just the person again.
             newly = differs(evidence.outcomes) & ~differs(self.describe(kin.queries, kin.own).outcomes)
-            found.append(evidence.take(newly[:, self.fields.having(roles)].any(axis=1)))
+            found.append(evidence.take(newly[:, look_alike.telling(self.fields)].any(axis=1)))
         return found
 
 

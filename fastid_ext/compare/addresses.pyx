@@ -8,7 +8,7 @@ from fastid_ext.text.records cimport Text, same_text
 
 from fastid_ext.compare.words import TEXTS
 
-cdef Describer describe_words = (<Comparison>TEXTS).rules.describe
+cdef Describer describe_words = (<Comparison>TEXTS).comparer.describe
 
 
 cdef struct Address:

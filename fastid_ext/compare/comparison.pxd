@@ -90,7 +90,8 @@ ctypedef Py_ssize_t (*Finder)(const Dictionary* column, Text text, uint32_t* cod
 ctypedef void (*Spreader)(Text text, uint64_t* bits) noexcept nogil
 
 
-cdef struct Rules:
+cdef struct Comparer:
+    # A Comparison, as code without the GIL sees it.
     Leveller level
     Signer signature
     Describer describe
@@ -105,7 +106,7 @@ cdef struct Rules:
 
 
 cdef class Comparison:
-    cdef Rules rules
+    cdef Comparer comparer
     cdef readonly int depth, top_level
     cdef readonly bint is_metric, graded, transposes, has_axes, by_words
 
@@ -113,8 +114,8 @@ cdef class Comparison:
                           Finder find_near=*, int n_keys=*)
 
 
-cdef inline int values_of(const Rules* rules, Text cell, Text* values) noexcept nogil:
-    if rules.has_axes:  # Packed numbers may hold any byte.
+cdef inline int values_of(const Comparer* comparer, Text cell, Text* values) noexcept nogil:
+    if comparer.has_axes:  # Packed numbers may hold any byte.
         values[0] = cell
         return cell.size > 0
     return split_values(cell, values)
@@ -124,56 +125,56 @@ cdef inline double rank_of(double level) noexcept nogil:
     return 1.5 if level == TRANSPOSED else level
 
 
-cdef inline double level_of(const Rules* rules, Text a, Text b, int cap) noexcept nogil:
+cdef inline double level_of(const Comparer* comparer, Text a, Text b, int cap) noexcept nogil:
     # The least between a value of one cell and a value of the other.
     if a.size == 0 or b.size == 0:
         return NO_LEVEL
-    if rules.has_axes or (is_plain(a) and is_plain(b)):
-        return rules.level(a, b, cap)
+    if comparer.has_axes or (is_plain(a) and is_plain(b)):
+        return comparer.level(a, b, cap)
     cdef Text ours[MAX_VALUES]
     cdef Text theirs[MAX_VALUES]
     cdef int i, j, n_theirs = split_values(b, theirs)
     cdef double level, least = NO_LEVEL
     for i in range(split_values(a, ours)):
         for j in range(n_theirs):
-            level = rules.level(ours[i], theirs[j], cap)
+            level = comparer.level(ours[i], theirs[j], cap)
             if rank_of(level) < rank_of(least):
                 least = level
     return least
 
 
-cdef inline uint32_t signature_of(const Rules* rules, Text cell) noexcept nogil:
+cdef inline uint32_t signature_of(const Comparer* comparer, Text cell) noexcept nogil:
     cdef Text values[MAX_VALUES]
-    cdef int n = values_of(rules, cell, values)
-    if n > 1 or (n and rules.by_words and memchr(values[0].data, c" ", values[0].size)):
+    cdef int n = values_of(comparer, cell, values)
+    if n > 1 or (n and comparer.by_words and memchr(values[0].data, c" ", values[0].size)):
         return ANY_VALUE
-    return rules.signature(values[0]) if n else 0
+    return comparer.signature(values[0]) if n else 0
 
 
-cdef inline Outcome describe_cells(const Rules* rules, Text a, Text b, Nicknames known,
+cdef inline Outcome describe_cells(const Comparer* comparer, Text a, Text b, Nicknames known,
                                    Measures* out) noexcept nogil:
     # Of several values, the two most alike count.
     cdef Text ours[MAX_VALUES]
     cdef Text theirs[MAX_VALUES]
-    cdef int i, j, n_theirs = values_of(rules, b, theirs)
+    cdef int i, j, n_theirs = values_of(comparer, b, theirs)
     cdef Outcome outcome, best = MISSING
     cdef Measures measures
     out[0] = Measures(0, 0, -1, 0, 0)
-    for i in range(values_of(rules, a, ours)):
+    for i in range(values_of(comparer, a, ours)):
         for j in range(n_theirs):
             measures = Measures(0, 0, 0, 0, 0)
             if same_text(ours[i], theirs[j]):
                 out[0] = Measures(1, 1, 0, 0, 0)
                 return SAME
-            outcome = rules.describe(ours[i], theirs[j], known, &measures)
+            outcome = comparer.describe(ours[i], theirs[j], known, &measures)
             if best == MISSING or measures.likeness > out.likeness:
                 out[0], best = measures, outcome
     return best
 
 
-cdef inline void spread_bits(const Rules* rules, Text value, uint64_t* bits) noexcept nogil:
+cdef inline void spread_bits(const Comparer* comparer, Text value, uint64_t* bits) noexcept nogil:
     memset(bits, 0, BIT_WORDS * 8)
-    rules.spread(value, bits)
+    comparer.spread(value, bits)
     bits[BIT_WORDS - 1] |= <uint64_t>shared_bits(bits, bits) << 48
 
 
@@ -183,4 +184,4 @@ cdef inline double level_by_bits(const uint64_t* a, const uint64_t* b) noexcept 
     return TOP_LEVEL * max(1 - shared_bits(a, b) / sqrt(max(sizes, 1.0)), 0.0)
 
 
-cdef object pack_rules(comparisons)
+cdef object pack_comparers(comparisons)

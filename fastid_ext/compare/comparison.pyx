@@ -21,17 +21,17 @@ cdef class Comparison:
 
     cdef Comparison using(self, Leveller level, Signer signature, Describer describe, Filer file_under=NULL,
                           Finder find_near=NULL, int n_keys=0):
-        self.rules = Rules(level, signature, describe, file_under, find_near, NULL, n_keys, self.depth,
+        self.comparer = Comparer(level, signature, describe, file_under, find_near, NULL, n_keys, self.depth,
                            self.is_metric, self.has_axes, self.by_words)
         return self
 
 
-cdef object pack_rules(comparisons):
-    # Bytes that hold an array of Rules.
+cdef object pack_comparers(comparisons):
+    # Bytes that hold an array of Comparer.
     cdef Comparison each
     packed = bytearray()
     for each in comparisons:
-        if each is None or each.rules.level == NULL:
+        if each is None or each.comparer.level == NULL:
             raise ValueError("unknown comparison")
-        packed += (<char*>&each.rules)[:sizeof(Rules)]
+        packed += (<char*>&each.comparer)[:sizeof(Comparer)]
     return packed

@@ -1,7 +1,7 @@
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint32_t
 
-from fastid_ext.compare.comparison cimport N_LEVELS, Rules, level_of, rank_of
+from fastid_ext.compare.comparison cimport N_LEVELS, Comparer, level_of, rank_of
 from fastid_ext.text.records cimport Cells, Text, cell
 from fastid_ext.text.values cimport MAX_LISTED_WORDS, is_among, listed_words
 
@@ -14,10 +14,8 @@ cdef enum:
 cdef struct Form:
     # D = sqrt(d'Md), where d holds each field's level looked up in its table.
     int n_fields
-    int first_name  # a query is also tried with these two fields swapped; -1 if there is no such pair
-    int last_name
     int lenders[3]  # the given, middle and family name, or -1. The outer two take the others' words.
-    const Rules* rules
+    const Comparer* comparers
     const int32_t* caps  # the level from which a field's table is flat
     const double* tables
     const double* matrix
@@ -45,11 +43,11 @@ cdef inline int query_words(const Form* form, int field, const Text* query, Text
 cdef inline double field_level(const Form* form, int field, const Text* query, Text other,
                                int cap) noexcept nogil:
     # Between the cells of a query and one cell of a record.
-    cdef double level = level_of(form.rules + field, query[field], other, cap)
+    cdef double level = level_of(form.comparers + field, query[field], other, cap)
     cdef Text ours[3 * MAX_LISTED_WORDS]
     cdef Text theirs[MAX_LISTED_WORDS]
     cdef int i, n_theirs
-    if form.rules[field].by_words and rank_of(level) > 1:
+    if form.comparers[field].by_words and rank_of(level) > 1:
         n_theirs = listed_words(other, theirs)
         for i in range(query_words(form, field, query, ours)):
             if is_among(ours[i], theirs, n_theirs):
@@ -81,20 +79,10 @@ cdef inline double combine(const double* matrix, const double* distances, int n_
     return sqrt(total) if not total < 0 else 0
 
 
-cdef inline int variant_field(const Form* form, int field, bint swapped) noexcept nogil:
-    # The query's field that a variant sets against the record's `field`.
-    if swapped and field == form.first_name:
-        return form.last_name
-    if swapped and field == form.last_name:
-        return form.first_name
-    return field
-
-
-cdef inline void load_cells(const Form* form, const Cells* cells, Py_ssize_t row, bint swapped,
-                            Text* out) noexcept nogil:
+cdef inline void load_cells(const Form* form, const Cells* cells, Py_ssize_t row, Text* out) noexcept nogil:
     cdef int field
     for field in range(form.n_fields):
-        out[field] = cell(cells, row, variant_field(form, field, swapped))
+        out[field] = cell(cells, row, field)
 
 
 cdef class Mahalanobis:

@@ -1,8 +1,8 @@
 """The learned distance between two records."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
-from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL, TRANSPOSED, pack_rules
+from fastid_ext.compare.comparison cimport NO_LEVEL, TOP_LEVEL, TRANSPOSED, pack_comparers
 from fastid_ext.text.records cimport Records, cell, check_pairs
 
 import numpy as np
@@ -14,14 +14,14 @@ SKETCHED_FIELDS = N_LANES
 cdef class Mahalanobis:
     """A metric ready for the kernels.
 
-    `names` holds two fields that are also tried swapped. `lenders` holds the given, middle and family name,
-    with -1 for one that is lacking, where words may stand in the wrong one.
+    `lenders` holds the given, middle and family name, whose words may stand in the wrong one, or -1 for each
+    that is lacking.
     """
 
-    def __init__(self, comparisons, tables, matrix, names=None, lenders=(-1, -1, -1)):
-        cdef bytearray rules = pack_rules(comparisons)
+    def __init__(self, comparisons, tables, matrix, lenders=(-1, -1, -1)):
+        cdef bytearray comparers = pack_comparers(comparisons)
         tables, matrix = np.array(tables, np.float64, order="C"), np.array(matrix, np.float64, order="C")
-        _check(comparisons, tables, matrix, names)
+        _check(comparisons, tables, matrix)
         if not -1 <= min(lenders) <= max(lenders) < len(comparisons):
             raise ValueError("the lenders must be fields")
         far = tables[:, TOP_LEVEL]
@@ -41,41 +41,37 @@ cdef class Mahalanobis:
         cdef const int32_t[::1] cap_view = caps
         cdef const double[::1] table_view = tables.ravel(), matrix_view = matrix.ravel()
         cdef const double[::1] tangent_view = tangent
-        self.arrays = rules, caps, tables, matrix, tangent
+        self.arrays = comparers, caps, tables, matrix, tangent
         self.form.n_fields, self.form.lane_unit = len(comparisons), unit
-        self.form.first_name, self.form.last_name = names or (-1, -1)
         self.form.lenders = lenders
-        self.form.rules, self.form.caps = <const Rules*><char*>rules, &cap_view[0]
+        self.form.comparers, self.form.caps = <const Comparer*><char*>comparers, &cap_view[0]
         self.form.tables, self.form.matrix = &table_view[0], &matrix_view[0]
         self.form.tangent = &tangent_view[0]
 
     def distances(self, Records a not None, const int64_t[::1] a_rows, Records b not None,
-                  const int64_t[::1] b_rows, *, bint variants=True):
-        """D for each pair of rows: with `variants`, the lesser of the names as given and swapped."""
+                  const int64_t[::1] b_rows):
+        """D for each pair of rows."""
         cdef const Form* form = &self.form
         check_pairs(a, a_rows, b, b_rows, form.n_fields)
-        result = np.full(a_rows.shape[0], np.inf)
+        result = np.empty(a_rows.shape[0])
         cdef double[::1] out = result
         cdef double parts[MAX_FIELDS]
         cdef Text query[MAX_FIELDS]
         cdef Py_ssize_t pair
-        cdef int field, swapped
+        cdef int field
         with nogil:
             for pair in range(a_rows.shape[0]):
-                for swapped in range(1 + (variants and form.first_name >= 0)):
-                    load_cells(form, &a.cells, a_rows[pair], swapped, query)
-                    for field in range(form.n_fields):
-                        parts[field] = field_distance(form, field, query, cell(&b.cells, b_rows[pair], field))
-                    out[pair] = min(out[pair], combine(form.matrix, parts, form.n_fields))
+                load_cells(form, &a.cells, a_rows[pair], query)
+                for field in range(form.n_fields):
+                    parts[field] = field_distance(form, field, query, cell(&b.cells, b_rows[pair], field))
+                out[pair] = combine(form.matrix, parts, form.n_fields)
         return result
 
     def levels(self, Records a not None, const int64_t[::1] a_rows, Records b not None,
-               const int64_t[::1] b_rows, const uint8_t[::1] swapped):
+               const int64_t[::1] b_rows):
         """Each field's level for each pair of rows, whatever the tables."""
         cdef const Form* form = &self.form
         check_pairs(a, a_rows, b, b_rows, form.n_fields)
-        if swapped.shape[0] != a_rows.shape[0]:
-            raise ValueError("swapped needs one flag a pair")
         result = np.empty((a_rows.shape[0], form.n_fields))
         cdef double[:, ::1] out = result
         cdef Text query[MAX_FIELDS]
@@ -83,14 +79,14 @@ cdef class Mahalanobis:
         cdef int field
         with nogil:
             for pair in range(a_rows.shape[0]):
-                load_cells(form, &a.cells, a_rows[pair], swapped[pair], query)
+                load_cells(form, &a.cells, a_rows[pair], query)
                 for field in range(form.n_fields):
                     out[pair, field] = field_level(
                         form, field, query, cell(&b.cells, b_rows[pair], field), TOP_LEVEL)
         return result
 
 
-def _check(comparisons, tables, matrix, names):
+def _check(comparisons, tables, matrix):
     n = len(comparisons)
     if not 0 < n <= MAX_FIELDS or tables.shape != (n, N_LEVELS) or matrix.shape != (n, n):
         raise ValueError("the tables and the matrix must have one row a field")
@@ -101,5 +97,3 @@ def _check(comparisons, tables, matrix, names):
         raise ValueError("each table must rise from zero")
     if any(table[each.top_level] != table[TOP_LEVEL] for table, each in zip(tables, comparisons)):
         raise ValueError("each table must be flat from its comparison's top level")
-    if names and not (0 <= min(names) and max(names) < n and comparisons[names[0]] == comparisons[names[1]]):
-        raise ValueError("the swapped names must be two fields of one kind")

@@ -1,10 +1,10 @@
 from libc.stdint cimport uint8_t
 
-from fastid_ext.compare.comparison cimport Measures, Nicknames, Rules
+from fastid_ext.compare.comparison cimport Measures, Nicknames, Comparer
 from fastid_ext.text.records cimport Text
 
 
-cdef struct Parts:
+cdef struct NameParts:
     # What was found of the given, the middle and the family name.
     uint8_t outcomes[3]
     Measures measures[3]
@@ -12,5 +12,5 @@ cdef struct Parts:
     bint swapped
 
 
-cdef void describe_parts(const Rules* rules, Nicknames nicknames, const double* tables, const Text* ours,
-                         const Text* theirs, Parts* out) noexcept nogil
+cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables, const Text* ours,
+                         const Text* theirs, NameParts* out) noexcept nogil

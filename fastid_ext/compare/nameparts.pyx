@@ -6,7 +6,7 @@ from fastid_ext.compare.comparison cimport MISSING, MOVED, NEIGHBOURS_SWAPPED, N
 from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, OTHER_GENERATION, SAME, SIMILAR, SLIP
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, TWO_SLIPS, describe_cells
 from fastid_ext.compare.likeness cimport jaro_winkler
-from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Marks, Name, Pairing, add_words, lexicon_for
+from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, NameMarks, Name, WordPairing, add_words, lexicon_for
 from fastid_ext.compare.names cimport pair_words, read_marks, text_log_odds
 from fastid_ext.compare.sounds cimport SOUND_ROOM, fold_sounds
 from fastid_ext.text.records cimport same_text
@@ -30,9 +30,9 @@ cdef inline Text first_value(Text cell) noexcept nogil:
     return values[0] if split_values(cell, values) else Text(cell.data, 0)
 
 
-cdef int compare_part(const Rules* rules, const Lexicon* lexicon, Text a, Text b,
+cdef int compare_part(const Comparer* comparer, const Lexicon* lexicon, Text a, Text b,
                       Measures* out) noexcept nogil:
-    cdef int outcome = describe_cells(rules, a, b, lexicon.nicknames, out)
+    cdef int outcome = describe_cells(comparer, a, b, lexicon.nicknames, out)
     cdef Text ours = marks_of(a), theirs = marks_of(b)
     cdef uint8_t room[2][SOUND_ROOM]
     cdef double a_letter
@@ -66,10 +66,10 @@ cdef int likest_left(const Name* name, const int* homes, Text given) noexcept no
 
 
 cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* theirs, int* homes, Name* name,
-                     Parts* out) noexcept nogil:
+                     NameParts* out) noexcept nogil:
     # Gives each of the query's words its part. False if all stay where they are.
     cdef Name other
-    cdef Pairing pairing
+    cdef WordPairing pairing
     cdef int i, part, home, vacant = -1
     cdef int sources[3]
     cdef int n_words[3]
@@ -117,9 +117,9 @@ cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* their
     return True
 
 
-cdef void describe_parts(const Rules* rules, Nicknames nicknames, const double* tables, const Text* ours,
-                         const Text* theirs, Parts* out) noexcept nogil:
-    cdef Marks our_marks = Marks(0, 0, 0), their_marks = Marks(0, 0, 0)
+cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables, const Text* ours,
+                         const Text* theirs, NameParts* out) noexcept nogil:
+    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
     cdef uint8_t room[PART_ROOM]
     cdef int homes[NAME_WORDS]
     cdef Name name
@@ -134,7 +134,7 @@ cdef void describe_parts(const Rules* rules, Nicknames nicknames, const double* 
         lexicon.letters = NULL
     for part in range(3):
         out.moved[part] = False
-        out.outcomes[part] = compare_part(rules, &lexicon, ours[part], theirs[part], out.measures + part)
+        out.outcomes[part] = compare_part(comparer, &lexicon, ours[part], theirs[part], out.measures + part)
     if not (agrees(out.outcomes[GIVEN]) and agrees(out.outcomes[FAMILY])):
         for part in range(3 if move_words(&lexicon, ours, theirs, homes, &name, out) else 0):
             if not out.moved[part]:
@@ -146,7 +146,7 @@ cdef void describe_parts(const Rules* rules, Nicknames nicknames, const double* 
                     size += name.words[i].size + 1
                     room[size - 1] = c" "
             out.outcomes[part] = compare_part(
-                rules, &lexicon, Text(&room[0], max(size - 1, 0)), theirs[part], out.measures + part)
+                comparer, &lexicon, Text(&room[0], max(size - 1, 0)), theirs[part], out.measures + part)
             if not size and first_value(theirs[part]).size and part != MIDDLE:
                 out.outcomes[part] = MOVED
     if our_marks.generation and their_marks.generation and our_marks.generation != their_marks.generation:

@@ -12,7 +12,7 @@ cdef enum:
     NAME_WORDS = 8
 
 
-cdef struct Marks:
+cdef struct NameMarks:
     int script
     int generation
     int order
@@ -31,17 +31,17 @@ cdef struct Lexicon:
     bint latin_first  # The table wants the second name first.
 
 
-cdef struct Pairing:
+cdef struct WordPairing:
     # By word of the first name: its partner or -1, how alike they are from 0 to 1, and the log-odds.
     int partners[NAME_WORDS]
     double credits[NAME_WORDS]
     double log_odds[NAME_WORDS]
 
 
-cdef void read_marks(Text value, Marks* marks) noexcept nogil
+cdef void read_marks(Text value, NameMarks* marks) noexcept nogil
 cdef void add_words(Text value, int part, Name* name) noexcept nogil
-cdef Lexicon lexicon_for(Nicknames nicknames, const double* tables, Marks a, Marks b) noexcept nogil
+cdef Lexicon lexicon_for(Nicknames nicknames, const double* tables, NameMarks a, NameMarks b) noexcept nogil
 cdef double text_log_odds(const Lexicon* lexicon, Text a, Text b) noexcept nogil
-cdef void pair_words(const Lexicon* lexicon, const Name* a, const Name* b, Pairing* out) noexcept nogil
+cdef void pair_words(const Lexicon* lexicon, const Name* a, const Name* b, WordPairing* out) noexcept nogil
 cdef double joined_log_odds(const Lexicon* lexicon, const Name* a, const Name* b, Spelling* ours,
                             Spelling* theirs) noexcept nogil

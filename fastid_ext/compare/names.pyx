@@ -11,7 +11,7 @@ cdef double SURE_A_LETTER = 1.6  # the log-odds that a well spelled word earns f
 cdef double LEAST_TO_COUNT = -2  # Below these log-odds, two names of one person are not spellings of one.
 
 
-cdef void read_marks(Text value, Marks* marks) noexcept nogil:
+cdef void read_marks(Text value, NameMarks* marks) noexcept nogil:
     # Fills in what is still unknown.
     cdef Text text = marks_of(value)
     if text.size >= 3:
@@ -33,7 +33,7 @@ cdef void add_words(Text value, int part, Name* name) noexcept nogil:
             start = i + 1
 
 
-cdef Lexicon lexicon_for(Nicknames nicknames, const double* tables, Marks a, Marks b) noexcept nogil:
+cdef Lexicon lexicon_for(Nicknames nicknames, const double* tables, NameMarks a, NameMarks b) noexcept nogil:
     cdef int script = 0 if a.script and b.script else a.script + b.script
     return Lexicon(nicknames, tables + script * N_SYMBOLS * N_SYMBOLS, script and b.script)
 
@@ -66,7 +66,7 @@ cdef double text_log_odds(const Lexicon* lexicon, Text a, Text b) noexcept nogil
     return log_odds_of(lexicon, &ours, &theirs)
 
 
-cdef void pair_words(const Lexicon* lexicon, const Name* a, const Name* b, Pairing* out) noexcept nogil:
+cdef void pair_words(const Lexicon* lexicon, const Name* a, const Name* b, WordPairing* out) noexcept nogil:
     # The likest first, until one name has no word left. Words of one part win a tie.
     cdef double credits[NAME_WORDS][NAME_WORDS]
     cdef double log_odds[NAME_WORDS][NAME_WORDS]
@@ -135,9 +135,9 @@ def expected_edits(Records a not None, Records b not None, const double[:, :, ::
 cdef void count_pair(Text a, Text b, const double* tables, double* counts) noexcept nogil:
     cdef Text values[2][MAX_VALUES]
     cdef Name ours, theirs
-    cdef Marks our_marks = Marks(0, 0, 0), their_marks = Marks(0, 0, 0)
+    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
     cdef Spelling x, y
-    cdef Pairing pairing
+    cdef WordPairing pairing
     cdef double by_words = 0, joined
     cdef int i
     if not (split_values(a, values[0]) and split_values(b, values[1])):

@@ -6,23 +6,23 @@ Many scripts write few vowels, or add some, so the consonants count on their own
 from libc.stdint cimport uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport BIT_WORDS, DIFFERENT, FAINT, N_BITS, SIMILAR, TOP_LEVEL, Comparison
-from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, level_by_bits, spread_bits, Rules
+from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, level_by_bits, spread_bits, Comparer
 from fastid_ext.text.records cimport hash_step
 
 # Spellings of one sound, by first letter and then the longest first. C is the sound of "ch".
 cdef bytes SPELLINGS = (
     b"chr=kr ch=C cz=C ck=k ce=se ci=si cy=si c=k dzh=j dj=j dh=d ee=i gh=g kh=h oo=u ou=u ph=f q=k "
     b"shch=s sch=s sh=s sz=s tsch=C tch=C th=t ts=s tz=s w=v x=ks y=i zh=j z=s ")
-cdef const char* ALL_RULES = SPELLINGS
-cdef bytes FIRST_RULES = bytes([(b" " + SPELLINGS).find(b" %c" % letter) + 1 for letter in range(256)])
-cdef const uint8_t* FIRST_RULE_OF = FIRST_RULES  # counted from 1
+cdef const char* ALL_COMPARER = SPELLINGS
+cdef bytes FIRST_COMPARER = bytes([(b" " + SPELLINGS).find(b" %c" % letter) + 1 for letter in range(256)])
+cdef const uint8_t* FIRST_RULE_OF = FIRST_COMPARER  # counted from 1
 cdef bytes CONSONANTS = bytes.maketrans(b"Cjgdpflaeiouhv", b"ssktbbr\0\0\0\0\0\0\0")
 cdef const uint8_t* CONSONANT_OF = CONSONANTS
 
 
 cdef inline Py_ssize_t respell(Text rest, const char** sound) noexcept nogil:
     # How many letters at the start of `rest` have another spelling, which `sound` then points to.
-    cdef const char* rule = ALL_RULES + FIRST_RULE_OF[rest.data[0]] - 1
+    cdef const char* rule = ALL_COMPARER + FIRST_RULE_OF[rest.data[0]] - 1
     cdef Py_ssize_t n
     while rule[0] == rest.data[0]:
         n = 0
@@ -79,8 +79,8 @@ cdef void spread(Text text, uint64_t* bits) noexcept nogil:
 cdef double level(Text a, Text b, int cap) noexcept nogil:
     cdef uint64_t ours[BIT_WORDS]
     cdef uint64_t theirs[BIT_WORDS]
-    spread_bits(&RULES, a, ours)
-    spread_bits(&RULES, b, theirs)
+    spread_bits(&COMPARER, a, ours)
+    spread_bits(&COMPARER, b, theirs)
     return level_by_bits(ours, theirs)
 
 
@@ -96,5 +96,5 @@ cdef Outcome describe(Text a, Text b, Nicknames known, Measures* out) noexcept n
 
 cdef Comparison sounds = Comparison(depth=0, is_metric=False, graded=True)
 SOUNDS = sounds.using(level, signature, describe)
-sounds.rules.spread = spread
-cdef Rules RULES = sounds.rules
+sounds.comparer.spread = spread
+cdef Comparer COMPARER = sounds.comparer

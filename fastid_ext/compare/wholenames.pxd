@@ -1,4 +1,4 @@
-from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, Rules
+from fastid_ext.compare.comparison cimport Measures, Nicknames, Outcome, Comparer
 from fastid_ext.text.records cimport Text
 
 
@@ -29,6 +29,6 @@ cdef struct Extras:
     float script
 
 
-cdef Outcome describe_whole(const Rules* rules, Nicknames nicknames, const double* tables, Text a, Text b,
+cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables, Text a, Text b,
                             const double* our_counts, const double* their_counts, Measures* out,
                             Extras* extras) noexcept nogil

@@ -7,7 +7,7 @@ from fastid_ext.compare.comparison cimport MISSING, OTHER_BIRTH_ORDER, OTHER_GEN
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, WORDS_ALIKE, WORDS_WITHIN
 from fastid_ext.compare.edits cimport common_prefix, edit_level
 from fastid_ext.compare.likeness cimport has_word
-from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Marks, Name, Pairing, add_words, joined_log_odds
+from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, NameMarks, Name, WordPairing, add_words, joined_log_odds
 from fastid_ext.compare.names cimport lexicon_for, pair_words, read_marks
 from fastid_ext.text.letters cimport Spelling
 from fastid_ext.text.records cimport same_text
@@ -78,7 +78,7 @@ cdef void note_short_form(Text word, const Name* other, Extras* out) noexcept no
 
 cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, double* their_counts,
                   Extras* out) noexcept nogil:
-    cdef Pairing pairing
+    cdef WordPairing pairing
     cdef Spelling x, y
     cdef double credits[NAME_WORDS]  # of the second name's words
     cdef double left[2]
@@ -121,7 +121,7 @@ cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, 
     out.fewest_words, out.most_words = min(a.n_words, b.n_words), max(a.n_words, b.n_words)
 
 
-cdef Outcome describe_whole(const Rules* rules, Nicknames nicknames, const double* tables, Text a, Text b,
+cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables, Text a, Text b,
                             const double* our_counts, const double* their_counts, Measures* out,
                             Extras* extras) noexcept nogil:
     # The counts are those of the other holders of each word. Of several values, the likest two count.
@@ -129,7 +129,7 @@ cdef Outcome describe_whole(const Rules* rules, Nicknames nicknames, const doubl
     cdef Text theirs[MAX_VALUES]
     cdef double counts[2][NAME_WORDS]
     cdef int i, j, best_i = -1, best_j = 0, n_ours = split_values(a, ours), n_theirs = split_values(b, theirs)
-    cdef Marks our_marks = Marks(0, 0, 0), their_marks = Marks(0, 0, 0)
+    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
     cdef Name x, y
     cdef Extras tried
     read_marks(a, &our_marks)
@@ -148,7 +148,7 @@ cdef Outcome describe_whole(const Rules* rules, Nicknames nicknames, const doubl
                     extras[0], best_i, best_j = tried, i, j
     if best_i < 0:
         return MISSING
-    cdef Outcome outcome = rules.describe(ours[best_i], theirs[best_j], nicknames, out)
+    cdef Outcome outcome = comparer.describe(ours[best_i], theirs[best_j], nicknames, out)
     out.overlap = extras.credit / extras.most_words
     extras.lone_suffix = (our_marks.generation > 0) != (their_marks.generation > 0)
     extras.same_suffix = our_marks.generation and our_marks.generation == their_marks.generation

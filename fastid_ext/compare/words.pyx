@@ -48,5 +48,4 @@ cdef Outcome describe_texts(Text a, Text b, Nicknames known, Measures* out) noex
     return compare_words(a, b, False, Nicknames(NULL, 0), out)
 
 
-NAME_PARTS = by_edits(describe_names, True)
-NAMES, TEXTS = by_edits(describe_names), by_edits(describe_texts)
+NAME_PARTS, TEXTS = by_edits(describe_names, True), by_edits(describe_texts)

@@ -31,7 +31,7 @@ def encode(Records records not None, Py_ssize_t column, Comparison comparison=No
         arrays["several"] = np.array([owners, part_codes[len(cells):]], np.uint32)
         which, listed = listed_under(listed, arrays["several"])
         rows = rows[which]
-    if comparison is not None and comparison.rules.spread:
+    if comparison is not None and comparison.comparer.spread:
         arrays["bits"] = _spread(Records(offsets.astype(np.int64), data, 1), comparison)
     arrays["starts"], arrays["rows"] = _group(listed, rows, len(offsets) - 1)
     arrays["buckets"], arrays["entries"] = _file_values(offsets, data, comparison)
@@ -55,7 +55,7 @@ cdef tuple _parts(Records cells, Comparison comparison):
     owners, parts = [], []
     for row in range(cells.cells.n_rows):
         text = cell(&cells.cells, row, 0)
-        n = values_of(&comparison.rules, text, texts)
+        n = values_of(&comparison.comparer, text, texts)
         if n != 1 or texts[0].size != text.size or (comparison.by_words and memchr(text.data, 32, text.size)):
             n += listed_words(text, texts + n) if comparison.by_words else 0
             for i in range(n):
@@ -71,8 +71,8 @@ cdef _spread(Records cells, Comparison comparison):
     cdef Py_ssize_t code
     with nogil:
         for code in range(cells.cells.n_rows):
-            if values_of(&comparison.rules, cell(&cells.cells, code, 0), values) == 1:
-                spread_bits(&comparison.rules, values[0], &bits[code, 0])
+            if values_of(&comparison.comparer, cell(&cells.cells, code, 0), values) == 1:
+                spread_bits(&comparison.comparer, values[0], &bits[code, 0])
     return np.asarray(bits)
 
 
@@ -123,9 +123,9 @@ def _file_values(const uint32_t[::1] offsets, const uint8_t[::1] data, Compariso
     cdef uint32_t code, n_values = offsets.shape[0] - 1
     cdef int code_bits = int(n_values).bit_length()
     cdef uint32_t marks[1 + MAX_KEYS]
-    cdef Filer file_under = NULL if comparison is None else comparison.rules.file_under
+    cdef Filer file_under = NULL if comparison is None else comparison.comparer.file_under
     cdef Py_ssize_t n_entries = 0
-    cdef Py_ssize_t most = <Py_ssize_t>n_values * (1 + (comparison.rules.n_keys if file_under else 0))
+    cdef Py_ssize_t most = <Py_ssize_t>n_values * (1 + (comparison.comparer.n_keys if file_under else 0))
     cdef uint64_t n_buckets = most // 4 + 1
     cdef uint32_t[::1] buckets = np.empty(most, np.uint32), entries = np.empty(most, np.uint32)
     cdef uint64_t keys[1 + MAX_KEYS]

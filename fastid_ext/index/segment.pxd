@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from fastid_ext.compare.comparison cimport Rules
+from fastid_ext.compare.comparison cimport Comparer
 from fastid_ext.index.dictionary cimport Dictionary, Span, find_code, rows_of, value_of, whole_key
 from fastid_ext.index.shortcuts cimport Shortcuts
 from fastid_ext.text.records cimport Cells, Text, cell
@@ -70,8 +70,8 @@ cdef inline Text person_of(const Rows* segment, Py_ssize_t row) noexcept nogil:
     return stored(roster, entry, 1) if roster else stored(segment, row, segment.width - 1)
 
 
-cdef inline bint is_metric_in(const Rules* rules, const Rows* segment, Py_ssize_t field) noexcept nogil:
-    return rules[field].is_metric and not segment.columns[field].has_several
+cdef inline bint is_metric_in(const Comparer* comparers, const Rows* segment, Py_ssize_t field) noexcept nogil:
+    return comparers[field].is_metric and not segment.columns[field].has_several
 
 
 cdef class SegmentView:
@@ -85,8 +85,8 @@ cdef class SegmentView:
 cdef class Segments:
     cdef tuple views
     cdef Segments roster
-    cdef bytearray packed_rules
-    cdef const Rules* rules
+    cdef bytearray packed_comparers
+    cdef const Comparer* comparers
     cdef Rows* each
     cdef Py_ssize_t n_segments, n_rows, width, whole
 

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t
 from libc.stdlib cimport calloc, free
 
-from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, pack_rules, signature_of, values_of
+from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, pack_comparers, signature_of, values_of
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.index.dictionary cimport bucket_bounds, bucket_of, code_under
@@ -145,10 +145,10 @@ cdef class Segments:
 
     def __cinit__(self, views, comparisons, Segments roster=None):
         cdef Py_ssize_t n_fields = len(comparisons)
-        self.packed_rules = pack_rules(comparisons)
-        self.rules = <const Rules*><char*>self.packed_rules
+        self.packed_comparers = pack_comparers(comparisons)
+        self.comparers = <const Comparer*><char*>self.packed_comparers
         cdef SegmentView view
-        self.whole = max([-1] + [field for field in range(n_fields) if self.rules[field].spread])
+        self.whole = max([-1] + [field for field in range(n_fields) if self.comparers[field].spread])
         self.views, self.width = tuple(views), n_fields + 2
         self.each = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
         if not self.each:
@@ -227,7 +227,7 @@ cdef class Segments:
         cdef Text values[MAX_VALUES]
         cdef int64_t most = 0
         cdef int i
-        for i in range(values_of(self.rules + field, text, values)):
+        for i in range(values_of(self.comparers + field, text, values)):
             most = max(most, self.count_value(field, values[i], whole_key(values[i])))
         return most
 
@@ -242,7 +242,7 @@ cdef class Segments:
         for i in range(NAME_WORDS):
             counts[i] = 0
             for field in range(self.width - 2 if i < name.n_words else 0):
-                if self.rules[field].by_words:
+                if self.comparers[field].by_words:
                     counts[i] += self.count_value(field, name.words[i], whole_key(name.words[i]))
 
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=NULL,
@@ -305,8 +305,8 @@ cdef class Segments:
 def make_sketches(comparisons, Records records not None):
     """Each record's signatures, one cache line a record."""
     cdef Py_ssize_t row, lane, n_rows = len(records), n_lanes = min(len(comparisons), N_LANES)
-    cdef bytearray packed = pack_rules(comparisons)
-    cdef const Rules* rules = <const Rules*><char*>packed
+    cdef bytearray packed = pack_comparers(comparisons)
+    cdef const Comparer* comparers = <const Comparer*><char*>packed
     if records.width < n_lanes:
         raise ValueError("the records lack fields")
     space = np.zeros((n_rows + 1) * N_LANES, np.uint32)
@@ -316,5 +316,5 @@ def make_sketches(comparisons, Records records not None):
     with nogil:
         for row in range(n_rows):
             for lane in range(n_lanes):
-                out[row, lane] = signature_of(rules + lane, cell(&records.cells, row, lane))
+                out[row, lane] = signature_of(comparers + lane, cell(&records.cells, row, lane))
     return sketches

@@ -36,7 +36,7 @@ def make_shortcuts(SegmentView view not None, int field, list printed, Compariso
     if others := [other for other in printed if other != field][:PRINT_LANES]:
         arrays["printed"] = np.array(others, np.uint8)
         arrays["prints"] = _prints(column, view.rows.sketches, arrays["printed"])
-    if comparison.rules.depth > 1 and column.n_values <= view.rows.n_rows // ROWS_A_VALUE:
+    if comparison.comparer.depth > 1 and column.n_values <= view.rows.n_rows // ROWS_A_VALUE:
         arrays |= _neighbours(column, comparison, NEAR_A_ROW * view.rows.n_rows)
     return arrays
 
@@ -90,7 +90,7 @@ cdef dict _neighbours(const Dictionary* column, Comparison comparison, Py_ssize_
     cdef Py_ssize_t code, n = 0
     with nogil:
         for code in range(1, column.n_values):
-            n = comparison.rules.find_near(column, value_of(column, code), &near[starts[code]], NEAR_ROOM)
+            n = comparison.comparer.find_near(column, value_of(column, code), &near[starts[code]], NEAR_ROOM)
             if n < 0 or starts[code] + n > most:
                 n = -1
                 break

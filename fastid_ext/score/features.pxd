@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from fastid_ext.compare.comparison cimport Measures, Nicknames, Rules
+from fastid_ext.compare.comparison cimport Measures, Nicknames, Comparer
 from fastid_ext.text.records cimport Text
 
 
@@ -13,17 +13,16 @@ cdef struct Pair:
 
 
 cdef class PairDescriber:
-    cdef bytearray packed_rules
-    cdef const Rules* rules
+    cdef bytearray packed_comparers
+    cdef const Comparer* comparers
     cdef const uint8_t[::1] is_name
     cdef const uint32_t[::1] keys
     cdef const double[:, :, ::1] letters
     cdef Nicknames known
-    cdef int first_name, last_name, whole
+    cdef int whole
     cdef int parts[3]
     cdef readonly int n_fields, n_counts, n_extras
 
-    cdef bint names_swapped(self, const Text* ours, const Text* theirs) noexcept nogil
     cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
                             float* extras) noexcept nogil

@@ -12,7 +12,6 @@ class PairDescriber:
         self,
         comparisons: Sequence[Comparison],
         is_name: Sequence[bool],
-        names: tuple[int, int] | None,
         nicknames: np.ndarray,
         parts: tuple[int, int, int] = ...,
         letters: np.ndarray | None = None,

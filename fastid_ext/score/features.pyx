@@ -4,60 +4,42 @@ from libc.math cimport log1p
 from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
-from fastid_ext.compare.comparison cimport pack_rules, values_of
-from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, jaro_winkler, pair_key, relation
+from fastid_ext.compare.comparison cimport pack_comparers, values_of
+from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, pair_key
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS
-from fastid_ext.compare.nameparts cimport Parts, describe_parts
+from fastid_ext.compare.nameparts cimport NameParts, describe_parts
 from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.compare.wholenames cimport Extras, describe_whole
 from fastid_ext.text.letters cimport N_SCRIPTS, N_SYMBOLS
-from fastid_ext.text.records cimport Records, cell, check_pairs, same_text
+from fastid_ext.text.records cimport Records, cell, check_pairs
 from fastid_ext.text.values cimport MAX_VALUES, is_among
 
 import numpy as np
 
 
-cdef inline double name_fit(Text a, Text b, Nicknames known) noexcept nogil:
-    if a.size == 0 or b.size == 0:
-        return 0.6
-    if same_text(a, b):
-        return 1
-    if relation(known, a, b) == NICKNAMED:
-        return 0.9
-    return max(jaro_winkler(a, b), 0.6)
-
-
 cdef class PairDescriber:
     """`is_name` flags the fields that hold names, and `nicknames` comes from `nickname_keys`.
 
-    Version 1 has `names`, the two fields that may be swapped. Version 2 has `parts`, the given, middle and
-    family name with -1 for one that is lacking, and `letters`, the tables of letters.pxd.
+    `parts` holds the given, middle and family name, or -1 for each that is lacking. `letters` holds the
+    tables of letters.pxd.
     """
 
-    def __init__(self, comparisons, is_name, names, nicknames, parts=(-1, -1, -1), letters=None):
-        self.packed_rules, self.n_fields = pack_rules(comparisons), len(comparisons)
-        self.rules = <const Rules*><char*>self.packed_rules
+    def __init__(self, comparisons, is_name, nicknames, parts=(-1, -1, -1), letters=None):
+        self.packed_comparers, self.n_fields = pack_comparers(comparisons), len(comparisons)
+        self.comparers = <const Comparer*><char*>self.packed_comparers
         self.is_name, self.keys = np.array(is_name, np.uint8), np.append(nicknames, 0).astype(np.uint32)
         self.known = Nicknames(&self.keys[0], len(nicknames))
-        self.first_name, self.last_name = names or (-1, -1)
         self.parts, self.whole = parts, -1
         for field in range(self.n_fields):
-            self.whole = field if self.rules[field].spread else self.whole
+            self.whole = field if self.comparers[field].spread else self.whole
         self.n_counts = self.n_fields + NAME_WORDS * (self.whole >= 0)
         self.n_extras = sizeof(Extras) // sizeof(float) * (self.whole >= 0)
-        if not max(tuple(parts) + tuple(names or ())) < len(is_name) == self.n_fields <= MAX_FIELDS:
+        if not max(parts) < len(is_name) == self.n_fields <= MAX_FIELDS:
             raise ValueError("the names must be fields")
         if max(tuple(parts) + (self.whole,)) >= 0:
             if np.shape(letters) != (N_SCRIPTS, N_SYMBOLS, N_SYMBOLS):
                 raise ValueError("each script needs a table of letters")
             self.letters = letters
-
-    cdef bint names_swapped(self, const Text* ours, const Text* theirs) noexcept nogil:
-        cdef Text a1 = ours[self.first_name], a2 = ours[self.last_name]
-        cdef Text b1 = theirs[self.first_name], b2 = theirs[self.last_name]
-        cdef double straight = name_fit(a1, b1, self.known) + name_fit(a2, b2, self.known)
-        return (straight < 1.75
-                and name_fit(a1, b2, self.known) + name_fit(a2, b1, self.known) > straight + 0.25)
 
     cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil:
         cdef int j
@@ -69,10 +51,10 @@ cdef class PairDescriber:
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
                             float* extras) noexcept nogil:
         # Returns whether the given and the family name changed places.
-        cdef bint moved, swapped = self.first_name >= 0 and self.names_swapped(pair.ours, pair.theirs)
+        cdef bint moved, swapped = False
         cdef Text cells[2][3]
         cdef double word_counts[2][NAME_WORDS]
-        cdef Parts parts
+        cdef NameParts parts
         cdef Text a, b
         cdef int i, field, part, outcome
         cdef int64_t theirs, ours
@@ -84,12 +66,11 @@ cdef class PairDescriber:
             cells[1][part] = pair.theirs[field] if field >= 0 else Text(NULL, 0)
         field = max(self.parts[0], self.parts[1], self.parts[2])
         if field >= 0:
-            describe_parts(self.rules + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1], &parts)
+            describe_parts(self.comparers + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1], &parts)
             swapped = parts.swapped
         for field in range(self.n_fields):
             part = 0 if field == self.parts[0] else 1 if field == self.parts[1] else 2
-            moved = swapped and (field == self.first_name or field == self.last_name)
-            a, b = pair.ours[self.first_name + self.last_name - field if moved else field], pair.theirs[field]
+            a, b, moved = pair.ours[field], pair.theirs[field], False
             if field == self.parts[part]:
                 outcome, moved = parts.outcomes[part], parts.moved[part]
                 measures[field] = parts.measures[part]
@@ -97,10 +78,10 @@ cdef class PairDescriber:
                 for i in range(NAME_WORDS):
                     word_counts[0][i] = max(pair.our_counts[self.n_fields + i] - 1, 0) * count_scale
                     word_counts[1][i] = max(pair.their_counts[self.n_fields + i] - 1, 0) * count_scale
-                outcome = describe_whole(self.rules + field, self.known, &self.letters[0, 0, 0], a, b,
+                outcome = describe_whole(self.comparers + field, self.known, &self.letters[0, 0, 0], a, b,
                                          word_counts[0], word_counts[1], measures + field, <Extras*>extras)
             else:
-                outcome = describe_cells(self.rules + field, a, b, self.known, measures + field)
+                outcome = describe_cells(self.comparers + field, a, b, self.known, measures + field)
             if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field] and not (swapped or moved):
                 if self.elsewhere(a, field, pair.theirs) or self.elsewhere(b, field, pair.ours):
                     outcome = ELSEWHERE
@@ -151,8 +132,8 @@ cdef class PairDescriber:
         cdef Name held, name
         cdef int i, field, n
         for field in range(self.n_fields):
-            n = values_of(self.rules + field, holder[field], values[0])
-            if n and values_of(self.rules + field, record[field], values[1]):
+            n = values_of(self.comparers + field, holder[field], values[0])
+            if n and values_of(self.comparers + field, record[field], values[1]):
                 counts[field] -= is_among(values[1][0], values[0], n)
                 if field == self.whole:
                     held.n_words = name.n_words = 0

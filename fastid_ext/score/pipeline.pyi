@@ -28,7 +28,6 @@ class Pipeline:
         policy: tuple[Any, Any, Any],
         count_scale: float,
         n_records: int,
-        pools: bool,
     ) -> None: ...
     def radii(self, queries: Records, hidden: Records | None, counts: np.ndarray) -> np.ndarray: ...
     def answer(

@@ -150,13 +150,13 @@ cdef class Pipeline:
     cdef Py_ssize_t k
     cdef double radius, margin, count_scale, n_records
     cdef int engine
-    cdef bint pools, banded
+    cdef bint banded
 
     def __init__(self, Mahalanobis metric not None, Segments segments not None,
                  PairDescriber describer not None, *, engine, limits, scorers, Reach reach, bands, policy,
-                 count_scale, n_records, pools):
+                 count_scale, n_records):
         self.metric, self.segments, self.describer, self.form = metric, segments, describer, &metric.form
-        self.engine, self.reach, self.pools = ENGINES.index(engine), reach, pools
+        self.engine, self.reach = ENGINES.index(engine), reach
         self.count_scale, self.n_records = count_scale, n_records
         self.full, self.sparse, self.strengths = scorers
         k, self.radius, self.margin = limits
@@ -262,7 +262,7 @@ cdef class Pipeline:
             cells[field] = stored(hit.segment, hit.row, field) if outer_at < 0 else (
                 cell(&outer.records.cells, outer_at, field))
         memset(sheet.borrowed + i * n, 0, n)
-        pooled = self.pools and hit.entity.size and borrow(
+        pooled = hit.entity.size and borrow(
             self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
             sheet.borrowed + i * n)
         if pooled:

@@ -1,4 +1,3 @@
-from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint32_t
 
 from fastid_ext.compare.comparison cimport NO_LEVEL
@@ -22,11 +21,10 @@ cdef inline double floor_at(const Form* form, int field, int depth) noexcept nog
     return min(table_value(form, field, depth), table_value(form, field, NO_LEVEL))
 
 
-cdef inline double floor_of(const Query* query, int variant, int field, int depth) noexcept nogil:
+cdef inline double floor_of(const Query* query, int field, int depth) noexcept nogil:
     # The least distance of any unread row in one field.
     cdef Offer offer = query.offers[field]
-    if offer.whole and not (offer.n_values + offer.n_words if query.form.rules[field].by_words
-                            else query.cells[variant][field].size):
+    if offer.whole and not offer.n_values + offer.n_words:
         return table_value(query.form, field, NO_LEVEL)
     return floor_at(query.form, field, depth)
 
@@ -35,15 +33,12 @@ cdef inline double unread_bound(const Query* query, const uint8_t* depths, doubl
     # `spread` bounds the distance of the field that is spread over bits.
     cdef const Form* form = query.form
     cdef double parts[MAX_FIELDS]
-    cdef double bound = INFINITY
-    cdef int variant, field
-    for variant in range(query.n_variants):
-        for field in range(form.n_fields):
-            parts[field] = floor_of(query, variant, field, depths[field])
-        if query.spread_field >= 0:
-            parts[query.spread_field] = max(parts[query.spread_field], spread)
-        bound = min(bound, combine(form.matrix, parts, form.n_fields))
-    return bound
+    cdef int field
+    for field in range(form.n_fields):
+        parts[field] = floor_of(query, field, depths[field])
+    if query.spread_field >= 0:
+        parts[query.spread_field] = max(parts[query.spread_field], spread)
+    return combine(form.matrix, parts, form.n_fields)
 
 
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,

@@ -97,8 +97,7 @@ cdef bint aim_prints(const Query* query, const Shortcuts* shortcuts, const uint8
     cdef uint32_t floor, most = 0
     cdef int field, i, place, n = 0
     for field in range(form.n_fields):
-        floors[field] = form.tangent[field] * min(floor_of(query, 0, field, depths[field]),
-                                                  floor_of(query, query.n_variants - 1, field, depths[field]))
+        floors[field] = form.tangent[field] * floor_of(query, field, depths[field])
         left -= floors[field]
     for lane.at in range(shortcuts.n_printed):
         field = shortcuts.printed[lane.at]

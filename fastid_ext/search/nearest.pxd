@@ -55,28 +55,25 @@ cdef inline void keep_nearest(Query* query, Hit hit) noexcept nogil:
         query.n_hits -= 1
 
 
-cdef inline void offer(Query* query, const Rows* segment, Py_ssize_t row, double distance) noexcept nogil:
+cdef inline void add_hit(Query* query, const Rows* segment, Py_ssize_t row, double distance) noexcept nogil:
     if distance <= query.radius and not (segment.removed and segment.removed[row]):
         keep_nearest(query, Hit(distance, segment, row, stored(segment, row, segment.width - 2),
                                 person_of(segment, row)))
 
 
-cdef inline double variant_distance(Query* query, int variant, const Rows* segment, Py_ssize_t row,
-                                    bint metrics_only) noexcept nogil:
+cdef inline double row_distance(Query* query, const Rows* segment, Py_ssize_t row,
+                                bint metrics_only) noexcept nogil:
     cdef double parts[MAX_FIELDS]
     cdef int field
     for field in range(query.form.n_fields):
-        parts[field] = 0 if metrics_only and not is_metric_in(query.form.rules, segment, field) else (
-            field_distance(query.form, field, query.cells[variant], stored(segment, row, field)))
+        parts[field] = 0 if metrics_only and not is_metric_in(query.form.comparers, segment, field) else (
+            field_distance(query.form, field, query.cells, stored(segment, row, field)))
     return combine(query.form.matrix, parts, query.form.n_fields)
 
 
 cdef inline void compare(Query* query, const Rows* segment, Py_ssize_t row) noexcept nogil:
-    cdef double distance = variant_distance(query, 0, segment, row, False)
-    if query.n_variants > 1:
-        distance = min(distance, variant_distance(query, 1, segment, row, False))
     query.n_compared += 1
-    offer(query, segment, row, distance)
+    add_hit(query, segment, row, row_distance(query, segment, row, False))
 
 
 cdef inline bint same_codes(const Query* query, const uint32_t* a, const uint32_t* b) noexcept nogil:
@@ -87,7 +84,7 @@ cdef inline bint same_codes(const Query* query, const uint32_t* a, const uint32_
     return True
 
 
-cdef inline double least_distance(const Query* query, int variant, int field, uint32_t signature,
+cdef inline double least_distance(const Query* query, int field, uint32_t signature,
                                   bint* settled) noexcept nogil:
     # A bound on one field from the record's signature. `settled` says whether it is the distance itself.
     cdef const Form* form = query.form
@@ -97,7 +94,7 @@ cdef inline double least_distance(const Query* query, int variant, int field, ui
     settled[0] = False
     if signature == ANY_VALUE or not offer.whole:
         return 0
-    if not signature or not query.cells[variant][field].size:
+    if not signature or not query.cells[field].size:
         level = NO_LEVEL
     for i in range(offer.n_values + offer.n_words if signature else 0):
         term = query.terms + offer.first + i
@@ -131,40 +128,34 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
     cdef const uint32_t* sketch = segment.sketches + N_LANES * row
     cdef double parts[MAX_FIELDS]
     cdef int unsettled[MAX_FIELDS]
-    cdef double bound, exact, distance = query.radius
-    cdef bint within = False
-    cdef int variant, field, i, n_unsettled
+    cdef double exact, bound = 0, radius = query.radius
+    cdef int field, i, n_unsettled = 0
     cdef bint settled
     # Thousands of records may agree in all that a query asks, and they are equally far.
     cdef const uint32_t* codes = segment.codes + row * segment.width
     if segment == query.known_segment and same_codes(query, codes, query.known_codes):
-        offer(query, segment, row, query.known_distance)
+        add_hit(query, segment, row, query.known_distance)
         return
-    for variant in range(query.n_variants):
-        n_unsettled, bound = 0, 0
-        for field in range(form.n_fields):
-            parts[field], settled = 0, False
-            if field == query.spread_field and has_bits(segment.columns + field, codes[field]):
-                parts[field], settled = distance_by_bits(query, segment.columns + field, codes[field]), True
-            elif field < N_LANES:
-                parts[field] = least_distance(query, variant, field, sketch[field], &settled)
-            bound += form.tangent[field] * parts[field]
-            unsettled[n_unsettled] = field
-            n_unsettled += not settled
-        if bound > distance or combine(form.matrix, parts, form.n_fields) > distance:
-            continue
-        query.n_compared += 1
-        for i in range(n_unsettled):
-            field = unsettled[i]
-            exact = field_distance(form, field, query.cells[variant], stored(segment, row, field))
-            bound += form.tangent[field] * (exact - parts[field])
-            parts[field] = exact
-            if bound > distance + 1e-9:
-                break
-        else:
-            exact = combine(form.matrix, parts, form.n_fields)
-            if exact <= distance:
-                distance, within = exact, True
-    if within:
-        query.known_segment, query.known_codes, query.known_distance = segment, codes, distance
-        offer(query, segment, row, distance)
+    for field in range(form.n_fields):
+        parts[field], settled = 0, False
+        if field == query.spread_field and has_bits(segment.columns + field, codes[field]):
+            parts[field], settled = distance_by_bits(query, segment.columns + field, codes[field]), True
+        elif field < N_LANES:
+            parts[field] = least_distance(query, field, sketch[field], &settled)
+        bound += form.tangent[field] * parts[field]
+        unsettled[n_unsettled] = field
+        n_unsettled += not settled
+    if bound > radius or combine(form.matrix, parts, form.n_fields) > radius:
+        return
+    query.n_compared += 1
+    for i in range(n_unsettled):
+        field = unsettled[i]
+        exact = field_distance(form, field, query.cells, stored(segment, row, field))
+        bound += form.tangent[field] * (exact - parts[field])
+        parts[field] = exact
+        if bound > radius + 1e-9:
+            return
+    exact = combine(form.matrix, parts, form.n_fields)
+    if exact <= radius:
+        query.known_segment, query.known_codes, query.known_distance = segment, codes, exact
+        add_hit(query, segment, row, exact)

@@ -20,7 +20,7 @@ from fastid_ext.compare.mahalanobis cimport table_value
 from fastid_ext.index.dictionary cimport value_of
 from fastid_ext.index.segment cimport SegmentView, is_metric_in, stored
 from fastid_ext.index.sketch cimport sketch_filter
-from fastid_ext.search.nearest cimport compare, consider, variant_distance
+from fastid_ext.search.nearest cimport compare, consider, row_distance
 from fastid_ext.text.records cimport Text
 from fastid_ext.text.values cimport is_plain
 
@@ -102,27 +102,26 @@ SLAB_PROTOTYPES = SLAB
 
 cdef bint filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil:
     # False, with nothing done, if the query has several values where the table counts on one.
-    cdef uint8_t steps[2][MAX_PROTOTYPES]
+    cdef uint8_t steps[MAX_PROTOTYPES]
     cdef Py_ssize_t i, first = 0, n_prototypes = min(segment.n_prototypes, MAX_PROTOTYPES)
-    cdef int variant, n = 16, field = vector_field(query.form)
+    cdef int n = 16, field = vector_field(query.form)
     cdef double distance, slack = 0
     if field >= 0:
-        slack = place_on_axes(query.cells[0][field], segment.prototype_step, steps[0], n_prototypes)
+        slack = place_on_axes(query.cells[field], segment.prototype_step, steps, n_prototypes)
         slack += 0.5 * sqrt(n_prototypes)  # A record's coordinates were rounded too.
     else:
-        for variant in range(query.n_variants):
-            for i in range(query.form.n_fields):
-                if is_metric_in(query.form.rules, segment, i) and not is_plain(query.cells[variant][i]):
-                    return False
-            for i in range(n_prototypes):
-                distance = variant_distance(query, variant, segment, segment.prototypes[i], True)
-                steps[variant][i] = <uint8_t>min(distance / segment.prototype_step, 255.0)
+        for i in range(query.form.n_fields):
+            if is_metric_in(query.form.comparers, segment, i) and not is_plain(query.cells[i]):
+                return False
+        for i in range(n_prototypes):
+            distance = row_distance(query, segment, segment.prototypes[i], True)
+            steps[i] = <uint8_t>min(distance / segment.prototype_step, 255.0)
         query.n_compared += n_prototypes
     query.n_visited += segment.n_rows
     while first < segment.n_rows:
         n = <int>min(2 * n, BLOCK, segment.n_rows - first)
         if field >= 0:
-            filter_on_axes(query, segment, field, steps[0], slack, first, n)
+            filter_on_axes(query, segment, field, steps, slack, first, n)
         else:
             filter_on_records(query, segment, steps, first, n)
         first += n
@@ -132,7 +131,7 @@ cdef bint filter_by_prototypes(Query* query, const Rows* segment) noexcept nogil
 cdef int vector_field(const Form* form) noexcept nogil:
     cdef int field
     for field in range(form.n_fields):
-        if form.rules[field].has_axes:
+        if form.comparers[field].has_axes:
             return field
     return -1
 
@@ -149,22 +148,16 @@ cdef int keep_within(int cpu, const Rows* segment, bint squares, const uint8_t* 
     return n
 
 
-cdef void filter_on_records(Query* query, const Rows* segment, uint8_t[2][MAX_PROTOTYPES] steps,
+cdef void filter_on_records(Query* query, const Rows* segment, const uint8_t* steps,
                             Py_ssize_t first, int n) noexcept nogil:
     cdef uint32_t rows[BLOCK]
-    cdef uint8_t wanted[BLOCK]
-    cdef int i, variant
+    cdef int i
     # Both distances were rounded down, so a gap of g steps proves more than g - 1 of them.
     cdef double limit = query.radius / segment.prototype_step + 1 + 1e-6
-    memset(wanted, 0, n)
-    for variant in range(query.n_variants):
-        for i in range(n):
-            rows[i] = <uint32_t>(first + i)
-        for i in range(keep_within(query.cpu, segment, False, steps[variant], limit, rows, n)):
-            wanted[rows[i] - first] = True
     for i in range(n):
-        if wanted[i]:
-            compare(query, segment, first + i)
+        rows[i] = <uint32_t>(first + i)
+    for i in range(keep_within(query.cpu, segment, False, steps, limit, rows, n)):
+        compare(query, segment, rows[i])
 
 
 cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uint8_t* steps, double slack,
@@ -179,11 +172,11 @@ cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uin
     cdef double level = level_beyond(form, field, query.radius), reach, left
     if form.n_fields > 1:
         level = min(level, UNLIKE)
-        n = sift(query, segment, NULL, first, n, query.radius, rows)
+        n = sketched(query, segment, NULL, first, n, query.radius, rows)
     else:
         for i in range(n):
             rows[i] = <uint32_t>(first + i)
-    if level == INFINITY or not query.cells[0][field].size:
+    if level == INFINITY or not query.cells[field].size:
         for i in range(n):
             consider(query, segment, rows[i])
         return
@@ -205,12 +198,12 @@ cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uin
         else:
             consider(query, segment, rows[i])
     if left >= 0 and n_far:
-        for i in range(sift(query, segment, far, 0, n_far, left, near)):
+        for i in range(sketched(query, segment, far, 0, n_far, left, near)):
             consider(query, segment, near[i])
 
 
-cdef inline int sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first, int n,
-                     double radius, uint32_t* kept) noexcept nogil:
+cdef inline int sketched(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first, int n,
+                         double radius, uint32_t* kept) noexcept nogil:
     cdef uint32_t limit = <uint32_t>min(radius / query.form.lane_unit + 1e-6, 65535.0)
     cdef uint32_t sums[BLOCK]
     return <int>sketch_filter(query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows,
@@ -286,7 +279,7 @@ def distances_to(Mahalanobis metric not None, SegmentView view not None, Py_ssiz
             own[field] = stored(segment, prototype, field)
         for field in range(form.n_fields):
             for code in range(starts[field + 1] - starts[field]):
-                by_value[starts[field] + code] = 0 if not is_metric_in(form.rules, segment, field) else (
+                by_value[starts[field] + code] = 0 if not is_metric_in(form.comparers, segment, field) else (
                     field_distance(form, field, own, value_of(segment.columns + field, <uint32_t>code)))
         for row in range(segment.n_rows):
             for field in range(form.n_fields):

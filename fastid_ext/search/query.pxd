@@ -30,7 +30,7 @@ cdef struct Term:
 
 
 cdef struct Offer:
-    # A field's terms: its values in every variant, and then its words.
+    # A field's terms: its values, and then its words.
     int first
     int n_values
     int n_words
@@ -40,8 +40,7 @@ cdef struct Offer:
 cdef struct Query:
     const Form* form
     int cpu
-    int n_variants
-    Text cells[2][MAX_FIELDS]  # by variant, then field
+    Text cells[MAX_FIELDS]
     Offer offers[MAX_FIELDS]
     Term terms[MAX_TERMS]
     int asked[MAX_FIELDS]  # the fields with terms; in any other, every record is equally far

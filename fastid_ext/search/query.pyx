@@ -1,6 +1,6 @@
 """Turns a query's cells into what lists and filters look for."""
 
-from fastid_ext.compare.comparison cimport ANY_VALUE, TOP_LEVEL, Rules, spread_bits, values_of
+from fastid_ext.compare.comparison cimport ANY_VALUE, TOP_LEVEL, Comparer, spread_bits, values_of
 from fastid_ext.compare.mahalanobis cimport N_LANES, load_cells, query_words, table_value
 from fastid_ext.cpu cimport cpu_level
 from fastid_ext.index.dictionary cimport whole_key
@@ -26,7 +26,7 @@ cdef inline int add_terms(Query* query, int field, int n_terms, const Text* text
                 offer.whole = False
                 break
             query.terms[n_terms] = Term(
-                texts[i], whole_key(texts[i]), query.form.rules[field].signature(texts[i]))
+                texts[i], whole_key(texts[i]), query.form.comparers[field].signature(texts[i]))
             n_terms += 1
     return n_terms
 
@@ -44,9 +44,6 @@ cdef void fill_lane(Query* query, int lane) noexcept nogil:
         costs = missing = 0
     elif offer.n_words > 2:  # Any record may hold one of those that found no room.
         costs, missing = (costs & 255) * 0x01010101u, min(missing, costs & 255)
-    elif offer.n_values and not (query.cells[0][lane].size and query.cells[query.n_variants - 1][lane].size):
-        probe.signatures[1][lane] = 0 if offer.n_values == 1 else probe.signatures[1][lane]
-        costs = costs if offer.n_values == 1 else 0  # One variant lacks the value.
     probe.costs[lane], probe.missing[lane] = costs, missing
     if offer.n_words or probe.signatures[0][lane] != probe.signatures[1][lane]:
         probe.n_varied = lane + 1
@@ -54,40 +51,34 @@ cdef void fill_lane(Query* query, int lane) noexcept nogil:
 
 cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide_self) noexcept nogil:
     cdef const Form* form = query.form
-    cdef const Rules* rules
+    cdef const Comparer* comparer
     cdef Text texts[3 * MAX_LISTED_WORDS]
     cdef Offer* offer
-    cdef int variant, field, i, n = 0
-    query.n_hits, query.n_variants, query.known_segment, query.spread_field = 0, 1, NULL, -1
+    cdef int field, i, n = 0
+    query.n_hits, query.known_segment, query.spread_field = 0, NULL, -1
     query.n_asked = 0
     if hide_self:
         query.hidden_id = cell(cells, row, cells.width - 2)
         query.hidden_entity = cell(cells, row, cells.width - 1)
-    if form.first_name >= 0:
-        query.n_variants += not same_text(cell(cells, row, form.first_name), cell(cells, row, form.last_name))
-    for variant in range(query.n_variants):
-        load_cells(form, cells, row, variant, query.cells[variant])
+    load_cells(form, cells, row, query.cells)
     for field in range(form.n_fields):
-        offer, rules = query.offers + field, form.rules + field
+        offer, comparer = query.offers + field, form.comparers + field
         offer[0] = Offer(n, 0, 0, True)
-        for variant in range(query.n_variants if field == form.first_name or field == form.last_name else 1):
-            i = values_of(rules, query.cells[variant][field], texts)
-            query.cells[variant][field].size *= i > 0  # Marks alone are no value.
-            n = add_terms(query, field, n, texts, i)
-        if field != form.first_name and field != form.last_name:
-            query.cells[1][field] = query.cells[0][field]
+        i = values_of(comparer, query.cells[field], texts)
+        query.cells[field].size *= i > 0  # Marks alone are no value.
+        n = add_terms(query, field, n, texts, i)
         offer.n_values = n - offer.first
-        for variant in range(query.n_variants if rules.by_words else 0):
-            n = add_terms(query, field, n, texts, query_words(form, field, query.cells[variant], texts))
+        if comparer.by_words:
+            n = add_terms(query, field, n, texts, query_words(form, field, query.cells, texts))
         offer.n_words = n - offer.first - offer.n_values
         query.asked[query.n_asked] = field
         query.n_asked += n > offer.first or not offer.whole
-        if rules.spread and offer.whole and 0 < offer.n_values <= MAX_VALUES:
+        if comparer.spread and offer.whole and 0 < offer.n_values <= MAX_VALUES:
             if table_value(form, field, TOP_LEVEL) == 0:
                 continue
             query.spread_field = field
             for i in range(offer.n_values):
-                spread_bits(rules, query.terms[offer.first + i].text, query.bits[i])
+                spread_bits(comparer, query.terms[offer.first + i].text, query.bits[i])
     query.probe.n_lanes, query.probe.n_varied = min(form.n_fields, N_LANES), 0
     for field in range(N_LANES):
         fill_lane(query, field)

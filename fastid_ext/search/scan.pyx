@@ -46,7 +46,7 @@ cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int 
     if is_known:
         prefetch(shortcuts.near + shortcuts.near_starts[codes[0]])
     go_deeper(query, segment, progress, field, codes, query.offers[field].n_values, pending)
-    if query.form.rules[field].depth > 1:
+    if query.form.comparers[field].depth > 1:
         progress.costs[field] = STORED_LOOKUP_ROWS if is_known else LOOKUP_ROWS
 
 
@@ -70,7 +70,7 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
             if segment.shortcuts[field].near:
                 prefetch(segment.shortcuts[field].near_starts + progress.codes[i])
         progress.costs[field] = cost_of(segment, field, progress.codes + offer.first, offer.n_values)
-        if not (offer.whole and offer.n_values + offer.n_words and form.rules[field].depth):
+        if not (offer.whole and offer.n_values + offer.n_words and form.comparers[field].depth):
             progress.costs[field] = INFINITY
     for field in range(form.n_fields):
         if progress.costs[field] <= SEED_ROWS:
@@ -97,7 +97,7 @@ cdef Py_ssize_t find_near(const Query* query, const Rows* segment, const Progres
             n_found = known.size if known.size <= room - n else -1
             memcpy(codes + n, known.items, max(n_found, 0) * sizeof(uint32_t))
         else:
-            n_found = query.form.rules[field].find_near(column, query.terms[i].text, codes + n, room - n)
+            n_found = query.form.comparers[field].find_near(column, query.terms[i].text, codes + n, room - n)
         if n_found < 0:
             return -1
         n += n_found
@@ -145,7 +145,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
     pending.size = 0
     for field in range(form.n_fields):
         near_start[field] = -1
-        deepest[field] = form.rules[field].depth
+        deepest[field] = form.comparers[field].depth
     reach = unread_bound(query, deepest)
 
     while bound <= query.radius:

@@ -19,7 +19,7 @@ cdef inline bint is_digit(uint8_t symbol) noexcept nogil:
 
 
 @cython.final
-cdef class Table:
+cdef class WordTable:
     """Texts by their hash, each with a replacement."""
 
     cdef Records pairs
@@ -78,7 +78,7 @@ cdef class Tidier(Cleaner):
     """
 
     cdef uint8_t symbols[256]
-    cdef Table words, absent, absent_as_given
+    cdef WordTable words, absent, absent_as_given
     cdef bint numerals, unpadded
 
     def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), numerals=False,
@@ -86,9 +86,9 @@ cdef class Tidier(Cleaner):
         if len(symbols) != 256:
             raise ValueError("symbols needs an entry for every byte")
         memcpy(self.symbols, <const char*>symbols, 256)
-        self.words = Table(dict(words))
-        self.absent = Table(dict.fromkeys(absent, ""))
-        self.absent_as_given = Table(dict.fromkeys(absent_as_given, ""))
+        self.words = WordTable(dict(words))
+        self.absent = WordTable(dict.fromkeys(absent, ""))
+        self.absent_as_given = WordTable(dict.fromkeys(absent_as_given, ""))
         self.numerals, self.unpadded = numerals, unpadded
 
     cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:

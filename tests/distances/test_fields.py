@@ -12,7 +12,9 @@ import pytest
 
 from fastid.distances import _pairs, cdist, distance, mahalanobis, paired
 from fastid.errors import InputError
-from fastid.fields.kinds import KINDS, VERSIONS
+from fastid.fields.kinds import KINDS
+from fastid.fields.roles import Role
+from fastid.fields.schema import Schema
 from tests import reference
 
 FAR = 2**31 - 1
@@ -33,7 +35,12 @@ DATES = ["1984-03-07", "1984-07-03", "7 March 1984", "1948-03-17", "1984", "2001
 
 
 def after_cleaning(kind, measure):
-    clean = VERSIONS.get((kind, 1), KINDS[kind])(kind).clean
+    fields = Schema([KINDS[kind](kind, role=Role.FAMILY_NAME if kind == "name" else Role.NONE)])
+
+    def clean(text):
+        fields.complete(cells := [fields[0].clean(text)])
+        return cells[0]
+
     return lambda a, b: measure(clean(a), clean(b)) if clean(a) and clean(b) else math.inf
 
 
@@ -110,6 +117,7 @@ def test_sides_that_are_empty_or_wholly_missing(kind):
 
 def test_values_are_read_as_people_write_them():
     assert distance("O'Neil", "ONEIL", kind="name") == distance("007-12", 712, kind="code") == 0
+    assert paired(["John Doe", "Male"], ["Jon Doe", "Mole"], kind="name").tolist() == [1, 1]
     assert distance(datetime.date(1984, 3, 7), "03/07/1984", kind="date", date_order="mdy") == 0
     assert distance(np.datetime64("1984-03-07"), "03/07/1984", kind="date", date_order="dmy") == 1
     assert paired(["1,5", "1,000", "n/a"], np.array([1, 1, 1]), kind="number").tolist() == [

@@ -7,7 +7,7 @@ from fastid.fields.kinds import KINDS
 from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.pairing import align
-from fastid.mapping.planning import plan_fields, refined
+from fastid.mapping.planning import plan_fields
 from fastid.store.origins import Origin
 from tests.invented import schema_of
 
@@ -73,10 +73,3 @@ def test_only_a_birth_has_the_role():
     titles = ["DOB", "Geburtsdatum", "date_naissance", "death_date", "visit", "mother_dob"]
     fields = schema_of([*map(KINDS["date"], titles), YEAR, KINDS["number"]("death_year"), AGE])
     assert [field.name for field in fields if field.role == Role.BIRTH] == [*titles[:3], "birth_year"]
-
-
-def test_a_kind_of_version_1_gives_way_only_to_one_that_refines_it():
-    cells = {"phone": "5024417726", "mail": "ann@example.org", "zip": "40317", "fax": "5024417726"}
-    old = {"phone": "code", "mail": "text", "zip": "code", "fax": "category"}
-    table = pa.table({title: [cell] for title, cell in cells.items()})
-    assert refined(old, table) == old | {"phone": "phone", "mail": "email"}

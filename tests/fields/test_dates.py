@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastid.errors import InputError
+from fastid.fields.dates.kind import DateField
 from fastid.fields.dates.parsing import date_share, infer_order, is_whole, parse_date
-from fastid.fields.loose_date import LooseDateField as DateField
 
 
 @pytest.mark.parametrize(

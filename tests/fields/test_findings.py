@@ -12,7 +12,7 @@ from fastid_ext.text.records import Records
 
 
 def outcome_of(field, a, b):
-    describer = PairDescriber([field.comparison], [False], None, np.zeros(0, np.uint32))
+    describer = PairDescriber([field.comparison], [False], np.zeros(0, np.uint32))
     rows, counts = np.arange(2), np.ones((2, 1), np.int64)
     ours, theirs = Records.from_cells([a, b], 1), Records.from_cells([b, a], 1)
     outcomes = describer.describe(ours, rows, theirs, rows, counts, counts, 1.0)[0]

@@ -104,7 +104,6 @@ def test_a_particle_stays_with_a_family_name_that_comes_first():
 def test_a_full_name_fills_the_parts_in_any_language(fields):
     found = pair_titles(["Client"], fields, mapping={"Client": "full_name"})
     assert found.record({"Client": "Ana Roe"}) == ["Ana", "Roe"]
-    assert not any(pair_titles(["Client"], fields, mapping={"Client": "full_name"}, spaced_lists=True).used)
 
 
 def test_guesses_are_made_before_the_fields_are_chosen(sample):

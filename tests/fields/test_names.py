@@ -6,14 +6,15 @@ import pyarrow as pa
 import pytest
 
 from fastid.fields.kinds import KINDS
-from fastid.fields.names.kind import MARKS, FullNameField
+from fastid.fields.names.kind import FullNameField
+from fastid.fields.names.marks import MARKS
 from fastid.fields.names.scripts import romanised
-from fastid.fields.names.words import split_name
+from fastid.fields.names.words import NAME_WORDS
 from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.profiles.fillers import with_fillers
-from fastid.profiles.roles import with_roles
+from fastid.profiles.person import with_roles
 
 PARTS = Schema(with_roles([KINDS["name"](f"{part}_name") for part in ("first", "middle", "last")]))
 WHOLE = FullNameField("name", columns=("name",))
@@ -51,7 +52,7 @@ def cleaned(fields, rows):
     ],
 )
 def test_a_full_name_is_split(text, parts):
-    assert "|".join(split_name(text)) == parts
+    assert "|".join(NAME_WORDS.split_name(text)) == parts
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
 """What stands for no name goes, and real names that resemble it stay."""
 
 import random
+from functools import partial
 
 import pyarrow as pa
 import pytest
 
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.completion import real_columns, real_parts
-from fastid.fields.placeholders import may_be_placeholder, real_full_name, real_name
+from fastid.fields.names.standins import StandIns
 from fastid.fields.roles import PART_ROLES
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import clean_plain
+
+STAND_INS = StandIns()
 
 
 @pytest.mark.parametrize(
@@ -33,19 +36,19 @@ from fastid_ext.text.tidy import clean_plain
     ],
 )
 def test_a_placeholder_goes_whether_the_name_is_in_parts_or_whole(given, family, left):
-    assert real_name(given, family) == left
-    assert real_full_name(f"{given} {family}") == (" ".join(filter(None, left[:2])), left[2])
-    assert may_be_placeholder(given) or may_be_placeholder(family)
+    assert STAND_INS.real_name(given, family) == left
+    assert STAND_INS.real_full_name(f"{given} {family}") == (" ".join(filter(None, left[:2])), left[2])
+    assert STAND_INS.may_be_placeholder(given) or STAND_INS.may_be_placeholder(family)
 
 
 @pytest.mark.parametrize(
     "name", ["mary doe", "john null", "anu baby", "li nan", "ann newborn", "boy roe", "ida test", "al male"]
 )
 def test_a_real_name_stays(name):
-    assert real_name(*name.split()) == (*name.split(), "")
-    assert real_full_name(name) == (name, "")
+    assert STAND_INS.real_name(*name.split()) == (*name.split(), "")
+    assert STAND_INS.real_full_name(name) == (name, "")
     surname = name.split()[1]
-    assert real_name("", surname).family == real_full_name(surname)[0] == surname
+    assert STAND_INS.real_name("", surname).family == STAND_INS.real_full_name(surname)[0] == surname
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,10 +64,12 @@ def test_the_quick_tests_of_a_name_miss_no_placeholder():
         [b" ".join(filter(None, rng.choices(words, k=rng.choice((1, 1, 2))))) for _ in range(3)]
         for _ in range(4000)
     ]
-    cleaned = real_columns([Records.from_cells(list(column), 1) for column in zip(*names, strict=True)])
+    cleaned = real_columns(
+        STAND_INS, [Records.from_cells(list(column), 1) for column in zip(*names, strict=True)]
+    )
     assert list(map(list, zip(*(column.column(0) for column in cleaned), strict=True))) == list(
-        map(real_parts, names)
+        map(partial(real_parts, STAND_INS), names)
     )
     plain = tuple(KINDS["name"]("f", role=role).plain_cells() for role in PART_ROLES)
     passed = [name for name in names if clean_plain(plain, list(map(bytes.decode, name)))[1]]
-    assert len(passed) > 20 and list(map(real_parts, passed)) == passed
+    assert len(passed) > 20 and list(map(partial(real_parts, STAND_INS), passed)) == passed

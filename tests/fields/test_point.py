@@ -53,7 +53,7 @@ def test_levels_follow_the_distance_and_are_a_metric(centre):
     records = Records.from_cells([field.clean(f"{north:.7f} {east:.7f}") for north, east in places], 1)
     left, right = np.divmod(np.arange(1600), 40)
     kernel = Metric.untrained(Schema([field])).kernel
-    levels = kernel.levels(records, left, records, right, np.zeros(1600, np.uint8)).reshape(40, 40)
+    levels = kernel.levels(records, left, records, right).reshape(40, 40)
     wanted = [[max(math.log2(1 + 10 * haversine_km(a, b)), a != b) for b in places] for a in places]
     assert levels == pytest.approx(np.array(wanted), abs=0.1)
     assert (levels[:, None, :] <= levels[:, :, None] + levels[None, :, :] + 1e-9).all()

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastid
-from fastid.fields.kinds import KINDS, VERSIONS
+from fastid.fields.kinds import KINDS
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.sample import make_sample
@@ -61,12 +61,6 @@ def test_only_the_first_eight_values_are_kept():
 def test_a_vector_is_one_value(values):
     fields = Schema([KINDS["vector"]("f", np.ones(len(values)))])
     assert cleaned(fields, {"f": values}) == [np.array(values, "<f4").tobytes()]
-
-
-def test_version_1_reads_a_list_as_its_items_with_spaces_and_json_as_text():
-    fields = Schema([VERSIONS["category", 1]("f")], version=1)
-    assert cleaned(fields, {"f": ["a", None, ["b", "c"]]}) == [b"a nan b c"]
-    assert cleaned(fields, {"f": '["a", "b"]'}) == [b'["a", "b"]']
 
 
 def test_several_full_names_give_several_parts_and_the_reverse():

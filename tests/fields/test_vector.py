@@ -12,7 +12,7 @@ import pytest
 
 import fastid
 from fastid.errors import InputError
-from fastid.fields.field import Sample
+from fastid.fields.samples import ColumnSample
 from fastid.fields.vector import VectorField, parse_vector
 
 N_PEOPLE, N_MEMBERS, N_STRANGERS = 320, 60, 40
@@ -84,7 +84,7 @@ def test_labels_give_a_low_rank_metric_that_ignores_the_lighting(tmp_path):
 def test_vectors_keep_their_length_when_a_projection_would_do_harm():
     stored, _, couples = faces(256, noise=0.9)
     same = [(text_of(a), text_of(b)) for a, b in couples.reshape(-1, 2, 256)]
-    assert VectorField.fit(Sample("face", list(map(text_of, stored)), same)).projection.shape == (256,)
+    assert VectorField.fit(ColumnSample("face", list(map(text_of, stored)), same)).projection.shape == (256,)
 
 
 def test_a_face_tells_namesakes_apart_and_a_name_stands_in_for_a_lost_face():

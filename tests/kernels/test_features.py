@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from rapidfuzz.distance import OSA, JaroWinkler, Levenshtein, Prefix
 
+from fastid.fields.names.letters import starting_counts, tables_of
 from fastid_ext.compare import Outcome
 from fastid_ext.score.features import PairDescriber, nickname_keys
 from fastid_ext.score.rivals import rank_lists
@@ -15,12 +16,13 @@ from tests import reference
 from tests.invented import KINDS, cluster, damaged, packed, people
 
 LIKENESS, OVERLAP, GAP, COMMON, RARE = range(5)
+LETTERS = tables_of(starting_counts())
 FAMILIES = {b"robert": [b"bob", b"rob"], b"margaret": [b"peggy", b"meg"]}
 
 
-def describe(kinds, a, b, *, names=None, query_counts=None, counts=None, scale=1.0):
+def describe(kinds, a, b, *, parts=(-1, -1, -1), query_counts=None, counts=None, scale=1.0):
     comparisons, is_name = [KINDS[kind].comparison for kind in kinds], [kind == "name" for kind in kinds]
-    describer = PairDescriber(comparisons, is_name, names, nickname_keys(FAMILIES))
+    describer = PairDescriber(comparisons, is_name, nickname_keys(FAMILIES), parts, LETTERS)
     rows, zeros = np.arange(len(a)), np.zeros((len(a), len(kinds)), np.int64)
     held = [zeros if side is None else np.array(side, np.int64) for side in (query_counts, counts)]
     return describer.describe(packed(a, len(a[0])), rows, packed(b, len(b[0])), rows, *held, scale)[:3]
@@ -131,7 +133,7 @@ def test_a_comparison_gives_only_outcomes_that_its_kind_has_words_for(kind):
 
 def test_names_in_the_wrong_field_are_noticed():
     queries = [[b"okafor", b"robert"], [b"bob", b"okafor"], [b"okafor", b"lindqvist"]]
-    outcomes, _, swapped = describe(["name", "name"], queries, [[b"robert", b"okafor"]] * 3, names=(0, 1))
+    outcomes, _, swapped = describe(["name", "name"], queries, [[b"robert", b"okafor"]] * 3, parts=(0, -1, 1))
     assert swapped[:2].tolist() == [1, 0]
     assert outcomes[:2].tolist() == [[Outcome.SAME] * 2, [Outcome.NICKNAME, Outcome.SAME]]
     assert describe(["name", "name"], queries[2:], [[b"robert", b"okafor"]])[0][0, 0] == Outcome.ELSEWHERE
@@ -154,14 +156,14 @@ def test_features_are_finite_and_symmetric(seed):
             rng.choices([b"robert", b"bob", b"meg", b"r", record[1]], k=rng.choice([1, 2, 14]))
         )
     b = [damaged(rng, kinds, rng.choice([record, rng.choice(a)]), 0.4) for record in a]
-    outcomes, measures, swapped = describe(kinds, a, b, names=(0, 1))
-    back_outcomes, back_measures, back_swapped = describe(kinds, b, a, names=(0, 1))
-    assert np.array_equal(swapped, back_swapped) and 0 < swapped.sum() < len(a)
-    for back in back_outcomes, back_measures:  # Swapped names are listed in the second record's order.
-        back[swapped == 1, :2] = back[swapped == 1, 1::-1]
+    outcomes, measures, _ = describe(kinds, a, b)
+    back_outcomes, back_measures, _ = describe(kinds, b, a)
     assert np.array_equal(outcomes, back_outcomes) and np.array_equal(measures, back_measures)
-    assert np.isfinite(measures).all()
-    assert measures[..., :GAP].min() >= 0 and measures[..., :GAP].max() <= 1
+    # The parts of a name are paired word by word, starting from the query's, which is not symmetric.
+    _, of_parts, swapped = describe(kinds, a, b, parts=(0, -1, 1))
+    assert 0 < swapped.sum() < len(a)
+    for each in measures, of_parts:
+        assert np.isfinite(each).all() and each[..., :GAP].min() >= 0 and each[..., :GAP].max() <= 1
 
 
 def test_each_list_gets_its_first_best_candidate_and_the_sum_of_its_rivals():

@@ -12,6 +12,9 @@ from fastid_ext.index.segment import make_sketches
 from tests import reference
 from tests.invented import KINDS, cluster, fields_of, packed, people, random_metric
 
+# A name is near any that shares a word with it, so it is no metric. The engines' tests cover its level.
+METRICS = [kind for kind in KINDS if kind != "name"]
+
 
 def clusters(kind):
     """Lists of cleaned values. Short strings are all there, as they hold the odd cases of swapped letters."""
@@ -27,7 +30,7 @@ def every_pair(records, width):
 
 def levels_of(metric, values):
     pairs = every_pair([[value] for value in values], 1)
-    return metric.kernel.levels(*pairs, np.zeros(len(values) ** 2, np.uint8)).reshape(len(values), -1)
+    return metric.kernel.levels(*pairs).reshape(len(values), -1)
 
 
 def assert_a_metric(distances):
@@ -36,7 +39,7 @@ def assert_a_metric(distances):
     assert (distances <= shortest_detour * (1 + 1e-12)).all()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", METRICS)
 def test_levels_equal_the_reference(kind):
     metric, comparison = Metric.untrained(fields_of([kind])), KINDS[kind].comparison
     for values in clusters(kind):
@@ -45,7 +48,7 @@ def test_levels_equal_the_reference(kind):
 
 
 @pytest.mark.parametrize("provable", [False, True])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", METRICS)
 def test_every_basis_obeys_the_triangle_inequality(kind, provable):
     for values in clusters(kind):
         pairs = every_pair([[value] for value in values], 1)
@@ -57,15 +60,15 @@ def test_every_basis_obeys_the_triangle_inequality(kind, provable):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_whole_distance_obeys_the_triangle_inequality(seed):
     rng = random.Random(seed)
-    kinds = rng.choices(list(KINDS), k=rng.randint(2, 6))
+    kinds = rng.choices(METRICS, k=rng.randint(2, 6))
     metric, records = random_metric(rng, kinds, provable=seed < 5), people(rng, kinds, 60, variety=6)
-    distances = metric.kernel.distances(*every_pair(records, len(kinds) + 2), variants=False).reshape(60, 60)
-    assert distances[0].tolist() == reference.distances(metric, None, records[0], records)
+    distances = metric.kernel.distances(*every_pair(records, len(kinds) + 2)).reshape(60, 60)
+    assert distances[0].tolist() == reference.distances(metric, records[0], records)
     assert_a_metric((distances + distances.T) / 2)
     np.testing.assert_allclose(distances, distances.T, rtol=1e-14)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", METRICS)
 def test_no_signature_bound_exceeds_the_level(kind):
     metric, n_positive = Metric.untrained(fields_of([kind])), 0
     for values in clusters(kind):

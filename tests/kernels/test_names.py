@@ -11,7 +11,7 @@ from fastid.fields.kinds import KINDS
 from fastid.fields.names.letters import guessed_counts, learn_letters, starting_counts, tables_of
 from fastid.fields.schema import Schema
 from fastid.model.evidence import describer_for
-from fastid.profiles.roles import with_roles
+from fastid.profiles.person import with_roles
 from fastid_ext.compare import Outcome
 from fastid_ext.text.letters import SYMBOLS
 from tests.invented import packed

@@ -31,7 +31,7 @@ from tests.invented import (
 from tests.variants import on_cpu
 
 PERSON = ["name", "name", "date", "code", "number"]
-NAMES = [["whole"], ["part"] * 2, ["part"] * 4, ["part", "part", "part", "whole"], ["whole", "part"]]
+NAMES = [["whole"], ["name"] * 2, ["name"] * 4, ["name", "name", "name", "whole"], ["whole", "name"]]
 
 
 def retriever_among(metric, records, cuts=(), removed=frozenset()):
@@ -104,7 +104,7 @@ def test_every_way_to_search_equals_the_reference(seed):
     split = retriever_among(metric, records, [0, *rng.sample(range(len(records)), 3)], removed)
     retrievers = [using(engine, part) for part in (whole, split) for engine in ENGINES]
     retrievers.append(Retriever(metric, using("prototypes", split).registry))
-    distances = partial(reference.distances, metric, metric.fields.swappable, records=live)
+    distances = partial(reference.distances, metric, records=live)
     check_against_the_definition(rng, metric, live, queries, retrievers, distances)
     held = [
         [set(reference.values_of(f.comparison, r[at])) for r in live] for at, f in enumerate(metric.fields)

@@ -16,7 +16,7 @@ from fastid_ext.text.records import Records
 from tests.invented import retriever_of, schema_of
 
 LINEAR = np.append(np.arange(15) / 14, [2 / 14, 1])
-NAMES = schema_of([NameField("first_name"), NameField("last_name"), TextField("town")])
+TEXTS = schema_of([TextField("firm"), TextField("street"), TextField("town")])
 
 
 def face(length):
@@ -60,7 +60,7 @@ def listed(found):
 @pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize(
     "fields",
-    [NAMES, [face(3)], [face(64)], [face(150)], [*NAMES, face(70)], [face(16), face(8)], [face(1100)]],
+    [TEXTS, [face(3)], [face(64)], [face(150)], [*TEXTS, face(70)], [face(16), face(8)], [face(1100)]],
     ids=lambda fields: "+".join(field.name for field in fields),
 )
 def test_the_filter_finds_what_a_full_scan_does(fields, missing, cpu_variant):
@@ -80,8 +80,8 @@ def test_the_filter_finds_what_a_full_scan_does(fields, missing, cpu_variant):
 
 
 def test_prototypes_beyond_the_first_slab_count(cpu_variant):
-    metric = Metric(NAMES, np.array([LINEAR] * 3), np.eye(3))
-    records, queries = invented(NAMES, 5000, 9, 0)
+    metric = Metric(TEXTS, np.array([LINEAR] * 3), np.eye(3))
+    records, queries = invented(TEXTS, 5000, 9, 0)
     segment, limits, unfiltered = Segment.build(metric.fields, records), Limits(30, 0.15, np.inf), []
     for count in (8, 70):
         tabulated = with_prototypes(segment, metric, count)
@@ -104,13 +104,13 @@ def test_a_record_exactly_at_the_radius_or_far_off_the_scale_is_kept():
 
 
 def test_distances_to_a_row_are_the_metrics_own():
-    fields = [*NAMES, face(5)]
+    fields = [*TEXTS, face(5)]
     metric, (records, _) = random_metric(fields, np.random.default_rng(0)), invented(fields, 200, 3, 0)
-    expected = metric.kernel.distances(records, np.full(200, 7), records, np.arange(200), variants=False)
+    expected = metric.kernel.distances(records, np.full(200, 7), records, np.arange(200))
     assert (distances_to(metric.kernel, Segment.build(metric.fields, records).view, 7) == expected).all()
 
 
-@pytest.mark.parametrize("fields", [NAMES, [face(4)]])
+@pytest.mark.parametrize("fields", [TEXTS, [face(4)]])
 @pytest.mark.parametrize(("n_rows", "missing"), [(0, 0), (1, 0), (5, 1)])
 def test_tiny_and_blank_segments_have_tables_too(fields, n_rows, missing):
     metric, (records, queries) = Metric.untrained(schema_of(fields)), invented(fields, 5, 3, 0, missing)
@@ -149,7 +149,7 @@ def test_prototypes_are_added_only_where_they_save_work():
     assert listed(before) == listed(after)
     assert after.n_compared < before.n_compared / 5
 
-    metric = Metric.untrained(NAMES)
-    names = Segment.build(metric.fields, invented(NAMES, 4200, 3, 0)[0])
+    metric = Metric.untrained(TEXTS)
+    plain = Segment.build(metric.fields, invented(TEXTS, 4200, 3, 0)[0])
     for radius in (0.1, 0.4):
-        assert with_prototypes_if_they_pay(names, metric, Limits(10, radius, np.inf)) is names
+        assert with_prototypes_if_they_pay(plain, metric, Limits(10, radius, np.inf)) is plain

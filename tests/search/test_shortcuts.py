@@ -17,7 +17,7 @@ SHORTCUTS = ".prints", ".printed", ".near", ".near_starts"
 def compared(seed):
     """The rows visited with the shortcuts and without, once both have found what a full scan does."""
     rng = random.Random(seed)
-    kinds = [["part"] * 3, ["name"] * 2, ["code"]][seed % 3] + ["date", *rng.choices(list(KINDS), k=seed % 5)]
+    kinds = [["name"] * 3, ["name"] * 2, ["code"]][seed % 3] + ["date", *rng.choices(list(KINDS), k=seed % 5)]
     metric, width = random_metric(rng, kinds, provable=seed % 4 > 0), len(kinds) + 2
     records = people(rng, kinds, 4000, variety=rng.choice([60, 200]))
     records = [[*(rng.choice(records[:300])[at] for at in range(len(kinds))), *r[-2:]] for r in records]
@@ -50,7 +50,7 @@ def test_shortcuts_lose_nobody_and_spare_rows(seeds):
 @pytest.mark.parametrize("seed", range(6))
 def test_planes_lose_nobody_and_spare_a_scan(seed, cpu_variant):
     rng = random.Random(seed)
-    kinds = ["whole", *["date", "part"][: seed % 3]]
+    kinds = ["whole", *["date", "name"][: seed % 3]]
     metric, width = random_metric(rng, kinds, provable=False), len(kinds) + 2
     records = people(rng, kinds, 2500, variety=1500)
     queries = [damaged(rng, kinds, record, 0.3) + record[-2:] for record in rng.sample(records, 25)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fastid.errors import InputError
 from fastid.events import listen
-from fastid.fields.v1.fullnames import split_name
+from fastid.fields.names.words import NAME_WORDS
 from fastid.mapping.pairing import pair_titles
 from fastid.tables import check_unique, ids, read_table, row_ids
 from fastid.tables.columns import column_key
@@ -75,7 +75,7 @@ def test_a_wrong_mapping_is_refused(mapping, message):
         ("Tom Roe, Jr.", "Tom||Roe Jr."),
         ("Roe, Jr., Tom", "Tom||Roe Jr."),
         ("Mr Roe", "||Roe"),
-        ("林美", "||林美"),
+        ("林美", "美||林"),
         ("Null", "||Null"),
         ("Nan", "||Nan"),
         ("NULL", "||"),
@@ -83,7 +83,7 @@ def test_a_wrong_mapping_is_refused(mapping, message):
     ],
 )
 def test_full_names_split(text, parts):
-    assert "|".join(split_name(text)) == parts
+    assert "|".join(NAME_WORDS.split_name(text)) == parts
 
 
 def test_ids_come_back_unchanged():

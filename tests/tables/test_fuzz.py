@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from fastid.errors import InputError
 from fastid.events import listen
 from fastid.fields.dates.parsing import date_share, infer_order, parse_date
-from fastid.fields.v1.fullnames import split_name
+from fastid.fields.names.words import NAME_WORDS
 from fastid.tables import ReadOptions, decoding, delimited, read_table, write_table
 
 N_EXAMPLES = int(os.environ.get("FASTID_FUZZ", "0"))
@@ -160,4 +160,4 @@ def test_splitting_a_name_loses_only_titles(text):
     def words(name):
         return sorted(word for word in name.replace(",", " ").split() if word not in ("Dr", "Dr."))
 
-    assert words(" ".join(split_name(text))) == words(text)
+    assert words(" ".join(NAME_WORDS.split_name(text))) == words(text)

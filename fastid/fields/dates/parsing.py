@@ -1,7 +1,7 @@
 """Reads dates as people write them, keeping the known parts of partial and impossible ones.
 
-A parsed date is eight characters, YYYYMMDD, with `?` for each digit of an unknown part. Models of version 1
-rely on these rules as they are; `spellings` brings further spellings to one of these.
+A parsed date is eight characters, YYYYMMDD, with `?` for each digit of an unknown part.
+`spellings` brings further spellings to one of these.
 """
 
 import re
@@ -41,7 +41,7 @@ _MONTHS = {
 }
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _JOINING_WORDS = "st nd rd th er o of the de del 年 月 日 년 월 일"
-_FILLERS = {
+_IDLE_WORDS = {
     *_JOINING_WORDS.split(),
     *(day[:length] for day in _WEEKDAYS.split() for length in range(3, len(day) + 1)),
 }
@@ -176,7 +176,7 @@ def _split(text: str) -> _Parts | None:
             months.append(_MONTHS[token])
         elif token in ("xx", "xxxx"):
             numbers.append("?" * len(token))
-        elif token not in _FILLERS:
+        elif token not in _IDLE_WORDS:
             return None
     if len(months) > 1 or any(len(number) not in (1, 2, 4) for number in numbers):
         return _split_digits(numbers[0]) if len(numbers) == 1 and text.strip("'") == numbers[0] else None

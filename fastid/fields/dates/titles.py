@@ -34,14 +34,14 @@ _UNITS = (
     "year month day,yr mo dy,yr mon day,yyyy mm dd,yy mm dd,y m d,jahr monat tag,annee mois jour,ano mes dia,"
     "anio mes dia,anno mese giorno,jaar maand dag,rok miesiac dzien,god mesyats den"
 ).split(",")
-_FILLER = "(?:patient|person|client|customer|of|de|di|the)*"
+_IDLE = "(?:patient|person|client|customer|of|de|di|the)*"
 _DATE = "date|day|dt|datum|dato|tag|fecha|data|tarihi|tanggal|aika"
 _YEAR = "|".join(units.split()[0] for units in _UNITS)
 _AGES = "age|alter|edad|idade|eta|leeftijd|alder|wiek|vozrast|yas|umur"
 _PARTS: dict[Part, str] = {
-    "date": rf"{_FILLER}(?:{_DATE})?{_FILLER}(?:{_BIRTH}|geb|nac)(?:{_DATE})?",
-    "year": rf"{_FILLER}(?:yob|byear|jahrgang|(?:{_YEAR}){_FILLER}(?:{_BIRTH})|(?:{_BIRTH}|geb)(?:{_YEAR}))",
-    "age": rf"{_FILLER}(?:current)?(?:{_AGES})(?:in)?(?:years|yrs)?",
+    "date": rf"{_IDLE}(?:{_DATE})?{_IDLE}(?:{_BIRTH}|geb|nac)(?:{_DATE})?",
+    "year": rf"{_IDLE}(?:yob|byear|jahrgang|(?:{_YEAR}){_IDLE}(?:{_BIRTH})|(?:{_BIRTH}|geb)(?:{_YEAR}))",
+    "age": rf"{_IDLE}(?:current)?(?:{_AGES})(?:in)?(?:years|yrs)?",
 }
 
 
