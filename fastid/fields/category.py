@@ -23,6 +23,7 @@ _NO_CATEGORY = (*NO_ANSWER, *MISSING_UNLESS_NAME, "n.a.", "k.a.", "don't know", 
 class CategoryField(SeveralValues):
     placeholders: Placeholders = Placeholders(_NO_CATEGORY)
     short_forms: WordPairs = pairs("male:m man:m female:f woman:f")  # of whole values
+    guesses_codes: bool = True  # which of its own another table means, as M by 1
 
     kind = "category"
     comparison = CATEGORIES

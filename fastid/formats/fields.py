@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastid.fields.dates.titles import date_parts
+from fastid.fields.field import Field
+from fastid.fields.names.kind import Naming
 from fastid.fields.names.letters import starting_counts
-from fastid.fields.roles import Role
+from fastid.fields.roles import PART_ROLES, Role
 from fastid.fields.saving import loaded_field
 from fastid.fields.schema import Schema
+from fastid.fields.text import TextField
 from fastid.profiles.person import roles_of
 from fastid_ext.compare import Outcome
 
@@ -21,17 +24,24 @@ def old_fields(header: dict[str, Any]) -> Schema:
     if not _is_of_first_release(header):
         return Schema(map(loaded_field, header["fields"]), header["postponed"])
     year = max(field.get("last_year", _FIRST_RELEASE_YEAR) for field in header["fields"])
-    fields = [loaded_field({"last_year": year, **field, "role": Role.NONE}) for field in header["fields"]]
+    # Its weights were learned on each table's own codes, so where those differed they distrust an agreement.
+    added = {"last_year": year, "guesses_codes": False}
+    fields = [loaded_field(added | field | {"role": Role.NONE}) for field in header["fields"]]
     # The file does not say which kinds the user chose. Retraining keeps them, but where a newer one may suit.
     parts = {part for each in date_parts([field.name for field in fields]).values() for part in each}
     return Schema(
-        replace(
-            field,
-            role=Role.OTHER_NAME if role == Role.FULL_NAME else role,  # Its weights are those of a part.
-            declared=field.kind not in ("text", "code") and field.name not in parts,
+        _as_text(field)
+        if role.names and role not in PART_ROLES
+        else replace(
+            field, role=role, declared=field.kind not in ("text", "code") and field.name not in parts
         )
         for field, role in zip(fields, roles_of(fields), strict=True)
     )
+
+
+def _as_text(name: Field) -> Field:
+    """Today a name is one slip from any that shares a word, which these weights take for a match."""
+    return TextField(name.name, role=Role.OTHER_NAME, placeholders=Naming.placeholders, short_forms=())
 
 
 def with_later_outcomes(

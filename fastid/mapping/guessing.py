@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import notice
+from fastid.fields.category import CategoryField
 from fastid.fields.dates.kind import DateField
 from fastid.fields.field import Field
 from fastid.fields.roles import Role
@@ -198,7 +199,7 @@ class _Guesser:
 
     def _is_foreign(self, at: int) -> bool:
         """Whether a paired category has other codes than the registry, and the user did not pair them."""
-        if self._fields[at].kind != "category" or codes_for(self._found.used[at][0], self.mapping):
+        if not _guesses_codes(self._fields[at]) or codes_for(self._found.used[at][0], self.mapping):
             return False
         theirs, ours = list(filter(None, self._theirs(at, self._found))), set(self._ours(at, self._n_few))
         return sum(code not in ours for code in theirs) > FOREIGN_SHARE * len(theirs)
@@ -226,7 +227,7 @@ class _Guesser:
         return options
 
     def _may_be_coded(self, at: int, overlay: Overlay) -> bool:
-        return self._fields[at].kind == "category" and len(np.unique(overlay.theirs)) <= MOST_CODES
+        return _guesses_codes(self._fields[at]) and len(np.unique(overlay.theirs)) <= MOST_CODES
 
     def _judge(self, option: _Option, theirs: np.ndarray, ours: np.ndarray) -> tuple[float, dict[str, str]]:
         """How well the two agree in the anchors, and the mapping of codes under which they do."""
@@ -280,6 +281,10 @@ def _shared_words(overlay: Overlay) -> float:
     if np.count_nonzero(theirs * ours) < _LEAST_ROWS:
         return 0.0
     return 0.6 * float(theirs @ ours / np.sqrt((theirs @ theirs) * (ours @ ours)))
+
+
+def _guesses_codes(field: Field) -> bool:
+    return isinstance(field, CategoryField) and field.guesses_codes
 
 
 def _counts_rows(cells: pa.ChunkedArray) -> bool:

@@ -56,7 +56,7 @@ def element_of(field: Field) -> str | None:
         return field.name
     if field.role == Role.BIRTH:
         return "birth_date" if field.kind == "date" else None
-    if field.kind == "name":
+    if field.role.names:
         return _BY_ROLE.get(field.role) or _BY_PART.get(name_role(field.name))
     if field.name in _OF_SOMETHING_ELSE:
         return None

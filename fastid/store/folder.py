@@ -16,7 +16,7 @@ from fastid.store.manifest import FILE_KIND, Codec, Committed, commit_for, load
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
-from fastid.store.stamp import STAMP, is_stale
+from fastid.store.stamp import is_stale
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
 
@@ -71,10 +71,6 @@ class FolderStore:
             self._token()
         for segment in registry.segments:
             verify(segment)
-            if STAMP not in segment.arrays:
-                from fastid.store.reindexing import check_unstamped
-
-                check_unstamped(segment, registry.fields, self.path)
 
     def create(self, make: Callable[[Keep], Snapshot], *, overwrite: bool = False) -> None:
         """Store what `make` gives. An index that it overwrites serves until the new one is whole."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fastid.errors import InputError, StoreError
+from fastid.errors import InputError
 from fastid.events import notice, progress
 from fastid.fields.cells import as_records, distinct_cells
 from fastid.fields.dates.kind import DateField
@@ -79,16 +79,6 @@ def migrated(snapshot: Snapshot, keep: Keep) -> Snapshot:
         return snapshot
     progress("Upgrading the index")
     return snapshot.with_segments([s if STAMP in s.arrays else rederived(s, learned, keep) for s in old])
-
-
-def check_unstamped(segment: Segment, fields: Schema, path: str) -> None:
-    rows = segment.live_rows()
-    fresh, stored = _derived(segment, rows, fields).records, segment.take(rows)
-    if any(fresh.column(at) != stored.column(at) for at in range(len(fields))):
-        raise StoreError(
-            f"{path} was indexed under other transliteration tables, so some of its records cannot be found. "
-            "Run 'fastid compact' to index them again."
-        )
 
 
 def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | None:

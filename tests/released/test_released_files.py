@@ -1,6 +1,7 @@
 """Indexes and models that a release wrote open whole, take changes, and answer as that release did.
 
-Whether a candidate who is less likely than not is accepted is left free, and so is all wording.
+Whether a candidate who is less likely than not is accepted is left free, and so is all wording. A model of
+format 1 is converted to today's kinds, so it must name the same people, but not with the same probabilities.
 """
 
 import csv
@@ -29,7 +30,7 @@ def quiet():
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.name[:-7]}")
 def folder(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
+    folder = tmp_path_factory.mktemp(f"{request.param.parent.name}-")
     with tarfile.open(request.param) as archive:
         archive.extraction_filter = lambda member, _: member
         archive.extractall(folder)
@@ -38,7 +39,8 @@ def folder(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def expected(folder):
-    return json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    recorded = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    return recorded | {"converted": folder.name.startswith("format1")}
 
 
 @pytest.fixture
@@ -81,12 +83,32 @@ def same_neighbors(new, old):
     )
 
 
+def assert_same_people(seen, released):
+    """Nearly every ordinary query has its old answer, and no sure match of any table goes to someone else."""
+    for title, answers in released.items():
+        pairs = list(zip(seen[title]["match"], answers["match"], strict=True))
+        assert [
+            (new, old) for new, old in pairs if old[0] and old[2] > 0.99 and new[0] not in (None, old[0])
+        ] == []
+        assert title != "noisy" or share_alike(pairs) >= 0.97
+
+
+def share_alike(pairs):
+    return sum(new[0] == old[0] for new, old in pairs) / len(pairs)
+
+
 def assert_as_released(index, expected, stage, engine="auto"):
     seen, released = observe(index, expected["tables"], engine), expected[stage]
+    if expected["converted"]:  # A whole name is now of the kind "text".
+        assert list(seen["model"]["fields"]) == list(released["model"]["fields"])
+        seen["model"]["fields"] = released["model"]["fields"]
     assert (seen["model"], seen["size"]) == (released["model"], released["size"])
     assert list(seen["records"]) == list(released["records"])
     for column, cells in released["records"].items():
-        assert seen["records"][column] == cells, column
+        assert [pair for pair in zip(seen["records"][column], cells, strict=True) if pair[0] != pair[1]] == []
+    if expected["converted"]:
+        assert_same_people(seen["answers"], released["answers"])
+        return
     differences = [
         f"{call} of {title!r}: {record}\n  gives {new}\n  not   {old}"
         for title, (records, _) in expected["tables"].items()
@@ -116,7 +138,7 @@ def test_a_model_answers_as_it_did_on_the_exported_records(folder, path, expecte
     assert_as_released(index, expected, "rebuilt")
 
 
-def test_a_model_keeps_its_version_when_saved_again_and_stored_in_a_new_index(path, expected, tmp_path):
+def test_a_model_answers_as_it_did_when_saved_again_and_stored_in_a_new_index(path, expected, tmp_path):
     old = fastid.Index.open(path)
     old.model.save(tmp_path / "model")
     rebuilt(old, fastid.Model.load(tmp_path / "model"), expected["reading"], tmp_path / "new").close()
@@ -142,8 +164,21 @@ def test_the_command_answers_as_the_release_did(path, expected):
     queries = "".join(json.dumps(record) + "\n" for record in expected["tables"]["noisy"][0])
     command = [sys.executable, "-m", "fastid", "match", path, "-"]
     printed = subprocess.run(command, input=queries, capture_output=True, text=True, check=True).stdout
+    pairs = []
     rows = csv.DictReader(io.StringIO(printed))
     for row, old in zip(rows, expected["opened"]["answers"]["noisy"]["match"], strict=True):
         ids = row["registry_id"] or None, row["candidate_id"] or None
         distance = float(row["distance"]) if row["distance"] else None
-        assert same_answer(answer(*ids, float(row["probability"]), distance, row["status"]), old)
+        pairs.append((answer(*ids, float(row["probability"]), distance, row["status"]), old))
+    assert share_alike(pairs) >= 0.97 if expected["converted"] else all(same_answer(*pair) for pair in pairs)
+
+
+def test_codes_are_not_paired_for_weights_that_were_learned_without_that(folder, path, expected):
+    index = fastid.Index.open(path)
+    if index.model.fields.get("sex") != "category":
+        pytest.skip("This model has no codes.")
+    records, options = expected["tables"]["noisy"]
+    recoded, events = [row | {"sex": {"M": "1", "F": "2"}.get(row["sex"], "")} for row in records], []
+    with fastid.listen(events.append):
+        index.match(recoded, **options)
+    assert any("sex:1=m" in event.text for event in events) != expected["converted"]

@@ -5,7 +5,6 @@ from random import Random
 import numpy as np
 import pytest
 
-from fastid.fields.names.kind import NameField
 from fastid.fields.text import TextField
 from fastid.fields.vector import VectorField
 from fastid.search.metric import Limits, Metric, bases
