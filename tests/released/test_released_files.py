@@ -17,6 +17,8 @@ from pathlib import Path
 import pytest
 
 import fastid
+from fastid.tables.cells import cell_text
+from fastid.tables.lists import spaced
 from tests.released.answers import answer, change, observe, rebuilt
 
 ARCHIVES = sorted(Path(__file__).parents[1].glob("fixtures/format*/*.tar.xz"))
@@ -105,7 +107,10 @@ def assert_as_released(index, expected, stage, engine="auto"):
     assert (seen["model"], seen["size"]) == (released["model"], released["size"])
     assert list(seen["records"]) == list(released["records"])
     for column, cells in released["records"].items():
-        assert [pair for pair in zip(seen["records"][column], cells, strict=True) if pair[0] != pair[1]] == []
+        exported = seen["records"][column]
+        if expected["converted"]:  # The first release exported a list as its items with spaces between them.
+            exported = [spaced(cell_text(cell)) if isinstance(cell, list) else cell for cell in exported]
+        assert [pair for pair in zip(exported, cells, strict=True) if pair[0] != pair[1]] == []
     if expected["converted"]:
         assert_same_people(seen["answers"], released["answers"])
         return
@@ -178,7 +183,7 @@ def test_codes_are_not_paired_for_weights_that_were_learned_without_that(folder,
     if index.model.fields.get("sex") != "category":
         pytest.skip("This model has no codes.")
     records, options = expected["tables"]["noisy"]
-    recoded, events = [row | {"sex": {"M": "1", "F": "2"}.get(row["sex"], "")} for row in records], []
+    recoded, events = [row | {"sex": {"M": "homme", "F": "femme"}.get(row["sex"], "")} for row in records], []
     with fastid.listen(events.append):
         index.match(recoded, **options)
-    assert any("sex:1=m" in event.text for event in events) != expected["converted"]
+    assert any("sex:homme=m" in event.text for event in events) != expected["converted"]

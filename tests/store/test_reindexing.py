@@ -65,11 +65,11 @@ def files_of(path):
 
 
 def stamped(path):
-    """The database's format, and for each segment whether it has a stamp."""
-    segments = fastid.Index.open(path)._now().registry.segments
+    """The database's format, and whether its segments have today's stamp."""
+    is_derived_again = opened(path)[1]
     with closing(sqlite3.connect(path / "index.sqlite")) as connection:
         (number,) = connection.execute("PRAGMA user_version").fetchone()
-    return number, {stamp.STAMP in segment.arrays for segment in segments}
+    return number, {not is_derived_again}
 
 
 @pytest.fixture
@@ -117,18 +117,12 @@ def test_a_change_to_letters_that_no_record_holds_costs_nothing(records, tmp_pat
     assert not opened(tmp_path)[1]
 
 
-def test_check_notices_other_tables_in_format_1_and_compaction_mends_it(old):
-    index = fastid.Index.open(old)
-    index.check()
-    record = next(record for record in facts(index)[0] if "é" in record["first_name"])
-    nearest = index.neighbors(record, k=1)
+def test_format_1_is_derived_again_under_any_tables(old):
+    record = next(record for record in facts(fastid.Index.open(old))[0] if "é" in record["first_name"])
+    nearest = fastid.Index.open(old).neighbors(record, k=1)
     with other_tables("é"):
-        assert index.neighbors(record, k=1)[0].distance > nearest[0].distance
-        with pytest.raises(StoreError, match=r"other transliteration tables.*fastid compact"):
-            index.check()
-        index.compact()
-        fastid.Index.open(old).check()
-        assert fastid.Index.open(old).neighbors(record, k=1) == nearest
+        index, derived = opened(old)
+        assert derived and index.neighbors(record, k=1) == nearest
 
 
 def test_reading_format_1_changes_no_file(old):
