@@ -11,7 +11,7 @@ import numpy as np
 
 from fastid.fields.field import Field
 from fastid.fields.names import completion
-from fastid.fields.names.kind import Naming
+from fastid.fields.names.kind import NameKind
 from fastid.fields.names.marks import whole_name
 from fastid.fields.roles import PART_ROLES, Role
 from fastid_ext.text.records import Records
@@ -79,9 +79,9 @@ class Schema(tuple[Field, ...]):
         return given, middle, family
 
     @cached_property
-    def naming(self) -> Naming:
+    def naming(self) -> NameKind:
         """Its tables serve whatever spans the parts of a name."""
-        return next((field for field in self if isinstance(field, Naming)), Naming(""))
+        return next((field for field in self if isinstance(field, NameKind)), NameKind(""))
 
     @cached_property
     def derived(self) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastid.fields.dates.titles import date_parts
 from fastid.fields.field import Field
-from fastid.fields.names.kind import Naming
+from fastid.fields.names.kind import NameKind
 from fastid.fields.names.letters import starting_counts
 from fastid.fields.roles import PART_ROLES, Role
 from fastid.fields.saving import loaded_field
@@ -41,7 +41,7 @@ def old_fields(header: dict[str, Any]) -> Schema:
 
 def _as_text(name: Field) -> Field:
     """Today a name is one slip from any that shares a word, which these weights take for a match."""
-    return TextField(name.name, role=Role.OTHER_NAME, placeholders=Naming.placeholders, short_forms=())
+    return TextField(name.name, role=Role.OTHER_NAME, placeholders=NameKind.placeholders, short_forms=())
 
 
 def with_later_outcomes(

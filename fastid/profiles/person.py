@@ -59,7 +59,7 @@ def with_roles(fields: Sequence[Field]) -> list[Field]:
 def _in_role(field: Field, role: Role) -> Field:
     if role != Role.FULL_NAME:
         return replace(field, role=role)
-    return FullNameField(**field.settings() | {"role": role, "columns": field.columns or (field.name,)})
+    return replace(FullNameField(**field.settings()), role=role, columns=field.columns or (field.name,))
 
 
 def _usual_role(field: Field) -> Role:

@@ -22,7 +22,7 @@ cdef class Comparison:
     cdef Comparison using(self, Leveller level, Signer signature, Describer describe, Filer file_under=NULL,
                           Finder find_near=NULL, int n_keys=0):
         self.comparer = Comparer(level, signature, describe, file_under, find_near, NULL, n_keys, self.depth,
-                           self.is_metric, self.has_axes, self.by_words)
+                                 self.is_metric, self.has_axes, self.by_words)
         return self
 
 

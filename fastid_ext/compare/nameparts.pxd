@@ -12,5 +12,5 @@ cdef struct NameParts:
     bint swapped
 
 
-cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables, const Text* ours,
-                         const Text* theirs, NameParts* out) noexcept nogil
+cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables,
+                         const Text* ours, const Text* theirs, NameParts* out) noexcept nogil

@@ -6,8 +6,8 @@ from fastid_ext.compare.comparison cimport MISSING, MOVED, NEIGHBOURS_SWAPPED, N
 from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, OTHER_GENERATION, SAME, SIMILAR, SLIP
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, TWO_SLIPS, describe_cells
 from fastid_ext.compare.likeness cimport jaro_winkler
-from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, NameMarks, Name, WordPairing, add_words, lexicon_for
-from fastid_ext.compare.names cimport pair_words, read_marks, text_log_odds
+from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Name, NameMarks, WordPairing, add_words
+from fastid_ext.compare.names cimport lexicon_for, pair_words, read_marks, text_log_odds
 from fastid_ext.compare.sounds cimport SOUND_ROOM, fold_sounds
 from fastid_ext.text.records cimport same_text
 from fastid_ext.text.values cimport MAX_VALUES, marks_of, split_values
@@ -117,8 +117,8 @@ cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* their
     return True
 
 
-cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables, const Text* ours,
-                         const Text* theirs, NameParts* out) noexcept nogil:
+cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables,
+                         const Text* ours, const Text* theirs, NameParts* out) noexcept nogil:
     cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
     cdef uint8_t room[PART_ROOM]
     cdef int homes[NAME_WORDS]

@@ -29,6 +29,6 @@ cdef struct Extras:
     float script
 
 
-cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables, Text a, Text b,
-                            const double* our_counts, const double* their_counts, Measures* out,
-                            Extras* extras) noexcept nogil
+cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables,
+                            Text a, Text b, const double* our_counts, const double* their_counts,
+                            Measures* out, Extras* extras) noexcept nogil

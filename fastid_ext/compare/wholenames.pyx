@@ -7,8 +7,8 @@ from fastid_ext.compare.comparison cimport MISSING, OTHER_BIRTH_ORDER, OTHER_GEN
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, WORDS_ALIKE, WORDS_WITHIN
 from fastid_ext.compare.edits cimport common_prefix, edit_level
 from fastid_ext.compare.likeness cimport has_word
-from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, NameMarks, Name, WordPairing, add_words, joined_log_odds
-from fastid_ext.compare.names cimport lexicon_for, pair_words, read_marks
+from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Name, NameMarks, WordPairing, add_words
+from fastid_ext.compare.names cimport joined_log_odds, lexicon_for, pair_words, read_marks
 from fastid_ext.text.letters cimport Spelling
 from fastid_ext.text.records cimport same_text
 from fastid_ext.text.values cimport MAX_VALUES, marks_of, split_values
@@ -121,9 +121,9 @@ cdef void measure(const Lexicon* lexicon, Name* a, Name* b, double* our_counts, 
     out.fewest_words, out.most_words = min(a.n_words, b.n_words), max(a.n_words, b.n_words)
 
 
-cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables, Text a, Text b,
-                            const double* our_counts, const double* their_counts, Measures* out,
-                            Extras* extras) noexcept nogil:
+cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const double* tables,
+                            Text a, Text b, const double* our_counts, const double* their_counts,
+                            Measures* out, Extras* extras) noexcept nogil:
     # The counts are those of the other holders of each word. Of several values, the likest two count.
     cdef Text ours[MAX_VALUES]
     cdef Text theirs[MAX_VALUES]

@@ -70,7 +70,8 @@ cdef inline Text person_of(const Rows* segment, Py_ssize_t row) noexcept nogil:
     return stored(roster, entry, 1) if roster else stored(segment, row, segment.width - 1)
 
 
-cdef inline bint is_metric_in(const Comparer* comparers, const Rows* segment, Py_ssize_t field) noexcept nogil:
+cdef inline bint is_metric_in(const Comparer* comparers, const Rows* segment,
+                              Py_ssize_t field) noexcept nogil:
     return comparers[field].is_metric and not segment.columns[field].has_several
 
 

@@ -66,7 +66,8 @@ cdef class PairDescriber:
             cells[1][part] = pair.theirs[field] if field >= 0 else Text(NULL, 0)
         field = max(self.parts[0], self.parts[1], self.parts[2])
         if field >= 0:
-            describe_parts(self.comparers + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1], &parts)
+            describe_parts(self.comparers + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1],
+                           &parts)
             swapped = parts.swapped
         for field in range(self.n_fields):
             part = 0 if field == self.parts[0] else 1 if field == self.parts[1] else 2

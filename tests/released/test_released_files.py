@@ -109,7 +109,7 @@ def assert_as_released(index, expected, stage, engine="auto"):
     for column, cells in released["records"].items():
         exported = seen["records"][column]
         if expected["converted"]:  # The first release exported a list as its items with spaces between them.
-            exported = [spaced(cell_text(cell)) if isinstance(cell, list) else cell for cell in exported]
+            exported, cells = ([spaced(cell_text(cell)) for cell in side] for side in (exported, cells))
         assert [pair for pair in zip(exported, cells, strict=True) if pair[0] != pair[1]] == []
     if expected["converted"]:
         assert_same_people(seen["answers"], released["answers"])

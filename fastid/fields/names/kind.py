@@ -53,7 +53,7 @@ _CONFLICTS = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Naming(Field):
+class NameKind(Field):
     """The tables that a part of a name and a whole one are both read with."""
 
     placeholders: Placeholders = _NO_CELL
@@ -64,7 +64,7 @@ class Naming(Field):
     priors = by_outcome(OTHER_GENERATION=-8, OTHER_BIRTH_ORDER=-20)
 
 
-class NameField(Naming, SpelledField):
+class NameField(NameKind, SpelledField):
     comparison = NAME_PARTS
     outcomes = SpelledField.outcomes | _CONFLICTS | {Outcome.MOVED: "stands in another part of the name"}
     mistakes = by_outcome(
@@ -142,7 +142,7 @@ class NameField(Naming, SpelledField):
         return value
 
 
-class FullNameField(Naming, SeveralValues):
+class FullNameField(NameKind, SeveralValues):
     """All of a name. One that has no columns of its own is joined from the parts, once those are cleaned."""
 
     comparison = SOUNDS
@@ -159,7 +159,7 @@ class FullNameField(Naming, SeveralValues):
 
     @cached_property
     def _parts(self) -> list[NameField]:
-        return [NameField(**self.settings() | {"role": role}) for role in PART_ROLES]
+        return [replace(NameField(**self.settings()), role=role) for role in PART_ROLES]
 
     @property
     def derived(self) -> bool:
