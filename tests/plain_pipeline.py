@@ -83,12 +83,7 @@ def pooled(metric, query, record, stored):
 
     def same(cells):
         zero = np.zeros(1, np.int64)
-        return (
-            metric.kernel.levels(query, zero, Records.from_cells(cells, len(cells)), zero, np.zeros(1, "B"))[
-                0
-            ]
-            == 0
-        )
+        return metric.kernel.levels(query, zero, Records.from_cells(cells, len(cells)), zero)[0] == 0
 
     cells = list(record)
     for row, entity in enumerate(stored.column(-1) if record[-1] else []):
