@@ -21,7 +21,7 @@ import fastid
 from bench.dedupe import pairwise
 from bench.running import in_new_process, peak_mb, seconds_of, show
 from fastid.api.index import store_of
-from fastid.people.reviewing import waiting
+from fastid.index.queue import waiting
 
 
 def in_parts(table: pd.DataFrame, entities: np.ndarray, model: Path) -> dict[str, float]:

@@ -10,14 +10,16 @@ import pyarrow as pa
 from fastid.api.model import Model, learned_of
 from fastid.errors import InputError
 from fastid.events import progress, warn
-from fastid.people.barriers import Barriers
-from fastid.people.clustering import by_model, cluster
-from fastid.people.groups import given_clusters, joined
-from fastid.people.learning import Supervision, by_the_table, read_and_learn
-from fastid.people.pool import Pool
-from fastid.people.rules import Asked, Names, Orders, bounds_of, wordings
-from fastid.people.sources import Sources, Stacked, sources_of, stack
+from fastid.index.learning import Supervision, by_the_table, read_and_learn
+from fastid.index.rules import Names, Orders, RuleOptions
+from fastid.index.sources import Sources, Stacked, sources_of, stack
 from fastid.report.clusters import Findings
+from fastid.resolve.constraints import Facts
+from fastid.resolve.groups import given_clusters, joined
+from fastid.resolve.pool import Pool
+from fastid.resolve.resolver import EVEN, Method, check_threshold, resolve
+from fastid.resolve.rules import bounds_of, wordings
+from fastid.resolve.scoring import Outside
 from fastid.store.ledger import Rules
 from fastid.tables import Source
 from fastid.tables.arrays import as_arrow
@@ -35,6 +37,7 @@ def dedupe(
     *,
     train: Source | Sequence[Source] | None = None,
     model: Model | str | os.PathLike[str] | None = None,
+    threshold: float | None = None,
     must_agree: Names = None,
     one_per: Names = None,
     in_order: Orders = None,
@@ -51,10 +54,11 @@ def dedupe(
     `cluster_id` is the id of the cluster's first record, and `probability` is that the record belongs where
     it was put. `table` may be a list of tables, or a dict of them by source. `train` holds records with an
     `entity` column, or pairs of ids marked in a column `same`; with neither it nor `model`, the table alone
-    is learned from. The rules are those of `Index.resolve`. `explain` adds the reasons; `review` and `report`
-    name files to write: the doubtful pairs, and a page that shows how it went.
+    is learned from. `threshold` and the rules are those of `Index.resolve`. `explain` adds the reasons;
+    `review` and `report` name files to write: the doubtful pairs, and a page that shows how it went.
     """
     settings = Settings(seed=seed, threads=threads)
+    check_threshold(threshold)
     if model is not None and (train is not None or fields):
         raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
     if review is not None:
@@ -70,23 +74,23 @@ def dedupe(
         rows, supervision = stack(sources, learned.fields, threads, chosen=False), Supervision(learned)
     else:
         rows, supervision = read_and_learn(sources, inputs, fields, settings)
-    rules = _rules(Asked(must_agree, one_per, in_order), rows, sources)
+    rules = _rules(RuleOptions(must_agree, one_per, in_order), rows, sources)
     pool = _pool(rows, supervision, rules, threads)
     method = (
-        by_model(supervision.learned, pool)
+        Method.of(supervision.learned, pool, Outside())
         if supervision.learned
         else by_the_table(pool, supervision.marks, seed)
     )
-    clustering = cluster(pool, method)
+    resolution = resolve(pool, method, threshold or EVEN)
     # Without names or other words, learning from the table alone can be confidently wrong.
     blind = not supervision.learned and not any(field.is_words for field in rows.fields)
-    if blind or clustering.probabilities.mean() < _WEAK_CONFIDENCE:
+    if blind or resolution.probabilities.mean() < _WEAK_CONFIDENCE:
         warn(
             "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
             "a name or a date of birth, would help, and so would labels (--train)."
         )
-    result = _result(rows.ids, clustering.clusters, clustering.probabilities)
-    findings = Findings(rows, pool, clustering, method)
+    result = _result(rows.ids, resolution.clusters, resolution.probabilities)
+    findings = Findings(rows, resolution, pool.facts.tied[np.argsort(pool.order)])
     if review is not None:
         findings.write_review(review, verbatim=reading.get("verbatim", False))
     if report is not None:
@@ -94,7 +98,7 @@ def dedupe(
     return findings.explained(result) if explain else result
 
 
-def _rules(asked: Asked, rows: Stacked, sources: Sources) -> Rules:
+def _rules(asked: RuleOptions, rows: Stacked, sources: Sources) -> Rules:
     rules = asked.added_to(Rules(), rows.fields, rows.raw.column_names)
     for name in rules.one_per:
         # The ids of a lone table may name their sources already, as those of an index's export do.
@@ -118,7 +122,7 @@ def _pool(rows: Stacked, supervision: Supervision, rules: Rules, threads: int | 
             f"The record in row {broken[0, 0] + 1:,} is tied to another by its entity or by marks, against "
             f"the rule that {wordings(rules)[broken[0, 1]]}. Correct the records or the marks."
         )
-    return Pool(rows.fields, rows.records, prior, Barriers(supervision.apart, bounds), threads)
+    return Pool(rows.fields, rows.records, Facts.of(prior, bounds, supervision.apart), threads)
 
 
 def _result(ids: pa.Array, clusters: np.ndarray, probabilities: np.ndarray) -> pa.Table:

@@ -68,7 +68,7 @@ class Index(PeopleMethods):
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model
-        from fastid.people.export import with_people, without_people
+        from fastid.index.exporting import with_people, without_people
         from fastid.store.changes import compacted
         from fastid.training.recipe import Settings
 
@@ -91,7 +91,7 @@ class Index(PeopleMethods):
             table, people = without_people(Input.of(registry, reading, "the registry"))
             snapshot = unsplit(table, keep)
             if people is not None:
-                snapshot = with_people(snapshot, keep, people, table.name, threads)
+                snapshot = with_people(snapshot, keep, people, table.name)
             return (
                 snapshot if shards == 1 else compacted(replace(snapshot, n_shards=int(shards)), keep, threads)
             )
@@ -140,7 +140,7 @@ class Index(PeopleMethods):
 
         Each record needs an id. One that the index has is an error, unless `replace` is set.
         """
-        from fastid.people import resolving
+        from fastid.index import resolving
         from fastid.store.changes import table_of
 
         n_records = resolving.add(self._store, table_of(table, reading), replacing=replace, threads=threads)
@@ -152,7 +152,7 @@ class Index(PeopleMethods):
 
         An unknown id is an error, and nothing is removed. The data stays in the files until `compact`.
         """
-        from fastid.people import resolving
+        from fastid.index import resolving
 
         return resolving.remove(self._store, ids, person=person)
 
@@ -213,7 +213,7 @@ class Index(PeopleMethods):
 
     def export_batches(self, *, people: bool = False) -> Iterator[pa.Table]:
         """What `export` gives at this moment, a piece at a time."""
-        from fastid.people.export import export_with_people
+        from fastid.index.exporting import export_with_people
         from fastid.store.export import export_batches
 
         return export_with_people(self._store) if people else export_batches(self._now())

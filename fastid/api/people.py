@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fastid.index import doubts
 from fastid.store.base import Store
-from fastid.tables import Source
+from fastid.tables import Source, cell_text
 from fastid.tables.source import Reading
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from fastid.people.golden import Person
-    from fastid.people.rules import Names, Orders
+    from fastid.index.golden import Person
+    from fastid.index.rules import Names, Orders
 
 
 class PeopleMethods:
@@ -22,9 +22,10 @@ class PeopleMethods:
 
     def resolve(
         self,
-        table: Source | Mapping[str, Any],
+        table: Source | Mapping[str, Any] | None = None,
         source: str | None = None,
         *,
+        threshold: float | None = None,
         must_agree: Names = None,
         one_per: Names = None,
         in_order: Orders = None,
@@ -37,49 +38,58 @@ class PeopleMethods:
         an id becomes "SOURCE:ID". A record whose id is stored takes that one's place, and is judged again.
 
         The rules are added to the index's: a person's records agree in the columns `must_agree`, at most one
-        is from each source in `one_per`, and the dates of the columns `in_order` come in that order.
+        is from each source in `one_per`, and the dates of the columns `in_order` come in that order. The
+        index also keeps the `threshold`: the probability from which records join.
+
+        With no table everyone is judged again, and the result has the records whose person changed.
         """
-        from fastid.people import resolving
-        from fastid.people.rules import Asked
+        from fastid.index import resolving
+        from fastid.index.rules import RuleOptions
         from fastid.store.changes import table_of
 
-        rules = Asked(must_agree, one_per, in_order)
-        result = resolving.resolve(self._store, table_of(table, reading), source, rules, threads)
+        terms = resolving.Terms(source, RuleOptions(must_agree, one_per, in_order), threshold, threads)
+        if table is None:
+            return resolving.judge_everyone(self._store, terms)
+        result = resolving.resolve(self._store, table_of(table, reading), terms)
         doubts.warn_once_if_unfit(self._store.now())
         return result
 
     def link(self, a: str | int, b: str | int, *, by: str | None = None, note: str | None = None) -> int:
         """Decide that two records are one person. Returns the event's number."""
-        from fastid.people.deciding import decide
+        from fastid.resolve.judging import decide
 
-        return decide(self._store, a, b, True, by, note)
+        return decide(self._store, cell_text(a), cell_text(b), True, *_texts(by, note))
 
     def unlink(self, a: str | int, b: str | int, *, by: str | None = None, note: str | None = None) -> int:
         """Decide that two records are two people, and part them if need be. Returns the event's number."""
-        from fastid.people.deciding import decide
+        from fastid.resolve.judging import decide
 
-        return decide(self._store, a, b, False, by, note)
+        return decide(self._store, cell_text(a), cell_text(b), False, *_texts(by, note))
 
     def undo(self, event: int, *, by: str | None = None, note: str | None = None) -> int:
         """Take back a link, an unlink, or a join or merge of `resolve`. Returns the new event's number."""
-        from fastid.people.deciding import undo
+        from fastid.resolve.judging import undo
 
-        return undo(self._store, event, by, note)
+        return undo(self._store, event, *_texts(by, note))
 
     def history(self, record_id: str | int) -> pa.Table:
         """What has happened to a record and to the others of its person: a row an event, the oldest first."""
-        from fastid.people.history import as_table, history
+        from fastid.resolve.history import as_table, history
 
-        return as_table(history(self._store, record_id))
+        return as_table(history(self._store, cell_text(record_id)))
 
     def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
         """The person of a record, or the one that a person id leads to."""
-        from fastid.people.golden import person
+        from fastid.index.golden import person
 
         return person(self._store, record_id, person_id)
 
     def people(self) -> pa.Table:
         """One row a person, with the best value of each column and the id of the record that it is from."""
-        from fastid.people.golden import people_table
+        from fastid.index.golden import people_table
 
         return people_table(self._store.now())
+
+
+def _texts(by: Any, note: Any) -> tuple[str | None, str | None]:
+    return None if by is None else cell_text(by), None if note is None else cell_text(note)

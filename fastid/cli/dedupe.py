@@ -19,6 +19,7 @@ from fastid.urls import is_address
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @options.OUTPUT
 @options.TRAINING
+@options.JOINING
 @options.RULES
 @click.option("--explain", is_flag=True, help="Add the record that each is linked to, and why.")
 @click.option("--review", metavar="FILE", help="Write the doubtful pairs, to mark and pass as --train.")
@@ -33,7 +34,7 @@ def dedupe(screen: Screen, tables: tuple[str, ...], output: str | None, **args: 
     becomes NAME:ID, where NAME is the file's stem unless the table is written as NAME=TABLE.
     """
     options.refuse_learning_with_model(args)
-    from fastid.people.sources import by_stem
+    from fastid.index.sources import by_stem
     from fastid.tables import TableWriter
 
     # A file or an address that has an equals sign of its own is taken as it is.
@@ -48,7 +49,7 @@ def dedupe(screen: Screen, tables: tuple[str, ...], output: str | None, **args: 
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
         keywords = options.training(args) | options.learning(args) | options.RULES.keywords(args)
         del keywords["queries"]
-        keywords |= {key: args[key] for key in ("model", "explain", "review", "report")}
+        keywords |= {key: args[key] for key in ("model", "threshold", "explain", "review", "report")}
         clusters = fastid.dedupe(source, **keywords)
         screen.hold_still()
         writer.write(clusters)

@@ -123,6 +123,9 @@ MATCHING = Options(
     _option("--shortlist", metavar="N", type=click.IntRange(1), help="Records that --approximate compares."),
     _option("--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler."),
 )
+JOINING = Options(
+    _option("--threshold", metavar="P", type=float, help="Join records from this probability up."),
+)
 RULES = Options(
     _option("--must-agree", metavar="FIELD", multiple=True, help="One person's records never differ in it."),
     _option("--one-per", metavar="SOURCE", multiple=True, help="A person has one record of it at most."),

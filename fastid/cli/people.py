@@ -28,35 +28,42 @@ _SIGNATURE = options.Options(
 
 @command
 @index_argument
-@click.argument("table")
+@click.argument("table", required=False)
 @click.option("--source", metavar="NAME", help="Where the records come from. Their ids become NAME:ID.")
 @options.OUTPUT
 @options.TRAINING
+@options.JOINING
 @options.RULES
 @options.THREADS
 @options.FIELDS
 @options.READING
 def resolve(
-    screen: Screen, folder: str, table: str, source: str | None, output: str | None, **args: Any
+    screen: Screen, folder: str, table: str | None, source: str | None, output: str | None, **args: Any
 ) -> None:
     """Put each record with its person, or start a new one.
 
     The result has a row for each record, with a person_id that lasts. If there is no INDEX, it is made.
+    With no TABLE, everyone in it is judged again, and the result has the records whose person changed.
     """
     options.refuse_learning_with_model(args)
     if folder in ("", STANDARD):
         raise click.UsageError("INDEX needs the name of a folder.")
     check_paths([table, *args["train"], args["model"]], {"-o": output})
-    from fastid.index.creating import resolve_at
-    from fastid.people.rules import Asked
+    if table is None:
+        if args["train"] or args["model"]:
+            raise click.UsageError("With no TABLE nothing is learned. To learn again, run 'fastid retrain'.")
+        return _judge_everyone(screen, folder, output, args)
+    from fastid.api.creating import resolve_at
+    from fastid.index.resolving import Terms
+    from fastid.index.rules import RuleOptions
     from fastid.tables import TableWriter
     from fastid.training.recipe import Settings
 
     rows, labels = options.table(args, "registry", table), options.training(args)["train"] or []
-    rules = Asked(**options.RULES.keywords(args))
+    terms = Terms(source, RuleOptions(**options.RULES.keywords(args)), args["threshold"], args["threads"])
     settings = Settings(seed=args["seed"] or 0, threads=args["threads"])
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
-        result = resolve_at(folder, rows, source, rules, labels, args["model"], args["fields"], settings)
+        result = resolve_at(folder, rows, terms, labels, args["model"], args["fields"], settings)
         screen.hold_still()
         writer.write(result)
     counts = Counter(result["status"].to_pylist())
@@ -64,6 +71,22 @@ def resolve(
         f"{counted(len(result), 'record')} in {screen.elapsed_s:.1f} s: {counts['new']:,} new, "
         f"{counts['joined']:,} joined a person, {counts['review']:,} left for review.",
         *([f"To see the doubtful pairs, run 'fastid review {folder}'."] if counts["review"] else []),
+        *summary.written(output),
+    )
+
+
+def _judge_everyone(screen: Screen, folder: str, output: str | None, args: dict[str, Any]) -> None:
+    from fastid.tables import TableWriter
+
+    index = fastid.Index.open(folder)
+    with TableWriter(output, verbatim=args["verbatim"]) as writer:
+        moved = index.resolve(
+            threshold=args["threshold"], threads=args["threads"], **options.RULES.keywords(args)
+        )
+        screen.hold_still()
+        writer.write(moved)
+    screen.conclude(
+        f"{counted(len(index), 'record')} in {screen.elapsed_s:.1f} s: {len(moved):,} changed person.",
         *summary.written(output),
     )
 
@@ -85,7 +108,7 @@ def review(
     MARKED is such a file with yes or no in its column 'same'. Each mark becomes a link or an unlink.
     """
     from fastid.api.index import store_of
-    from fastid.people.reviewing import obey, pairs_waiting
+    from fastid.index.queue import obey, pairs_waiting
     from fastid.tables.marks import refuse_marked
     from fastid.tables.source import Input
 
@@ -150,7 +173,7 @@ def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | No
 def history(screen: Screen, folder: str, record_id: str, output: str | None, verbatim: bool) -> None:
     """Show what joined or parted a record's person, and when."""
     from fastid.api.index import store_of
-    from fastid.people.history import as_table, history
+    from fastid.resolve.history import as_table, history
 
     events = history(store_of(fastid.Index.open(folder)), record_id)
     check_paths([folder], {"-o": output})

@@ -14,7 +14,7 @@ from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import AMBIGUOUS, MATCH, STATUSES
 from fastid.model.searcher import Answers, Searcher
-from fastid.people.ids import person_of
+from fastid.resolve.ids import person_of
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
 

@@ -15,7 +15,7 @@ from fastid.model.explain import in_one_line, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import MATCH, STATUSES
 from fastid.model.searcher import Answers, Searcher
-from fastid.people.ids import people_of
+from fastid.resolve.ids import people_of
 from fastid.search.candidates import Candidates, numbered_people
 from fastid.search.hashed import PROBES, HashedRetriever
 from fastid.store.snapshot import Snapshot

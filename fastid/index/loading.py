@@ -1,4 +1,4 @@
-"""Reads a model of any format. No other module imports `fastid.formats`."""
+"""Reads a model or an index of any format. No other module imports `fastid.formats`."""
 
 import zipfile
 import zlib
@@ -7,7 +7,8 @@ from fastid.errors import NewerFormatError, StoreError
 from fastid.formats.models import old_model
 from fastid.model.learned import Learned
 from fastid.model.modelfile import FORMAT, model_from, pack_model, read_archive
-from fastid.store.manifest import Codec
+from fastid.store.database import Transaction
+from fastid.store.manifest import Codec, Committed
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 
@@ -26,4 +27,10 @@ def unpack_model(packed: bytes, name: str) -> Learned:
         ) from None
 
 
-CODEC = Codec(pack_model, unpack_model)
+def _convert_index(transaction: Transaction) -> Committed:
+    from fastid.formats.indexes import converted
+
+    return converted(transaction, unpack_model)
+
+
+CODEC = Codec(pack_model, unpack_model, _convert_index)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,8 @@ from fastid.model.evidence import Evidence
 from fastid.model.rivals import MATCH, hold_contest
 from fastid.model.searcher import Answers, Searcher
 from fastid.search.candidates import Candidates, people_of
-from fastid.store.snapshot import Snapshot, Verdicts
+from fastid.store.ledger import Entries, Judgement, Verdicts
+from fastid.store.snapshot import Snapshot
 from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
@@ -24,11 +24,10 @@ if TYPE_CHECKING:
 _CERTAIN = 1e120  # odds, beyond any that a model gives
 
 
-def _digests(queries: Records) -> list[str]:
+def _digests(queries: Records) -> list[bytes]:
     """A mark holds for any query with the same cleaned values, whatever its id."""
     return [
-        blake2b(repr(queries.row(row)[:ID]).encode(), digest_size=12).hexdigest()
-        for row in range(len(queries))
+        blake2b(repr(queries.row(row)[:ID]).encode(), digest_size=12).digest() for row in range(len(queries))
     ]
 
 
@@ -36,26 +35,29 @@ def with_marks(snapshot: Snapshot, marks: Marks | None) -> Snapshot:
     """New marks replace older ones on the same pair. Those that contradict each other bind nothing."""
     if marks is None:
         return snapshot
-    found: dict[str, dict[str, set[bool]]] = defaultdict(lambda: defaultdict(set))
+    found: dict[bytes, dict[str, set[bool]]] = defaultdict(lambda: defaultdict(set))
     for digest, key, same in zip(
         _digests(marks.queries), marks.records.column(ID), marks.same.tolist(), strict=True
     ):
         found[digest][key.decode()].add(same)
     people = dict(zip(map(bytes.decode, marks.records.column(ID)), people_of(marks.records), strict=True))
-    verdicts, n_torn = dict(snapshot.verdicts), 0
+    entries, n_torn = Entries(), 0
     for digest, said in found.items():
         chosen, refused = ({people[key] for key in said if same in said[key]} for same in (True, False))
         if len(chosen) > 1 or chosen & refused:
             n_torn += 1
         else:
-            older = {key: same for key, same in verdicts.get(digest, {}).items() if not (same and chosen)}
-            verdicts[digest] = older | {key: True in each for key, each in said.items()}
+            older = snapshot.verdicts.marked.get(digest, {}).items()
+            entries.retract(
+                Judgement(digest, key, same) for key, same in older if key in said or (same and chosen)
+            )
+            entries.judge(Judgement(digest, key, True in each) for key, each in said.items())
     if n_torn:
         warn(
             f"The marks contradict each other for {n_torn:,} queries, counting those with equal values "
             "as one: each is marked as two people, or both ways. The model decides those. Correct the marks."
         )
-    return replace(snapshot, verdicts=verdicts)
+    return snapshot.writing(entries)
 
 
 def obeyed(verdicts: Verdicts, searcher: Searcher, queries: Records, answers: Answers) -> Answers:
@@ -63,7 +65,7 @@ def obeyed(verdicts: Verdicts, searcher: Searcher, queries: Records, answers: An
     said = [
         (row, key, same)
         for row, digest in enumerate(_digests(queries))
-        for key, same in verdicts.get(digest, {}).items()
+        for key, same in verdicts.marked.get(digest, {}).items()
     ]
     if not said:
         return answers

@@ -8,10 +8,11 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.index.doubts import warn_if_weak
+from fastid.index.labels import own_labels
 from fastid.index.marks import with_marks
+from fastid.index.resolving import Terms, everyone_judged
 from fastid.mapping.planning import IGNORE
 from fastid.model.learned import Learned
-from fastid.people.labels import own_labels
 from fastid.store.base import Keep, Store
 from fastid.store.loading import SegmentMaker
 from fastid.store.raw import stack_raw
@@ -35,7 +36,9 @@ def retrain(
     old, threads = before.learned, settings.threads
     some = _some_raw(before)
     fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some, kinds)))
-    registry = Registry(fields, reindexed(before, SegmentMaker(fields, threads=threads)))
+    registry = Registry(
+        fields, reindexed(before, SegmentMaker(fields, threads=threads)), before.registry.roster
+    )
     learning_on, labelled, marks = inputs.labels(registry, threads)
     new_marks = marks
     own, places, refuted = own_labels(store, replace(before, registry=registry), settings.seed)
@@ -62,9 +65,11 @@ def retrain(
     def swap(now: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
         now = with_marks(now, new_marks)
         if now.registry.segments != before.registry.segments:
-            return under_model(now, keep, learned)
-        finish = SegmentMaker.of(learned, keep, threads).finish
-        return replace(now, learned=learned).with_segments(list(map(finish, registry.segments)))
+            now = under_model(now, keep, learned)
+        else:
+            finish = SegmentMaker.of(learned, keep, threads).finish
+            now = replace(now, learned=learned).with_segments(list(map(finish, registry.segments)))
+        return everyone_judged(store, now, keep, Terms(threads=threads))[0] if now.head else now
 
     store.change(swap)
 

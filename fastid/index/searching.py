@@ -53,7 +53,7 @@ def searcher_for(
 
         retriever = approximately(learned.metric, registry, learned.limits, approximate, threads)
     searcher = Searcher.of(learned, retriever, judge.policy)
-    if not snapshot.verdicts:
+    if not snapshot.verdicts.marked:
         return searcher
     from fastid.index.marks import obeyed
 

@@ -12,6 +12,7 @@ import numpy as np
 _MOST_HOLDERS = 30  # A value that more records hold proposes none of them, though it still counts.
 _SURE = 1.5  # in log-odds, beyond what it takes to pick one record from all
 _LEAST_AGREEING = 4
+_ENOUGH = 100
 _LEAST_PURITY = 0.6
 
 
@@ -56,7 +57,8 @@ class Anchors:
         """Both sides' filled values, in the rows that the overlays at `positions` show to be one person."""
         scores = self._weights[list(positions)].sum(axis=0)
         best_first = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= self._needed)]
-        best = best_first[np.unique(self._theirs[best_first], return_index=True)[1]]
+        firsts = np.sort(np.unique(self._theirs[best_first], return_index=True)[1])
+        best = best_first[firsts[: max(len(firsts) // 2, _ENOUGH)]]  # The less sure are often relatives.
         theirs, ours = overlay.theirs[self._theirs[best]], overlay.ours[self._ours[best]]
         filled = (theirs >= 0) & (ours >= 0)
         return theirs[filled], ours[filled]

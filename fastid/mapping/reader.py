@@ -123,7 +123,7 @@ class Reader:
             for field, column, values in zip(self.fields, columns, cleaned, strict=True):
                 self._count_doubts(field, column, values)
         nothing = Records(np.zeros(len(table) + 1, np.int64), np.zeros(0, np.uint8), 1)
-        entities = nothing if self.entity_column is None else _entities(table[self.entity_column])
+        entities = nothing if self.entity_column is None else entities_in(table[self.entity_column])
         self.n_rows += len(table)
         return Records.from_columns(
             [*self.fields.completed(cleaned), nothing if ids is None else as_records(ids), entities]
@@ -194,7 +194,7 @@ def _n_partial(dates: np.ndarray) -> int:
     return int(counts[[not is_whole(date.decode()) for date in others.view("S8").tolist()]].sum())
 
 
-def _entities(column: pa.ChunkedArray) -> Records:
+def entities_in(column: pa.ChunkedArray) -> Records:
     """As given, except that the usual marks of a missing value group nobody."""
     cells = as_records(column)
     sizes, blank = cells.sizes()[:, 0], np.zeros(len(cells), bool)

@@ -7,15 +7,13 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from fastid.index.queue import MOST_PAIRS, pairs_to_mark
+from fastid.index.sources import Stacked
 from fastid.model.explain import in_one_line
-from fastid.people.clustering import Method
-from fastid.people.confidence import Clustering
-from fastid.people.groups import pair_keys
-from fastid.people.pool import Pool
-from fastid.people.reviewing import MOST_PAIRS, pairs_to_mark
-from fastid.people.sources import Stacked
 from fastid.report.markup import Markup, document, section, table, tag, tiles, write_page
 from fastid.report.numbers import counted, percent
+from fastid.resolve.groups import pair_keys
+from fastid.resolve.resolver import Resolution
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.writing import write_table
 from fastid.threads import spans
@@ -28,13 +26,12 @@ _SIZES = (1, 2, 3, 4, 5, 10, 50)
 @dataclass(frozen=True)
 class Findings:
     rows: Stacked
-    pool: Pool
-    clustering: Clustering
-    method: Method
+    resolution: Resolution
+    tied: np.ndarray
 
     def explained(self, result: pa.Table) -> pa.Table:
         """With the record of its cluster that each one is most like, and why."""
-        partners = self.clustering.partners
+        partners = self.resolution.partners
         linked = np.flatnonzero(partners >= 0)
         lines = text_column(self._reasons(linked, partners[linked]))
         slots = pa.array(np.cumsum(partners >= 0) - 1, mask=partners < 0)
@@ -45,8 +42,8 @@ class Findings:
         write_table(self._doubtful(MOST_PAIRS), path, verbatim=verbatim)
 
     def write_report(self, path: str | os.PathLike[str], names: list[str], rules: list[str]) -> None:
-        sizes = np.bincount(self.clustering.clusters)
-        sizes, n_unsure = sizes[sizes > 0], (self.clustering.probabilities < _SURE).sum()
+        sizes = np.bincount(self.resolution.clusters)
+        sizes, n_unsure = sizes[sizes > 0], (self.resolution.probabilities < _SURE).sum()
         counts = np.bincount(np.searchsorted(_SIZES, sizes), minlength=len(_SIZES) + 1).tolist()
         titles = [f"{low + 1} to {top}" if top > low + 1 else str(top) for low, top in pairwise((0, *_SIZES))]
         by_size = [
@@ -96,12 +93,12 @@ class Findings:
 
     def _doubtful(self, limit: int) -> pa.Table:
         """The least sure first, whether they were joined or not. No marked pair is among them."""
-        clusters, probabilities, partners, doubts, chances = self.clustering
+        clusters, probabilities, partners, doubts, chances, _ = self.resolution
         rows = np.flatnonzero((partners >= 0) & (probabilities < _SURE))
         left, right = np.append(doubts[0], rows), np.append(doubts[1], partners[rows])
         chances = np.append(chances, probabilities[rows])
         order = np.argsort(np.abs(chances - 0.5), kind="stable")
-        order = order[self.pool.prior[left[order]] != self.pool.prior[right[order]]]
+        order = order[self.tied[left[order]] != self.tied[right[order]]]
         order = order[np.sort(np.unique(pair_keys(left[order], right[order]), return_index=True)[1])][:limit]
         sides = [as_arrow(side[order]) for side in (left, right)]
         ids, raws = [self.rows.ids.take(side) for side in sides], [self.rows.raw.take(side) for side in sides]
@@ -110,6 +107,6 @@ class Findings:
         return pairs.add_column(4, "status", text_column(statuses))
 
     def _reasons(self, left: np.ndarray, right: np.ndarray) -> list[str]:
-        reasons = self.method.scoring(self.clustering.clusters).reasons
+        reasons = self.resolution.scoring.reasons
         parts = (reasons(left[span], right[span]) for span in spans(len(left), 4096))
         return [in_one_line(found) for part in parts for found in part]

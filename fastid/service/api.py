@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
 from fastid.index.answer import Line
-from fastid.people.golden import Person
-from fastid.people.history import Event, history
-from fastid.people.ids import find_records
+from fastid.index.golden import Person
+from fastid.resolve.history import HistoryEntry, history
+from fastid.resolve.ids import find_records
 from fastid.service import messages
 from fastid.service.web import Access, RefusalError, Request, Route
 from fastid.service.writer import Writer
@@ -46,7 +46,7 @@ class Api:
             Route("POST", "/identify", read, self.identify, messages.Query, messages.Match),
             Route("POST", "/match", read, self.match, messages.Queries, list[messages.Match]),
             Route("GET", "/records/{id}", read, self.record, gives=messages.Stored),
-            Route("GET", "/records/{id}/history", read, self.history, gives=list[Event]),
+            Route("GET", "/records/{id}/history", read, self.history, gives=list[HistoryEntry]),
             Route("GET", "/people/{id}", read, self.person, gives=Person),
             Route("POST", "/resolve", write, self.resolve, messages.Arrival, messages.Resolved),
             Route("POST", "/link", write, self.link, messages.SignedPair, messages.Done),
@@ -84,7 +84,7 @@ class Api:
         person = await found(self._index.person, request.key)
         return messages.Stored(request.key, person.id, person.records[request.key])
 
-    async def history(self, request: Request) -> list[Event]:
+    async def history(self, request: Request) -> list[HistoryEntry]:
         """What has happened to a record and to the others of its person, the oldest first."""
         return await found(history, store_of(self._index), request.key)
 

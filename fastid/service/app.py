@@ -14,7 +14,7 @@ import msgspec
 from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
-from fastid.people.index_pool import ContradictionError
+from fastid.resolve.scope import ContradictionError
 from fastid.service import fhir, messages, metrics, openapi, page
 from fastid.service.api import Api
 from fastid.service.guard import Guard

@@ -10,7 +10,7 @@ from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError
 from fastid.index import lookup
 from fastid.mapping.pairing import align
-from fastid.people.ids import find_records
+from fastid.resolve.ids import find_records
 from fastid.service.api import found
 from fastid.service.elements import fhir_id, patient_at, record_id, record_of
 from fastid.service.web import Access, RefusalError, Request, Route

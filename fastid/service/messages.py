@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from fastid.people.deciding import MOST_NOTE_CHARS
+from fastid.resolve.judging import MOST_NOTE_CHARS
 
 MOST_RECORDS = 1000
 MOST_KEYS = 256

@@ -11,8 +11,7 @@ from fastid.events import listen
 from fastid.fields.dates.kind import DateField
 from fastid.fields.dates.spellings import is_iso
 from fastid.index.lookup import reader_for
-from fastid.people.resolving import resolve
-from fastid.people.rules import Asked
+from fastid.index.resolving import Terms, resolve
 from fastid.service.messages import Arrival, Done
 from fastid.service.web import RefusalError
 from fastid.tables.cells import cell_text
@@ -97,7 +96,7 @@ class Writer:
         first, records = arrivals[0], [arrival.record for arrival in arrivals]
         table = Input(records, {"mapping": first.mapping, "date_order": first.date_order})
         try:
-            rows = resolve(store_of(self._index), table, first.source, Asked(), None, alone=True)
+            rows = resolve(store_of(self._index), table, Terms(first.source), in_a_request=True)
         except Exception as error:
             if len(arrivals) == 1 or not isinstance(error, InputError):
                 return [error] * len(arrivals)

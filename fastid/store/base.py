@@ -60,8 +60,8 @@ class MemoryStore:
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one while it is held
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self.reading() as (snapshot, _):
-            return MemoryStore, (snapshot, self._database.content() if snapshot.head else b"")
+        with self._database.transaction() as transaction:
+            return MemoryStore, (self._snapshot, transaction.content())
 
     def now(self) -> Snapshot:
         return self._snapshot
@@ -72,7 +72,7 @@ class MemoryStore:
     @contextmanager
     def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
         with self._database.transaction() as transaction:
-            yield self._snapshot, Ledger(self._snapshot.head and transaction.select)
+            yield self._snapshot, Ledger(transaction.select)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
@@ -89,7 +89,9 @@ class MemoryStore:
     def _commit(self, snapshot: Snapshot) -> None:
         with self._database.transaction() as transaction:
             transaction.write(snapshot.entries)
-            self._snapshot = replace(snapshot, entries=()) if snapshot.entries else snapshot
+            verdicts = Ledger(transaction.select).verdicts(snapshot.verdicts)
+            is_same = not snapshot.entries and verdicts is snapshot.verdicts
+            self._snapshot = snapshot if is_same else replace(snapshot, entries=(), verdicts=verdicts)
 
 
 class ClosedStore:

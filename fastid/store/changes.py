@@ -1,17 +1,18 @@
 """The changes to a registry. Each makes a new Snapshot from the present one, which it leaves as it was."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastid.errors import InputError
 from fastid.fields.records import ID, column_of
-from fastid.store import merging
+from fastid.store import merging, roster
 from fastid.store.base import Keep, Store
+from fastid.store.ledger import Entries
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.naming import reader_for, with_columns
+from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
 from fastid.tables import cell_text
@@ -71,32 +72,35 @@ def places_to_remove(snapshot: Snapshot, keys: Records, *, person: bool) -> np.n
     return snapshot.registry.with_fellows(places) if person else np.unique(places, axis=0)
 
 
-def without_marks(snapshot: Snapshot, places: np.ndarray) -> Snapshot:
-    """The marks that name these records go with them."""
-    if not snapshot.verdicts:
-        return snapshot
-    gone = set(map(bytes.decode, snapshot.registry.take(places).column(ID)))
-    left = {
-        query: {k: v for k, v in said.items() if k not in gone} for query, said in snapshot.verdicts.items()
-    }
-    return replace(snapshot, verdicts={query: said for query, said in left.items() if said})
-
-
 def removed(snapshot: Snapshot, keep: Keep, places: np.ndarray) -> Snapshot:
-    segments = snapshot.registry.without(places).segments
-    return snapshot.with_segments(merging.in_tiers(segments, _maker(snapshot, keep)))
+    """The judgements that name these records go with them."""
+    entries = Entries()
+    entries.forget(map(bytes.decode, snapshot.registry.take(places).column(ID)))
+    return exchanged(snapshot, keep, places, None).writing(entries)
+
+
+def exchanged(
+    snapshot: Snapshot, keep: Keep, going: np.ndarray, coming: Rows | None, threads: int | None = None
+) -> Snapshot:
+    """Without the records at the places `going`, or their entries in the roster."""
+    registry, maker = snapshot.registry, _maker(snapshot, keep, threads)
+    if len(going):
+        snapshot = snapshot.with_roster(roster.without(registry.roster, column_of(registry.take(going), ID)))
+    segments = [*registry.without(going).segments, *(maker.segments(coming) if coming else ())]
+    return snapshot.with_segments(merging.in_tiers(segments, maker))
 
 
 def compact(store: Store) -> None:
     def edit(snapshot: Snapshot, keep: Keep) -> Snapshot:
         with store.reading() as (_, ledger):
-            scrubbing = tuple(ledger.scrubbing())
-        return replace(compacted(snapshot, keep), entries=scrubbing)
+            scrubbing = ledger.scrubbing()
+        return compacted(snapshot, keep).writing(scrubbing)
 
     store.change(edit, erase=True)
 
 
 def compacted(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> Snapshot:
+    snapshot = snapshot.with_roster(roster.compacted(snapshot.registry.roster, keep))
     return snapshot.with_segments(merging.fewest(snapshot.registry.segments, _maker(snapshot, keep, threads)))
 
 

@@ -40,6 +40,7 @@ if sys.platform != "win32":
 class Transaction:
     def __init__(self, connection: sqlite3.Connection, path: str) -> None:
         self._run, self._run_many, self.path = connection.execute, connection.executemany, path
+        self.content = connection.serialize
 
     def select(self, sql: str, values: Sequence[Any]) -> list[Any]:
         return self._run(sql, values).fetchall()
@@ -48,10 +49,13 @@ class Transaction:
         for sql, rows in entries:
             self._run(sql) if rows is None else self._run_many(sql, rows)
 
+    def format(self) -> int:
+        return self._run("PRAGMA user_version").fetchall()[0][0]
+
     def manifest(self) -> bytes:
         if self._run("PRAGMA application_id").fetchall() != [(_APPLICATION,)]:
             raise faults.damaged(self.path, "it is not fastid's, or its build never finished")
-        faults.check_format(self._run("PRAGMA user_version").fetchall()[0][0], self.path)
+        faults.check_format(self.format(), self.path)
         match self._run("SELECT json, checksum FROM manifest").fetchall():
             case [(bytes(text), checksum)] if zlib.crc32(text) == checksum:
                 return text
@@ -70,6 +74,7 @@ class Transaction:
     def create(self) -> None:
         for statement in _SCHEMA:
             self._run(statement)
+        self.write(ledger.CREATION)
 
     def replace(self, manifest: bytes, new: Mapping[str, bytes], wanted: Collection[str]) -> None:
         """Store the manifest with its `new` blobs, and drop those that are not `wanted`."""
@@ -101,16 +106,15 @@ def writing(path: str) -> Iterator[Transaction]:
 
 
 class InMemory:
-    """The ledger of an index that has no folder."""
+    """A ledger that is not on disk."""
 
     def __init__(self, content: bytes = b"") -> None:
         self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         weakref.finalize(self, self._connection.close)
         if content:
             self._connection.deserialize(content)
-
-    def content(self) -> bytes:
-        return self._connection.serialize()
+        with self.transaction() as transaction:
+            transaction.write(ledger.CREATION)
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from fastid.errors import StoreError
 
-FORMAT = 2
+FORMAT = 3
 WAIT_SECONDS = 30.0  # for another writer
 
 

@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from fastid.errors import StoreError
 from fastid.events import notice
-from fastid.store import database, disk, lock
-from fastid.store.base import Edit, Keep, in_memory
+from fastid.store import database, disk, lock, token
+from fastid.store.base import Edit, Keep
 from fastid.store.faults import IndexExistsError, UnreadableError, damaged, trying_to
 from fastid.store.ledger import Ledger
-from fastid.store.manifest import FILE_KIND, Codec, Committed, commit_for, load
+from fastid.store.manifest import FILE_KIND, Codec, Committed, contents_of, load
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
@@ -29,8 +29,8 @@ class FolderStore:
     def __init__(self, path: str | os.PathLike[str], codec: Codec) -> None:
         """Touches nothing on disk."""
         self.path, self._codec = os.path.abspath(os.path.expanduser(path)), codec
-        self._lock_file = os.path.join(self.path, lock.NAME)
-        self._lock_path = os.fsencode(self._lock_file)
+        self._token_file = os.path.join(self.path, token.NAME)
+        self._token_path = os.fsencode(self._token_file)
         self._database = os.path.join(self.path, database.NAME)
         self._seen: tuple[bytes, Committed] | None = None
 
@@ -38,23 +38,24 @@ class FolderStore:
         return FolderStore, (self.path, self._codec)
 
     def now(self) -> Snapshot:
-        return self._unchanged() or self._refresh().snapshot
+        return (self._unchanged() or self._refresh()).snapshot
 
     def last_seen(self) -> tuple[Snapshot, bytes | None, bytes]:
         seen = self._seen
-        return (seen[1].snapshot, self._lock_path, seen[0]) if seen else (self.now(), None, b"")
+        return (seen[1].snapshot, self._token_path, seen[0]) if seen else (self.now(), None, b"")
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
         self._require_index()
         with database.reading(self._database) as transaction:
             transaction.manifest()  # From the first read on, nobody can commit.
-            snapshot = self._unchanged() or self._note(self._load(transaction)).snapshot
-            yield snapshot, Ledger(snapshot.head and transaction.select)
+            committed = self._unchanged() or self._note(self._load(transaction))
+            with committed.ledger.transaction() if committed.ledger else nullcontext(transaction) as source:
+                yield committed.snapshot, Ledger(source.select)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self._require_index()
-        with lock.sole_writer(self._lock_file):
+        with lock.sole_writer(self.path, self._mode()):
             try:
                 self._apply(edit)
             finally:
@@ -66,10 +67,10 @@ class FolderStore:
     def check(self) -> None:
         self._require_index()
         with database.reading(self._database) as transaction:
-            registry = load(transaction, None, self._codec).snapshot.registry
+            segments = load(transaction, None, self._codec).segments
             transaction.check()
             self._token()
-        for segment in registry.segments:
+        for segment in segments.values():
             verify(segment)
 
     def create(self, make: Callable[[Keep], Snapshot], *, overwrite: bool = False) -> None:
@@ -83,20 +84,23 @@ class FolderStore:
             with suppress(FileExistsError):  # Another build may have got here first.
                 os.mkdir(self.path, 0o700)
         try:
-            self._prepare()
-            with lock.sole_writer(self._lock_file):
+            sound = token.is_sound(token.read(self._token_file))
+            with lock.sole_writer(self.path, self._mode() if sound else 0o600):
                 if not overwrite:
                     self._refuse_if_built()
+                self._prepare()
                 self._build(make)
         except BaseException:
+            if not os.path.exists(self._token_file):  # With one, there is an index or another build.
+                disk.delete(self.path, lock.FILES)
             if not existed:
                 with suppress(OSError):
                     os.rmdir(self.path)
             raise
 
     def _prepare(self) -> None:
-        """The folder gets a sound lock file."""
-        if lock.is_sound(lock.read(self._lock_file)):
+        """The folder gets a sound token file."""
+        if token.is_sound(token.read(self._token_file)):
             return
         with trying_to("create", self.path):
             # Another user may own the folder, or keep its parent from being listed. The files stay private.
@@ -104,14 +108,11 @@ class FolderStore:
                 os.chmod(self.path, 0o700)
             with suppress(PermissionError):
                 disk.sync_folder(os.path.dirname(self.path))
-            if os.path.exists(self._database):
-                disk.delete(self.path, [lock.NAME])
+            disk.delete(self.path, [token.NAME])
             try:
-                lock.create(self._lock_file)
-            except FileExistsError:  # Another build is making it, or was killed while it did.
-                lock.renew(self._lock_file)
+                token.create(self._token_file)
             except OSError:
-                disk.delete(self.path, [lock.NAME])
+                disk.delete(self.path, [token.NAME])
                 raise
 
     def _build(self, make: Callable[[Keep], Snapshot]) -> None:
@@ -161,15 +162,15 @@ class FolderStore:
         self._seen = None
         with suppress(StoreError):
             if not disk.delete(self.path, [*database.FILES, *self._segment_files()]):
-                disk.delete(self.path, [lock.NAME])
+                disk.delete(self.path, [token.NAME])
 
     def _is_ours(self) -> bool:
         """Whether the folder is empty or holds an index, even a damaged or unfinished one."""
         if not os.path.isdir(self.path):
             return False
-        names = set(os.listdir(self.path)) - {"lost+found"}  # An empty volume has that folder.
-        token = lock.read(self._lock_file)
-        if not names or lock.is_sound(token) or (names == {lock.NAME} and not token):
+        names = set(os.listdir(self.path)) - {"lost+found", *lock.FILES}  # An empty volume has the first.
+        found = token.read(self._token_file)
+        if not names or token.is_sound(found) or (names == {token.NAME} and not found):
             return True
         try:
             with database.reading(self._database) as transaction:
@@ -179,21 +180,21 @@ class FolderStore:
         return True
 
     def _require_index(self) -> None:
-        if os.path.exists(self._lock_file) or os.path.exists(self._database):
+        if os.path.exists(self._token_file) or os.path.exists(self._database):
             return
         with trying_to("read", self.path), suppress(FileNotFoundError, NotADirectoryError):
             os.listdir(self.path)
         raise StoreError(f"There is no fastid index at {self.path}. Check the path, or build one there.")
 
     def _token(self) -> bytes:
-        token = lock.read(self._lock_file)
-        if not lock.is_sound(token):
-            raise damaged(self._lock_file, "it is missing, unreadable or altered")
-        return token
+        found = token.read(self._token_file)
+        if not token.is_sound(found):
+            raise damaged(self._token_file, "it is missing, unreadable or altered")
+        return found
 
-    def _unchanged(self) -> Snapshot | None:
+    def _unchanged(self) -> Committed | None:
         seen = self._seen
-        return seen[1].snapshot if seen is not None and lock.holds(self._lock_path, seen[0]) else None
+        return seen[1] if seen is not None and token.holds(self._token_path, seen[0]) else None
 
     def _refresh(self) -> Committed:
         self._require_index()
@@ -214,26 +215,30 @@ class FolderStore:
 
     def _freshened(self, committed: Committed, before: Committed | None) -> Committed:
         """Stale segments are derived again in memory, so that a reader need not be able to write."""
-        learned, segments = committed.snapshot.learned, dict(committed.segments)
-        new = segments.keys() - (before.segments.keys() if before else set())
-        if not (stale := [entry for entry in new if is_stale(segments[entry], learned.fields)]):
+        snapshot, known = (
+            committed.snapshot,
+            {id(s.arrays) for s in before.segments.values()} if before else (),
+        )
+        old = snapshot.registry.segments
+        if not (
+            stale := [s for s in old if id(s.arrays) not in known and is_stale(s, snapshot.learned.fields)]
+        ):
             return committed
         from fastid.store.reindexing import rederived
 
-        segments |= {entry: rederived(segments[entry], learned, in_memory) for entry in stale}
+        fresh = {segment: rederived(segment, snapshot.learned) for segment in stale}
         notice(
             f"{self.path} was indexed by another version of fastid or of its transliteration tables, so it "
             "was indexed again in memory. To save that work, run 'fastid compact'."
         )
         return committed._replace(
-            snapshot=committed.snapshot.with_segments(list(segments.values())), segments=segments
+            snapshot=snapshot.with_segments([fresh.get(segment, segment) for segment in old]),
+            segments={entry: fresh.get(segment, segment) for entry, segment in committed.segments.items()},
         )
 
     def _apply(self, edit: Edit) -> None:
-        from fastid.store.reindexing import migrated
-
-        before = self._refresh()
-        snapshot = edit(migrated(before.snapshot, self._keep), self._keep)
+        before = self._unchanged() or self._refresh()
+        snapshot = edit(before.snapshot, self._keep)
         if snapshot is not before.snapshot:
             self._commit(snapshot, before)
 
@@ -249,21 +254,24 @@ class FolderStore:
         return Segment(map_file(path, part), segment.removed)
 
     def _mode(self) -> int:
-        """New files are as open as the owner has made the lock file."""
-        return os.stat(self._lock_file).st_mode & 0o666
+        """New files are as open as the owner has made the token file."""
+        self._token()
+        return os.stat(self._token_file).st_mode & 0o666
 
     def _commit(self, snapshot: Snapshot, before: Committed | None) -> None:
         snapshot = snapshot.with_segments([self._keep(part) for part in snapshot.registry.segments])
-        commit = commit_for(snapshot, before, self._codec)
+        if roster := snapshot.registry.roster:
+            snapshot = snapshot.with_roster(roster.with_segments(list(map(self._keep, roster.segments))))
+        contents = contents_of(snapshot, before, self._codec)
         with trying_to("write to", self.path):
             if not os.path.exists(self._database) and before is None:
                 disk.write_new(self._database, [], self._mode())
             with database.writing(self._database) as transaction:
                 if before is None:
                     transaction.create()
-                transaction.replace(*commit)
+                transaction.replace(*contents)
                 transaction.write(snapshot.entries)
-                lock.renew(self._lock_file)
+                token.renew(self._token_file)
 
     def _segment_files(self) -> set[str]:
         with trying_to("read", self.path):
@@ -272,7 +280,7 @@ class FolderStore:
     def _sweep(self) -> list[str]:
         """Delete the files not in use, and return those that stay. It asks the database which they are,
         because a commit that reported a failure may yet have happened."""
-        wanted = {entry.arrays.name for entry in self._refresh().segments}
+        wanted = {entry.arrays.name for entry in (self._unchanged() or self._refresh()).segments}
         return disk.delete(self.path, self._segment_files() - wanted)
 
     def _erase(self) -> None:

@@ -1,10 +1,10 @@
-"""The ledger's tables: what happened to each record, what the clerks decided, and what waits for them.
+"""The ledger's tables: what happened to each record, what people have judged, and what waits for them.
 
 It holds ids, never a field's value. Its rows are written in the transaction that commits the manifest.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,14 +15,21 @@ TABLES = {
     "commits": "(first INTEGER PRIMARY KEY, time TEXT, actor TEXT, note TEXT, model TEXT, undoes INTEGER)",
     "moves": "(event INTEGER, record TEXT, action TEXT, person TEXT, former TEXT, other TEXT, "
     "probability REAL, PRIMARY KEY (event, record)) WITHOUT ROWID",
-    "decisions": "(event INTEGER PRIMARY KEY, record TEXT, other TEXT, same INTEGER)",
+    "judgements": "(number INTEGER PRIMARY KEY AUTOINCREMENT, a, b TEXT, same INTEGER, event INTEGER, "
+    "actor TEXT, made TEXT, retracted TEXT)",
     "aliases": "(former TEXT PRIMARY KEY, person TEXT) WITHOUT ROWID",
     "doubts": "(record TEXT, other TEXT, probability REAL, PRIMARY KEY (record, other)) WITHOUT ROWID",
 }
 _INDEXED = (
-    *(("commits", "undoes"), ("moves", "record"), ("moves", "other"), ("decisions", "record")),
-    *(("decisions", "other"), ("aliases", "person"), ("doubts", "other"), ("doubts", "probability")),
+    *(("commits", "undoes"), ("moves", "record"), ("moves", "other"), ("judgements", "a")),
+    *(("judgements", "b"), ("aliases", "person"), ("doubts", "other"), ("doubts", "probability")),
 )
+CREATION: tuple[Write, ...] = (
+    *((f"CREATE TABLE IF NOT EXISTS {name} {columns}", None) for name, columns in TABLES.items()),
+    *((f"CREATE INDEX IF NOT EXISTS {t}_{c} ON {t} ({c})", None) for t, c in _INDEXED),
+)
+_STANDING = "SELECT a, b, same, event, number FROM judgements WHERE retracted IS NULL"
+_OF_A_QUERY = "a >= x''"  # Every blob sorts after every text.
 _KEYS_AT_ONCE = 450  # An older SQLite takes 999 values, and a statement may use each key twice.
 
 NEW, JOINED, REVIEW = JUDGED = "new", "joined", "review"
@@ -43,13 +50,18 @@ class Rules(NamedTuple):
 
 
 class Head(NamedTuple):
-    """The ledger's part of the manifest. Person ids are numbered up to `n_ids`, and end in `tag`."""
+    """How an index keeps people. Their ids are numbered up to `n_ids`, and end in `tag`.
+
+    Records join from the probability `threshold` up. Everyone was last judged when there were `n_judged`.
+    """
 
     tag: str
     n_events: int
     n_ids: int
     n_people: int
     rules: Rules
+    threshold: float
+    n_judged: int
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Head":
@@ -68,8 +80,8 @@ class Move(NamedTuple):
     probability: float | None
 
 
-class Commit(NamedTuple):
-    """What the events from `first` up to the next commit's have in common."""
+class Signature(NamedTuple):
+    """What the events of one commit, from `first` on, have in common."""
 
     first: int
     time: str
@@ -79,18 +91,39 @@ class Commit(NamedTuple):
     undoes: int | None
 
 
-class Decision(NamedTuple):
-    event: int
+class Judgement(NamedTuple):
+    """Whether `a` is the person of the record `b`. `a` is a record's id, or the bytes that stand for a query.
+
+    A link or an unlink has an `event`. A query's mark has none, nor has what follows from a record's entity.
+    """
+
+    a: Any
+    b: str
+    same: bool
+    event: int | None = None
+    number: int | None = None  # once it is stored
+
+
+class Doubt(NamedTuple):
+    """The likest records of two people who may be one."""
+
     record: str
     other: str
-    same: bool
+    probability: float
+
+
+class Verdicts(NamedTuple):
+    """The judgements that stand on queries: by query and by record id, whether they are the same."""
+
+    marked: Mapping[bytes, Mapping[str, bool]] = {}
+    revision: tuple[int | None, ...] = ()
 
 
 class Ledger:
-    """Reads the tables. Without `select` there are none yet."""
+    """Reads the tables."""
 
-    def __init__(self, select: Select | None) -> None:
-        self._select = select or (lambda sql, values: [])
+    def __init__(self, select: Select) -> None:
+        self._select = select
 
     def moves_of(self, records: Sequence[str]) -> list[Move]:
         """The oldest first."""
@@ -102,24 +135,34 @@ class Ledger:
     def moves_in(self, event: int) -> list[Move]:
         return list(map(Move._make, self._select("SELECT * FROM moves WHERE event = ?", [event])))
 
-    def commit_of(self, event: int) -> Commit:
+    def signature_of(self, event: int) -> Signature:
         sql = "SELECT * FROM commits WHERE first <= ? ORDER BY first DESC LIMIT 1"
-        return Commit(*self._select(sql, [event])[0])
+        return Signature(*self._select(sql, [event])[0])
 
     def undone_by(self, event: int) -> int | None:
         return next(
             (row[0] for row in self._select("SELECT first FROM commits WHERE undoes = ?", [event])), None
         )
 
-    def decisions(self, records: Sequence[str] | None = None) -> list[Decision]:
-        """Those in force: all, or those that name any of `records`."""
+    def judgements(self, records: Sequence[str] | None = None) -> list[Judgement]:
+        """Those that stand on two records, the oldest first: all, or those that name any of `records`."""
+        sql = f"{_STANDING} AND NOT {_OF_A_QUERY}"
         if records is None:
-            rows = self._select("SELECT * FROM decisions", [])
+            rows = self._select(sql, [])
         else:
-            rows = self._among("SELECT * FROM decisions WHERE record IN ({0}) OR other IN ({0})", records)
-        return [
-            Decision(event, record, other, bool(same)) for event, record, other, same in sorted(set(rows))
-        ]
+            rows = self._among(sql + " AND (a IN ({0}) OR b IN ({0}))", records)
+        in_order = sorted(set(rows), key=lambda row: row[-1])
+        return [Judgement(a, b, bool(same), event, number) for a, b, same, event, number in in_order]
+
+    def verdicts(self, known: Verdicts) -> Verdicts:
+        """They are read only if they are no longer the `known` ones."""
+        sql = f"SELECT count(*), max(number) FROM judgements WHERE {_OF_A_QUERY}"
+        if (revision := self._select(sql, [])[0]) == known.revision:
+            return known
+        marked: dict[bytes, dict[str, bool]] = {}
+        for query, record, same, *_ in self._select(f"{_STANDING} AND {_OF_A_QUERY}", []):
+            marked.setdefault(query, {})[record] = bool(same)
+        return Verdicts(marked, revision)
 
     def aliases(self, formers: Sequence[str] | None = None) -> dict[str, str]:
         """The person that each id of a merged one leads to."""
@@ -127,10 +170,14 @@ class Ledger:
             return dict(self._select("SELECT * FROM aliases", []))
         return dict(self._among("SELECT * FROM aliases WHERE former IN ({0})", formers))
 
-    def doubts(self, skip: int, count: int) -> list[tuple[str, str, float]]:
-        """The likeliest first. Some may have been settled since."""
-        sql = "SELECT * FROM doubts ORDER BY probability DESC, record DESC, other DESC LIMIT ? OFFSET ?"
-        return self._select(sql, [count, skip])
+    def doubts(self, count: int = -1) -> list[Doubt]:
+        """The likeliest first."""
+        sql = "SELECT * FROM doubts ORDER BY probability DESC, record DESC, other DESC LIMIT ?"
+        return list(map(Doubt._make, self._select(sql, [count])))
+
+    def doubts_of(self, records: Sequence[str]) -> list[Doubt]:
+        sql = "SELECT * FROM doubts WHERE record IN ({0}) OR other IN ({0})"
+        return list(map(Doubt._make, self._among(sql, records)))
 
     def scrubbing(self) -> list[Write]:
         """What erases the removed records' ids, the notes on events that name them, and notes that do."""
@@ -161,39 +208,34 @@ class Ledger:
         return rows
 
 
-class Entries:
-    """What one commit writes. With `begin` it makes the tables, and indexes them once they are filled."""
+class Entries(list[Write]):
+    """What one commit writes."""
 
-    def __init__(self, *, begin: bool) -> None:
-        self._begin, self._writes = begin, list[Write]()
+    def __init__(self) -> None:
+        super().__init__()
+        self.time = datetime.now(UTC).isoformat(timespec="seconds")
 
-    def commit(
-        self,
-        first: int,
-        model: str | None,
-        by: str | None = None,
-        note: str | None = None,
-        undoes: int | None = None,
-        time: str | None = None,
-    ) -> None:
-        time = time or datetime.now(UTC).isoformat(timespec="seconds")
-        self._add("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", [(first, time, by, note, model, undoes)])
+    def sign(self, signature: Signature) -> None:
+        self._add("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", [signature])
 
     def moves(self, moves: Iterable[Sequence[Any]]) -> None:
         self._add("INSERT INTO moves VALUES (?, ?, ?, ?, ?, ?, ?)", moves)
 
-    def decide(self, decisions: Sequence[Decision]) -> None:
-        self._add("INSERT INTO decisions VALUES (?, ?, ?, ?)", decisions)
+    def judge(self, judgements: Iterable[Judgement], by: str | None = None, made: str | None = None) -> None:
+        sql = "INSERT INTO judgements (a, b, same, event, actor, made) VALUES (?, ?, ?, ?, ?, ?)"
+        self._add(sql, [(*judgement[:4], by, made or self.time) for judgement in judgements])
 
-    def lift(self, event: int) -> None:
-        self._add("DELETE FROM decisions WHERE event = ?", [(event,)])
+    def retract(self, judgements: Iterable[Judgement]) -> None:
+        sql = "UPDATE judgements SET retracted = ? WHERE a = ? AND b = ? AND same = ? AND event IS ?"
+        self._add(sql + " AND retracted IS NULL", [(self.time, *judgement[:4]) for judgement in judgements])
 
-    def doubt(self, pairs: Sequence[tuple[str, str, float]]) -> None:
-        self._add("INSERT OR REPLACE INTO doubts VALUES (?, ?, ?)", pairs)
+    def forget(self, records: Iterable[str]) -> None:
+        """A judgement goes with either of its records."""
+        self._add("DELETE FROM judgements WHERE a = ?1 OR b = ?1", [(key,) for key in records])
 
-    def forget(self, table: str, records: Iterable[str]) -> None:
-        """The doubts, or the decisions, that name these records."""
-        self._add(f"DELETE FROM {table} WHERE record = ?1 OR other = ?1", [(key,) for key in records])
+    def doubt(self, settled: Iterable[Doubt], new: Sequence[Doubt]) -> None:
+        self._add("DELETE FROM doubts WHERE record = ? AND other = ?", [doubt[:2] for doubt in settled])
+        self._add("INSERT OR REPLACE INTO doubts VALUES (?, ?, ?)", new)
 
     def revive(self, people: Iterable[str]) -> None:
         self._add("DELETE FROM aliases WHERE former = ?", [(person,) for person in people])
@@ -206,13 +248,6 @@ class Entries:
     def retire(self, people: Iterable[str]) -> None:
         self._add("DELETE FROM aliases WHERE person = ?", [(person,) for person in people])
 
-    def writes(self) -> tuple[Write, ...]:
-        if not self._begin:
-            return tuple(self._writes)
-        tables = [f"CREATE TABLE {name} {columns}" for name, columns in TABLES.items()]
-        indexes = [f"CREATE INDEX {t}_{c} ON {t} ({c})" for t, c in _INDEXED]
-        return (*((sql, None) for sql in tables), *self._writes, *((sql, None) for sql in indexes))
-
     def _add(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         if rows:
-            self._writes.append((sql, rows))
+            self.append((sql, rows))

@@ -1,6 +1,7 @@
 """Reads a table into segments, one batch at a time."""
 
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -11,11 +12,12 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import progress
 from fastid.fields.cells import as_records
-from fastid.fields.records import ID
+from fastid.fields.records import ENTITY, ID
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.store.base import Keep, in_memory
 from fastid.store.naming import Naming
+from fastid.store.packing import verify
 from fastid.store.registry import Registry
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
@@ -51,6 +53,23 @@ class SegmentMaker:
         """As many as the rows need."""
         records, raw, origins = rows
         return [self.make(Rows(records.span(at), raw[at], origins.take(at))) for at in _segment_spans(raw)]
+
+    def merge(self, group: Sequence[Segment]) -> Segment:
+        return self.make(
+            Rows.concatenate([Rows.of(each, each.live_rows()) for each in group]), group[0].shard
+        )
+
+    def in_shards(self, segment: Segment) -> Iterator[Segment]:
+        """All the records of one entity go to one shard, whenever they are added."""
+        if self.n_shards == 1 or segment.shard is not None:
+            yield segment
+            return
+        verify(segment)
+        rows = Rows.of(segment, segment.live_rows())
+        keys = zip(rows.records.column(ENTITY), rows.records.column(ID), strict=True)
+        shards = np.fromiter((zlib.crc32(entity or key) for entity, key in keys), np.int64) % self.n_shards
+        for shard in np.unique(shards).tolist():
+            yield self.make(rows.take(np.flatnonzero(shards == shard)), shard)
 
     def finish(self, segment: Segment) -> Segment:
         return self.keep(self.learned.with_tables(segment, self.threads) if self.learned else segment)

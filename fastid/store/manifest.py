@@ -7,22 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastid.store.database import Transaction
-from fastid.store.faults import damaged
-from fastid.store.ledger import Head
+from fastid.store.database import InMemory, Transaction
+from fastid.store.faults import FORMAT, damaged
+from fastid.store.ledger import Head, Ledger, Verdicts
 from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
-from fastid.store.registry import Registry
+from fastid.store.registry import NO_FIELDS, Registry
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
 
 FILE_KIND = "segment"  # Parts of any other kind are blobs.
-
-
-class Codec(NamedTuple):
-    """Turns a model into bytes, and those of the named file back."""
-
-    pack: Callable[[Any], bytes]
-    unpack: Callable[[bytes, str], Any]
 
 
 class Entry(NamedTuple):
@@ -31,17 +24,32 @@ class Entry(NamedTuple):
     arrays: Part
     removed: Part | None
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Entry":
+        return cls(Part(*stored["arrays"]), stored["removed"] and Part(*stored["removed"]))
+
 
 class Committed(NamedTuple):
-    """A snapshot, with the parts that it was read from."""
+    """A snapshot, with the parts that it was read from.
+
+    One of an older format is converted in memory. So its `model` and its `ledger` are not on disk yet.
+    """
 
     snapshot: Snapshot
-    model: Part
+    model: Part | None
     segments: dict[Entry, Segment]
-    verdicts: Part | None
+    ledger: InMemory | None = None
 
 
-class Commit(NamedTuple):
+class Codec(NamedTuple):
+    """Turns a model into bytes, and those of the named file back. It converts an index of an older format."""
+
+    pack: Callable[[Any], bytes]
+    unpack: Callable[[bytes, str], Any]
+    convert: Callable[[Transaction], Committed]
+
+
+class Contents(NamedTuple):
     """What a commit writes: the manifest and the new blobs. `names` lists every part in use."""
 
     manifest: bytes
@@ -49,7 +57,7 @@ class Commit(NamedTuple):
     names: set[str]
 
 
-def commit_for(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Commit:
+def contents_of(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Contents:
     """Any segment that is not yet stored becomes a blob."""
     blobs: dict[str, bytes] = {}
 
@@ -65,76 +73,78 @@ def commit_for(snapshot: Snapshot, before: Committed | None, codec: Codec) -> Co
             new_blob(rows.astype("<u4").tobytes(), "removed") if len(rows) else None,
         )
 
-    stored = before.segments.items() if before else ()
+    stored, registry = before.segments.items() if before else (), snapshot.registry
     known = {segment: entry for entry, segment in stored if isinstance(segment.arrays, StoredArrays)}
-    entries = [known.get(segment) or new_entry(segment) for segment in snapshot.registry.segments]
-    if before and before.snapshot.learned is snapshot.learned:
-        model = before.model
-    else:
-        model = new_blob(codec.pack(snapshot.learned), "model")
-    if before and before.snapshot.verdicts is snapshot.verdicts:
-        verdicts = before.verdicts
-    else:
-        verdicts = new_blob(json.dumps(snapshot.verdicts).encode(), "marks") if snapshot.verdicts else None
+    records, roster = (
+        [known.get(segment) or new_entry(segment) for segment in segments]
+        for segments in (registry.segments, registry.roster.segments if registry.roster else ())
+    )
+    model = before.model if before and before.snapshot.learned is snapshot.learned else None
+    model = model or new_blob(codec.pack(snapshot.learned), "model")
     manifest = {
         "model": model,
-        "segments": [entry._asdict() for entry in entries],
+        "segments": [entry._asdict() for entry in records],
+        "roster": [entry._asdict() for entry in roster],
         "id": snapshot.id_column,
         "entity": snapshot.entity_column,
         "columns": snapshot.columns,
         "mapping": snapshot.mapping,
         "shards": snapshot.n_shards,
-        "marks": verdicts,
-        "ledger": snapshot.head and snapshot.head._asdict(),
+        "people": snapshot.head and snapshot.head._asdict(),
     }
-    names = {part.name for parts in ((model, verdicts), *entries) for part in parts if part}
-    return Commit(json.dumps(manifest).encode(), blobs, names)
+    names = {part.name for parts in ([model], *records, *roster) for part in parts if part}
+    return Contents(json.dumps(manifest).encode(), blobs, names)
 
 
 def load(transaction: Transaction, before: Committed | None, codec: Codec) -> Committed:
     """Reads only the parts that `before` lacks."""
     try:
-        return _load(transaction, before, codec)
+        manifest = json.loads(transaction.manifest())
+        if transaction.format() < FORMAT:
+            return codec.convert(transaction)
+        return _load(transaction, manifest, before, codec)
     except (ValueError, IndexError, KeyError, TypeError):
         raise damaged(os.path.dirname(transaction.path), "its parts do not fit together") from None
 
 
-def _load(transaction: Transaction, before: Committed | None, codec: Codec) -> Committed:
-    manifest, folder = json.loads(transaction.manifest()), os.path.dirname(transaction.path)
+def stored_arrays(transaction: Transaction, part: Part) -> StoredArrays:
+    if part.name.endswith(FILE_KIND):
+        return map_file(os.path.join(os.path.dirname(transaction.path), os.path.basename(part.name)), part)
+    return from_blob(transaction.blob(part), part, transaction.path)
+
+
+def removed_rows(transaction: Transaction, part: Part | None) -> np.ndarray:
+    return np.frombuffer(transaction.blob(part) if part else b"", "<u4").astype(np.int64)
+
+
+def _load(
+    transaction: Transaction, manifest: dict[str, Any], before: Committed | None, codec: Codec
+) -> Committed:
     known = before.segments if before else {}
     held = {entry.arrays: segment.arrays for entry, segment in known.items()}
 
     def new_segment(part: Part, removed: Part | None) -> Segment:
-        if part in held:
-            arrays = held[part]
-        elif part.name.endswith(FILE_KIND):
-            arrays = map_file(os.path.join(folder, os.path.basename(part.name)), part)
-        else:
-            arrays = from_blob(transaction.blob(part), part, transaction.path)
-        rows = np.frombuffer(transaction.blob(removed), "<u4").astype(np.int64) if removed else None
-        return Segment(arrays, rows)
+        return Segment(held.get(part) or stored_arrays(transaction, part), removed_rows(transaction, removed))
 
-    entries = [Entry(Part(*s["arrays"]), s["removed"] and Part(*s["removed"])) for s in manifest["segments"]]
-    segments = {entry: known.get(entry) or new_segment(*entry) for entry in entries}
+    records, roster = (
+        {entry: known.get(entry) or new_segment(*entry) for entry in map(Entry.from_json, manifest[key])}
+        for key in ("segments", "roster")
+    )
     model = Part(*manifest["model"])
     if before and before.model == model:
-        learned = before.snapshot.learned
+        learned, verdicts = before.snapshot.learned, before.snapshot.verdicts
     else:
-        learned = codec.unpack(transaction.blob(model), transaction.path)
-    marks = Part(*manifest["marks"]) if manifest.get("marks") else None
-    if before and before.verdicts == marks:
-        verdicts = before.snapshot.verdicts
-    else:
-        verdicts = json.loads(transaction.blob(marks)) if marks else {}
+        learned, verdicts = codec.unpack(transaction.blob(model), transaction.path), Verdicts()
+    people = Registry(NO_FIELDS, list(roster.values())) if roster else None
     snapshot = Snapshot(
         learned,
-        Registry(learned.fields, list(segments.values())),
+        Registry(learned.fields, list(records.values()), people),
         manifest["id"],
         manifest["entity"],
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
         manifest["shards"],
-        verdicts,
-        Head.from_json(manifest["ledger"]) if manifest.get("ledger") else None,
+        Ledger(transaction.select).verdicts(verdicts),
+        manifest["people"] and Head.from_json(manifest["people"]),
     )
-    return Committed(snapshot, model, segments, marks)
+    return Committed(snapshot, model, records | roster)

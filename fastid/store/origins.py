@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +15,6 @@ from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment
 from fastid.mapping.pairing import FAMILY_FIRST, IGNORE, align
 from fastid.store.faults import damaged_records
-from fastid.store.segment import Segment
 from fastid.tables.columns import find_column, name_role
 
 ColumnMap: TypeAlias = tuple[tuple[str, str], ...]  # (their column, our field)
@@ -47,11 +46,11 @@ class Origins(NamedTuple):
     numbers: np.ndarray
 
     @classmethod
-    def of(cls, segment: Segment, rows: np.ndarray) -> Origins:
-        text = segment.arrays["origins.json"].tobytes()
+    def of(cls, arrays: Mapping[str, np.ndarray], rows: np.ndarray) -> Origins:
+        text = arrays["origins.json"].tobytes()
         # A lookup gets here without verifying the whole segment.
-        stored = json.loads(text) if zlib.crc32(text) == segment.arrays["origins.checksum"][0] else []
-        used, numbers = np.unique(segment.arrays["origins.numbers"][rows], return_inverse=True)
+        stored = json.loads(text) if zlib.crc32(text) == arrays["origins.checksum"][0] else []
+        used, numbers = np.unique(arrays["origins.numbers"][rows], return_inverse=True)
         if len(used) and used[-1] >= len(stored):
             raise damaged_records()
         return cls([Origin(*_as_tuples(stored[number])) for number in used.tolist()], numbers)

@@ -55,6 +55,11 @@ class StoredArrays(dict[str, np.ndarray]):
             self[name] = np.frombuffer(content, dtype, math.prod(shape), at).reshape(shape)
             at += self[name].nbytes
 
+    def verify(self) -> None:
+        """Reads every byte."""
+        if zlib.crc32(self.content.data) != self.part.checksum:
+            raise damaged(self.path, "it fails its checksum")
+
 
 def pack(arrays: Mapping[str, np.ndarray]) -> list[bytes | memoryview]:
     """The pieces to write one after another. The arrays are not copied."""
@@ -88,7 +93,6 @@ def from_blob(blob: bytes, part: Part, path: str) -> StoredArrays:
 
 
 def verify(segment: Segment) -> None:
-    """Reads every stored byte. Call it before copying a segment, or damage would get a fresh checksum."""
-    arrays = segment.arrays
-    if isinstance(arrays, StoredArrays) and zlib.crc32(arrays.content.data) != arrays.part.checksum:
-        raise damaged(arrays.path, "it fails its checksum")
+    """Call it before copying a segment, or damage would get a fresh checksum."""
+    if isinstance(segment.arrays, StoredArrays):
+        segment.arrays.verify()

@@ -18,6 +18,8 @@ from fastid_ext.text.records import Records
 if TYPE_CHECKING:
     import pyarrow as pa
 
+NO_FIELDS = Schema([])  # those of a roster
+
 
 class Registry:
     """Never changes, so any number of threads may share it. A place is a (segment, row).

@@ -13,7 +13,7 @@ from fastid.fields.dates.parsing import infer_order
 from fastid.fields.field import Field
 from fastid.fields.records import ENTITY, ID, column_of
 from fastid.fields.schema import Schema
-from fastid.store.base import Keep
+from fastid.store.base import Keep, in_memory
 from fastid.store.loading import SegmentMaker
 from fastid.store.origins import Origin, Origins
 from fastid.store.packing import verify
@@ -21,7 +21,6 @@ from fastid.store.registry import back_in_order
 from fastid.store.rows import Rows
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot, StoredModel
-from fastid.store.stamp import STAMP
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import listed
 from fastid.threads import map_chunks
@@ -41,7 +40,9 @@ def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
     used = np.array(list(map(bool, alignment.used)))
     for segment in snapshot.registry.segments if alignment.absent else ():
         verify(segment)
-        for origin in Origins.of(segment, segment.live_rows()).distinct:  # Each table had its own mapping.
+        for origin in Origins.of(
+            segment.arrays, segment.live_rows()
+        ).distinct:  # Each table had its own mapping.
             used |= list(map(bool, origin.alignment(fields).used))
     if not used.any():
         raise InputError(
@@ -66,19 +67,20 @@ def reindexed(snapshot: Snapshot, maker: SegmentMaker) -> list[Segment]:
     return segments
 
 
-def rederived(segment: Segment, learned: StoredModel, keep: Keep) -> Segment:
-    """Every row keeps its number."""
-    derived = _derived(segment, np.arange(segment.n_rows), learned.fields)
-    return Segment(SegmentMaker.of(learned, keep).make(derived, segment.shard).arrays, segment.removed)
+def rederived(segment: Segment, learned: StoredModel) -> Segment:
+    """In memory. Every row keeps its number."""
+    rows = _derived(segment, np.arange(segment.n_rows), learned.fields)
+    return Segment(SegmentMaker.of(learned, in_memory).make(rows, segment.shard).arrays, segment.removed)
 
 
-def migrated(snapshot: Snapshot, keep: Keep) -> Snapshot:
-    """With a stamp on every segment."""
-    learned, old = snapshot.learned, snapshot.registry.segments
-    if all(STAMP in segment.arrays for segment in old):
-        return snapshot
-    progress("Upgrading the index")
-    return snapshot.with_segments([s if STAMP in s.arrays else rederived(s, learned, keep) for s in old])
+def derived(raw: pa.Table, origins: Origins, keys: Records, fields: Schema) -> Rows:
+    """The last two columns of `keys` hold the rows' ids and entities."""
+    parts = [Records.from_cells([], len(fields) + 2)]
+    for number, origin in enumerate(origins.distinct):
+        rows = np.flatnonzero(origins.numbers == number)
+        table = raw if len(rows) == len(raw) else raw.filter(as_arrow(origins.numbers == number))
+        parts.append(_cleaned(table, origin, fields, keys.take(rows)))
+    return Rows(Records.concatenate(parts).take(back_in_order(origins.numbers)), raw, origins)
 
 
 def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | None:
@@ -90,7 +92,7 @@ def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | 
             return old.order
     for segment in snapshot.registry.segments:
         live = segment.live_rows()
-        origins = Origins.of(segment, live)
+        origins = Origins.of(segment.arrays, live)
         for number, origin in enumerate(origins.distinct):
             if column in origin.columns:
                 cells = segment.raw(live[origins.numbers == number])[column]
@@ -100,13 +102,7 @@ def _registry_order(snapshot: Snapshot, column: str, field: DateField) -> str | 
 
 def _derived(segment: Segment, live: np.ndarray, fields: Schema) -> Rows:
     verify(segment)
-    raw, origins = segment.raw(live), Origins.of(segment, live)
-    parts = [Records.from_cells([], len(fields) + 2)]
-    for number, origin in enumerate(origins.distinct):
-        rows = np.flatnonzero(origins.numbers == number)
-        table = raw if len(rows) == len(raw) else raw.filter(as_arrow(origins.numbers == number))
-        parts.append(_cleaned(table, origin, fields, segment.take(live[rows])))
-    return Rows(Records.concatenate(parts).take(back_in_order(origins.numbers)), raw, origins)
+    return derived(segment.raw(live), Origins.of(segment.arrays, live), segment.take(live), fields)
 
 
 def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -> Records:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastid.fields.records import ID, column_of, with_keys
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.store.naming import Naming
@@ -35,13 +34,14 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, segment: Segment, rows: np.ndarray) -> "Rows":
-        return cls(segment.take(rows), segment.raw(rows), Origins.of(segment, rows))
+        return cls(segment.take(rows), segment.raw(rows), Origins.of(segment.arrays, rows))
 
     @classmethod
     def at(cls, registry: Registry, places: np.ndarray) -> "Rows":
+        """Each has its person as its entity."""
         numbers, rows = places.T
         parts = [cls.of(registry.segments[n], rows[numbers == n]) for n in np.unique(numbers).tolist() or [0]]
-        return cls.concatenate(parts).take(back_in_order(numbers))
+        return cls.concatenate(parts).take(back_in_order(numbers))._replace(records=registry.take(places))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -64,6 +64,3 @@ class Rows(NamedTuple):
                 found += column.chunks
         order = as_arrow(back_in_order(numbers))
         return [pa.chunked_array(found, pa.string()).take(order) for found in chunks]
-
-    def with_entities(self, entities: Records) -> "Rows":
-        return self._replace(records=with_keys(self.records, column_of(self.records, ID), entities))

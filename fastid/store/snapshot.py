@@ -1,14 +1,14 @@
 """An index at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment
-from fastid.store.ledger import Head, Write
+from fastid.store.ledger import Head, Verdicts, Write
 from fastid.store.origins import ColumnMap, Origin, Origins
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
@@ -27,8 +27,6 @@ class StoredModel(Protocol):
 
 
 Model = TypeVar("Model", bound=StoredModel)
-# A review file's marks: by a hash of the query's values and by a record's id, whether they are the same.
-Verdicts: TypeAlias = Mapping[str, Mapping[str, bool]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +40,8 @@ class Snapshot(Generic[Model]):
     columns: tuple[str, ...] = ()  # every stored one
     mapping: ColumnMap = ()  # that the registry's table was read with
     n_shards: int = 1
-    verdicts: Verdicts = field(default_factory=dict)
-    head: Head | None = None  # None until the index keeps a ledger
+    verdicts: Verdicts = field(default_factory=Verdicts)  # The store reads them from the ledger.
+    head: Head | None = None  # None until the index keeps people
     entries: tuple[Write, ...] = ()  # what the ledger gains when this snapshot is committed
 
     def alignment(self, fields: Schema) -> Alignment:
@@ -54,8 +52,14 @@ class Snapshot(Generic[Model]):
     def stored_cells(self, place: np.ndarray) -> list[str]:
         """The text, as given, of each field of the record at one (segment, row)."""
         segment, rows = self.registry.segments[place[0]], place[1:]
-        (origin,) = Origins.of(segment, rows).distinct
+        (origin,) = Origins.of(segment.arrays, rows).distinct
         return origin.alignment(self.learned.fields).record(segment.raw(rows).to_pylist()[0])
 
     def with_segments(self, segments: list[Segment]) -> Self:
-        return replace(self, registry=Registry(self.learned.fields, segments))
+        return replace(self, registry=Registry(self.learned.fields, segments, self.registry.roster))
+
+    def with_roster(self, roster: Registry | None) -> Self:
+        return replace(self, registry=Registry(self.registry.fields, self.registry.segments, roster))
+
+    def writing(self, entries: Iterable[Write]) -> Self:
+        return replace(self, entries=(*self.entries, *entries))

@@ -16,7 +16,7 @@ from fastid.store.segment import Segment
 if TYPE_CHECKING:
     import pyarrow as pa
 
-STAMP = "stamp"  # the array. A segment of format 1 has none.
+STAMP = "stamp"  # the array
 DERIVATION = 2  # Raise it with any change to the hashes, the signatures or the layout of the derived arrays.
 
 
@@ -30,8 +30,6 @@ def stamp_for(fields: Schema, raw: pa.Table) -> np.ndarray:
 
 
 def is_stale(segment: Segment, fields: Schema) -> bool:
-    if STAMP not in segment.arrays:
-        return True
     stamp = segment.arrays[STAMP].tobytes()
     return stamp != _stamp(fields, stamp.partition(b"\n")[2].decode(errors="replace"))
 

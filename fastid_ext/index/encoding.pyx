@@ -6,7 +6,7 @@ from libc.string cimport memchr, memcpy
 from fastid_ext.compare.comparison cimport BIT_WORDS, MAX_KEYS, Comparison, Filer, spread_bits, values_of
 from fastid_ext.index.dictionary cimport whole_key
 from fastid_ext.index.sketch cimport prefetch
-from fastid_ext.text.records cimport Records, Text, cell, same_text
+from fastid_ext.text.records cimport Records, Text, cell, hash_bytes, same_text
 from fastid_ext.text.values cimport MAX_LISTED_WORDS, MAX_VALUES, is_among, listed_words
 
 import numpy as np
@@ -162,3 +162,19 @@ def _group(const uint32_t[::1] groups, const uint32_t[::1] items, Py_ssize_t n_g
             out[cursor[groups[i] + 1]] = items[i]
             cursor[groups[i] + 1] += 1
     return starts[:n_groups + 1], grouped
+
+
+def row_hashes(Records records not None, Py_ssize_t start, Py_ssize_t stop):
+    """For each row, a hash of its cells in these columns. It is the same on every machine."""
+    if not 0 <= start <= stop <= records.cells.width:
+        raise IndexError("no such columns")
+    result = np.zeros(len(records), np.uint64)
+    cdef uint64_t[::1] hashes = result
+    cdef Py_ssize_t row, column
+    cdef Text text
+    with nogil:
+        for row in range(records.cells.n_rows):
+            for column in range(start, stop):
+                text = cell(&records.cells, row, column)
+                hashes[row] = hash_bytes(hashes[row] + 1, text.data, text.size)
+    return result

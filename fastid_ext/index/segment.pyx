@@ -131,6 +131,33 @@ cdef class SegmentView:
                     texts[i * width + j] = stored(&self.rows, rows[i], j)
         return records_of(texts, rows.shape[0], width)
 
+    def counting(self, const int64_t[::1] clusters, Py_ssize_t n_clusters):
+        """A view in which the rows of one cluster count once for each value that they hold."""
+        check_rows(clusters, n_clusters)
+        if clusters.shape[0] != self.rows.n_rows:
+            raise ValueError("each row needs a cluster")
+        cdef SegmentView view = SegmentView.__new__(SegmentView)
+        view.rows, view.kept_alive = self.rows, [self]
+        view.rows.removed_counts = <const uint32_t**>view.pin(
+            np.zeros(self.rows.width, np.uintp), np.uintp, -1)
+        cdef uint32_t[::1] last_seen = np.empty(n_clusters + 1, np.uint32)
+        cdef uint32_t* repeats
+        cdef uint32_t code
+        cdef Py_ssize_t i, field
+        cdef Span rows
+        for field in range(self.rows.width - 2):
+            repeats = <uint32_t*>view.pin(
+                np.zeros(self.rows.columns[field].n_values, np.uint32), np.uint32, -1)
+            view.rows.removed_counts[field], last_seen[:] = repeats, 0
+            with nogil:
+                for code in range(1, self.rows.columns[field].n_values):
+                    rows = rows_of(self.rows.columns + field, code)
+                    for i in range(rows.size if rows.size > 1 else 0):
+                        if rows.items[i] < self.rows.n_rows:
+                            repeats[code] += last_seen[clusters[rows.items[i]]] == code
+                            last_seen[clusters[rows.items[i]]] = code
+        return view
+
 
 cdef inline int64_t count_code(const Rows* segment, Py_ssize_t field, uint32_t code) noexcept nogil:
     cdef int64_t count = rows_of(segment.columns + field, code).size

@@ -16,7 +16,7 @@ from fastid.fields.kinds import KINDS
 from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.pairing import align
-from fastid.people.deciding import find_records
+from fastid.resolve.judging import find_records
 from fastid.service.elements import patient_at, record_of
 from fastid.tables import read_table
 from fastid.tables.patients import patient_values

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import fastid
-from tests.people.kit import queue
+from tests.resolve.kit import queue
 from tests.service.kit import serving
 
 BROWSER = os.environ.get("FASTID_BROWSER") or next(

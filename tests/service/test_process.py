@@ -12,7 +12,7 @@ import requests
 
 import fastid
 from tests.command import run
-from tests.people.kit import ANN
+from tests.resolve.kit import ANN
 from tests.service.kit import serving
 
 

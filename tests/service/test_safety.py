@@ -12,7 +12,7 @@ from fastid.errors import InputError
 from fastid.service.app import App
 from fastid.service.guard import Guard, read_tokens
 from fastid.service.web import MOST_BODY_BYTES, MOST_HEAD_BYTES, Access, RefusalError
-from tests.people.kit import ANN
+from tests.resolve.kit import ANN
 from tests.service.kit import serving
 
 JSON = {"Content-Type": "application/json"}

@@ -15,7 +15,7 @@ import pytest
 import fastid
 from fastid.index.loading import CODEC
 from fastid.sample import make_sample
-from fastid.store import disk, folder, merging
+from fastid.store import database, disk, folder, lock, merging, token
 
 needs_fork = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 forks_with_threads = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
@@ -72,14 +72,15 @@ def ids_in(index):
 
 def unused_files(path):
     used = {entry.arrays.name for entry in fastid.Index.open(path)._store._refresh().segments}
-    return {file.name for file in path.iterdir()} - used - {"beacon", "index.sqlite"}
+    return {file.name for file in path.iterdir()} - used - {token.NAME, database.NAME, *lock.FILES}
 
 
 def facts(index):
     """With the ledger, but for its times."""
+    ids = ids_in(index)
     with index._store.reading() as (snapshot, ledger):
-        moves = ledger.moves_of([f"r{number}" for number in range(200)] + ["copy"])
-        kept = snapshot.head, moves, ledger.decisions(), ledger.aliases(), ledger.doubts(0, -1)
+        moves = ledger.moves_of([*(f"r{number}" for number in range(200)), "copy", *ids])
+        kept = snapshot.head, moves, ledger.judgements(), ledger.aliases(), ledger.doubts()
     return contents(index), index.model.fields, kept
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import fastid
 from fastid import StoreError
-from fastid.store import faults, packing
+from fastid.store import faults, lock, packing
 from tests.store.kit import (
     build,
     contents,
@@ -196,8 +196,19 @@ def test_a_file_that_cannot_be_deleted_keeps_compaction_from_succeeding(path, mo
     assert not unused_files(path)
 
 
+def with_content(path):
+    return sorted(file for file in path.iterdir() if file.name not in lock.FILES)
+
+
+def test_a_lock_file_that_was_deleted_is_made_again(path):
+    for name in lock.FILES:
+        (path / name).unlink()
+    index = fastid.Index.open(path)
+    assert index.remove(ids_in(index)[0]) == 1
+
+
 def test_a_cut_or_missing_file_is_an_error_and_can_be_built_over(path):
-    for file, share in itertools.product(sorted(path.iterdir()), (None, 0, 0.5, 0.9)):
+    for file, share in itertools.product(with_content(path), (None, 0, 0.5, 0.9)):
         victim = copy_of(path) / file.name
         victim.unlink() if share is None else os.truncate(victim, int(share * victim.stat().st_size))
         with pytest.raises(StoreError, match="damaged"):
@@ -208,7 +219,7 @@ def test_a_cut_or_missing_file_is_an_error_and_can_be_built_over(path):
 
 def test_an_altered_byte_is_an_error_unless_nothing_uses_it(path):
     rng, old, copy = random.Random(0), facts(fastid.Index.open(path)), copy_of(path)
-    for file in sorted(copy.iterdir()):
+    for file in with_content(copy):
         sound = file.read_bytes()
         for at in {*rng.sample(range(min(len(sound), 110)), 25), *rng.sample(range(len(sound)), 30)}:
             file.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << rng.randrange(8)]) + sound[at + 1 :])

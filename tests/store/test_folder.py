@@ -123,7 +123,7 @@ def test_only_the_owner_can_read_the_files(tmp_path, monkeypatch):
     finally:
         os.umask(umask)
     assert (tmp_path / "index").stat().st_mode & 0o777 == 0o700
-    assert [file.stat().st_mode & 0o777 for file in (tmp_path / "index").iterdir()] == [0o600] * 3
+    assert [file.stat().st_mode & 0o777 for file in (tmp_path / "index").iterdir()] == [0o600] * 5
 
 
 @pytest.mark.parametrize("size", [3, 400])

@@ -4,6 +4,7 @@ import errno
 import multiprocessing
 import os
 import sqlite3
+import time
 
 import pytest
 
@@ -30,18 +31,17 @@ def test_batches_and_merges_are_cut_by_bytes(monkeypatch, shards):
 
 @needs_fork
 def test_a_writer_that_has_finished_cannot_push_in_before_one_that_waits(tmp_path, monkeypatch):
-    lock.create(path := str(tmp_path / lock.NAME))
-    waiting = multiprocessing.get_context("fork").Event()
+    waiting, real_sleep = multiprocessing.get_context("fork").Event(), time.sleep
 
     def wait_and_write():
-        monkeypatch.setattr(lock.time, "sleep", lambda _, sleep=lock.time.sleep: (waiting.set(), sleep(0.2)))
-        with lock.sole_writer(path):
+        monkeypatch.setattr(time, "sleep", lambda _: (waiting.set(), real_sleep(0.2)))
+        with lock.sole_writer(str(tmp_path), 0o600):
             (tmp_path / "written").touch()
 
-    with lock.sole_writer(path):
+    with lock.sole_writer(str(tmp_path), 0o600):
         child = in_child(wait_and_write)
         assert waiting.wait(20)
-    with lock.sole_writer(path):
+    with lock.sole_writer(str(tmp_path), 0o600):
         assert (tmp_path / "written").exists()
     child.join()
 

@@ -19,6 +19,7 @@ from tests.store.kit import (
     facts,
     failing_write,
     forks_with_threads,
+    ids_in,
     in_child,
     needs_fork,
     people,
@@ -29,7 +30,7 @@ from tests.store.kit import (
 
 pytestmark = forks_with_threads
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "index1_model1" / "tiny.fastid"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @contextmanager
@@ -64,12 +65,9 @@ def files_of(path):
     return {file.name: (file.read_bytes(), file.stat().st_mtime_ns) for file in path.iterdir()}
 
 
-def stamped(path):
-    """The database's format, and whether its segments have today's stamp."""
-    is_derived_again = opened(path)[1]
+def format_of(path):
     with closing(sqlite3.connect(path / "index.sqlite")) as connection:
-        (number,) = connection.execute("PRAGMA user_version").fetchone()
-    return number, {not is_derived_again}
+        return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
 @pytest.fixture
@@ -79,9 +77,9 @@ def records():
     return records
 
 
-@pytest.fixture
-def old(tmp_path):
-    return shutil.copytree(FORMAT_1, tmp_path / "index")
+@pytest.fixture(params=["index1_model1", "index2_model2"])
+def old(tmp_path, request):
+    return shutil.copytree(FIXTURES / request.param / "tiny.fastid", tmp_path / "index")
 
 
 @pytest.mark.parametrize("other_rules", [lambda: other_tables("é"), other_derivation])
@@ -117,25 +115,23 @@ def test_a_change_to_letters_that_no_record_holds_costs_nothing(records, tmp_pat
     assert not opened(tmp_path)[1]
 
 
-def test_format_1_is_derived_again_under_any_tables(old):
-    record = next(record for record in facts(fastid.Index.open(old))[0] if "é" in record["first_name"])
-    nearest = fastid.Index.open(old).neighbors(record, k=1)
-    with other_tables("é"):
-        index, derived = opened(old)
-        assert derived and index.neighbors(record, k=1) == nearest
-
-
-def test_reading_format_1_changes_no_file(old):
-    before, index = files_of(old), fastid.Index.open(old)
+def test_reading_an_old_format_changes_no_file(old):
+    before, (index, derived) = files_of(old), opened(old)
     index.check()
     index.match(index.export(), date_order="dmy")
-    assert files_of(old) == before and stamped(old) == (1, {False})
+    assert derived and files_of(old) == before and format_of(old) < faults.FORMAT
+    index.compact()
+    assert not opened(old)[1] and format_of(old) == faults.FORMAT
+
+
+def remove_one(index):
+    index.remove(ids_in(index)[0])
 
 
 def failed(copy, number, after):
     with failing_write(number, after=after, lasting=not after) as struck:
         try:
-            fastid.Index.open(copy).remove("r1")
+            remove_one(fastid.Index.open(copy))
         except StoreError:
             assert struck
     return bool(struck)
@@ -144,7 +140,7 @@ def failed(copy, number, after):
 def killed(copy, number, after):
     def write():
         with failing_write(number, after=after, kill=True):
-            fastid.Index.open(copy).remove("r1")
+            remove_one(fastid.Index.open(copy))
 
     (child := in_child(write)).join()
     assert child.exitcode in (0, -9)
@@ -152,12 +148,12 @@ def killed(copy, number, after):
 
 
 @pytest.mark.parametrize("stopped", [failed, pytest.param(killed, marks=needs_fork)])
-def test_a_migration_stopped_at_any_write_leaves_format_1_or_the_new_one(old, monkeypatch, stopped):
+def test_a_migration_stopped_at_any_write_leaves_the_old_format_or_the_new_one(old, monkeypatch, stopped):
     shrink_tiers(monkeypatch)
     unpack_once(monkeypatch)
     before = facts(fastid.Index.open(old))
-    fastid.Index.open(finished := copy_of(old)).remove("r1")
-    states = [((1, {False}), before), ((faults.FORMAT, {True}), facts(fastid.Index.open(finished)))]
+    remove_one(fastid.Index.open(finished := copy_of(old)))
+    states = [(format_of(old), before), (faults.FORMAT, facts(fastid.Index.open(finished)))]
     seen = set()
     for after in (False, True):
         for number in itertools.count():
@@ -165,8 +161,8 @@ def test_a_migration_stopped_at_any_write_leaves_format_1_or_the_new_one(old, mo
                 break
             with fastid.Index.open(copy) as index:
                 index.check()
-                seen.add(states.index((stamped(copy), facts(index))))
-                index.remove("r2")
-            assert stamped(copy) == states[1][0] and not unused_files(copy)
+                seen.add(states.index((format_of(copy), facts(index))))
+                remove_one(index)
+            assert format_of(copy) == states[1][0] and not unused_files(copy)
         assert number >= 5
     assert seen == {0, 1}

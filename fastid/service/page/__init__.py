@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from fastid.api.index import Index, snapshot_of, store_of
-from fastid.people.reviewing import waiting
+from fastid.index.queue import waiting
 from fastid.service.api import explanation
 from fastid.service.web import Access, Request, Route
 

@@ -1,0 +1,88 @@
+"""Resolves a table into the index at a path, and creates that index if there is none."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from fastid.api.model import learned_of
+from fastid.errors import InputError
+from fastid.events import listen, notice, progress, warn
+from fastid.index import doubts, resolving
+from fastid.index.building import apply_model
+from fastid.index.learning import model_from_the_table, read_and_learn
+from fastid.index.loading import CODEC
+from fastid.index.resolving import Terms
+from fastid.model.learned import Learned
+from fastid.resolve.constraints import Facts
+from fastid.resolve.groups import given_clusters
+from fastid.resolve.pool import Pool
+from fastid.resolve.scoring import LEAST_PEOPLE
+from fastid.store.base import Keep, MemoryStore
+from fastid.store.faults import IndexExistsError
+from fastid.store.folder import FolderStore
+from fastid.store.snapshot import Snapshot
+from fastid.tables.source import Input
+from fastid.training.inputs import TrainingInputs
+from fastid.training.recipe import Settings
+
+
+def resolve_at(
+    path: str,
+    rows: Input,
+    terms: Terms,
+    labels: list[Input],
+    model: str | None,
+    kinds: Mapping[str, str],
+    settings: Settings,
+) -> pa.Table:
+    """A new index gets `model`, or one learned from `labels`, or else from the rows alone."""
+    store, threads = FolderStore(path, CODEC), settings.threads
+    terms.check()
+    results: list[pa.Table] = []
+
+    def make(keep: Keep) -> Snapshot[Learned]:
+        progress("Reading")
+        if model is None:
+            learned = _learn(rows, terms.source, TrainingInputs(labels, None, rows.reading), kinds, settings)
+            rows.reading = rows.reading | {"mapping": None}  # The fields have these rows' own titles.
+        else:
+            learned = learned_of(model)
+        with listen(lambda event: None):  # The same is said of the rows themselves.
+            empty = apply_model(Input(rows.whole()[:0], rows.reading, rows.name), learned, threads, keep)
+        snapshot, result = resolving.resolved(MemoryStore(empty), empty, keep, table=rows, terms=terms)
+        results.append(result)
+        return snapshot
+
+    try:
+        store.create(make)
+    except IndexExistsError:
+        if model is not None:
+            notice(f"{path} has its model already. To put another in its place, run compact --model.")
+        elif labels or kinds:
+            warn(f"{path} has its model already, so nothing was learned. To learn again, run retrain.")
+        results.append(resolving.resolve(store, rows, terms))
+    doubts.warn_once_if_unfit(store.now())
+    return results[0]
+
+
+def _learn(
+    rows: Input,
+    source: str | None,
+    inputs: TrainingInputs,
+    kinds: Mapping[str, str] | None,
+    settings: Settings,
+) -> Learned:
+    if not len(rows.whole()):
+        raise InputError(f"There are no records in {rows.name} to make an index from. Pass some, or a model.")
+    table, supervision = read_and_learn({source: rows}, inputs, kinds, settings)
+    if len(supervision.together[0]) or len(supervision.apart[0]):
+        warn("Marked pairs are only learned from here. To make them binding, pass them to 'fastid review'.")
+    pool = Pool(table.fields, table.records, Facts.of(given_clusters(table.records)), settings.threads)
+    if supervision.learned is None and len(pool.searched) < LEAST_PEOPLE:
+        warn(
+            f"With fewer than {LEAST_PEOPLE} records to learn from, the model rests on guesses. Pass labels "
+            "(--train) or a model (--model), or run retrain once the index has grown."
+        )
+    learned = supervision.learned or model_from_the_table(pool, supervision.marks, settings)
+    doubts.warn_if_weak(learned, len(pool.searched))
+    return learned

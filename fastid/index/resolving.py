@@ -1,0 +1,233 @@
+"""Records come and go in an index that keeps people: `resolve`, and what `add` and `remove` then do."""
+
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.events import notice
+from fastid.fields.cells import as_records
+from fastid.fields.records import ID, column_of
+from fastid.index.rules import RuleOptions
+from fastid.index.sources import check_name, named_ids
+from fastid.mapping.references import pair_with_registry
+from fastid.model.learned import Learned
+from fastid.resolve.constraints import Bounds
+from fastid.resolve.groups import first_equal, given_clusters
+from fastid.resolve.ids import find_records, people_of, texts
+from fastid.resolve.resolver import check_threshold
+from fastid.resolve.rules import wordings
+from fastid.resolve.scope import bounds_at
+from fastid.resolve.updating import Change, head_of, update
+from fastid.store import changes, ledger
+from fastid.store.base import Keep, Store, commit
+from fastid.store.ledger import Head, Move, Rules
+from fastid.store.naming import like_the_registry, reader_for, with_columns
+from fastid.store.rows import Rows
+from fastid.store.segment import SEGMENT_ROWS
+from fastid.store.snapshot import Snapshot
+from fastid.tables import check_unique
+from fastid.tables.arrays import as_arrow, text_column
+from fastid.tables.source import Input
+from fastid_ext.text.records import Records
+
+_COLUMNS = {"id": "record", "person_id": "person", "status": "action"}  # and what they show of a move
+_FEW_ROWS = 10  # So few may hold nothing that identifies, as an unconscious patient's record does.
+
+
+class Terms(NamedTuple):
+    """What a caller asks of `resolve`. The index keeps the rules and the threshold."""
+
+    source: str | None = None
+    rules: RuleOptions = RuleOptions()
+    threshold: float | None = None
+    threads: int | None = None
+
+    def check(self) -> None:
+        check_threshold(self.threshold)
+        if self.source is not None:
+            check_name(self.source)
+
+    def applied_to(self, snapshot: Snapshot[Learned], head: Head) -> Head:
+        rules = self.rules.added_to(head.rules, snapshot.learned.fields, snapshot.columns)
+        return head._replace(rules=rules, threshold=float(self.threshold or head.threshold))
+
+
+def resolve(store: Store, table: Input, terms: Terms, *, in_a_request: bool = False) -> pa.Table:
+    """`in_a_request`, the columns are paired as for a lone record, and everyone is never judged again."""
+    terms.check()
+    whole = table.whole()  # Other writers do not wait for a slow file or pipe.
+    _pair_columns(store.now(), table, whole.slice(0, 1) if in_a_request else whole)
+    return commit(store, partial(resolved, store, table=table, terms=terms, may_wait=not in_a_request))
+
+
+def resolved(
+    store: Store, before: Snapshot[Learned], keep: Keep, *, table: Input, terms: Terms, may_wait: bool = True
+) -> tuple[Snapshot[Learned], pa.Table]:
+    """A record that was judged before and has not changed is only reported."""
+    snapshot, rows = _read(before, table, terms.source, terms.threads, may_number=True)
+    old = head_of(snapshot, rows.records if rows else None)
+    head, ids = terms.applied_to(snapshot, old), texts(rows.records, ID) if rows else []
+    moves = _unchanged(store, snapshot, rows) if rows and snapshot.head else {}
+    same, fresh = list(moves), np.delete(np.arange(len(ids)), list(moves))
+    if len(fresh) or head != old:
+        arrivals = rows.take(fresh) if rows and len(fresh) else None
+        n_replaced = len(snapshot.registry.find(ID, column_of(arrivals.records, ID))[0]) if arrivals else 0
+        if n_replaced:
+            notice(
+                f"Replacing the stored records that have the ids of {n_replaced:,} in {table.name}. If two "
+                "systems number their records alike, give each its own source= (--source)."
+            )
+        # The people whom no arrival has touched were judged when values had other counts.
+        has_doubled = snapshot.registry.n_records + len(fresh) - n_replaced >= 2 * head.n_judged
+        touched = breaking(snapshot, head.rules) if head.rules != old.rules else []
+        change = Change(arrivals, touched=touched, everyone=may_wait and has_doubled)
+        before, new, _ = update(store, snapshot, head, change, keep, terms.threads)
+        moves |= dict(zip(fresh.tolist(), new, strict=False))
+        _announce(before, old, head, everyone=change.everyone)
+    if same:
+        places = find_records(before, [ids[row] for row in same])
+        for row, person in zip(same, people_of(before.registry.take(places)), strict=True):
+            if person != moves[row].person:
+                moves[row] = moves[row]._replace(person=person, action=ledger.JOINED)
+    return before, _as_table([moves[row] for row in range(len(ids))])
+
+
+def judge_everyone(store: Store, terms: Terms) -> pa.Table:
+    """The records whose person changed."""
+    terms.check()
+    return commit(store, partial(everyone_judged, store, terms=terms))
+
+
+def everyone_judged(
+    store: Store, snapshot: Snapshot[Learned], keep: Keep, terms: Terms
+) -> tuple[Snapshot[Learned], pa.Table]:
+    head = terms.applied_to(snapshot, old := head_of(snapshot))
+    after, moves, n_changed = update(store, snapshot, head, Change(everyone=True), keep, terms.threads)
+    _announce(after, old, head, everyone=True)
+    assert after.head is not None
+    notice(f"Judged everyone again: {n_changed:,} of {after.head.n_people:,} people changed.")
+    return after, _as_table(moves)
+
+
+def add(store: Store, table: Input, *, replacing: bool, threads: int | None) -> int:
+    """A new record is not searched for: it is a new person, or of the entity that it names."""
+    _pair_columns(store.now(), table, table.head(SEGMENT_ROWS))
+
+    def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
+        if (head := snapshot.head) is None:
+            return changes.added(snapshot, keep, table, replacing=replacing, threads=threads)
+        snapshot, rows = _read(snapshot, table, None, threads, may_number=False)
+        if rows is None:
+            return snapshot, 0
+        stored, _ = snapshot.registry.find(ID, column_of(rows.records, ID))
+        if len(stored) and not replacing:
+            raise changes.already_there(int(stored.min()), table.name)
+        return update(store, snapshot, head, Change(rows, seek=False), keep, threads).snapshot, len(
+            rows.records
+        )
+
+    return commit(store, edit)
+
+
+def remove(store: Store, ids: Any, *, person: bool) -> int:
+    """Returns how many records went."""
+    keys = changes.keys_of(ids)
+
+    def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
+        if not len(places := changes.places_to_remove(snapshot, keys, person=person)):
+            return snapshot, 0
+        if snapshot.head is None:
+            return changes.removed(snapshot, keep, places), len(places)
+        return update(store, snapshot, snapshot.head, Change(leaving=places), keep).snapshot, len(places)
+
+    return commit(store, edit)
+
+
+def _as_table(moves: list[Move]) -> pa.Table:
+    cells = [text_column([getattr(move, name) for move in moves]) for name in _COLUMNS.values()]
+    chances = as_arrow(np.array([move.probability for move in moves], float))
+    return pa.Table.from_arrays([*cells, chances], [*_COLUMNS, "probability"])
+
+
+def _pair_columns(snapshot: Snapshot[Learned], table: Input, first_rows: pa.Table) -> None:
+    table.reading = like_the_registry(snapshot, first_rows.column_names, table.reading)
+    with suppress(InputError) if len(first_rows) < _FEW_ROWS else nullcontext():
+        pair_with_registry(table, first_rows, snapshot.registry)
+
+
+def _read(
+    snapshot: Snapshot[Learned], table: Input, source: str | None, threads: int | None, *, may_number: bool
+) -> tuple[Snapshot[Learned], Rows | None]:
+    """The snapshot with the table's columns. Rows' numbers serve as ids only where they replace no record."""
+    raw = table.whole()
+    if not len(raw):
+        return snapshot, None
+    may_number = may_number and (source is not None or not snapshot.registry.n_records)
+    reader, naming = reader_for(snapshot, raw.column_names, table, may_number=may_number)
+    ids = named_ids(reader.ids(raw), source)
+    check_unique(ids, name=table.name)
+    if reader.id_column is not None:
+        raw = raw.set_column(raw.column_names.index(reader.id_column), reader.id_column, ids)
+    elif len(snapshot.registry.find(ID, as_records(ids))[0]):
+        raise InputError(
+            f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
+            "column of ids with id= (--id), or give the table a source of its own."
+        )
+    rows = Rows.read(reader, naming, raw, ids, threads)
+    reader.finish()
+    if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
+        snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
+    return with_columns(snapshot, naming), rows
+
+
+def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, Move]:
+    """By row, the last arrival of the records that are stored just so."""
+    which, places = snapshot.registry.find(ID, column_of(rows.records, ID))
+    if not len(which):
+        return {}
+    both = Rows.concatenate([rows.take(which), Rows.at(snapshot.registry, places)])
+    cells = [
+        *map(as_records, both.raw.columns),
+        *(column_of(both.records, at) for at in range(both.records.width + ID)),
+    ]
+    equal = first_equal(Records.from_columns(cells))[len(which) :] == np.arange(len(which))
+    row_of = dict(zip(texts(rows.records.take(which[equal]), ID), which[equal].tolist(), strict=True))
+    found = {}
+    with store.reading() as (_, book):
+        moves = book.moves_of(list(row_of))
+    for move in moves:
+        if move.action in ledger.JUDGED:
+            found[row_of[move.record]] = move
+        elif move.action == ledger.ADDED:
+            found.pop(row_of[move.record], None)
+    return found
+
+
+def breaking(snapshot: Snapshot[Learned], rules: Rules) -> list[str]:
+    """The ids of the stored records that break a rule beside another of their person."""
+    records, bounds = _stored_bounds(snapshot, rules)
+    return texts(records.take(np.flatnonzero(bounds.broken(given_clusters(records)).any(axis=1))), ID)
+
+
+def _announce(snapshot: Snapshot[Learned], old: Head, head: Head, *, everyone: bool) -> None:
+    """Both last. So a rule that is misspelt, or names a column without dates, must not pass unseen."""
+    if head.threshold != old.threshold:
+        rest = "" if everyone else " To judge its other people by it, run 'fastid resolve' with no table."
+        notice(f"The index keeps the threshold {head.threshold:g}.{rest}")
+    if head.rules == old.rules:
+        return
+    floors, ceilings = (np.isfinite(side).any(axis=0) for side in _stored_bounds(snapshot, head.rules)[1])
+    for wording, applies in zip(wordings(head.rules), floors & ceilings, strict=True):
+        notice(
+            f"The index keeps the rule that {wording}." + " It applies to no record so far." * (not applies)
+        )
+
+
+def _stored_bounds(snapshot: Snapshot[Learned], rules: Rules) -> tuple[Records, Bounds]:
+    records = snapshot.registry.take(places := snapshot.registry.places())
+    return records, bounds_at(snapshot.registry, places, records, rules)

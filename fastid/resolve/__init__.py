@@ -1,0 +1,1 @@
+"""Groups records into people, and keeps their ids and history in an index."""

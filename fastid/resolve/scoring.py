@@ -1,0 +1,103 @@
+"""Scores pairs of a pool's rows with a model, which expects one record a person."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.model.evidence import COMMON, Evidence
+from fastid.model.explain import Reason, reasons
+from fastid.model.learned import Learned
+from fastid.model.rivals import Policy
+from fastid.model.searcher import Searcher
+from fastid.resolve.groups import pair_keys
+from fastid.resolve.pool import Pool
+from fastid.search.exact import Retriever
+from fastid.threads import map_chunks, spans
+from fastid_ext.compare import Outcome
+from fastid_ext.text.records import Records
+
+PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
+
+LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
+
+_PAIRS_AT_ONCE = 4096
+
+
+class Outside(NamedTuple):
+    """The people who are not in a pool: how many, and how many hold each value of each of its rows."""
+
+    n_people: int = 0
+    counts: np.ndarray | int = 0
+
+
+class Scoring(NamedTuple):
+    """Of pairs of rows: their log-odds, and what each field says."""
+
+    log_odds: PairScores
+    reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
+
+
+def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray) -> Scoring:
+    """Values are counted by cluster. By record, a person with many would make their own look common."""
+    n_clusters = int(np.count_nonzero(clusters == pool.rows)) - len(pool.copies[0])
+    n_people = max(n_clusters + outside.n_people, LEAST_PEOPLE)
+    searcher = Searcher.of(learned, Retriever(learned.metric, pool.registry), Policy())
+    searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
+    counts, crowding = pool.count(clusters) + outside.counts, np.log(learned.calibration.crowding(n_people))
+    filled = pool.records.sizes()[:, :-2] > 0
+    sparse = learned.sparse.is_sparse(filled) if learned.sparse else np.zeros(len(filled), bool)
+
+    def evidence(left: np.ndarray, right: np.ndarray) -> Evidence:
+        # As in training, the poorer record asks for the fuller one.
+        return evidence_within(
+            searcher, pool.records, counts, np.maximum(left, right), np.minimum(left, right)
+        )
+
+    return Scoring(
+        CachedScores(
+            lambda left, right: (
+                searcher.log_odds(evidence(left, right), sparse[left] | sparse[right]) - crowding
+            ),
+            pool.threads,
+        ),
+        lambda left, right: reasons(learned, evidence(left, right)),
+    )
+
+
+def evidence_within(
+    searcher: Searcher, records: Records, counts: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> Evidence:
+    """Unlike a query, the left record is among those that `counts` counted."""
+    ours, theirs = counts[left] - 1, counts[right]
+    evidence = searcher.describe(records, left, records.take(right), counts=(ours, theirs))
+    same = evidence.outcomes == Outcome.SAME
+    others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * searcher.count_scale
+    evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
+    return evidence
+
+
+class CachedScores:
+    """The log-odds of pairs of rows, each worked out once."""
+
+    def __init__(self, log_odds: PairScores, threads: int | None) -> None:
+        self._log_odds, self._threads = log_odds, threads
+        self._keys, self._scores = np.array([np.iinfo(np.int64).max]), np.zeros(1)
+
+    def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        keys = pair_keys(left, right)
+        places = np.searchsorted(self._keys, keys) if len(keys) < _PAIRS_AT_ONCE else None
+        if places is not None and (self._keys[places] == keys).all():
+            return self._scores[places]
+        keys, back = np.unique(keys, return_inverse=True)
+        places = np.searchsorted(self._keys, keys)
+        scores, new = self._scores[places], np.flatnonzero(self._keys[places] != keys)
+        if len(new):
+            chunks = (keys[new[span]] for span in spans(len(new), _PAIRS_AT_ONCE))
+            scores[new] = np.concatenate(list(map_chunks(self._score, chunks, self._threads)))
+            self._keys = np.insert(self._keys, places[new], keys[new])
+            self._scores = np.insert(self._scores, places[new], scores[new])
+        return scores[back]
+
+    def _score(self, keys: np.ndarray) -> np.ndarray:
+        return self._log_odds(keys >> 32, keys & (2**32 - 1))
