@@ -67,7 +67,7 @@ def test_features_and_forest(benchmark, index, queries):
     benchmark.group = "decision of 1,000 queries"
     searcher = searcher_for(index._now())
     found = searcher.retriever.search(queries, searcher.limits)
-    ours, theirs = (searcher.retriever.count(side, words=True) for side in (queries, found.records))
+    ours, theirs = (searcher.retriever.registry.count(side, words=True) for side in (queries, found.records))
     counts = ours[found.query_rows], theirs
 
     def decide():

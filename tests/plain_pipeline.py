@@ -23,22 +23,19 @@ def summed(weights, pair):
     ]
 
 
-def full_log_odds(scorer, pair):
+def blended(scorer, pair):
     constant, by_distance, by_total, by_rank = scorer.blend
-    if scorer.forest is None:
-        return constant + by_distance * pair.distances
     by_field, total = summed(scorer.weights, pair)
-    features = [total, pair.distances, pair.swapped, *by_field, *pair.measures.ravel(), *pair.extras]
+    if scorer.forest is None:
+        return total if pair.sparse else constant + by_distance * pair.distances
+    of_pair = total, pair.distances, pair.swapped, pair.sparse
+    features = [*of_pair, *by_field, *pair.measures.ravel(), *pair.extras]
     return (
         total if total <= -9 else constant + by_total * total + by_rank * scorer.forest.score([features])[0]
     )
 
 
-def sparse_log_odds(sparse, pair):
-    return -np.log(sum(np.exp(-summed(kind, pair)[1]) for kind in sparse.kinds))
-
-
-def held_down(log_odds, fields, pair):
+def constrained(log_odds, fields, pair):
     agreeing = {
         field.role for field, outcome in zip(fields, pair.outcomes, strict=True) if outcome == Outcome.SAME
     }
@@ -50,7 +47,7 @@ def sparse_radius(searcher, filled, counts):
     metric, size = searcher.retriever.metric, searcher.retriever.registry.n_records + 1
     ends = (np.where(filled, level, metric.tables[:, -1]) for level in (0, metric.tables.max(axis=1)))
     least, most = (np.sqrt(parts @ metric.matrix @ parts) for parts in ends)
-    share = searcher.sparse.reach[min(int(10 * least / most), 9)]
+    share = searcher.reach.shares[min(int(10 * least / most), 9)]
     look_alikes = size * np.prod(np.maximum(counts[filled], 1) / size)
     widened = share > 0 and filled.any() and look_alikes <= 300
     return max(widened * (least + share * (most - least)), searcher.limits.radius)
@@ -103,19 +100,17 @@ def status(odds, threshold, lead):
 
 def answer(searcher, query, stored):
     """The ids of the candidates, their odds, and the status. `stored` holds every record."""
-    metric, sparse, bands = searcher.retriever.metric, searcher.sparse, searcher.bands
+    metric, reach, scorer = searcher.retriever.metric, searcher.reach, searcher.scorer
     filled = query.sizes()[0, :-2] > 0
-    counts = searcher.retriever.count(query)[0]
+    counts = searcher.retriever.registry.count(query)[0]
     zero = np.zeros(1, np.int64)
-    is_sparse = sparse.surprises[~filled].sum() > sparse.usual
-    strength = sparse_log_odds(sparse, searcher.describe(query, zero, query, np.zeros(1)).take(0))
-    rank = bands.risks @ [1, min(strength, 15) - 15, *~filled] if strength > 5 else 1006 - strength
-    threshold, lead, prior = searcher.policy.at((bands.edges < rank).sum())
+    is_sparse = reach.surprises[~filled].sum() > reach.usual
+    _, strength = summed(scorer.weights, searcher.describe(query, zero, query, np.zeros(1)).take(0))
+    threshold, lead, prior = searcher.policy.at((searcher.edges > strength).sum())
     found, odds = candidates(searcher, query, filled, counts, is_sparse, stored), []
     for distance, record in found:
         pair = searcher.describe(
             query, zero, pooled(metric, query, record, stored), np.array([distance])
         ).take(0)
-        log_odds = sparse_log_odds(sparse, pair) if is_sparse else full_log_odds(searcher.scorer, pair)
-        odds.append(prior * np.exp(held_down(log_odds, metric.fields, pair)))
+        odds.append(prior * np.exp(constrained(blended(scorer, pair), metric.fields, pair)))
     return [record[-2] for _, record in found], odds, status(odds, threshold, lead)

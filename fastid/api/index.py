@@ -19,7 +19,7 @@ from fastid.index.loading import CODEC
 from fastid.index.lookup import Neighbor
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model.calibration import ErrorRates
-from fastid.model.decision import Decision
+from fastid.model.decision import Target
 from fastid.model.learned import Learned
 from fastid.model.scorer import DEFAULT_TREES
 from fastid.store.base import ClosedStore, Keep, MemoryStore, Store, in_memory
@@ -251,9 +251,9 @@ class Index(PeopleMethods):
         """The errors to expect of `queries`, or else of queries like those that the model learned from."""
         from fastid.api.matching import expected_rates
 
-        decision = Decision(threshold, max_far, min_precision, stranger_share)
+        target = Target(threshold, max_far, min_precision, stranger_share)
         asked = None if queries is None else Input.of(queries, reading, "the queries")
-        return expected_rates(self._now(), decision, asked, budget, engine, threads)
+        return expected_rates(self._now(), target, asked, budget, engine, threads)
 
     def identify(
         self,
@@ -373,8 +373,8 @@ class Index(PeopleMethods):
 
         if scheduler is not None and approximate is not False:
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
-        snapshot, decision = self._now(), Decision(threshold, max_far, min_precision, stranger_share)
-        judge = judge_for(snapshot, decision, budget=budget, engine=engine)
+        snapshot, target = self._now(), Target(threshold, max_far, min_precision, stranger_share)
+        judge = judge_for(snapshot, target, budget=budget, engine=engine)
         searcher = searcher_for(
             snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads
         )

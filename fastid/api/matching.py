@@ -14,7 +14,7 @@ from fastid.events import Event
 from fastid.index.searching import judge_for, searcher_for
 from fastid.index.watching import Watch
 from fastid.model.calibration import ErrorRates
-from fastid.model.decision import Decision, Judge
+from fastid.model.decision import Judge, Target
 from fastid.model.learned import Learned
 from fastid.store.snapshot import Snapshot
 from fastid.tables.source import Input
@@ -103,13 +103,13 @@ class Batches(Iterator["pa.Table"]):
 
 def expected_rates(
     snapshot: Snapshot[Learned],
-    decision: Decision,
+    target: Target,
     queries: Input | None,
     budget: float | None,
     engine: str,
     threads: int | None,
 ) -> ErrorRates:
-    judge = judge_for(snapshot, decision, budget=budget, engine=engine)
+    judge = judge_for(snapshot, target, budget=budget, engine=engine)
     watch = Watch(snapshot, judge)
     if queries is not None:
         from fastid.index.batch import read_queries

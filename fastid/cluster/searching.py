@@ -110,8 +110,6 @@ def _connect(address: str) -> Client:
 
 
 class _DistributedRetriever(Retriever):
-    is_plain = False
-
     def __init__(self, client: Client, local: Retriever) -> None:
         super().__init__(local.metric, local.registry, local.engine)
         self._client, self._workers = client, sorted(client.nthreads())
@@ -123,12 +121,11 @@ class _DistributedRetriever(Retriever):
 
     def search(self, queries: Records, limits: Limits, *, hide_self: bool = False) -> Candidates:
         """A shard's nearest is no nearer than the registry's, so its margin has cut off no candidate."""
-        parts = self._on_every_shard(_search, queries, limits, self.engine, hide_self)
+        arguments = queries, limits, self.engine, hide_self
+        futures = [self._submit(_search, shard, *arguments, home=at) for at, shard in enumerate(self._shards)]
+        parts = list(map(_result_of, futures))
         every, rows = Candidates.concatenate(parts), np.concatenate([part.query_rows for part in parts])
         return Candidates.among(len(queries), rows, every.distances, every.places, every.records, limits)
-
-    def count(self, records: Records, words: bool = False) -> np.ndarray:
-        return np.sum(self._on_every_shard(_count, records, words), axis=0)
 
     def in_chunks(
         self, work: Callable[[slice], Result], n_queries: int, threads: int | None
@@ -136,10 +133,6 @@ class _DistributedRetriever(Retriever):
         """The threads here mostly wait, so there are enough of them to keep every worker busy."""
         chunks = spans(n_queries, TASK_QUERIES) or [slice(0, 0)]
         return map_chunks(work, chunks, 2 + 2 * sum(self._client.nthreads().values()) // self._n_shards)
-
-    def _on_every_shard(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
-        futures = [self._submit(task, shard, *arguments, home=at) for at, shard in enumerate(self._shards)]
-        return [_result_of(future) for future in futures]
 
     def _submit(self, task: Callable[..., Any], *arguments: Any, home: int | None = None) -> Future:
         """A shard is searched by the same workers while they live, so that it stays in their memory."""
@@ -183,7 +176,3 @@ def _held(value: Any) -> Any:
 def _search(shard: _Shard, queries: Records, limits: Limits, engine: str, hide_self: bool) -> Candidates:
     found = retriever_for(shard.metric, shard.registry, engine).search(queries, limits, hide_self=hide_self)
     return replace(found, places=np.column_stack([shard.numbers[found.places[:, 0]], found.places[:, 1]]))
-
-
-def _count(shard: _Shard, records: Records, words: bool) -> np.ndarray:
-    return shard.registry.count(records, words)

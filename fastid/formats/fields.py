@@ -51,7 +51,7 @@ def with_later_outcomes(
     if not _is_of_first_release(header):
         return arrays
     levels, slopes = (
-        np.zeros((len(fields), len(Outcome), *arrays[name].shape[2:]))
+        np.zeros((len(fields), Outcome.OTHER_BIRTH_ORDER + 1, *arrays[name].shape[2:]))
         for name in ("weights.levels", "weights.slopes")
     )
     n_known = arrays["weights.levels"].shape[1]

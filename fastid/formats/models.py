@@ -1,25 +1,66 @@
-"""Converts a model of format 1 or 2 as it loads."""
+"""Converts a model of format 1 or 2 as it loads.
 
+The forest of format 2 never saw a sparse query, and a model holds no records to grow another from. So such a
+model keeps the mixture that scored those queries, and with it the bands that its caps rest on.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastid.estimators.forest import Forest
+from fastid.fields.saving import saved_fields
 from fastid.formats.fields import old_fields, with_later_outcomes
-from fastid.model.bands import Bands, n_traits
-from fastid.model.calibration import Calibration, HeldOut
-from fastid.model.evidence import N_OUTCOMES
+from fastid.model.bands import n_traits
 from fastid.model.learned import Learned
-from fastid.model.profile import Profile
+from fastid.model.modelfile import weights_from
+from fastid.model.reach import Reach
 from fastid.model.scorer import Scorer
-from fastid.model.sparse import SparseScorer
-from fastid.model.weights import N_STATES, SLOPED, Weights, n_couples
-from fastid.search.metric import Limits, Metric
-from fastid_ext.score.scoring import n_forest_features
-from fastid_ext.score.sparseness import N_STEPS
+from fastid.model.weights import Weights
+from fastid_ext.formats.mixture import TOP_RANK, Mixture
+
+_OUTCOMES = """
+MISSING SAME SLIP NEIGHBOURS_SWAPPED TWO_SLIPS NICKNAME SIBLING_NICKNAMES INITIAL OTHER_INITIAL SHORTENED
+WORDS_WITHIN WORDS_ALIKE SHARED_WORD SIMILAR FAINT ELSEWHERE SAME_START DAY_MONTH_SWAPPED PARTS_AGREE
+START_OF_YEAR YEAR_SLIP SAME_MONTH SAME_YEAR SAME_BIRTHDAY CLOSE NEAR DIFFERENT SOUNDS_SAME SOUNDS_ALIKE
+MOVED OTHER_GENERATION OTHER_BIRTH_ORDER
+""".split()
+_EXTRAS = """
+credit rare_credit log_odds weakest second_weakest fewest_left most_left least_rarity_left most_rarity_left
+stem initials joined joined_a_letter best_log_odds first_credit last_credit fewest_words most_words in_order
+lone_suffix same_suffix across_scripts script
+""".split()
+_MEASURES = "likeness", "overlap", "gap", "common", "rare"
 
 
-def old_model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
+@dataclass(frozen=True, eq=False)
+class MixedScorer(Scorer):
+    kinds: tuple[Weights, ...]
+    risks: np.ndarray
+
+    @cached_property
+    def kernel(self) -> Mixture:
+        trees, kinds = self.forest and self.forest.kernel, [kind.kernel for kind in self.kinds]
+        return Mixture(self.weights.kernel, trees, self.blend, self.confirming, kinds, self.risks)
+
+    def saved(self) -> dict[str, Any]:
+        return super().saved() | {"mixture": {"kinds": self.kinds, "risks": self.risks}}
+
+
+def with_mixture(learned: Learned, saved: dict[str, Any]) -> Learned:
+    """The model with the mixture that `saved` holds, if it came from format 2."""
+    if not (mixture := saved["scorer"].get("mixture")):
+        return learned
+    kinds, plain = tuple(weights_from(kind, saved["features"]) for kind in mixture["kinds"]), learned.scorer
+    scorer = MixedScorer(plain.weights, plain.forest, plain.blend, plain.confirming, kinds, mixture["risks"])
+    _ = scorer.kernel  # It checks the parts.
+    return replace(learned, scorer=scorer)
+
+
+def converted(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """What a file of format 3 would hold."""
+
     def got(prefix: str) -> dict[str, Any]:
         return {
             name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")
@@ -28,67 +69,58 @@ def old_model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Learned:
     each = [settings | got(f"field{at}") for at, settings in enumerate(header["fields"])]
     fields = old_fields(header | {"fields": each})
     arrays = with_later_outcomes(header, arrays, fields)
-    kinds = [f"kind{at}" for at in range(header["sparse"]["n_kinds"] if header.get("sparse") else 0)]
-    # No field of this model has an outcome added since.
-    for name in (f"{weights}.{part}" for weights in ("weights", *kinds) for part in ("levels", "slopes")):
-        widths = [(0, 0), (0, N_OUTCOMES - arrays[name].shape[1]), (0, 0)]
-        arrays[name] = np.pad(arrays[name], widths[: arrays[name].ndim])
-    n_fields, trees = len(fields), got("forest")
-    n_extras = len(arrays.get("weights.extras", ()))
-    forest = Forest.from_arrays(trees, n_forest_features(n_fields, n_extras)) if trees else None
-    summary, bands, sparse = dict(header["rehearsal"]), None, None
-    if "n_queries" in summary:  # Format 1 asked each query both ways, and has one band.
-        summary["n_members"] = summary["n_strangers"] = summary.pop("n_queries")
-        arrays["rehearsal.bands"] = np.zeros_like(arrays["rehearsal.truths"])
-    if kinds:
-        bands = Bands(masked=HeldOut(**got("masked")), **got("bands"))
-        weights = tuple(Weights(**got(kind)) for kind in kinds)
-        sparse = SparseScorer(weights, usual=header["sparse"]["usual"], **got("sparse"))
-    learned = Learned(
-        Metric(fields, **got("metric")),
-        Limits(**header["limits"]),
-        arrays["scorer.nicknames"],
-        Scorer(Weights(**got("weights")), forest, arrays["scorer.blend"]),
-        Calibration(HeldOut(**got("rehearsal")), **summary),
-        header["labelled"],
-        header["stranger_share"],
-        header["max_far"],
-        sparse,
-        bands,
-        Profile(**header["profile"], **got("profile")) if header.get("profile") else None,
-        arrays.get("scorer.letters"),
-    )
-    n_bands = len(bands.sizes) if bands else 1
-    shapes: dict[str, tuple[int, ...]] = {
-        "scorer.blend": (4,),
-        "weights.levels": (n_fields, N_OUTCOMES),
-        "weights.slopes": (n_fields, N_OUTCOMES, len(SLOPED)),
-        "weights.couples": (n_couples(n_fields), N_STATES**2),
-        "weights.constants": (2,),
+    weights = {"extras": np.zeros(0), "usual_extras": np.zeros(0)} | got("weights")
+    saved = header | {
+        "schema": saved_fields(fields),
+        "metric": got("metric"),
+        "nicknames": arrays["scorer.nicknames"],
+        "letters": arrays.get("scorer.letters"),
+        "features": _features(len(fields), weights),
+        "scorer": {"weights": weights, "forest": got("forest"), "blend": arrays["scorer.blend"]},
+        "calibration": header["rehearsal"] | {"held_out": got("rehearsal")},
+        "population": header.get("profile") and header["profile"] | got("profile"),
     }
-    shapes |= {"weights.usual_extras": (n_extras,)} if n_extras else {}
-    shapes |= {f"profile.{name}": (n_fields,) for name in got("profile")}
-    shapes |= {f"{kind}.{name}": array.shape for kind in kinds for name, array in got("weights").items()}
-    for name in ("rehearsal", "masked") if bands else ("rehearsal",):
-        size = arrays[f"{name}.truths"].shape
-        shapes |= {f"{name}.log_odds": (3, *size), f"{name}.distances": size, f"{name}.bands": size}
-        if arrays[f"{name}.bands"].max(initial=0) >= n_bands:
-            raise ValueError("a held-out query is in no band")
-    if bands:
-        shapes |= {"sparse.reach": (N_STEPS,), "sparse.surprises": (n_fields,)}
-        shapes |= {"bands.unseen": (n_traits(n_fields),), "bands.edges": (n_bands - 1,)}
-        shapes |= {
-            "bands.sizes": (n_bands, 2),
-            "bands.households": (n_bands,),
-            "bands.copies": (1,),
-            "bands.strengths": (n_bands,),
-            "bands.risks": (n_fields + 2,),
-        }
-    if any(
-        arrays[name].shape != shape or not np.isfinite(arrays[name]).all() for name, shape in shapes.items()
-    ):
-        raise ValueError("an array has the wrong shape")
-    _ = learned.metric.kernel  # It checks the rest, as the describer does.
-    if learned.describer.n_extras != n_extras:
-        raise ValueError("the weights do not fit the fields")
-    return learned
+    if not header.get("sparse"):
+        return saved | _one_band(saved["calibration"], len(fields))
+    bands, sparse = got("bands"), got("sparse")
+    kinds = [got(f"kind{at}") for at in range(header["sparse"]["n_kinds"])]
+    return saved | {
+        "scorer": saved["scorer"] | {"mixture": {"kinds": kinds, "risks": bands["risks"]}},
+        "reach": {
+            "surprises": sparse["surprises"],
+            "usual": header["sparse"]["usual"],
+            "shares": sparse["reach"],
+        },
+        "bands": {name: bands[name] for name in ("sizes", "households", "unseen")}
+        | {"edges": TOP_RANK - bands["edges"], "masked": got("masked")},
+    }
+
+
+def _features(n_fields: int, weights: dict[str, np.ndarray]) -> dict[str, list[str]]:
+    extras = _EXTRAS[: len(weights["extras"])]
+    by_field = [f"weight {field}" for field in range(n_fields)]
+    measures = [f"{measure} {field}" for field in range(n_fields) for measure in _MEASURES]
+    return {
+        "outcomes": _OUTCOMES[: weights["levels"].shape[1]],
+        "measures": [measure for measure in _MEASURES if measure != "gap"],
+        "extras": extras,
+        "inputs": ["total", "distance", "swapped", *by_field, *measures, *extras],
+    }
+
+
+def _one_band(calibration: dict[str, Any], n_fields: int) -> dict[str, Any]:
+    """Format 1 asked each query both ways, and had one radius and one threshold for them all."""
+    whole, held_out = dict(calibration), calibration["held_out"]
+    if "n_queries" in whole:
+        whole["n_members"] = whole["n_strangers"] = whole.pop("n_queries")
+    whole["held_out"] = held_out = held_out | {"bands": np.zeros_like(held_out["truths"])}
+    unseen, recall = np.zeros(n_traits(n_fields)), np.clip(whole["recall"], 1e-9, 1 - 1e-9)
+    unseen[0] = np.log((1 - recall) / recall)
+    bands = {
+        "edges": np.zeros(0),
+        "masked": {name: array[..., :0] for name, array in held_out.items()},
+        "sizes": np.array([[whole["n_members"], whole["n_strangers"]]]),
+        "households": np.array([whole["household"]]),
+        "unseen": unseen,
+    }
+    return {"calibration": whole, "bands": bands, "reach": vars(Reach.even(n_fields))}

@@ -8,7 +8,7 @@ from fastid.events import warn
 from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Judge
 from fastid.model.learned import Learned
-from fastid.model.profile import MOST_DUPLICATED, survey
+from fastid.model.population import MOST_DUPLICATED, survey
 from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
@@ -36,10 +36,10 @@ _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
 
 def warn_if_weak(learned: Learned, n_records: int) -> None:
     """Of a model that has just been learned."""
-    best, profile = _best_rates(learned, n_records), learned.profile
-    if profile is not None and profile.duplicated > MOST_DUPLICATED:
+    best, population = _best_rates(learned, n_records), learned.population
+    if population is not None and population.duplicated > MOST_DUPLICATED:
         warn(
-            f"About {profile.duplicated:.0%} of the registry's records seem to be of people who are in it "
+            f"About {population.duplicated:.0%} of the registry's records seem to be of people who are in it "
             "twice. They will be ambiguous, and the expected error rates cannot be trusted. Make each one "
             "person with fastid resolve, or group their records in a column 'entity'."
         )
@@ -88,7 +88,7 @@ def unfit(snapshot: Snapshot[Learned]) -> dict[str, str]:
 
 
 def _look(learned: Learned, registry: Registry) -> dict[str, str]:
-    n_learned, profile = learned.calibration.n_records, learned.profile
+    n_learned, population = learned.calibration.n_records, learned.population
     # A model that had next to no records was learned on invented ones.
     if registry.n_records > (_MOST_GROWTH if n_learned > _LEAST_RECORDS else 3) * n_learned:
         size = f"{n_learned:,} records" if n_learned > _LEAST_RECORDS else "a few hundred records at most"
@@ -96,16 +96,18 @@ def _look(learned: Learned, registry: Registry) -> dict[str, str]:
             "size": f"The index has outgrown its model, which was learned on {size}, so the expected error "
             f"rates cannot be trusted. {RETRAIN}"
         }
-    if profile is None or registry.n_records < _LEAST_RECORDS:
+    if population is None or registry.n_records < _LEAST_RECORDS:
         return {}
     agreeing, stored = survey(registry)
     # A household shares its values however small the registry is.
-    commoner = agreeing > _MOST_COMMONER * profile.agreeing + _HOUSEHOLD / min(registry.n_records, n_learned)
+    commoner = agreeing > _MOST_COMMONER * population.agreeing + _HOUSEHOLD / min(
+        registry.n_records, n_learned
+    )
     signs = [
         f"{listed([name for name, flag in zip(learned.fields.names, flags, strict=True) if flag])} {sign}"
         for flags, sign in (
             (commoner, "far more often the same for two people"),
-            (stored < profile.stored - _MOST_EMPTIER, "far more often empty"),
+            (stored < population.stored - _MOST_EMPTIER, "far more often empty"),
         )
         if flags.any()
     ]

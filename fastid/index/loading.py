@@ -4,7 +4,7 @@ import zipfile
 import zlib
 
 from fastid.errors import NewerFormatError, StoreError
-from fastid.formats.models import old_model
+from fastid.formats.models import converted, with_mixture
 from fastid.model.learned import Learned
 from fastid.model.modelfile import FORMAT, model_from, pack_model, read_archive
 from fastid.store.database import Transaction
@@ -18,7 +18,8 @@ def unpack_model(packed: bytes, name: str) -> Learned:
         header, arrays = read_archive(packed)
         if header["format"] > FORMAT:
             raise NewerFormatError(f"format {header['format']}, and this fastid reads up to {FORMAT}")
-        return model_from(header) if header["format"] == FORMAT else old_model(header, arrays)
+        saved = header if header["format"] == FORMAT else converted(header, arrays)
+        return with_mixture(model_from(saved), saved)
     except NewerFormatError as error:
         raise StoreError(f"The model {name} has {error}. Upgrade fastid.") from None
     except _DAMAGE:

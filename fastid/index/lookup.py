@@ -20,7 +20,7 @@ from fastid.index.doubts import warn_once, warn_once_if_unfit
 from fastid.index.searching import searcher_for
 from fastid.index.watching import TOO_SPARSE, are_too_sparse
 from fastid.mapping.reader import Reader
-from fastid.model.decision import USUAL, Decision
+from fastid.model.decision import USUAL, Target
 from fastid.model.learned import Learned
 from fastid.model.rivals import MATCH, STATUSES, Policy
 from fastid.model.searcher import Searcher
@@ -41,7 +41,7 @@ _MOST_LOOKUPS = 256  # A service's callers may send ever new keys.
 _NO_KEYS: tuple[str, ...] = ()
 _new = object.__new__
 
-# The values of a `Decision`, the engine, the budget, `approximate` and the order of dates
+# The values of a `Target`, the engine, the budget, `approximate` and the order of dates
 Options: TypeAlias = tuple[tuple[Any, ...], str, float | None, bool | int, str | None]
 
 _lookups: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Lookup]] = WeakKeyDictionary()
@@ -80,10 +80,10 @@ class Lookup:
     def __init__(self, snapshot: Snapshot[Learned], searcher: Searcher, reader: Reader) -> None:
         warn_once_if_unfit(snapshot)
         self.searcher, self.reader = searcher, reader
-        is_plain = searcher.retriever.is_plain and searcher.obey is None
-        self._look_up = searcher.pipeline().look_up if is_plain else partial(_as_a_batch, searcher)
-        self._is_usual = not reader.alignment.unused and searcher.bands is not None
-        self.is_quick = is_plain and self._is_usual
+        is_one_call = searcher.retriever.is_exact and searcher.obey is None
+        self._look_up = searcher.pipeline().look_up if is_one_call else partial(_as_a_batch, searcher)
+        self._is_usual = not reader.alignment.unused and snapshot.learned.population is not None
+        self.is_quick = is_one_call and self._is_usual
         is_direct = reader.alignment.is_direct and not reader.fields.completes_plain
         self._keys = reader.alignment.sources if is_direct else None
 
@@ -165,9 +165,9 @@ def identify(
     except (AttributeError, KeyError, TypeError):  # What cannot be a key gets its error below.
         lookup = None
     if lookup is None:
-        decision, engine, budget, approximate, date_order = options
+        target, engine, budget, approximate, date_order = options
         searcher = searcher_for(
-            snapshot, Decision(*decision), budget=budget, engine=engine, approximate=approximate
+            snapshot, Target(*target), budget=budget, engine=engine, approximate=approximate
         )
         lookup = Lookup(snapshot, searcher, reader_for(snapshot, record, mapping, date_order))
         known = _lookups.setdefault(snapshot, {})
@@ -189,7 +189,7 @@ def _warn_of_lookup(
 ) -> tuple[str, ...]:
     """Gives the keys that were not used. A lost value can no longer speak against a wrong candidate."""
     alignment, has = reader.alignment, list(map(bool, cells))
-    if learned.bands is None and _is_too_sparse(learned, tuple(has)):
+    if learned.population is None and _is_too_sparse(learned, tuple(has)):
         warn_once(learned, "sparse", TOO_SPARSE)
     unused = [key for key in alignment.unused if not says_nothing(cell_text(record[key]))]
     if unused and alignment.absent:

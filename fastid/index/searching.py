@@ -3,7 +3,7 @@
 from functools import partial
 
 from fastid.errors import InputError
-from fastid.model.decision import USUAL, Decision, Judge
+from fastid.model.decision import USUAL, Judge, Target
 from fastid.model.learned import Learned
 from fastid.model.searcher import Searcher
 from fastid.search.exact import check_engine
@@ -13,7 +13,7 @@ from fastid.store.snapshot import Snapshot
 
 def judge_for(
     snapshot: Snapshot[Learned],
-    decision: Decision = USUAL,
+    target: Target = USUAL,
     *,
     budget: float | None = None,
     engine: str = "auto",
@@ -24,12 +24,12 @@ def judge_for(
         from fastid.training.budget import within_budget
 
         learned = within_budget(learned, snapshot.registry, budget, engine)
-    return Judge(learned, snapshot.registry.n_records, decision)
+    return Judge(learned, snapshot.registry.n_records, target)
 
 
 def searcher_for(
     snapshot: Snapshot[Learned],
-    decision: Decision | Judge = USUAL,
+    target: Target | Judge = USUAL,
     *,
     budget: float | None = None,
     engine: str = "auto",
@@ -38,11 +38,7 @@ def searcher_for(
 ) -> Searcher:
     if approximate is not False and budget is not None:
         raise InputError("A budget and the approximate search each limit the work. Ask for one of the two.")
-    judge = (
-        decision
-        if isinstance(decision, Judge)
-        else judge_for(snapshot, decision, budget=budget, engine=engine)
-    )
+    judge = target if isinstance(target, Judge) else judge_for(snapshot, target, budget=budget, engine=engine)
     learned, registry = judge.learned, snapshot.registry
     if approximate is False:
         retriever = retriever_for(learned.metric, registry, engine, threads)

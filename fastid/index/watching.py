@@ -14,7 +14,7 @@ from fastid.model.rivals import AMBIGUOUS, MATCH
 from fastid.model.searcher import Answers
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
-from fastid_ext.score.sparseness import spans_of
+from fastid_ext.score.reach import spans_of
 
 TOO_SPARSE = (
     "This model is from an older fastid, and its error rates cannot be trusted for queries that lack more "
@@ -55,7 +55,7 @@ class Watch:
 
     def _doubts(self, seen: Seen, outlook: Outlook) -> Iterator[str]:
         learned = self.judge.learned
-        if learned.bands is None and are_too_sparse(learned, seen.filled):
+        if learned.population is None and are_too_sparse(learned, seen.filled):
             yield TOO_SPARSE
         if len(seen.best) >= _LEAST_QUERIES:
             yield from self._ambiguous(seen)
@@ -69,7 +69,9 @@ class Watch:
             return
         start = f"{close.mean():.0%} of the queries are ambiguous, far more than in training"
         filled = seen.filled[close].mean(axis=0)
-        lacking = filled < (learned.profile.asked if learned.profile else 1 - _MOST_LACKING) - _MOST_LACKING
+        lacking = (
+            filled < (learned.population.asked if learned.population else 1 - _MOST_LACKING) - _MOST_LACKING
+        )
         if lacking.any():
             yield (
                 f"{start}: without {self._names(lacking)}, too little is left to tell people apart. Add what "
@@ -83,11 +85,11 @@ class Watch:
 
     def _foreign(self, seen: Seen) -> Iterator[str]:
         """A member whose value is in another script or code looks like a stranger, but for that value."""
-        profile, left = self.judge.learned.profile, seen.statuses != MATCH
-        if profile is None:
+        population, left = self.judge.learned.population, seen.statuses != MATCH
+        if population is None:
             return
         n_filled = seen.filled[left].sum(axis=0)
-        excess = seen.novel[left].sum(axis=0) - n_filled * profile.novel
+        excess = seen.novel[left].sum(axis=0) - n_filled * population.novel
         foreign = excess > np.maximum(_MOST_NOVELTY * n_filled + np.sqrt(n_filled), _LEAST_EXCESS * len(left))
         if foreign.any():
             yield (
@@ -99,7 +101,7 @@ class Watch:
 
     def _few_members(self, outlook: Outlook) -> Iterator[str]:
         share, assumed = outlook.stranger_share, self.judge.stranger_share
-        least = self.judge.decision.min_precision
+        least = self.judge.target.min_precision
         too_low = 1 - 1.5 * (1 - least) if least else _LEAST_PRECISION
         if share / (1 - share) > 3 * assumed / (1 - assumed) and outlook.precision < too_low:
             yield (

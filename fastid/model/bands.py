@@ -6,39 +6,22 @@ import numpy as np
 
 from fastid.model.calibration import Calibration, HeldOut
 from fastid.model.rivals import odds_of
-from fastid_ext.score.sparseness import STRONGEST
-
-
-def risk_traits(filled: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    traits = np.ones((len(filled), 2 + filled.shape[1]))
-    traits[:, 1], traits[:, 2:] = np.minimum(strengths, STRONGEST) - STRONGEST, ~filled
-    return traits
 
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """`edges` cut `ranks_of` into bands. `masked` holds the results of copies with fields left out.
+    """`edges` cut the queries by falling strength, which is the log-odds of a perfect copy.
 
-    By band, `sizes` counts the members and the strangers, masked or not, `households` is the share of the
-    false accepts that are relatives, and `strengths` is that of the weaker queries. `copies` holds one share:
-    how often a member who gives few fields gives them as stored. `unseen` weighs a query's `traits_of` into
-    the log-odds that a member like it is not among its candidates.
+    `masked` holds the results of held-out queries with fields left out. By band, `sizes` counts the members
+    and the strangers, masked or not, and `households` is the share of the false accepts that are relatives.
+    `unseen` weighs a query's `traits_of` into the log-odds that a member like it is not among its candidates.
     """
 
-    risks: np.ndarray
     edges: np.ndarray
     masked: HeldOut
     sizes: np.ndarray
     households: np.ndarray
-    strengths: np.ndarray
-    copies: np.ndarray
     unseen: np.ndarray
-
-    def masked_shares(self, whole: Calibration) -> np.ndarray:
-        real, masked = (
-            np.bincount(t.bands, minlength=len(self.sizes)) for t in (whole.held_out, self.masked)
-        )
-        return masked / np.maximum(real + masked, 1)
 
     def missed(self, filled: np.ndarray, sparse: np.ndarray, strengths: np.ndarray) -> np.ndarray:
         """For each query, the chance that a member like it is not among its candidates."""

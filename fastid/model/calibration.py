@@ -15,6 +15,7 @@ RIGHT, WRONG, STRANGER = range(3)  # a member's best candidate was right or wron
 
 LEADS = (3.0, 1.5, 1.05)  # how many times as likely as any rival a match may have to be
 
+_Z = 1.96  # standard deviations: a 95% interval
 _LUCK = 1.28  # standard deviations: a cap holds nine times in ten
 _TRUST = 0.7  # Near a threshold there are few queries, and their odds smooth over their luck.
 _SIZE_STEP = 0.02  # The threshold is worked out again when the registry has grown or shrunk by this share.
@@ -39,11 +40,9 @@ class ErrorRates(_Rates):
 
     @classmethod
     def of(cls, threshold: float, rates: Iterable[float], n_members: float, n_strangers: float) -> Self:
-        """No number of queries shows that an error never happens, so each rate is at least half a case."""
-        sizes = n_members, n_strangers, n_members
-        made = cls(
-            float(threshold), *(float(max(r, 0.5 / (n + 1))) for r, n in zip(rates, sizes, strict=True))
-        )
+        """No number of queries shows that an error never or always happens: half a case goes each way."""
+        least = 0.5 / (np.array([n_members, n_strangers, n_members]) + 1)
+        made = cls(float(threshold), *np.clip(list(rates), least, 1 - least).tolist())
         made._sizes = float(n_members), float(n_strangers)
         return made
 
@@ -59,9 +58,10 @@ class ErrorRates(_Rates):
 
 
 def _wilson(share: float, size: float) -> tuple[float, float]:
-    spread = 1.96 * math.sqrt(max(size * share * (1 - share), 0) + 0.96)
-    low, high = ((size * share + 1.92 + side * spread) / (size + 3.84) for side in (-1, 1))
-    return max(min(low, share), 0.0), min(max(high, share), 1.0)
+    """Wilson's score interval. With no queries it is the whole range."""
+    spread = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4)
+    low, high = ((size * share + _Z**2 / 2 + side * spread) / (size + _Z**2) for side in (-1, 1))
+    return low, high
 
 
 class Curves(NamedTuple):
@@ -158,27 +158,25 @@ class Calibration:
         smoothed = self.curves(crowding, factor, trust=_TRUST)
         return float(smoothed.threshold[f1_of(1 - smoothed.frr, smoothed.far).argmax()])
 
-    def capped_threshold(self, crowding: float, factor: float, max_far: float, spare: float = 0.0) -> float:
-        """The lowest that holds false accepts to `max_far`.
+    def capped_threshold(self, crowding: float, factor: float, max_far: float) -> float:
+        """The lowest that keeps the cap, even were all the false accepts those of queries that can match.
 
-        It is raised towards holding them to half of that, as far as the `spare` share of the members allows.
+        Queries that prove too little to be accepted lower the rate, and make no other query safer.
         """
-        counted, bound = self._far_bound(crowding, factor)
-        bound = np.maximum.accumulate(bound)
-        needed, safe = (np.flatnonzero(bound <= cap)[-1] for cap in (max_far, max_far / 2))
-        affordable = np.flatnonzero(counted.frr <= counted.frr[needed] + spare)[0] if spare else needed
-        return float(counted.threshold[max(safe, affordable)])
+        counted, far, luck = self._false_accepts(crowding, factor)
+        holds = (far + luck <= max_far) & (far <= max_far * (1 - counted.frr))
+        return float(counted.threshold[np.flatnonzero(holds)[-1]])
 
     def precise_threshold(self, crowding: float, factor: float, least: float) -> float:
         """The lowest at which the share `least` of the matches are right."""
-        counted, bound = self._far_bound(crowding, factor)
-        wrong = counted.fcr + bound / (factor * crowding)  # for each member
+        counted, far, luck = self._false_accepts(crowding, factor)
+        wrong = counted.fcr + (far + luck) / (factor * crowding)  # for each member
         holds = (1 - counted.frr) * (1 - least) >= wrong * least
         return float(counted.threshold[np.flatnonzero(holds)[-1]])
 
-    def _far_bound(self, crowding: float, factor: float) -> tuple[Curves, np.ndarray]:
+    def _false_accepts(self, crowding: float, factor: float) -> tuple[Curves, np.ndarray, np.ndarray]:
         # A promise should hold on new queries too, so allow for the held-out queries' luck. Beyond what so
         # many queries can show, only the odds are left to go by.
         counted, smoothed = (self.curves(crowding, factor, trust=trust) for trust in (0.0, _TRUST))
         luck = _LUCK * np.sqrt(counted.far * crowding / self.n_strangers)
-        return counted, np.maximum(counted.far, smoothed.far) + luck
+        return counted, np.maximum(counted.far, smoothed.far), luck

@@ -8,12 +8,12 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.model.bands import Bands
-from fastid.model.calibration import LEADS, Calibration, Curves, ErrorRates
+from fastid.model.calibration import Calibration, Curves, ErrorRates
 from fastid.model.learned import Learned
 from fastid.model.rivals import Policy
 
 
-class Decision(NamedTuple):
+class Target(NamedTuple):
     """What a caller asked of the decision. What is None is left to the model."""
 
     threshold: float | None = None
@@ -29,13 +29,9 @@ class Decision(NamedTuple):
             raise InputError("threshold, max_far and min_precision each set the threshold. Pass one of them.")
 
 
-USUAL = Decision()
+USUAL = Target()
 
 _EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
-_WEAK_FRR, _MOSTLY = 0.3, 0.8
-# A band of sparse queries mixes many subsets of the fields, and the riskiest can have twice the band's FAR,
-# as on clinic 100k. Up to this much FRR is spent there on a margin below the cap.
-_SPARE = 0.03
 _OPTIONS = (
     ("The threshold", 0.9),
     ("The cap on false accepts", 0.01),
@@ -47,16 +43,16 @@ _OPTIONS = (
 class Judge:
     """A model's policy for a registry of one size, and the errors to expect of queries like its own."""
 
-    def __init__(self, learned: Learned, n_records: int, decision: Decision = USUAL) -> None:
-        decision.check()
-        if decision[:3] == USUAL[:3]:
-            decision = decision._replace(max_far=learned.max_far)
-        self.learned, self.stranger_share = learned, decision.stranger_share or learned.stranger_share
-        self.decision = decision
+    def __init__(self, learned: Learned, n_records: int, target: Target = USUAL) -> None:
+        target.check()
+        if target[:3] == USUAL[:3]:
+            target = target._replace(max_far=learned.max_far)
+        self.learned, self.stranger_share = learned, target.stranger_share or learned.stranger_share
+        self.target = target
         whole, self._odds = learned.calibration, (1 - self.stranger_share) / self.stranger_share
         self._crowding = whole.crowding(n_records)
         self.policy, self.rates, self.rates_by_band = _settle(
-            whole, learned.bands, self._crowding, self._odds, decision
+            whole, learned.bands, self._crowding, self._odds, target
         )
 
     def curves(self) -> Curves:
@@ -65,48 +61,33 @@ class Judge:
 
 @lru_cache(maxsize=16)
 def _settle(
-    whole: Calibration, bands: Bands | None, crowding: float, odds: float, decision: Decision
+    whole: Calibration, bands: Bands, crowding: float, odds: float, target: Target
 ) -> tuple[Policy, ErrorRates, np.ndarray]:
-    """`odds` are those of a member against a stranger."""
-    each = [whole] if bands is None else bands.each(whole)
+    """Each band gets the threshold that its own held-out queries need to meet the target.
+
+    `odds` are those of a member against a stranger.
+    """
+    each = bands.each(whole)
     growth = (crowding - whole.household) / (1 - whole.household)
-    crowdings = np.array([band.household + (1 - band.household) * growth for band in each])
-    priors, leads = odds / crowdings, np.full(len(each), whole.lead)
-    masked = np.zeros(1) if bands is None else bands.masked_shares(whole)
+    crowdings = bands.households + (1 - bands.households) * growth
 
-    def needed(band: Calibration, crowded: float, masked_share: float) -> float:
-        if decision.max_far:
-            return band.capped_threshold(crowded, odds / crowded, decision.max_far, _SPARE * masked_share)
-        assert decision.min_precision
-        # Matches that are each so likely are so precise, however few queries there are to show it.
-        found = band.precise_threshold(crowded, odds / crowded, decision.min_precision)
-        return min(max(found, _EVEN), decision.min_precision)
+    def needed(band: Calibration, crowded: float) -> float:
+        if target.max_far:
+            return band.capped_threshold(crowded, odds / crowded, target.max_far)
+        if target.min_precision:
+            # Matches that are each so likely are so precise, however few queries there are to show it.
+            found = band.precise_threshold(crowded, odds / crowded, target.min_precision)
+            return min(max(found, _EVEN), target.min_precision)
+        return target.threshold or max(band.best_threshold(crowded, odds / crowded), _EVEN)
 
-    def by_band(policy: Policy) -> np.ndarray:
-        return np.array([band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)])
-
-    if decision.max_far or decision.min_precision:
-        thresholds = np.maximum(list(map(needed, each, crowdings, masked)), needed(whole, crowding, 0))
-        if decision.max_far and bands is not None:
-            # Too few twins are held out to show whether a weak query's perfect copies break the cap. But a
-            # copy that looks n times as like a member as like a stranger is n times as rare among strangers.
-            weak = bands.strengths - np.log(crowdings) < -np.log(decision.max_far)
-            least_odds = odds * np.where(masked > _MOSTLY, bands.copies, 1) / decision.max_far
-            thresholds = np.maximum(thresholds, weak * least_odds / (1 + least_odds))
-        # A weak band can meet a cap by accepting only its few strong queries, whose own rate is then high.
-        # So no band gets by with less than a safer one needs.
-        thresholds = np.maximum.accumulate(thresholds)
-    else:
-        least = decision.threshold or max(whole.best_threshold(crowding, odds / crowding), _EVEN)
-        thresholds = np.full(len(each), least)
-        if bands is not None and not decision.threshold:
-            # Where sparse queries miss so many members, F1 gains from every match that is likelier than not.
-            weak = (by_band(Policy(thresholds, leads, priors))[:, 0] > _WEAK_FRR) & (masked > _MOSTLY)
-            thresholds[weak], leads[weak] = _EVEN, min(LEADS)
-    policy = Policy(thresholds, leads, priors)
+    # A band has few queries, so it departs from the whole only in the direction that the target cares for.
+    combine = np.maximum if target.max_far or target.min_precision else np.minimum
+    thresholds = combine(list(map(needed, each, crowdings)), needed(whole, crowding))
+    policy = Policy(thresholds, whole.lead, odds / crowdings)
     rates = whole.rates(crowding, policy)
     stated = ErrorRates.of(thresholds[0], rates, whole.n_members, whole.n_strangers / max(crowding, 1))
-    return policy, stated, by_band(policy)
+    by_band = [band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)]
+    return policy, stated, np.array(by_band)
 
 
 def estimate_stranger_share(odds: np.ndarray, missed: float | np.ndarray) -> float:

@@ -23,6 +23,7 @@ class Evidence(NamedTuple):
     extras: np.ndarray  # what is known of the whole names, if a field holds them: see wholenames.pxd
     distances: np.ndarray
     borrowed: np.ndarray  # by field: whether the value is from another record of the candidate's person
+    sparse: np.ndarray  # whether the query is: see `Reach`
 
     def take(self, pairs: np.ndarray | slice) -> "Evidence":
         return Evidence(*(array[pairs] for array in self))

@@ -12,9 +12,9 @@ from fastid.fields.schema import Schema
 from fastid.model.bands import Bands
 from fastid.model.calibration import Calibration
 from fastid.model.evidence import describer_for
-from fastid.model.profile import Profile
+from fastid.model.population import Population
+from fastid.model.reach import Reach
 from fastid.model.scorer import Scorer
-from fastid.model.sparse import SparseScorer
 from fastid.search.metric import Limits, Metric
 from fastid.search.prototypes import with_prototypes_if_they_pay
 from fastid.store.segment import Segment
@@ -25,20 +25,20 @@ from fastid_ext.score.features import PairDescriber
 class Learned:
     """`stranger_share` and `max_far` are the defaults of every decision.
 
-    A model of format 1 has no `sparse`, `bands` or `profile`: one radius and one threshold serve every query.
+    A model with no `population` is from a release that never tried sparse queries.
     """
 
     metric: Metric
     limits: Limits
+    reach: Reach
     nicknames: np.ndarray
     scorer: Scorer
     calibration: Calibration
+    bands: Bands
     labelled: bool
     stranger_share: float = 1 / 3
     max_far: float | None = None
-    sparse: SparseScorer | None = None
-    bands: Bands | None = None
-    profile: Profile | None = None
+    population: Population | None = None
     letters: np.ndarray | None = None  # the edits between scripts, if any field is a name
 
     @property

@@ -3,21 +3,25 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fastid.errors import NewerFormatError
 from fastid.estimators.forest import Forest
 from fastid.fields.saving import loaded_fields, saved_fields
-from fastid.model.bands import Bands
+from fastid.fields.schema import Schema
+from fastid.model.bands import Bands, n_traits
 from fastid.model.calibration import Calibration, HeldOut
 from fastid.model.learned import Learned
-from fastid.model.profile import Profile
+from fastid.model.population import Population
+from fastid.model.reach import Reach
 from fastid.model.scorer import Scorer
-from fastid.model.sparse import SparseScorer
-from fastid.model.weights import Weights
+from fastid.model.weights import SLOPED, Weights
 from fastid.search.metric import Limits, Metric
-from fastid_ext.score.scoring import n_forest_features
+from fastid_ext.compare import Outcome
+from fastid_ext.score.scoring import EXTRAS, MEASURES, forest_inputs
 
 FORMAT = 3
 
@@ -26,37 +30,112 @@ _HEADER = "model.json"
 
 def pack_model(learned: Learned) -> bytes:
     """The same model always gives the same bytes."""
-    scorer = learned.scorer
     return _archived(
-        _attributes(learned)
+        {"format": FORMAT, "schema": saved_fields(learned.fields)}
+        | _attributes(learned)
         | {
-            "format": FORMAT,
-            "schema": saved_fields(learned.fields),
             "metric": {"tables": learned.metric.tables, "matrix": learned.metric.matrix},
             "limits": learned.limits._asdict(),
-            "scorer": _attributes(scorer) | {"forest": scorer.forest and scorer.forest.arrays()},
+            "scorer": learned.scorer.saved(),
+            "features": _features(len(learned.fields), len(learned.scorer.weights.extras)),
         }
     )
 
 
+def _features(n_fields: int, n_extras: int) -> dict[str, list[str]]:
+    """The names of what the weights and the forest read, in the order of today's kernels."""
+    return {
+        "outcomes": [outcome.name for outcome in Outcome],
+        "measures": [MEASURES[measure] for measure in SLOPED],
+        "extras": list(EXTRAS[:n_extras]),
+        "inputs": forest_inputs(n_fields, n_extras),
+    }
+
+
 def model_from(saved: dict[str, Any]) -> Learned:
-    fields, scorer = loaded_fields(saved["schema"]), saved["scorer"]
-    weights, bands, sparse = Weights(**scorer["weights"]), saved["bands"], saved["sparse"]
-    n_inputs = n_forest_features(len(fields), len(weights.extras))
-    return Learned(
+    """Raises LookupError, TypeError or ValueError if the parts do not fit each other."""
+    fields, calibration, bands = loaded_fields(saved["schema"]), saved["calibration"], saved["bands"]
+    learned = Learned(
         Metric(fields, **saved["metric"]),
         Limits(**saved["limits"]),
+        Reach(**saved["reach"]),
         saved["nicknames"],
-        Scorer(weights, scorer["forest"] and Forest.from_arrays(scorer["forest"], n_inputs), scorer["blend"]),
-        Calibration(**saved["calibration"] | {"held_out": HeldOut(**saved["calibration"]["held_out"])}),
+        _scorer_from(saved["scorer"], saved["features"], fields),
+        Calibration(**calibration | {"held_out": HeldOut(**calibration["held_out"])}),
+        Bands(**bands | {"masked": HeldOut(**bands["masked"])}),
         saved["labelled"],
         saved["stranger_share"],
         saved["max_far"],
-        sparse and SparseScorer(**sparse | {"kinds": tuple(Weights(**kind) for kind in sparse["kinds"])}),
-        bands and Bands(**bands | {"masked": HeldOut(**bands["masked"])}),
-        saved["profile"] and Profile(**saved["profile"]),
+        saved["population"] and Population(**saved["population"]),
         saved["letters"],
     )
+    _check(learned)
+    return learned
+
+
+def _scorer_from(saved: dict[str, Any], features: dict[str, list[str]], fields: Schema) -> Scorer:
+    weights, forest = weights_from(saved["weights"], features), None
+    if trees := saved["forest"]:
+        inputs = forest_inputs(len(fields), len(weights.extras))
+        Forest.from_arrays(trees, len(features["inputs"]))  # It checks them.
+        read = _places(features["inputs"], inputs)[trees["feature"]]
+        forest = Forest.from_arrays(trees | {"feature": read}, len(inputs))
+    return replace(Scorer.of(weights, fields), forest=forest, blend=saved["blend"])
+
+
+def weights_from(saved: dict[str, np.ndarray], features: dict[str, list[str]]) -> Weights:
+    """Each weight goes to the feature of its name. A feature that came later weighs nothing."""
+    today = _features(0, len(EXTRAS) if features["extras"] else 0)
+
+    def placed(array: np.ndarray, *axes: str) -> np.ndarray:
+        places = [_places(features[axis], today[axis]) for axis in axes]
+        whole = np.zeros(array.shape[: -len(axes)] + tuple(len(today[axis]) for axis in axes))
+        if array.shape[-len(axes) :] != tuple(map(len, places)):
+            raise ValueError("the weights are not those named")
+        whole[..., *np.ix_(*places)] = array
+        return whole
+
+    return Weights(
+        placed(saved["levels"], "outcomes"),
+        placed(saved["slopes"], "outcomes", "measures"),
+        saved["couples"],
+        saved["constants"],
+        placed(saved["extras"], "extras"),
+        placed(saved["usual_extras"], "extras"),
+    )
+
+
+def _places(names: list[str], today: list[str]) -> np.ndarray:
+    if unknown := [name for name in names if name not in today]:
+        raise NewerFormatError(f"the feature {unknown[0]!r}, which this fastid does not know")
+    return np.array([today.index(name) for name in names], np.int32)
+
+
+def _check(learned: Learned) -> None:
+    n_fields, bands, weights = len(learned.fields), learned.bands, learned.scorer.weights
+    n_bands, population = len(bands.sizes), learned.population
+    shapes: list[tuple[np.ndarray, tuple[int, ...]]] = [
+        (learned.reach.surprises, (n_fields,)),
+        (learned.scorer.blend, (4,)),
+        (bands.edges, (n_bands - 1,)),
+        (bands.sizes, (n_bands, 2)),
+        (bands.households, (n_bands,)),
+        (bands.unseen, (n_traits(n_fields),)),
+    ]
+    shapes += [(array, array.shape) for array in _attributes(weights).values()]
+    if population:
+        arrays = population.agreeing, population.stored, population.asked, population.novel
+        shapes += [(array, (n_fields,)) for array in arrays]
+    for held_out in (learned.calibration.held_out, bands.masked):
+        size = held_out.truths.shape
+        shapes += [(held_out.log_odds, (3, *size)), (held_out.distances, size), (held_out.bands, size)]
+        if held_out.bands.max(initial=0) >= n_bands:
+            raise ValueError("a held-out query is in no band")
+    if any(array.shape != shape or not np.isfinite(array).all() for array, shape in shapes):
+        raise ValueError("an array has the wrong shape")
+    _ = learned.metric.kernel, learned.scorer.kernel, learned.reach.kernel  # They check the rest.
+    if len(weights.extras) not in (0, learned.describer.n_extras):
+        raise ValueError("the weights do not fit the fields")
 
 
 def _attributes(instance: Any) -> dict[str, Any]:

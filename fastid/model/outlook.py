@@ -56,9 +56,7 @@ class Outlook(NamedTuple):
 def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     """Each query counts as a member and as a stranger, by the chance that it is one."""
     calibration, bands = judge.learned.calibration, judge.learned.bands
-    missed = np.full(len(seen.best), 1 - calibration.recall)
-    if bands and (sparse := judge.learned.sparse):
-        missed = bands.missed(seen.filled, sparse.is_sparse(seen.filled), seen.strengths)
+    missed = bands.missed(seen.filled, judge.learned.reach.is_sparse(seen.filled), seen.strengths)
     assumed = (1 - judge.stranger_share) / judge.stranger_share
     best, others = (np.minimum(odds / assumed, 1e100) for odds in (seen.best, seen.others))
     share = estimate_stranger_share(best + others, missed)
@@ -72,7 +70,7 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     calibrated = judge.rates_by_band[seen.bands].mean(axis=0)
     rates = (errors + _PRIOR_QUERIES * calibrated) / (sizes + _PRIOR_QUERIES)
     # Both the held-out queries and these have their luck.
-    n_held_out = min(calibration.n_members, bands.sizes[seen.bands, 0].mean() if bands else np.inf)
+    n_held_out = min(calibration.n_members, bands.sizes[seen.bands, 0].mean())
     behind = 1 / (1 / n_held_out + 1 / (sizes[:2] + _PRIOR_QUERIES))
     threshold = np.take(judge.policy.threshold, seen.bands).min()
     precision = n_right / accepted.sum() if accepted.any() else 1.0

@@ -1,14 +1,19 @@
 """Turns the evidence on a pair into the log-odds that it is one person."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fastid.estimators.forest import Forest
+from fastid.fields.field import Role
+from fastid.fields.schema import Schema
 from fastid.model.evidence import Evidence
 from fastid.model.weights import Weights
-from fastid_ext.score.scoring import Blend
+from fastid_ext.score.scoring import PairScorer
 
 DEFAULT_TREES = 40
 
@@ -17,17 +22,31 @@ DEFAULT_TREES = 40
 class Scorer:
     """The odds are those of a registry of the size learned on, asked as often for strangers as for members.
 
-    `blend` weighs a constant, the distance, the summed weights and the forest's score. With no forest, the
-    distance alone decides, and the weights only explain.
+    `blend` weighs a constant, the distance, the summed weights and the forest's score. With no forest, a
+    sparse query is left to the weights: its distances show little but what it lacks.
+    A pair that breaks a constraint is unlikely, unless a `confirming` field excuses it: see constraints.pxd.
     """
 
     weights: Weights
     forest: Forest | None
     blend: np.ndarray
+    confirming: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, weights: Weights, fields: Schema) -> Scorer:
+        """The weights alone."""
+        return cls(
+            weights, None, np.array([0.0, 0, 1, 0]), tuple(fields.having({Role.BIRTH, Role.IDENTIFIER}))
+        )
 
     @cached_property
-    def kernel(self) -> Blend:
-        return Blend(self.weights.kernel, self.forest.kernel if self.forest else None, self.blend)
+    def kernel(self) -> PairScorer:
+        return PairScorer(
+            self.weights.kernel, self.forest and self.forest.kernel, self.blend, self.confirming
+        )
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         return self.kernel.log_odds(evidence)
+
+    def saved(self) -> dict[str, Any]:
+        return {"weights": self.weights, "forest": self.forest and self.forest.arrays(), "blend": self.blend}

@@ -1,6 +1,6 @@
 """The one pipeline from cleaned queries to decisions: search, count, describe, score, decide.
 
-The kernel in pipeline.pyx takes each query the whole way, so a query's answer depends on that query alone.
+A query's answer depends on that query alone.
 """
 
 from __future__ import annotations
@@ -11,21 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.fields.roles import Role
-from fastid.model.bands import Bands
+from fastid.fields.records import ID
 from fastid.model.evidence import Evidence
 from fastid.model.learned import Learned
+from fastid.model.reach import Reach
 from fastid.model.rivals import Contest, Policy
 from fastid.model.scorer import Scorer
-from fastid.model.sparse import SparseScorer
-from fastid.model.weights import Weights
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
-from fastid.threads import stop_if_cancelled
 from fastid_ext.score.features import PairDescriber
-from fastid_ext.score.pipeline import Elsewhere, Pipeline
-from fastid_ext.score.scoring import HeldDown, PairScorer
+from fastid_ext.score.pipeline import Pipeline
 from fastid_ext.text.records import Records
 
 
@@ -55,62 +51,43 @@ class Searcher(NamedTuple):
     retriever: Retriever
     describer: PairDescriber
     limits: Limits
-    scorer: Scorer | Weights
+    reach: Reach
+    scorer: Scorer
     policy: Policy = Policy()
     count_scale: float = 1.0
-    sparse: SparseScorer | None = None
-    bands: Bands | None = None
+    edges: np.ndarray = np.zeros(0)  # of the policy's bands
     obey: Callable[[Searcher, Records, Answers], Answers] | None = None  # puts the clerks' marks first
 
     @classmethod
     def of(cls, learned: Learned, retriever: Retriever, policy: Policy) -> Searcher:
         scale = learned.calibration.n_records / max(retriever.registry.n_records, 1)
-        return cls(
-            retriever,
-            learned.describer,
-            learned.limits,
-            learned.scorer,
-            policy,
-            scale,
-            learned.sparse,
-            learned.bands,
-        )
+        parts = learned.describer, learned.limits, learned.reach, learned.scorer
+        return cls(retriever, *parts, policy, scale, learned.bands.edges)
 
     def pipeline(self) -> Pipeline:
-        retriever, registry, sparse, bands = self.retriever, self.retriever.registry, self.sparse, self.bands
+        retriever, registry = self.retriever, self.retriever.registry
         return Pipeline(
             retriever.metric.kernel,
             registry.kernel,
             self.describer,
+            self.scorer.kernel,
+            self.reach.kernel,
             engine=retriever.engine,
             limits=self.limits,
-            scorers=(*self._scorers(), (sparse or self.scorer).kernel),
-            reach=sparse.reach_kernel if sparse else None,
-            bands=(bands.risks, bands.edges) if bands else None,
+            edges=self.edges,
             policy=self.policy,
             count_scale=self.count_scale,
             n_records=registry.n_records,
         )
 
-    def _scorers(self) -> tuple[PairScorer, PairScorer]:
-        """Of full queries, and of sparse ones."""
-        confirming = self.retriever.metric.fields.having({Role.BIRTH, Role.IDENTIFIER})
-        of_sparse = self.sparse or self.scorer
-        return HeldDown(self.scorer.kernel, confirming), HeldDown(of_sparse.kernel, confirming)
-
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
         """On this thread. `hidden` holds each query's own record, whose person is then left out."""
-        pipeline, retriever, outer = self.pipeline(), self.retriever, None
-        if not retriever.is_plain:
-            counts = retriever.count(queries, words=True)
-            limits = self.limits._replace(radius=pipeline.radii(queries, hidden, counts))  # type: ignore[arg-type]
-            found = retriever.search(queries, limits, hide_self=hidden is not None)
-            outer = Elsewhere(counts, found, retriever.count(found.records, words=True))
-        parts, evidence, odds, filled, counts, verdicts = pipeline.answer(
-            queries, hidden, outer, stop_if_cancelled
-        )
+        pipeline = self.pipeline()
+        limits = self.limits._replace(radius=pipeline.radii(queries, hidden))  # type: ignore[arg-type]
+        nearest = self.retriever.search(queries, limits, hide_self=hidden is not None)
+        parts, evidence, odds, filled, counts, verdicts = pipeline.decide(queries, hidden, nearest)
         best, second, others, winners, chances, statuses, strengths, bands = verdicts
-        found, bands = Candidates(*parts), bands.astype(np.int64)
+        found, bands = Candidates(*parts[:4]), bands.astype(np.int64)
         answers = Answers(
             found,
             Evidence(*evidence),
@@ -127,19 +104,8 @@ class Searcher(NamedTuple):
         )
         return answers if self.obey is None else self.obey(self, queries, answers)
 
-    def log_odds(self, evidence: Evidence, sparse: np.ndarray) -> np.ndarray:
-        of_full, of_sparse = self._scorers()
-        log_odds = of_full.log_odds(evidence)
-        log_odds[sparse] = of_sparse.log_odds(evidence.take(sparse))
-        return log_odds
-
-    def strengths(self, queries: Records, counts: np.ndarray) -> np.ndarray:
-        """The log-odds of a record that equals each query, given how many records hold its values."""
-        assert self.sparse is not None
-        rows = np.arange(len(queries))
-        return self.sparse.log_odds(
-            self.describe(queries, rows, queries, np.zeros(len(rows)), (counts, counts))
-        )
+    def log_odds(self, evidence: Evidence) -> np.ndarray:
+        return self.scorer.log_odds(evidence)
 
     def candidates(self, queries: Records, threads: int | None) -> Candidates:
         """Those that `answer` would weigh."""
@@ -167,11 +133,12 @@ class Searcher(NamedTuple):
     ) -> Evidence:
         """The evidence on queries[query_rows[i]] and records[i]. What is not given is worked out."""
         rows, metric = np.arange(len(records)), self.retriever.metric.kernel
-        count = partial(self.retriever.count, words=True)
+        count = partial(self.retriever.registry.count, words=True)
         ours, theirs = counts or (count(queries)[query_rows], count(records))
         if distances is None:
             distances = metric.distances(queries, query_rows, records, rows)
         described = self.describer.describe(
             queries, query_rows, records, rows, ours, theirs, self.count_scale
         )
-        return Evidence(*described, distances, np.zeros(described[0].shape, bool))
+        sparse = self.reach.is_sparse(queries.take(query_rows).sizes()[:, :ID] > 0)
+        return Evidence(*described, distances, np.zeros(described[0].shape, bool), sparse)

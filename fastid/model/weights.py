@@ -39,10 +39,10 @@ class Weights:
         return Sum(self.levels, self.slopes, self.couples, self.constants, self.extras, _STATES)
 
     def by_field(self, evidence: Evidence) -> np.ndarray:
-        return self.kernel.by_field(evidence)
+        return self.kernel.sums(evidence)[1]
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
-        return self.kernel.log_odds(evidence)
+        return self.kernel.sums(evidence)[0]
 
 
 def differs(outcomes: np.ndarray) -> np.ndarray:

@@ -45,8 +45,6 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
     searcher = Searcher.of(learned, Retriever(learned.metric, pool.registry), Policy())
     searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
     counts, crowding = pool.count(clusters) + outside.counts, np.log(learned.calibration.crowding(n_people))
-    filled = pool.records.sizes()[:, :-2] > 0
-    sparse = learned.sparse.is_sparse(filled) if learned.sparse else np.zeros(len(filled), bool)
 
     def evidence(left: np.ndarray, right: np.ndarray) -> Evidence:
         # As in training, the poorer record asks for the fuller one.
@@ -56,9 +54,7 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
 
     return Scoring(
         CachedScores(
-            lambda left, right: (
-                searcher.log_odds(evidence(left, right), sparse[left] | sparse[right]) - crowding
-            ),
+            lambda left, right: searcher.log_odds(evidence(left, right)) - crowding,
             pool.threads,
         ),
         lambda left, right: reasons(learned, evidence(left, right)),

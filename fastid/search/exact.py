@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from fastid.errors import InputError
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
@@ -22,9 +20,9 @@ def check_engine(engine: str) -> None:
 
 
 class Retriever:
-    """Finds candidates, and counts values. Any number of threads may share one."""
+    """Finds candidates. Any number of threads may share one."""
 
-    is_plain = True  # The pipeline's kernel does all that it would, so it need not be asked.
+    is_exact = True
 
     def __init__(self, metric: Metric, registry: Registry, engine: str = "auto") -> None:
         """For the engine "prototypes" the registry needs its tables: see `prototypes.retriever_for`."""
@@ -36,9 +34,6 @@ class Retriever:
         return Candidates(
             *search(metric, segments, queries, *limits, self.engine, hide_self, stop_if_cancelled)
         )
-
-    def count(self, records: Records, words: bool = False) -> np.ndarray:
-        return self.registry.count(records, words)
 
     def in_chunks(
         self, work: Callable[[slice], Result], n_queries: int, threads: int | None

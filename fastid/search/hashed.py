@@ -43,7 +43,7 @@ _made: WeakKeyDictionary[Registry, dict[int, "HashedRetriever"]] = WeakKeyDictio
 class HashedRetriever(Retriever):
     """Its candidates keep to the limits and have exact distances, but some may be missing."""
 
-    is_plain = False
+    is_exact = False
 
     def __init__(self, metric: Metric, registry: Registry, shortlist: int) -> None:
         super().__init__(metric, registry)

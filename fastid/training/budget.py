@@ -125,6 +125,6 @@ def _narrowed(learned: Learned, radius: float) -> Learned:
         learned,
         limits=learned.limits._replace(radius=radius),
         calibration=replace(old, held_out=old.held_out.take(kept), recall=max(old.recall - lost, 0.0)),
-        sparse=learned.sparse and replace(learned.sparse, reach=0 * learned.sparse.reach),
-        bands=bands and replace(bands, masked=bands.masked.take(bands.masked.distances <= radius)),
+        reach=replace(learned.reach, shares=0 * learned.reach.shares),
+        bands=replace(bands, masked=bands.masked.take(bands.masked.distances <= radius)),
     )

@@ -6,12 +6,15 @@ truth, so fitting to them alone brings no bias.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from fastid.fields.records import ID
 from fastid.model.evidence import N_OUTCOMES, Evidence
+from fastid.model.rivals import odds_of
 from fastid.model.searcher import Answers
+from fastid.training.listwise import ListLoss, fit_linear
 from fastid_ext.text.records import Records
 
 # How far the marks may be expected to move the log-odds: all alike, in proportion, for one outcome, and by
@@ -27,14 +30,14 @@ def correction_from(answers: Answers, prior: float, records: Records, same: np.n
 
     `prior` is what the odds are multiplied by before they are drawn from.
     """
-    from scipy.optimize import minimize
+    from scipy.sparse import csr_array, hstack
 
     asked, wanted = answers.candidates.query_rows, records.column(ID)
     pairs = zip(asked.tolist(), answers.candidates.records.column(ID), strict=True)
     marked = np.flatnonzero([wanted[row] == key for row, key in pairs])
     if not len(marked):
         return lambda odds, evidence: odds
-    n_fields, lists, right = answers.evidence.outcomes.shape[1], asked[marked], same[asked[marked]]
+    n_fields = answers.evidence.outcomes.shape[1]
     usual = _measures(answers.evidence.take(marked))
     varied = np.flatnonzero(usual.std(axis=0) > 1e-3)
     middle, scale = usual[:, varied].mean(axis=0), usual[:, varied].std(axis=0)
@@ -43,33 +46,27 @@ def correction_from(answers: Answers, prior: float, records: Records, same: np.n
         [_SHIFT, _STRETCH, _MEASURES / np.sqrt(n_dense), _OUTCOME], [1, 1, len(varied), n_fields * N_OUTCOMES]
     )
 
-    def terms(odds: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """By pair: 1, the log-odds and the measures; and the position of each outcome's term."""
+    def terms(odds: np.ndarray, evidence: Evidence) -> tuple[Any, np.ndarray]:
+        """By pair: 1, the log-odds, the measures and a flag for each outcome; and the log-odds alone."""
         log_odds = np.clip(np.log(odds + 1e-300), -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
         measures = np.clip((_measures(evidence)[:, varied] - middle) / scale, -3, 3)
-        cells = n_dense + np.arange(n_fields) * N_OUTCOMES + evidence.outcomes
-        return np.column_stack([np.ones(len(odds)), log_odds, measures]), cells
+        cells = (np.arange(n_fields) * N_OUTCOMES + evidence.outcomes).ravel()
+        starts = np.arange(len(odds) + 1) * n_fields
+        flags = csr_array((np.ones(len(cells)), cells, starts), (len(odds), n_fields * N_OUTCOMES))
+        dense = csr_array(np.column_stack([np.ones(len(odds)), log_odds, measures]))
+        return csr_array(hstack([dense, flags])), log_odds
 
-    def corrected(x: np.ndarray, dense: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        return np.exp(np.clip(dense[:, 1] + dense @ x[:n_dense] + x[cells].sum(axis=1), -60, 60))
+    # A query that was marked as not its record may be any other candidate, or nobody.
+    is_marked = np.isin(np.arange(len(asked)), marked)
+    counted = np.isin(np.arange(len(same)), asked[marked])
+    loss = ListLoss(answers.candidates.starts, is_marked == same[asked], counted, ~same)
+    found = fit_linear(*terms(answers.odds * prior, answers.evidence), loss, spreads)
 
-    dense, cells = terms(answers.odds * prior, answers.evidence)
+    def corrected(odds: np.ndarray, evidence: Evidence) -> np.ndarray:
+        design, log_odds = terms(odds, evidence)
+        return odds_of(log_odds + design @ found)
 
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = corrected(point * spreads, dense, cells)
-        each = odds / (1 + np.bincount(asked, odds, len(same)))[asked]
-        # A clerk may slip, so no one mark can pull without bound.
-        truth = np.where(right, each[marked], 1 - each[marked]) + 1e-4
-        pulls = np.zeros(len(same))
-        pulls[lists] = np.where(right, 1, -1) * each[marked] / truth
-        slopes = pulls[asked] * each
-        slopes[marked] -= pulls[lists]
-        gradient = np.bincount(cells.ravel(), np.repeat(slopes, n_fields), len(spreads))
-        gradient[:n_dense] = slopes @ dense
-        return float((point**2).sum() / 2 - np.log(truth).sum()), gradient * spreads + point
-
-    found = minimize(loss, 0 * spreads, jac=True, method="L-BFGS-B").x * spreads
-    return lambda odds, evidence: corrected(found, *terms(odds, evidence))
+    return corrected
 
 
 def _measures(evidence: Evidence) -> np.ndarray:

@@ -1,10 +1,8 @@
-"""Fits log-odds so that each list's probabilities, the chance of nobody among them, fit what was true."""
+"""The one logistic fit: log-odds under which each list's probabilities, nobody's among them, fit the truth."""
 
 from typing import Any
 
 import numpy as np
-
-from fastid.training.pairs import Lists
 
 # A list's label is taken to be arbitrary this often, so that a wrong one cannot pull without bound.
 _DOUBT = 1e-4
@@ -12,17 +10,27 @@ _LEAST_GAIN = 0.005  # in log-likelihood
 
 
 class ListLoss:
-    """The negative log-likelihood of the lists, in which P(i) = odds[i] / (1 + the list's sum of odds)."""
+    """The negative log-likelihood of some lists, in which P(i) = odds[i] / (1 + the list's sum of odds).
 
-    def __init__(self, lists: Lists, weights: np.ndarray | None = None) -> None:
-        filled = np.diff(lists.starts) > 0
-        self._firsts, self._right = lists.starts[:-1][filled], lists.right.astype(float)
-        self._list_of = np.repeat(np.arange(len(self._firsts)), np.diff(lists.starts)[filled])
-        self._nobody = self._sums(self._right) == 0
-        self._weights = np.ones(len(self._firsts)) if weights is None else weights[filled]
+    `right` flags the candidates that may be the person, and `nobody` the lists that may lack them: by default
+    those with no such candidate. Lists of one make it a logistic regression.
+    """
+
+    def __init__(
+        self,
+        starts: np.ndarray,
+        right: np.ndarray,
+        weights: np.ndarray | None = None,
+        nobody: np.ndarray | None = None,
+    ) -> None:
+        filled = np.diff(starts) > 0
+        self._n_lists, self._right = filled.sum(), right.astype(float)
+        self._list_of = np.repeat(np.arange(self._n_lists), np.diff(starts)[filled])
+        self._nobody = self._sums(self._right) == 0 if nobody is None else nobody[filled]
+        self._weights = np.ones(self._n_lists) if weights is None else weights[filled]
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self._list_of, values, len(self._firsts))
+        return np.bincount(self._list_of, values, self._n_lists)
 
     def probabilities(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of each candidate, and of what was true in each list that has candidates."""
@@ -33,9 +41,9 @@ class ListLoss:
     def __call__(self, log_odds: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and its gradient."""
         each, truth = self.probabilities(log_odds)
-        trust = self._weights * truth / (truth + _DOUBT)
+        trust = self._weights / (truth + _DOUBT)
         loss = -float((self._weights * np.log(truth + _DOUBT)).sum())
-        return loss, trust[self._list_of] * (each - self._right)
+        return loss, trust[self._list_of] * each * (truth[self._list_of] - self._right)
 
     def curvatures(self, log_odds: np.ndarray) -> np.ndarray:
         each, _ = self.probabilities(log_odds)
@@ -43,15 +51,21 @@ class ListLoss:
 
 
 def fit_linear(
-    design: Any, offset: np.ndarray, loss: ListLoss, spreads: np.ndarray, start: np.ndarray, max_steps: int
+    design: Any,
+    offset: np.ndarray | float,
+    loss: ListLoss,
+    spreads: np.ndarray,
+    start: np.ndarray | None = None,
+    max_steps: int = 100,
 ) -> np.ndarray:
     """The x for which `offset + design @ x` fits best, under a normal prior of mean 0 and these spreads.
 
-    `design` is a SciPy sparse matrix.
+    `design` is an array, which may be sparse.
     """
     from scipy.optimize import minimize
 
-    squared = design.multiply(design).T @ (loss.curvatures(offset + design @ start) + 1e-3)
+    start = np.zeros(len(spreads)) if start is None else start
+    squared = (design * design).T @ (loss.curvatures(offset + design @ start) + 1e-3)
     units = 1 / np.sqrt(squared + spreads**-2.0)  # in which the loss bends about equally along every axis
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:

@@ -5,12 +5,12 @@ import numpy as np
 from fastid.estimators.losses import balanced
 from fastid.estimators.transforms import FittedMetric, fit_metric
 from fastid.fields.records import ID
+from fastid.model.reach import Reach
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric, bases
 from fastid.store.registry import Registry
-from fastid.training.listwise import ListLoss
 from fastid.training.pairs import LabelledPairs, Lists
-from fastid_ext.score.sparseness import N_STEPS, spans_of
+from fastid_ext.score.reach import N_STEPS, spans_of
 from fastid_ext.text.records import Records
 
 MOST_CANDIDATES = 32
@@ -24,6 +24,7 @@ _RELATIVES = 2
 _LEAST_WEIGHT = 0.002
 _SPARSE_LOST_SHARE = 0.01
 _MOST_REACH = 0.9
+_USUAL_SHARE = 0.98  # of the real queries are not sparse
 _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a few strangers.
 # By the registry's size, the share of the matches that could be accepted that is left beyond the radius.
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
@@ -91,8 +92,11 @@ def radius_for(retriever: Retriever, matches: LabelledPairs, missed: float = 0.0
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
 
 
-def reach_for(metric: Metric, radius: float, matches: LabelledPairs) -> np.ndarray:
-    """How far beyond the radius nearly all of these sparse matches lie: see `Reach`."""
+def reach_for(metric: Metric, radius: float, queries: Records, matches: LabelledPairs) -> Reach:
+    """What is sparse beside the real `queries`, and how far beyond the radius sparse `matches` lie."""
+    lacking = queries.sizes()[:, :ID] == 0
+    surprises = -np.log((lacking.sum(axis=0) + 0.5) / (len(lacking) + 1))
+    usual = float(np.quantile((lacking * surprises).sum(axis=1), _USUAL_SHARE, method="lower")) + 1e-6
     rows, reach = np.arange(len(matches)), np.zeros(N_STEPS)
     distances = metric.kernel.distances(matches.queries, rows, matches.own, rows)
     least, most, steps = spans_of(metric.kernel, matches.queries.sizes()[:, :ID] > 0)
@@ -102,12 +106,12 @@ def reach_for(metric: Metric, radius: float, matches: LabelledPairs) -> np.ndarr
             reach[step] = np.quantile(shares[steps == step], 1 - _SPARSE_LOST_SHARE, method="higher")
     reach[-1] = max(reach[-1], 1e-3)
     # Short of the whole way, the search can still prove its result from lists.
-    return np.minimum(np.maximum.accumulate(reach), _MOST_REACH)
+    return Reach(surprises, usual, np.minimum(np.maximum.accumulate(reach), _MOST_REACH))
 
 
 def limits_for(retriever: Retriever, matches: LabelledPairs, lists: Lists, log_odds: np.ndarray) -> Limits:
     """Those that would have kept nearly every match, and every candidate with a fair chance in the lists."""
-    chances, _ = ListLoss(lists).probabilities(log_odds)
+    chances, _ = lists.loss().probabilities(log_odds)
     missed = 1 - float(chances[lists.right].sum() / lists.known.sum())
     radius = radius_for(retriever, matches, missed)
     counts = np.flatnonzero(chances > 0.05)

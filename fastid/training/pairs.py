@@ -10,6 +10,7 @@ from fastid.fields.records import ENTITY, ID, column_of, with_keys
 from fastid.model.evidence import Evidence
 from fastid.model.searcher import Searcher
 from fastid.search.candidates import numbered_people, people_of
+from fastid.training.listwise import ListLoss
 from fastid_ext.text.records import Records
 
 _NO_CHANCE = np.exp(-13.0)  # odds
@@ -59,6 +60,9 @@ class Lists:
         """The list of each candidate."""
         return np.repeat(np.arange(len(self.known)), np.diff(self.starts))
 
+    def loss(self, weights: np.ndarray | None = None) -> ListLoss:
+        return ListLoss(self.starts, self.right, weights)
+
     @classmethod
     def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
         plain = ("right", "ranks", "known", "people")
@@ -88,7 +92,7 @@ class Lists:
         return replace(pruned, starts=starts, known=self.known[lists], people=self.people[lists])
 
 
-class Asked(NamedTuple):
+class Trials(NamedTuple):
     """Lists, and for each the fields that its query has and how many records hold their values."""
 
     lists: Lists
@@ -96,7 +100,7 @@ class Asked(NamedTuple):
     counts: np.ndarray
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Asked"]) -> "Asked":
+    def concatenate(cls, parts: Sequence["Trials"]) -> "Trials":
         lists, filled, counts = zip(*parts, strict=True)
         return cls(Lists.concatenate(lists), np.concatenate(filled), np.concatenate(counts))
 
@@ -108,10 +112,10 @@ def ask(
     *,
     hide: bool,
     least_odds: float = _NO_CHANCE,
-) -> Asked:
+) -> Trials:
     """With `hide`, as strangers. To save memory, a wrong candidate below `least_odds` is left out."""
 
-    def some(rows: slice) -> Asked:
+    def some(rows: slice) -> Trials:
         own = pairs.own.span(rows)
         answers = searcher.answer(pairs.queries.span(rows), own if hide else None)
         found, asked, wanted = answers.candidates, answers.candidates.query_rows, people_of(own)
@@ -122,15 +126,15 @@ def ask(
         ranks, known = np.arange(len(asked)) - found.starts[asked], np.full(len(own), not hide)
         lists = Lists(found.starts, answers.evidence, right, ranks, known, pairs.people[rows])
         kept = right | (ranks == 0) | (answers.odds > least_odds)
-        return Asked(lists.prune(kept), answers.filled, answers.counts)
+        return Trials(lists.prune(kept), answers.filled, answers.counts)
 
-    return Asked.concatenate(list(searcher.retriever.in_chunks(some, len(pairs), threads)))
+    return Trials.concatenate(list(searcher.retriever.in_chunks(some, len(pairs), threads)))
 
 
 def ask_both(
     searcher: Searcher, members: LabelledPairs, strangers: LabelledPairs, threads: int | None
-) -> Asked:
-    return Asked.concatenate(
+) -> Trials:
+    return Trials.concatenate(
         [ask(searcher, members, threads, hide=False), ask(searcher, strangers, threads, hide=True)]
     )
 

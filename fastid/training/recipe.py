@@ -9,7 +9,7 @@ from fastid.errors import InputError
 from fastid.events import notice, warn
 from fastid.fields.noise import invent
 from fastid.fields.records import ID
-from fastid.model.decision import Decision, Judge, estimate_stranger_share
+from fastid.model.decision import Judge, Target, estimate_stranger_share
 from fastid.model.learned import Learned
 from fastid.model.scorer import DEFAULT_TREES
 from fastid.model.searcher import Searcher
@@ -46,7 +46,7 @@ class Settings:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        Decision(max_far=self.max_far, stranger_share=self.stranger_share).check()
+        Target(max_far=self.max_far, stranger_share=self.stranger_share).check()
         check_budget(self.budget)
         thread_count(self.threads)
         if not all(isinstance(count, Integral) and count >= 0 for count in (self.trees, self.seed)):
@@ -167,7 +167,7 @@ def _stranger_share(
     if queries is None or not len(queries) or not registry.n_records:
         return None
     queries = queries.take(rng.permutation(len(queries))[:_SHARE_QUERIES])
-    policy = Judge(learned, registry.n_records, Decision(stranger_share=0.5)).policy
+    policy = Judge(learned, registry.n_records, Target(stranger_share=0.5)).policy
     found, odds = Searcher.of(learned, Retriever(learned.metric, registry), policy).odds(queries, threads)
     totals = np.bincount(found.query_rows, odds, len(queries))
     share = estimate_stranger_share(totals, 1 - learned.calibration.recall)

@@ -1,5 +1,7 @@
 """Fits the scorer to lists of candidates, and judges it on people that each of its parts never saw."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastid.estimators.forest import Forest, grow_forest
@@ -8,7 +10,7 @@ from fastid.model.rivals import odds_of
 from fastid.model.scorer import Scorer
 from fastid.model.weights import Weights
 from fastid.threads import map_chunks
-from fastid.training.listwise import ListLoss, fit_linear
+from fastid.training.listwise import fit_linear
 from fastid.training.pairs import Lists
 from fastid.training.weights import WeightFit
 from fastid_ext.score.scoring import HOPELESS
@@ -34,9 +36,9 @@ def fit_weights(
     `start` only has to be good enough to tell which lists are in doubt.
     """
     sums = start.log_odds(lists.evidence)
-    hopeful = lists.right | (ListLoss(lists).probabilities(sums)[0] > np.exp(HOPELESS - 2))
+    hopeful = lists.right | (lists.loss().probabilities(sums)[0] > np.exp(HOPELESS - 2))
     contested = lists.prune(hopeful)
-    _, truths = ListLoss(contested).probabilities(sums[hopeful])
+    _, truths = contested.loss().probabilities(sums[hopeful])
     sizes = np.diff(contested.starts)
     chances, doubts = np.zeros(len(sizes)), 100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1)
     chances[sizes > 0] = np.minimum(doubts, 1)
@@ -62,37 +64,34 @@ def fit_weights(
 
 
 def fit_scorer(
-    weights: Weights,
+    summed: Scorer,
     sums: np.ndarray,
     lists: Lists,
     n_trees: int,
     rng: np.random.Generator,
     threads: int | None,
 ) -> tuple[Scorer, np.ndarray]:
-    """The scorer, and each pair's log-odds from the parts that did not see its person."""
+    """`summed` with a forest, and each pair's log-odds from the parts that did not see its person."""
     if not n_trees or lists.right.all() or not lists.right.any():  # A forest needs pairs of both kinds.
-        inputs = np.column_stack([np.ones(len(sums)), lists.evidence.distances])
-        blend = _blend(inputs, lists, np.array([10.0, -10.0]), np.full(2, 30.0))
-        return Scorer(weights, None, np.append(blend, [0, 0])), (inputs * blend).sum(axis=1)
+        inputs, full = np.column_stack([np.ones(len(sums)), lists.evidence.distances]), ~lists.evidence.sparse
+        blend = _blend(inputs[full], lists.prune(full), np.array([10.0, -10.0]), np.full(2, 30.0))
+        return replace(summed, blend=np.append(blend, [0, 0])), np.where(full, inputs @ blend, sums)
 
     # A few of the best pairs of either kind are always taken, so that there is something to tell apart.
     hopeful = sums > HOPELESS
     for kind in (np.flatnonzero(lists.right), np.flatnonzero(~lists.right)):
         hopeful[kind[np.argsort(-sums[kind], kind="stable")[:_LEAST_OF_A_KIND]]] = True
     kept, total = lists.prune(hopeful), sums[hopeful]
-    forest, ranked = _grow(weights, total, kept, n_trees, rng, threads)
+    forest, ranked = _grow(summed.weights, total, kept, n_trees, rng, threads)
     inputs = np.column_stack([np.ones(len(total)), total, ranked])
     blend = _blend(inputs, kept, np.array([0, 0.7, 0.25]), np.array([3, 0.3, 0.3]))
     log_odds = sums.copy()
     log_odds[hopeful] = (inputs * blend).sum(axis=1)
-    return Scorer(weights, forest, np.insert(blend, 1, 0)), log_odds
+    return replace(summed, forest=forest, blend=np.insert(blend, 1, 0)), log_odds
 
 
 def _blend(inputs: np.ndarray, lists: Lists, start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    from scipy.sparse import csr_array
-
-    offset = (inputs * start).sum(axis=1)
-    return start + fit_linear(csr_array(inputs), offset, ListLoss(lists), spreads, 0 * start, 100)
+    return start + fit_linear(inputs, inputs @ start, lists.loss(), spreads)
 
 
 def _grow(
@@ -104,7 +103,7 @@ def _grow(
     threads: int | None,
 ) -> tuple[Forest, np.ndarray]:
     evidence = _blur_counts(lists.evidence, rng)
-    features = weights.kernel.forest_features(evidence, sums)
+    features = weights.kernel.inputs(evidence, sums)
     # Pairs in no doubt are thinned, and those kept count for more.
     doubt = 1 / (1 + odds_of(np.where(lists.right, sums, -sums)))
     kind_sizes = np.bincount(lists.right, minlength=2)[lists.right.astype(int)]

@@ -8,12 +8,12 @@ import numpy as np
 from fastid.events import notice, progress
 from fastid.fields.names.letters import starting_counts
 from fastid.fields.names.nicknames import nickname_families
-from fastid.fields.records import ID
 from fastid.model.evidence import Evidence, describer_for
 from fastid.model.learned import Learned
-from fastid.model.profile import MOST_DUPLICATED, Profile, survey
+from fastid.model.population import MOST_DUPLICATED, Population, survey
+from fastid.model.reach import Reach
+from fastid.model.scorer import Scorer
 from fastid.model.searcher import Searcher
-from fastid.model.sparse import SparseScorer
 from fastid.model.weights import Weights, differs
 from fastid.profiles.known import profile_of
 from fastid.search.exact import Retriever
@@ -26,9 +26,8 @@ from fastid.training.copies import damaged_like, masked
 from fastid.training.letters import fit_letters
 from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
-from fastid.training.pairs import Asked, LabelledPairs, Lists, ask_both, collect_lists
+from fastid.training.pairs import LabelledPairs, Lists, Trials, ask_both, collect_lists
 from fastid.training.scorer import fit_scorer, fit_weights
-from fastid.training.sparse import first_guess, fit_sparse
 from fastid.training.weights import count_weights, no_weights, with_fallbacks, with_priors
 from fastid_ext.score.features import nickname_keys
 from fastid_ext.text.records import Records
@@ -38,7 +37,6 @@ MOST_QUERIES = 24_000
 _PILOT_QUERIES, _ROUGH_QUERIES = 2500, 800
 _DRAWN_PAIRS = 30_000
 _DESCRIBED_TOGETHER = 4000
-_REAL_LISTS = 6000  # about how many of the real lists join the masked ones
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
 _MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
@@ -83,7 +81,8 @@ class Trainer:
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
         retriever = Retriever(Metric.untrained(self.fields), registry)
         describer = describer_for(self.fields, self.nicknames, self.letters)
-        self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), no_weights(len(self.fields)))
+        reach, scorer = Reach.even(len(self.fields)), Scorer.of(no_weights(len(self.fields)), self.fields)
+        self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
         self.refuted: Evidence | None = None
         self.simulated_share = 0.0
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
@@ -135,7 +134,9 @@ class Trainer:
 
         metric = choose_metric(fit, widest, self.registry, matches, self.budget, self.threads)
         retriever, wide = Retriever(metric, self.registry), widest(metric)
-        searcher = self.untrained._replace(retriever=retriever, limits=wide, scorer=counted)
+        searcher = self.untrained._replace(
+            retriever=retriever, limits=wide, scorer=Scorer.of(counted, self.fields)
+        )
         n_pilots = _ROUGH_QUERIES if rough else max(int(_PILOT_QUERIES * self._effort), _ROUGH_QUERIES)
         lists = collect_lists(searcher, pairs.first(n_pilots), self.threads)
         weights, sums = fit_weights(counted, counted, lists, self.rng, self.threads, folds=False)
@@ -144,14 +145,16 @@ class Trainer:
             limits = wide._replace(radius=limits.radius)
         if guessed:
             limits = limits._replace(radius=limits.radius * _SLACK)
-        return Draft(searcher._replace(limits=limits, scorer=weights), counted, weights)
+        return Draft(
+            searcher._replace(limits=limits, scorer=Scorer.of(weights, self.fields)), counted, weights
+        )
 
     def reweigh(self, draft: Draft, pairs: LabelledPairs, asked: list[Lists], drawn: Evidence) -> Draft:
         """The draft with weights that suit other pairs, whose lists are `asked`."""
         counted, _ = self.count(pairs, drawn)
         lists = Lists.concatenate([*asked, *self._known_strangers(pairs)])
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
-        return Draft(draft.searcher._replace(scorer=weights), counted, weights)
+        return Draft(draft.searcher._replace(scorer=Scorer.of(weights, self.fields)), counted, weights)
 
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
@@ -165,50 +168,38 @@ class Trainer:
         strangers, duplicated = self._strangers_for(draft, pairs, labelled=labelled)
         few = self._masked(pairs)
         lone = few if strangers is pairs else self._masked(strangers)
-        guess = self._first_guess(draft, pairs, few)
-        searcher = draft.searcher._replace(sparse=guess)
-        real, copies = (
-            ask_both(searcher, *sides, self.threads) for sides in ((pairs, strangers), (few, lone))
-        )
+        hopeful = draft.counted.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS
+        reach = reach_for(metric, limits.radius, pairs.queries, few.take(np.flatnonzero(hopeful)))
+        searcher = draft.searcher._replace(reach=reach, scorer=Scorer.of(draft.counted, self.fields))
+        real = ask_both(searcher._replace(scorer=draft.searcher.scorer), pairs, strangers, self.threads)
+        trials = Trials.concatenate([real, ask_both(searcher, few, lone, self.threads)])
 
         progress("Weighing the fields")
-        invented = self._known_strangers(pairs)
-        lists = Lists.concatenate([real.lists, *invented])
+        lists = Lists.concatenate([trials.lists, *self._known_strangers(pairs)])
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
-        weights = with_fallbacks(weights, self.fields, lists.evidence.take(lists.right))
+        weights = with_fallbacks(weights, self.fields, real.lists.evidence.take(real.lists.right))
         progress("Growing the forest")
-        scorer, by_forest = fit_scorer(weights, sums, lists, self.trees, self.rng, self.threads)
+        summed = Scorer.of(weights, self.fields)
+        scorer, log_odds = fit_scorer(summed, sums, lists, self.trees, self.rng, self.threads)
 
-        progress("Learning from sparse queries")
-        asked = Asked.concatenate([real, copies])
-        sparse, n_real = guess.is_sparse(asked.filled), len(real.filled)
-        is_copy = np.arange(len(sparse)) >= n_real
-        fitted = sparse | is_copy | (self.rng.random(len(sparse)) * n_real < _REAL_LISTS)
-        sparse_scorer, by_kinds = fit_sparse(
-            guess, Lists.concatenate([asked.lists.select(fitted), *invented]), self.rng
-        )
-        list_of = asked.lists.list_of
-        log_odds = np.append(by_forest[: len(real.lists.right)], np.zeros(len(copies.lists.right)))
-        nearly_full = np.flatnonzero(~sparse[list_of] & (list_of >= n_real))
-        log_odds[nearly_full] = scorer.log_odds(asked.lists.evidence.take(nearly_full))
-        log_odds[sparse[list_of]] = by_kinds[np.flatnonzero(sparse[list_of][fitted[list_of]])]
         queries = Records.concatenate([side.queries for side in (pairs, strangers, few, lone)])
-        strengths = searcher._replace(sparse=sparse_scorer).strengths(queries, asked.counts)
-        calibration, bands = calibrate(asked, log_odds, strengths, sparse, n_real, self.registry)
-        learned = Learned(metric, limits, self.nicknames, scorer, calibration, labelled, letters=self.letters)
-        return replace(learned, sparse=sparse_scorer, bands=bands, profile=self._profile(real, duplicated))
+        rows, counts = np.arange(len(queries)), (trials.counts, trials.counts)
+        copies = searcher.describe(queries, rows, queries, np.zeros(len(rows)), counts)
+        calibration, bands = calibrate(
+            trials,
+            log_odds[: len(trials.lists.right)],
+            weights.log_odds(copies),
+            copies.sparse,
+            len(real.filled),
+            self.registry,
+        )
+        learned = Learned(metric, limits, reach, self.nicknames, scorer, calibration, bands, labelled)
+        return replace(learned, population=self._population(real, duplicated), letters=self.letters)
 
     def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
         by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES) * self._effort
         count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2 ** len(self.fields))
         return masked(pairs, self.fields, count, self.rng)
-
-    def _first_guess(self, draft: Draft, pairs: LabelledPairs, few: LabelledPairs) -> SparseScorer:
-        """Good enough to search for the masked copies, `few`, with."""
-        guess = first_guess(draft.counted, self.fields, pairs.queries.sizes()[:, :ID] > 0)
-        hopeful = np.flatnonzero(guess.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS)
-        metric, radius = draft.searcher.retriever.metric, draft.searcher.limits.radius
-        return replace(guess, reach=reach_for(metric, radius, few.take(hopeful)))
 
     def _strangers_for(
         self, draft: Draft, pairs: LabelledPairs, *, labelled: bool
@@ -237,12 +228,12 @@ class Trainer:
         outcomes = self.describe(pairs.queries, pairs.own).outcomes
         return damaged_like(records, pairs, outcomes, self.fields, self.rng), duplicated
 
-    def _profile(self, real: Asked, duplicated: float) -> Profile:
+    def _population(self, real: Trials, duplicated: float) -> Population:
         filled, counts = (
             array[~real.lists.known, : len(self.fields)] for array in (real.filled, real.counts)
         )
         novel = (filled & (counts <= 0)).sum(axis=0) / np.maximum(filled.sum(axis=0), 1)
-        return Profile(duplicated, *survey(self.registry), filled.mean(axis=0), novel)
+        return Population(duplicated, *survey(self.registry), filled.mean(axis=0), novel)
 
     def _known_strangers(self, pairs: LabelledPairs) -> list[Lists]:
         known = self._relatives(pairs) + ([] if self.refuted is None else [self.refuted])

@@ -102,25 +102,25 @@ def learn_unlabelled(
     queries = _unsettled(queries.take(trainer.rng.permutation(len(queries))), marks)
     queries = queries.span(slice(MOST_QUERIES))
     by_chance = trainer.by_chance(queries if len(queries) else pairs.queries)
-    hearing = _Hearing(trainer, draft, queries.span(slice(_PILOT_QUERIES)), marks)
+    searched = _Searched(trainer, draft, queries.span(slice(_PILOT_QUERIES)), marks)
     for turn in range(_ROUNDS):
         progress("Learning from the queries", turn, _ROUNDS)
-        chosen = hearing.draw(draft, _HASTE if turn < _ROUNDS - 1 else 1.0)
-        drawn = hearing.pairs(chosen)
+        chosen = searched.draw(draft, _HASTE if turn < _ROUNDS - 1 else 1.0)
+        drawn = searched.pairs(chosen)
         if choosy and turn == _ROUNDS - 1:  # By now the simulated noise no longer sways who is drawn.
             refuse_idle(trainer, drawn)
         standing = standing_beside(drawn)
         pairs = shuffled(standing, drawn)
         if turn == _REDRAFT_ROUND:
             draft = trainer.draft(pairs, guessed=True)
-            hearing = _Hearing(trainer, draft, queries.span(slice(_ROUND_QUERIES)), marks)
+            searched = _Searched(trainer, draft, queries.span(slice(_ROUND_QUERIES)), marks)
         else:
-            lists = [collect_lists(draft.searcher, standing, trainer.threads), *hearing.lists(chosen, draft)]
+            lists = [collect_lists(draft.searcher, standing, trainer.threads), *searched.lists(chosen, draft)]
             draft = trainer.reweigh(draft, pairs, lists, by_chance)
-    parts = [hearing.pairs(hearing.draw(draft))]
+    parts = [searched.pairs(searched.draw(draft))]
     if len(queries) > _ROUND_QUERIES:
-        hearing = _Hearing(trainer, draft, queries.span(slice(_ROUND_QUERIES, None)), marks)
-        parts.append(hearing.pairs(hearing.draw(draft)))
+        searched = _Searched(trainer, draft, queries.span(slice(_ROUND_QUERIES, None)), marks)
+        parts.append(searched.pairs(searched.draw(draft)))
     drawn = LabelledPairs.concatenate(parts)
     return draft, shuffled(standing_beside(drawn), drawn)
 
@@ -153,7 +153,7 @@ def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarr
     return found.query_rows[copies], found.places[copies]
 
 
-class _Hearing:
+class _Searched:
     """Some queries and their candidates. Rounds change only the weights, so no search is made twice."""
 
     def __init__(self, trainer: Trainer, draft: Draft, queries: Records, marks: Marks | None) -> None:
@@ -166,7 +166,7 @@ class _Hearing:
     def draw(self, draft: Draft, stretch: float = 1.0) -> np.ndarray:
         """The positions of some candidates, at most one to a query, each drawn by its probability."""
         asked, marks, rng = self._found.query_rows, self._marks, self._trainer.rng
-        odds = odds_of(draft.searcher.log_odds(self._evidence, np.zeros(len(asked), bool)))
+        odds = odds_of(draft.searcher.log_odds(self._evidence))
         share = estimate_stranger_share(np.bincount(asked, odds, len(self._queries)), _MISSED)
         odds *= (prior := (1 - share) / share)
         if marks is not None:

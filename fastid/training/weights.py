@@ -7,7 +7,7 @@ import numpy as np
 from fastid.fields.schema import Schema
 from fastid.model.evidence import COMMON, N_OUTCOMES, Evidence
 from fastid.model.weights import N_STATES, SLOPED, Weights, couple_cells, n_couples
-from fastid.training.listwise import ListLoss, fit_linear
+from fastid.training.listwise import fit_linear
 from fastid.training.pairs import Lists
 from fastid_ext.compare import Outcome
 
@@ -91,8 +91,7 @@ class WeightFit:
 
         evidence, n_fields = lists.evidence, len(counted.levels)
         self._counted, self._lists = counted, lists
-        by_field = counted.by_field(evidence)
-        self._offset = counted.log_odds(evidence)
+        self._offset, by_field = counted.kernel.sums(evidence)
         n_pairs, n_cells = len(by_field), counted.levels.size
         cells = evidence.outcomes + N_OUTCOMES * np.arange(n_fields)
         counts = np.maximum(_cell_sums(evidence, np.ones(cells.shape)), 1)
@@ -138,8 +137,7 @@ class WeightFit:
         """The corrections that suit the lists, each counted `weights` times."""
         kept = weights > 0
         pairs = np.flatnonzero(kept[self._lists.list_of])
-        loss = ListLoss(self._lists.select(kept), weights[kept])
-        start = np.zeros(len(self._spreads)) if start is None else start
+        loss = self._lists.select(kept).loss(weights[kept])
         return fit_linear(self._design[pairs], self._offset[pairs], loss, self._spreads, start, _MAX_STEPS)
 
     def weights(self, corrections: np.ndarray) -> Weights:

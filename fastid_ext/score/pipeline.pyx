@@ -1,26 +1,29 @@
-"""The one way from a cleaned query to a decision: count, search, describe, score, decide."""
+"""The steps from a cleaned query to a decision: count, search, describe, score, decide.
+
+A batch is searched by any retriever, between `radii` and `decide`. One lookup takes all the steps in one call.
+"""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport Measures
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
 from fastid_ext.compare.names cimport NAME_WORDS
 from fastid_ext.index.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
 from fastid_ext.index.files cimport starts_with
-from fastid_ext.index.segment cimport Segments, is_live, load_record, stored
+from fastid_ext.index.segment cimport Rows, Segments, is_live, load_record, person_of, stored
 from fastid_ext.score.features cimport Pair, PairDescriber
 from fastid_ext.score.pooling cimport borrow
+from fastid_ext.score.reach cimport Radii
 from fastid_ext.score.rivals cimport Contest, rank_list, status_of
 from fastid_ext.score.scoring cimport Described, PairScorer, odds_of
-from fastid_ext.score.sparseness cimport Reach, risk_rank
 from fastid_ext.search.engines cimport run_query
-from fastid_ext.search.findings cimport Findings, Tape
+from fastid_ext.search.findings cimport Findings, Buffer
 from fastid_ext.search.nearest cimport compare
 from fastid_ext.search.query cimport Hit, Query, load_query, start_query
 from fastid_ext.search.scan cimport Progress
-from fastid_ext.text.records cimport Cells, Records, Text, cell, check_rows
+from fastid_ext.text.records cimport Cells, Records, Text, check_rows
 
 import numpy as np
 
@@ -67,48 +70,38 @@ cdef struct Verdict:
     double band
 
 
-cdef class Elsewhere:
-    """What a retriever that does its own searching and counting found: see `Pipeline.answer`."""
-
+cdef class Hits:
+    # The `Candidates` of some queries, checked against the registry.
     cdef const int64_t[::1] starts
     cdef const double[::1] distances
-    cdef const int64_t[:, ::1] places, query_counts, counts
-    cdef Records records
+    cdef const int64_t[:, ::1] places
+    cdef Segments segments
 
-    def __init__(self, query_counts, found, counts):
-        self.starts, self.distances, self.records = found.starts, found.distances, found.records
-        self.places = np.ascontiguousarray(found.places, np.int64)
-        self.query_counts, self.counts = query_counts, counts
-        check_rows(self.starts, len(counts) + 1)
-        if not len(found.distances) == len(found.places) == len(found.records) == len(counts):
-            raise ValueError("each candidate needs a distance, a place, a record and counts")
-
-    cdef check(self, Segments segments, Py_ssize_t n_queries, Py_ssize_t n_counts, Py_ssize_t k):
+    def __init__(self, found, Segments segments, Py_ssize_t n_queries, Py_ssize_t k):
         cdef Py_ssize_t i
-        sizes = np.diff(self.starts)
-        if not (len(sizes) == self.query_counts.shape[0] == n_queries and ((0 <= sizes) & (sizes <= k)).all()
-                and self.query_counts.shape[1] == self.counts.shape[1] == n_counts
-                and self.records.width == segments.width):
+        self.starts, self.distances, self.segments = found.starts, found.distances, segments
+        self.places = np.ascontiguousarray(found.places, np.int64)
+        check_rows(self.starts, self.distances.shape[0] + 1)
+        if self.starts.shape[0] != n_queries + 1 or found.places.shape != (self.distances.shape[0], 2):
             raise ValueError("the candidates are not those of these queries")
+        for i in range(n_queries):
+            if not 0 <= self.starts[i + 1] - self.starts[i] <= k:
+                raise ValueError("a query has more candidates than its limits allow")
         for i in range(self.places.shape[0]):
             if not (0 <= self.places[i, 0] < segments.n_segments
                     and 0 <= self.places[i, 1] < segments.each[self.places[i, 0]].n_rows):
                 raise IndexError("a place lies outside the registry")
 
-    cdef void give(self, Py_ssize_t row, Segments segments, Query* query) noexcept nogil:
-        cdef Py_ssize_t i, width = segments.width
-        for i in range(self.starts[row], self.starts[row + 1]):
+    cdef void load(self, Py_ssize_t query_row, Query* query) noexcept nogil:
+        cdef Py_ssize_t i, row
+        cdef const Rows* segment
+        query.n_hits = 0
+        for i in range(self.starts[query_row], self.starts[query_row + 1]):
+            segment, row = self.segments.each + self.places[i, 0], self.places[i, 1]
             query.hits[query.n_hits] = Hit(
-                self.distances[i], segments.each + self.places[i, 0], self.places[i, 1],
-                cell(&self.records.cells, i, width - 2), cell(&self.records.cells, i, width - 1))
+                self.distances[i], segment, row, stored(segment, row, segment.width - 2),
+                person_of(segment, row))
             query.n_hits += 1
-
-    cdef Py_ssize_t position(self, Py_ssize_t row, Segments segments, const Hit* hit) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.starts[row], self.starts[row + 1]):
-            if segments.each + self.places[i, 0] == hit.segment and self.places[i, 1] == hit.row:
-                return i
-        return -1
 
 
 cdef inline double in_band(const double[::1] by_band, const Verdict* verdict) noexcept nogil:
@@ -134,43 +127,34 @@ cdef tuple likeliest_first(candidate, const Hit* hits, double* odds, Py_ssize_t 
 
 
 cdef class Pipeline:
-    """Immutable, so any number of threads may share one. `Searcher` says what its parts are.
-
-    `scorers` holds those of full queries, of sparse ones and of strengths. Without `reach` no query is
-    sparse, and without `bands` all are in the first.
-    """
+    """Immutable, so any number of threads may share one. `Searcher` says what its parts are."""
 
     cdef Mahalanobis metric
     cdef Segments segments
     cdef PairDescriber describer
-    cdef PairScorer full, sparse, strengths
-    cdef Reach reach
-    cdef const double[::1] risks, edges, thresholds, leads, priors
+    cdef PairScorer scorer
+    cdef Radii reach
+    cdef const double[::1] edges, thresholds, leads, priors
     cdef const Form* form
     cdef Py_ssize_t k
     cdef double radius, margin, count_scale, n_records
     cdef int engine
-    cdef bint banded
 
     def __init__(self, Mahalanobis metric not None, Segments segments not None,
-                 PairDescriber describer not None, *, engine, limits, scorers, Reach reach, bands, policy,
-                 count_scale, n_records):
+                 PairDescriber describer not None, PairScorer scorer not None, Radii reach not None, *,
+                 engine, limits, edges, policy, count_scale, n_records):
         self.metric, self.segments, self.describer, self.form = metric, segments, describer, &metric.form
-        self.engine, self.reach = ENGINES.index(engine), reach
+        self.scorer, self.reach, self.edges = scorer, reach, np.array(edges, float)
+        self.engine = ENGINES.index(engine)
         self.count_scale, self.n_records = count_scale, n_records
-        self.full, self.sparse, self.strengths = scorers
         k, self.radius, self.margin = limits
         self.k, n_fields = min(k, segments.n_rows + 1), metric.form.n_fields
         self.thresholds, self.leads, self.priors = [np.array(by_band, float).ravel() for by_band in policy]
-        self.banded = bands is not None
-        if self.banded:
-            self.risks, self.edges = [np.array(array, float) for array in bands]
         if not (k >= 1 and self.radius >= 0 and self.margin >= 0 and all(map(np.size, policy))):
             raise ValueError("the limits must be positive, and the policy must have a band")
-        if not (segments.width - 2 == describer.n_fields == n_fields and describer.n_extras <= MAX_EXTRAS
-                and all(s.n_fields == n_fields and s.n_extras <= describer.n_extras for s in scorers)
-                and (reach is None or reach.surprises.shape[0] == n_fields)
-                and (bands is None or self.risks.shape[0] == 2 + n_fields)):
+        if not (segments.width - 2 == describer.n_fields == scorer.weights.n_fields == n_fields
+                and scorer.weights.n_extras <= describer.n_extras <= MAX_EXTRAS
+                and reach.surprises.shape[0] == n_fields):
             raise ValueError("every part must be of the same fields")
 
     cdef void open(self, Case* case, const Cells* queries, const Cells* hidden,
@@ -182,7 +166,7 @@ cdef class Pipeline:
             load_record(hidden, row, self.form.n_fields, case.hidden)
         for field in range(self.form.n_fields):
             case.filled[field] = case.cells[field].size > 0
-        case.sparse = self.reach is not None and self.reach.is_sparse(case.filled)
+        case.sparse = self.reach.is_sparse(case.filled)
 
     cdef void discount(self, const Case* case, const Text* cells, int64_t* counts) noexcept nogil:
         # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
@@ -194,23 +178,12 @@ cdef class Pipeline:
             return self.radius
         return max(self.reach.radius(self.form, case.filled, case.counts, self.n_records), self.radius)
 
-    cdef void find(self, Case* case, Query* query, Progress* progress, const Cells* queries, Py_ssize_t row,
-                   Elsewhere outer) noexcept nogil:
-        if outer is None:
-            self.segments.count_record(case.cells, case.counts)
-        else:
-            memcpy(case.counts, &outer.query_counts[row, 0], self.describer.n_counts * sizeof(int64_t))
+    cdef void count(self, Case* case) noexcept nogil:
+        self.segments.count_record(case.cells, case.counts)
         self.discount(case, case.cells, case.counts)
-        load_query(query, queries, row, case.hides)
-        query.k, query.radius = self.k, self.radius_of(case)
-        if outer is None:
-            run_query(query, self.segments.each, self.segments.n_segments, self.engine, progress)
-        else:
-            outer.give(row, self.segments, query)
-        if case.sparse and query.n_hits == self.k:
-            self.add_holders(case, query)
 
-    cdef void add_holders(self, const Case* case, Query* query) noexcept nogil:
+    cdef void add_holders(self, const Case* case, Query* query, const Cells* queries,
+                          Py_ssize_t row) noexcept nogil:
         # A distance does not know which values are rare. So with few fields, the k nearest may all share a
         # common given name, and crowd out the few who share the surname. Those are added, within the radius.
         cdef int field, rarest = -1, n_filled = 0
@@ -218,13 +191,16 @@ cdef class Pipeline:
         cdef const Dictionary* column
         cdef Py_ssize_t at, i
         cdef Span rows
+        if not case.sparse or query.n_hits < self.k:
+            return
         for field in range(self.form.n_fields):
             n_filled += case.filled[field]
             if case.filled[field] and 0 < case.counts[field] < fewest:
                 rarest, fewest = field, case.counts[field]
         if rarest < 0 or n_filled > FEW_FIELDS:
             return
-        query.k += MOST_HOLDERS
+        load_query(query, queries, row, case.hides)
+        query.n_hits, query.k = self.k, self.k + MOST_HOLDERS
         query.radius = min(self.radius_of(case), query.hits[0].distance + self.margin)
         for at in range(self.segments.n_segments):
             column = self.segments.each[at].columns + rarest
@@ -238,19 +214,17 @@ cdef class Pipeline:
         cdef uint8_t outcomes[MAX_FIELDS]
         cdef Measures measures[MAX_FIELDS]
         cdef float extras[MAX_EXTRAS]
-        cdef Described copy = Described(&outcomes[0], &measures[0], &extras[0], False, 0)
+        cdef Described copy = Described(&outcomes[0], &measures[0], &extras[0], False, 0, case.sparse)
         cdef Py_ssize_t band = 0
         copy.swapped = self.describer.describe_pair(
             Pair(&case.cells[0], &case.cells[0], case.counts, case.counts), self.count_scale, outcomes,
             measures, extras)
-        verdict.strength = self.strengths.score(&copy)
-        cdef double rank = risk_rank(&self.risks[0], case.filled, self.form.n_fields, verdict.strength)
-        while band < self.edges.shape[0] and self.edges[band] < rank:
+        verdict.strength = self.scorer.strength(&copy, case.filled)
+        while band < self.edges.shape[0] and self.edges[band] > verdict.strength:
             band += 1
         verdict.band = band
 
-    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i, Elsewhere outer,
-                         Py_ssize_t outer_at) noexcept nogil:
+    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i) noexcept nogil:
         # Of the query's candidate i.
         cdef int field, n = self.form.n_fields
         cdef Text cells[MAX_FIELDS]
@@ -259,37 +233,31 @@ cdef class Pipeline:
         cdef const uint32_t* codes = hit.segment.codes + hit.row * hit.segment.width
         cdef bint pooled
         for field in range(n):
-            cells[field] = stored(hit.segment, hit.row, field) if outer_at < 0 else (
-                cell(&outer.records.cells, outer_at, field))
+            cells[field] = stored(hit.segment, hit.row, field)
         memset(sheet.borrowed + i * n, 0, n)
         pooled = hit.entity.size and borrow(
             self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
             sheet.borrowed + i * n)
         if pooled:
             codes = NULL
-        if outer_at < 0 or pooled:
-            self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts, codes)
-        else:
-            memcpy(counts, &outer.counts[outer_at, 0], self.describer.n_counts * sizeof(int64_t))
+        self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts, codes)
         self.discount(case, cells, counts)
         sheet.swapped[i] = self.describer.describe_pair(
             Pair(&case.cells[0], &cells[0], case.counts, &counts[0]), self.count_scale,
             sheet.outcomes + i * n, sheet.measures + i * n, extras)
         cdef Described pair = Described(
-            sheet.outcomes + i * n, sheet.measures + i * n, extras, sheet.swapped[i], hit.distance)
-        return self.sparse.score(&pair) if case.sparse else self.full.score(&pair)
+            sheet.outcomes + i * n, sheet.measures + i * n, extras, sheet.swapped[i], hit.distance,
+            case.sparse)
+        return self.scorer.score(&pair)
 
-    cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet, Verdict* verdict,
-                    Elsewhere outer, Py_ssize_t row) noexcept nogil:
+    cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet,
+                    Verdict* verdict) noexcept nogil:
         cdef Contest* contest = &verdict.contest
-        cdef Py_ssize_t i, outer_at
-        verdict.strength = verdict.band = 0
-        if self.banded:
-            self.place_in_band(case, verdict)
+        cdef Py_ssize_t i
+        self.place_in_band(case, verdict)
         cdef double prior = in_band(self.priors, verdict)
         for i in range(n_hits):
-            outer_at = -1 if outer is None else outer.position(row, self.segments, hits + i)
-            sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i, outer, outer_at)) * prior
+            sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i)) * prior
         verdict.winner = rank_list(sheet.odds, n_hits, contest)
         verdict.probability = contest.best / (1 + contest.best + contest.others)
         verdict.status = status_of(contest[0], contest.best, verdict.probability,
@@ -309,48 +277,49 @@ cdef class Pipeline:
         query.hits = <Hit*>space
         return <Progress*>(query.hits + self.k + MOST_HOLDERS)
 
-    def radii(self, Records queries not None, Records hidden, const int64_t[:, ::1] counts):
-        """How far each query is searched, given its counts."""
+    def radii(self, Records queries not None, Records hidden):
+        """How far each query is searched."""
         cdef const Cells* own = self.checked(queries, hidden)
+        cdef double[::1] radii = np.empty(len(queries))
         cdef uint8_t filled[MAX_FIELDS]
-        cdef int64_t left[MAX_COUNTS]
+        cdef int64_t counts[MAX_COUNTS]
         cdef Case case
         cdef Py_ssize_t row
-        if (counts.shape[0], counts.shape[1]) != (len(queries), self.describer.n_counts):
-            raise ValueError("each query needs its counts")
-        case.filled, case.counts, radii = filled, left, []
-        for row in range(counts.shape[0]):
-            self.open(&case, &queries.cells, own, row)
-            memcpy(left, &counts[row, 0], counts.shape[1] * sizeof(int64_t))
-            self.discount(&case, case.cells, left)
-            radii.append(self.radius_of(&case))
-        return np.array(radii, float)
+        case.filled, case.counts = filled, counts
+        with nogil:
+            for row in range(radii.shape[0]):
+                self.open(&case, &queries.cells, own, row)
+                if case.sparse:
+                    self.count(&case)
+                radii[row] = self.radius_of(&case)
+        return radii.base
 
-    def answer(self, Records queries not None, Records hidden, Elsewhere outer, poll):
+    def decide(self, Records queries not None, Records hidden, nearest):
         """The parts of `Candidates`; those of `Evidence`; the odds; the queries' flags, counts and verdicts.
 
-        `outer` stands in for the search and the counts. `poll` is called now and then, and may raise.
+        `nearest` is what a search within the `radii` found.
         """
         cdef const Cells* own = self.checked(queries, hidden)
         cdef Py_ssize_t row, n_hits, n = len(queries), n_fields = self.form.n_fields
-        if outer is not None:
-            outer.check(self.segments, n, self.describer.n_counts, self.k)
+        cdef Hits hits = Hits(nearest, self.segments, n, self.k)
         cdef uint8_t[::1] space = np.empty(self.search_bytes(), np.uint8)
         cdef uint8_t[:, ::1] filled = np.empty((n, n_fields), np.uint8)
         cdef int64_t[:, ::1] counts = np.empty((n, self.describer.n_counts), np.int64)
         cdef double[:, ::1] verdicts = np.empty((n, sizeof(Verdict) // sizeof(double)))
-        cdef Tape outcomes = Tape(), measures = Tape(), swapped = Tape(), extras = Tape(), borrowed = Tape()
-        cdef Tape odds = Tape()
-        cdef Findings findings = Findings(self.segments, poll)
+        cdef Buffer outcomes = Buffer(), measures = Buffer(), swapped = Buffer(), extras = Buffer()
+        cdef Buffer borrowed = Buffer(), sparse = Buffer(), odds = Buffer()
+        cdef Findings findings = Findings(self.segments, None)
         cdef Query query
         cdef Sheet sheet
         cdef Case case
-        cdef Progress* progress = self.start(&query, &space[0])
+        self.start(&query, &space[0])
         with nogil:
             for row in range(n):
                 case.filled, case.counts = &filled[row, 0], &counts[row, 0]
                 self.open(&case, &queries.cells, own, row)
-                self.find(&case, &query, progress, &queries.cells, row, outer)
+                self.count(&case)
+                hits.load(row, &query)
+                self.add_holders(&case, &query, &queries.cells, row)
                 n_hits = query.n_hits
                 sheet.outcomes = <uint8_t*>outcomes.claim(n_hits * n_fields)
                 sheet.measures = <Measures*>measures.claim(n_hits * n_fields * sizeof(Measures))
@@ -358,7 +327,8 @@ cdef class Pipeline:
                 sheet.extras = <float*>extras.claim(n_hits * self.describer.n_extras * sizeof(float))
                 sheet.borrowed = <uint8_t*>borrowed.claim(n_hits * n_fields)
                 sheet.odds = <double*>odds.claim(n_hits * sizeof(double))
-                self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0], outer, row)
+                memset(sparse.claim(n_hits), case.sparse, n_hits)
+                self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0])
                 findings.add(&query)
         found, shape = findings.parts(&query), (findings.n_hits, n_fields)
         evidence = (
@@ -367,7 +337,8 @@ cdef class Pipeline:
             swapped.array(np.uint8),
             extras.array(np.float32).reshape(findings.n_hits, self.describer.n_extras),
             found[1],
-            borrowed.array(np.bool_).reshape(shape))
+            borrowed.array(np.bool_).reshape(shape),
+            sparse.array(np.bool_))
         return found, evidence, odds.array(float), filled.base.view(np.bool_), counts.base, verdicts.base.T
 
     def look_up(self, list cells not None, candidate, bytes path=None, bytes token=b""):
@@ -414,8 +385,12 @@ cdef class Pipeline:
             is_current = lock_file == NULL or starts_with(lock_file, expected)
             if is_current:
                 self.open(&case, &queries, NULL, 0)
-                self.find(&case, &query, progress, &queries, 0, None)
-                self.judge(&case, hits, query.n_hits, sheet, &verdict, None, 0)
+                self.count(&case)
+                load_query(&query, &queries, 0, False)
+                query.radius = self.radius_of(&case)
+                run_query(&query, self.segments.each, self.segments.n_segments, self.engine, progress)
+                self.add_holders(&case, &query, &queries, 0)
+                self.judge(&case, hits, query.n_hits, sheet, &verdict)
             turn_take()
         try:
             if not is_current:

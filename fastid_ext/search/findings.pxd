@@ -4,7 +4,7 @@ from fastid_ext.index.segment cimport Segments
 from fastid_ext.search.query cimport Hit, Query
 
 
-cdef class Tape:
+cdef class Buffer:
     cdef uint8_t* data
     cdef Py_ssize_t size, room
 
@@ -14,7 +14,7 @@ cdef class Tape:
 
 cdef class Findings:
     cdef Segments segments
-    cdef Tape starts, distances, places, offsets, texts
+    cdef Buffer starts, distances, places, offsets, texts
     cdef Py_ssize_t n_hits, polled_at
     cdef object poll
 

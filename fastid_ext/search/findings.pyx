@@ -13,7 +13,7 @@ cdef enum:
     POLL_ROWS = 1_000_000  # filtered between two looks for Ctrl-C; a distance counts as eight
 
 
-cdef class Tape:
+cdef class Buffer:
     """An array that grows at its end, without the GIL."""
 
     def __dealloc__(self):
@@ -43,8 +43,8 @@ cdef class Findings:
 
     def __init__(self, Segments segments not None, poll):
         self.segments, self.poll = segments, poll
-        self.starts, self.distances, self.places = Tape(), Tape(), Tape()
-        self.offsets, self.texts = Tape(), Tape()
+        self.starts, self.distances, self.places = Buffer(), Buffer(), Buffer()
+        self.offsets, self.texts = Buffer(), Buffer()
         (<int64_t*>self.starts.claim(8))[0] = (<int64_t*>self.offsets.claim(8))[0] = 0
 
     cdef int add_hit(self, const Hit* hit) except -1 nogil:

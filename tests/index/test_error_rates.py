@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import fastid
 from fastid.evaluation import evaluate
+from fastid.model.calibration import ErrorRates
 
 OLD_MODEL = Path(__file__).parents[1] / "fixtures" / "index1_model1" / "tiny.model"
 SUBSETS = [["first_name", "last_name"], ["last_name", "birth_date"], ["first_name", "last_name", "postcode"]]
@@ -97,12 +99,16 @@ def test_the_three_ways_to_set_the_threshold(index, sample):
         index.error_rates(threshold=0.9, max_far=0.01)
 
 
-def test_no_rate_is_zero_and_each_lies_in_its_interval(index):
-    _, *rates = stated = index.error_rates(threshold=0.999999)
-    assert all(
-        rate > 0 and low <= rate <= high and low < high
-        for rate, (low, high) in zip(rates, stated.intervals.values(), strict=True)
-    )
+def test_no_rate_is_zero(index):
+    assert min(index.error_rates(threshold=0.999999)) > 0
+
+
+@pytest.mark.parametrize(("errors", "size"), [(1, 40), (30, 1000), (39, 40)])
+def test_the_intervals_are_wilsons(errors, size):
+    stated = ErrorRates.of(0.5, [errors / size, errors / (2 * size), errors / size], size, 2 * size)
+    for name, n in (("frr", size), ("far", 2 * size), ("fcr", size)):
+        expected = binomtest(errors, n).proportion_ci(method="wilson")
+        assert stated.intervals[name] == pytest.approx(tuple(expected), abs=1e-4)
 
 
 def test_all_is_quiet_on_the_people_learned_from(index, sample):

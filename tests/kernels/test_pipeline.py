@@ -12,17 +12,12 @@ import fastid
 from fastid.api.model import learned_of
 from fastid.index.lookup import identify, reader_for
 from fastid.index.searching import searcher_for
-from fastid.model.decision import Decision
+from fastid.model.decision import Target
 from fastid.model.rivals import STATUSES
-from fastid.search.exact import Retriever
 from fastid_ext.text.records import Records
 from tests import plain_pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-class OwnRetriever(Retriever):
-    is_plain = False
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +42,10 @@ def cleaned(snapshot, records):
     return Records.concatenate([reader.one(reader.cells(record)) for record in records])
 
 
-@pytest.mark.parametrize(("k", "decision"), [(10, Decision()), (2, Decision(max_far=0.01))])
-def test_the_kernel_equals_the_plain_steps(asked, k, decision):
+@pytest.mark.parametrize(("k", "target"), [(10, Target()), (2, Target(max_far=0.01))])
+def test_the_kernel_equals_the_plain_steps(asked, k, target):
     snapshot = asked[0]._now()
-    searcher, queries = searcher_for(snapshot, decision), cleaned(snapshot, asked[1])
+    searcher, queries = searcher_for(snapshot, target), cleaned(snapshot, asked[1])
     searcher = searcher._replace(limits=searcher.limits._replace(k=k))
     answers, stored = searcher.answer(queries), snapshot.registry.take(snapshot.registry.places())
     starts, ids = answers.candidates.starts, answers.candidates.records.column(-2)
@@ -61,18 +56,6 @@ def test_the_kernel_equals_the_plain_steps(asked, k, decision):
         assert STATUSES[answers.statuses[row]] == status
     assert set(answers.statuses) == {0, 1, 2} and answers.evidence.borrowed.any()
     assert len(set(answers.bands)) > 1 and (k > 2 or np.diff(starts).max() > k)
-
-
-@pytest.mark.parametrize("hide", [False, True])
-def test_a_retriever_that_searches_and_counts_for_itself_changes_nothing(asked, hide):
-    snapshot = asked[0]._now()
-    searcher, own = searcher_for(snapshot), snapshot.registry.sample(100, np.random.default_rng(0))
-    searcher = searcher._replace(limits=searcher.limits._replace(k=2))
-    other = searcher._replace(retriever=OwnRetriever(snapshot.learned.metric, snapshot.registry))
-    queries = own if hide else cleaned(snapshot, asked[1])
-    ours, theirs = (each.answer(queries, own if hide else None) for each in (searcher, other))
-    assert len(ours.odds) and np.array_equal(ours.odds, theirs.odds)
-    assert np.array_equal(ours.candidates.places, theirs.candidates.places)
 
 
 def test_lookups_on_several_threads_equal_the_batch(asked):

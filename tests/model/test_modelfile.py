@@ -9,6 +9,7 @@ import pytest
 
 import fastid
 from fastid.fields.roles import Role
+from fastid_ext.compare import Outcome
 
 
 @pytest.fixture
@@ -33,25 +34,38 @@ def edited(model, tmp_path):
 
 
 def test_a_model_saved_before_an_outcome_was_added_still_loads(model, edited):
-    def drop_the_last_outcome(header, arrays):
-        for name in ("weights.levels", "weights.slopes"):
-            arrays[name] = arrays[name][:, :-1]
+    def drop_an_outcome(header, arrays):
+        del header["features"]["outcomes"][Outcome.SLIP]
+        for name in ("scorer.weights.levels", "scorer.weights.slopes"):
+            arrays[name] = np.delete(arrays[name], Outcome.SLIP, axis=1)
 
-    old, new = (each._learned.scorer.weights for each in (edited(drop_the_last_outcome), model))
+    old, new = (each._learned.scorer.weights for each in (edited(drop_an_outcome), model))
     for padded, whole in ((old.levels, new.levels), (old.slopes, new.slopes)):
-        assert padded.shape == whole.shape and not padded[:, -1].any()
-        assert np.array_equal(padded[:, :-1], whole[:, :-1])
+        assert whole[:, Outcome.SLIP].any() and not padded[:, Outcome.SLIP].any()
+        assert np.array_equal(*(np.delete(array, Outcome.SLIP, axis=1) for array in (padded, whole)))
+
+
+def test_a_forest_reads_its_inputs_by_name(sample, model, edited):
+    def reverse_the_inputs(header, arrays):
+        header["features"]["inputs"].reverse()
+        arrays["scorer.forest.feature"] = (
+            len(header["features"]["inputs"]) - 1 - arrays["scorer.forest.feature"]
+        )
+
+    old, new = (fastid.Index.build(sample["registry"], model=m) for m in (edited(reverse_the_inputs), model))
+    assert old.match(sample["queries"]) == new.match(sample["queries"])
 
 
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda header, _: header["fields"][0].update(kind="fingerprint"),
-        lambda header, _: header["fields"][0].update(version=99),
-        lambda header, _: header.update(version=99),
+        lambda header, _: header["schema"]["fields"][0].update(kind="fingerprint"),
+        lambda header, _: header["schema"]["fields"][0].update(version=99),
+        lambda header, _: header["schema"].update(version=99),
         lambda header, _: header.update(format=99),
+        lambda header, _: header["features"]["outcomes"].append("RHYMES"),
     ],
-    ids=["kind", "kind version", "schema version", "format"],
+    ids=["kind", "kind version", "schema version", "format", "feature"],
 )
 def test_a_model_from_a_later_fastid_asks_for_an_upgrade(edited, edit):
     with pytest.raises(fastid.StoreError, match="Upgrade fastid"):
@@ -63,11 +77,11 @@ def test_roles_come_from_the_file_and_not_from_titles(model, edited):
         return [field.role for field in model._learned.fields]
 
     def retitle(header, _):
-        for at, field in enumerate(header["fields"]):
+        for at, field in enumerate(header["schema"]["fields"]):
             field["name"] = f"column{at}"
 
     def strip(header, _):
-        for field in header["fields"]:
+        for field in header["schema"]["fields"]:
             field["role"] = Role.NONE
 
     assert {Role.GIVEN_NAME, Role.FAMILY_NAME, Role.HOUSEHOLD} <= set(roles(model))

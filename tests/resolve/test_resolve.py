@@ -10,7 +10,7 @@ import fastid
 from fastid import InputError
 from fastid.index.labels import own_labels
 from fastid.index.queue import waiting
-from fastid.model.profile import survey
+from fastid.model.population import survey
 from fastid.sample import make_sample
 from fastid.tables import read_table, write_table
 from tests.command import rows_of, run

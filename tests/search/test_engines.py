@@ -222,7 +222,9 @@ def test_counts_and_places_leave_out_removed_rows():
     held = Counter((at, value) for record in live for at, value in enumerate(record) if value)
     queries = queries_for(rng, kinds, records, 50)
     batch = packed(queries, len(kinds) + 2)
-    assert retriever.count(batch).tolist() == [[held[cell] for cell in enumerate(q[:-2])] for q in queries]
+    assert retriever.registry.count(batch).tolist() == [
+        [held[cell] for cell in enumerate(q[:-2])] for q in queries
+    ]
     found = retriever.search(batch, Limits(3, math.inf, math.inf))
     stored = retriever.registry.take(found.places)
     assert all(found.records.row(at) == stored.row(at) in live for at in range(150))

@@ -1,4 +1,4 @@
-"""What follows from the fields that a query lacks: how far it is searched, and its risk of a false accept."""
+"""Which queries are sparse, and how far they are searched."""
 
 from libc.math cimport log
 
@@ -11,10 +11,7 @@ cdef enum:
     STEPS = 10  # of sparseness, each with a reach of its own
     MOST_LOOK_ALIKES = 300
 
-cdef double strong = 5  # Below this strength, a perfect look-alike is itself about as likely as a usual cap.
-cdef double strongest = 15, weak_rank = 1000
-
-N_STEPS, STRONG, STRONGEST, WEAK_RANK = STEPS, strong, strongest, weak_rank
+N_STEPS = STEPS
 
 
 cdef int span(const Form* form, const uint8_t* filled, double* least, double* most) noexcept nogil:
@@ -44,12 +41,8 @@ def spans_of(Mahalanobis metric not None, filled):
     return *ends.base, np.array(steps, np.int64)
 
 
-cdef class Reach:
-    """A query is sparse if the `surprises` of the fields that it lacks sum to more than `usual`.
-
-    Each of those adds the same to every record's distance. So `shares` says, by step, how much of the way
-    from the least distance to the greatest is searched.
-    """
+cdef class Radii:
+    """The kernel of `Reach`."""
 
     def __init__(self, surprises, usual, shares):
         self.surprises, self.usual, self.shares = np.array(surprises, float), usual, np.array(shares, float)
@@ -79,30 +72,7 @@ cdef class Reach:
     def are_sparse(self, filled):
         cdef const uint8_t[:, ::1] flags = flags_of(filled, self.surprises.shape[0])
         cdef Py_ssize_t i
-        return np.array([self.is_sparse(&flags[i, 0]) for i in range(flags.shape[0])], bool)
-
-
-cdef double risk_rank(const double* risks, const uint8_t* filled, int n_fields,
-                      double strength) noexcept nogil:
-    if not strength > strong:
-        return weak_rank + strong + 1 - strength
-    cdef double rank = risks[0] + risks[1] * (min(strength, strongest) - strongest)
-    cdef int field
-    for field in range(n_fields):
-        rank += 0 if filled[field] else risks[2 + field]
-    return rank
-
-
-def ranks_of(risks, filled, const double[:] strengths):
-    """Orders queries by how easily a stranger is mistaken. A strength is the log-odds of a perfect copy.
-
-    A weak query is at risk from perfect copies. A strong one is at risk from near ones, such as a junior
-    where it lacks the birth date, so there `risks` weighs its `risk_traits`.
-    """
-    cdef const double[::1] weights = np.array(risks, float)
-    cdef const uint8_t[:, ::1] flags = flags_of(filled, len(risks) - 2)
-    cdef Py_ssize_t i
-    if strengths.shape[0] != flags.shape[0]:
-        raise ValueError("each query needs a strength")
-    return np.array(
-        [risk_rank(&weights[0], &flags[i, 0], flags.shape[1], strengths[i]) for i in range(flags.shape[0])])
+        cdef uint8_t[::1] sparse = np.empty(flags.shape[0], np.uint8)
+        for i in range(flags.shape[0]):
+            sparse[i] = self.is_sparse(&flags[i, 0])
+        return sparse.base.view(np.bool_)

@@ -15,7 +15,7 @@ _SAMPLE_RECORDS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Population:
     """Each array has an entry for each field."""
 
     duplicated: float  # the share of the records whose person seems to have another
@@ -26,7 +26,7 @@ class Profile:
 
 
 def survey(registry: Registry) -> tuple[np.ndarray, np.ndarray]:
-    """A profile's `agreeing` and `stored`. Neither depends on the registry's size."""
+    """A population's `agreeing` and `stored`. Neither depends on the registry's size."""
     records = registry.sample(_SAMPLE_RECORDS, np.random.default_rng(0))
     filled = records.sizes()[:, :ID] > 0
     n_filled = filled.sum(axis=0)
