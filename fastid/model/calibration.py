@@ -141,6 +141,10 @@ class Calibration:
         accepted = contest.is_clear(lead) & (contest.probability(prior) >= threshold)
         return self._rates(np.bincount(self.held_out.truths[accepted], minlength=3), crowding)
 
+    def f1(self, crowding: float, policy: Policy) -> float:
+        frr, far, _ = self.rates(crowding, policy)
+        return float(f1_of(1 - frr, far))
+
     def _rates(self, counts: np.ndarray, crowding: float) -> np.ndarray:
         right, wrong, strangers = counts
         far = 1 - (1 - np.minimum(strangers / self.n_strangers, 1)) ** crowding

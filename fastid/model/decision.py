@@ -32,6 +32,7 @@ class Target(NamedTuple):
 USUAL = Target()
 
 _EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
+_LEAST_GAIN = 0.005  # in F1. On clinic 100k, luck moves that of a band of full queries by up to .002.
 _OPTIONS = (
     ("The threshold", 0.9),
     ("The cap on false accepts", 0.01),
@@ -63,31 +64,40 @@ class Judge:
 def _settle(
     whole: Calibration, bands: Bands, crowding: float, odds: float, target: Target
 ) -> tuple[Policy, ErrorRates, np.ndarray]:
-    """Each band gets the threshold that its own held-out queries need to meet the target.
+    """A band keeps the whole's policy, unless its own held-out queries show that the target needs another.
 
     `odds` are those of a member against a stranger.
     """
     each = bands.each(whole)
     growth = (crowding - whole.household) / (1 - whole.household)
     crowdings = bands.households + (1 - bands.households) * growth
+    usual = _policy_for(whole, crowding, odds, target)
 
-    def needed(band: Calibration, crowded: float) -> float:
-        if target.max_far:
-            return band.capped_threshold(crowded, odds / crowded, target.max_far)
-        if target.min_precision:
-            # Matches that are each so likely are so precise, however few queries there are to show it.
-            found = band.precise_threshold(crowded, odds / crowded, target.min_precision)
-            return min(max(found, _EVEN), target.min_precision)
-        return target.threshold or max(band.best_threshold(crowded, odds / crowded), _EVEN)
+    def of_band(band: Calibration, crowded: float) -> Policy:
+        kept = usual._replace(prior=odds / crowded)
+        if any(target[:3]):
+            return max(kept, _policy_for(band, crowded, odds, target))
+        even = kept._replace(threshold=_EVEN)
+        return even if band.f1(crowded, even) > band.f1(crowded, kept) + _LEAST_GAIN else kept
 
-    # A band has few queries, so it departs from the whole only in the direction that the target cares for.
-    combine = np.maximum if target.max_far or target.min_precision else np.minimum
-    thresholds = combine(list(map(needed, each, crowdings)), needed(whole, crowding))
-    policy = Policy(thresholds, whole.lead, odds / crowdings)
-    rates = whole.rates(crowding, policy)
-    stated = ErrorRates.of(thresholds[0], rates, whole.n_members, whole.n_strangers / max(crowding, 1))
+    policy = Policy(*np.array(list(map(of_band, each, crowdings))).T)
+    rates, least = whole.rates(crowding, policy), np.take(policy.threshold, 0)
+    stated = ErrorRates.of(least, rates, whole.n_members, whole.n_strangers / max(crowding, 1))
     by_band = [band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)]
     return policy, stated, np.array(by_band)
+
+
+def _policy_for(calibration: Calibration, crowding: float, odds: float, target: Target) -> Policy:
+    prior = odds / crowding
+    if target.max_far:
+        threshold = calibration.capped_threshold(crowding, prior, target.max_far)
+    elif target.min_precision:
+        # Matches that are each so likely are so precise, however few queries there are to show it.
+        found = calibration.precise_threshold(crowding, prior, target.min_precision)
+        threshold = min(max(found, _EVEN), target.min_precision)
+    else:
+        threshold = target.threshold or max(calibration.best_threshold(crowding, prior), _EVEN)
+    return Policy(threshold, calibration.lead, prior)
 
 
 def estimate_stranger_share(odds: np.ndarray, missed: float | np.ndarray) -> float:

@@ -8,7 +8,9 @@ from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Judge, estimate_stranger_share
 
 _MOST_QUERIES = 100_000  # Of more, an even sample is kept.
-_PRIOR_QUERIES = 100  # The calibration counts as so many members and strangers, for a batch that has few.
+# For a batch that has few, the calibration counts as so many members and strangers. More would mislead, as a
+# band mixes many subsets of the fields.
+_PRIOR_QUERIES = 25
 
 
 class Seen(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.model.bands import Bands, traits_of
-from fastid.model.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, HeldOut, f1_of
+from fastid.model.calibration import LEADS, RIGHT, STRANGER, WRONG, Calibration, HeldOut
 from fastid.model.rivals import Policy, hold_contest, odds_of
 from fastid.store.registry import Registry
 from fastid.training.listwise import ListLoss, fit_linear
@@ -83,6 +83,5 @@ def _edges(strengths: np.ndarray) -> np.ndarray:
 def _with_widest_lead(calibration: Calibration) -> Calibration:
     """Close calls are ambiguous. Where most calls are close, only the closest are, or few would be found."""
     options = [replace(calibration, lead=lead) for lead in LEADS]
-    rates = [option.rates(1.0, Policy(option.best_threshold(1.0, 1.0), option.lead)) for option in options]
-    scores = [f1_of(1 - frr, far) for frr, far, _ in rates]
+    scores = [option.f1(1.0, Policy(option.best_threshold(1.0, 1.0), option.lead)) for option in options]
     return next(option for option, f1 in zip(options, scores, strict=True) if f1 >= scores[-1] - _LEAD_COST)

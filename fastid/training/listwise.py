@@ -1,4 +1,4 @@
-"""The one logistic fit: log-odds under which each list's probabilities, nobody's among them, fit the truth."""
+"""The one logistic fit: log-odds under which each list's probabilities, and nobody's, fit the truth."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ def test_a_subset_of_the_fields_is_served_capped_and_foretold(index, sample, fie
     assert real["f1"] > 0.8 and stated.frr > 2 * index.error_rates().frr
     assert stated.frr == pytest.approx(real["frr"], abs=0.075)  # three standard errors of 267 members
     assert stated.far == pytest.approx(real["far"], abs=0.06)
-    assert measured(index, sample, fields, max_far=0.02)["far"] <= 0.04
+    assert measured(index, sample, fields, max_far=0.02)["far"] <= 0.02 < real["far"]
 
 
 def test_a_query_too_weak_for_the_cap_is_refused_even_by_its_perfect_copy(index, sample):
