@@ -70,7 +70,7 @@ def converted(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str
     fields = old_fields(header | {"fields": each})
     arrays = with_later_outcomes(header, arrays, fields)
     weights = {"extras": np.zeros(0), "usual_extras": np.zeros(0)} | got("weights")
-    saved = header | {
+    saved: dict[str, Any] = header | {
         "schema": saved_fields(fields),
         "metric": got("metric"),
         "nicknames": arrays["scorer.nicknames"],

@@ -92,7 +92,8 @@ def weights_from(saved: dict[str, np.ndarray], features: dict[str, list[str]]) -
         whole = np.zeros(array.shape[: -len(axes)] + tuple(len(today[axis]) for axis in axes))
         if array.shape[-len(axes) :] != tuple(map(len, places)):
             raise ValueError("the weights are not those named")
-        whole[..., *np.ix_(*places)] = array
+        where: Any = ..., *np.ix_(*places)
+        whole[where] = array
         return whole
 
     return Weights(

@@ -41,9 +41,8 @@ class Scorer:
 
     @cached_property
     def kernel(self) -> PairScorer:
-        return PairScorer(
-            self.weights.kernel, self.forest and self.forest.kernel, self.blend, self.confirming
-        )
+        trees = self.forest.kernel if self.forest else None
+        return PairScorer(self.weights.kernel, trees, self.blend, self.confirming)
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         return self.kernel.log_odds(evidence)
