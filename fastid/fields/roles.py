@@ -10,6 +10,7 @@ class SharedBy(Enum):
     NOBODY = auto()
     HOUSEHOLD = auto()
     WORKPLACE = auto()
+    LOCALS = auto()
     MANY = auto()  # by chance, and no tie makes it likelier
 
 
@@ -33,9 +34,13 @@ class Role(StrEnum):
     FULL_NAME = "full name", SharedBy.MANY, "names", "single"
     OTHER_NAME = "other name", SharedBy.MANY, "names"
     BIRTH = "birth", SharedBy.MANY, "single", "lasts"
-    HOUSEHOLD = "household", SharedBy.HOUSEHOLD
+    SEX = "sex", SharedBy.MANY, "single"
+    HOUSEHOLD = "household", SharedBy.HOUSEHOLD  # a street address, a home's phone, anything of a guardian's
+    PLACE = "place", SharedBy.LOCALS  # a town, a postcode, a state
+    WORKPLACE = "workplace", SharedBy.WORKPLACE
+    CONTACT = "contact", SharedBy.NOBODY  # An entity may have several, as of e-mail addresses.
     IDENTIFIER = "identifier", SharedBy.NOBODY, "lasts"
-    NONE = "none"
+    NONE = "none"  # not known
 
     @property
     def identifies(self) -> bool:
