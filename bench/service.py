@@ -8,7 +8,9 @@ TASK is a folder from bench.make_people. The empty route is /health. The clients
 import argparse
 import asyncio
 import json
+import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -16,13 +18,14 @@ import time
 from collections.abc import Iterator
 from itertools import count, cycle, islice
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
 from bench.running import records_of, run_fastid, show
 
 MOST_SECONDS = 600  # for one phase
+TOKEN = secrets.token_hex(24)
 
 
 def request(path: str, body: object = None) -> bytes:
@@ -30,6 +33,7 @@ def request(path: str, body: object = None) -> bytes:
         return f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
     text = json.dumps(body)
     head = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(text)}"
+    head += f"\r\nAuthorization: Bearer {TOKEN}"
     return f"POST {path} HTTP/1.1\r\n{head}\r\n\r\n{text}".encode()
 
 
@@ -57,7 +61,8 @@ async def load(port: int, requests: Iterator[bytes], n_clients: int) -> dict[str
 
 def gauges(port: int) -> dict[str, float]:
     """Memory includes the pages of the index that have been read. It and the handles need Linux."""
-    with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as response:
+    asked = Request(f"http://127.0.0.1:{port}/metrics", headers={"Authorization": f"Bearer {TOKEN}"})
+    with build_opener(ProxyHandler({})).open(asked) as response:
         found = dict(re.findall(r"^(\w+) (\S+)$", response.read().decode(), re.MULTILINE))
     return {
         "memory_mb": float(found.get("process_resident_memory_bytes", "nan")) / 1e6,
@@ -106,7 +111,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run_fastid("build", args.task / "registry.csv", *learning, "-o", folder := Path(scratch, "index"))
         words = [sys.executable, "-m", "fastid", "serve", folder, "--port", "0", "--writable"]
-        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as server:
+        environment = os.environ | {"FASTID_WRITE_TOKEN": TOKEN}
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=environment) as server:
             try:
                 port = next(
                     int(found[1]) for line in server.stderr if (found := re.search(r"\.1:(\d+)", line))

@@ -18,6 +18,7 @@ from fastid.model.decision import Judge, Target
 from fastid.model.learned import Learned
 from fastid.store.snapshot import Snapshot
 from fastid.tables.source import Input
+from fastid.tables.targets import PAGE, check_target
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,6 +49,8 @@ class Batches(Iterator["pa.Table"]):
             from fastid.tables.marks import refuse_marked
 
             refuse_marked(review)
+        if report is not None:
+            check_target(report, PAGE)
         if join:
             queries.keep_own()
         self.watch, self.counts = Watch(matcher.snapshot, judge), Counter[str]()

@@ -49,9 +49,10 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which appears only when it is whole."""
+        from fastid.tables.targets import MODEL
         from fastid.tables.writing import write_bytes
 
-        write_bytes(pack_model(self._learned), path)
+        write_bytes(pack_model(self._learned), path, MODEL)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:

@@ -33,13 +33,14 @@ def demo(screen: Screen, folder: str | None, untidy: bool) -> None:
         raise click.UsageError("--untidy needs a FOLDER to write to.")
     from fastid.cli.untidy import untidy_files
     from fastid.sample import make_sample
+    from fastid.tables.targets import table_format
     from fastid.tables.writing import write_bytes, write_table
 
     if folder is not None and untidy:
         files = untidy_files()
         paths = _new_files(folder, files)
         for path, content in zip(paths, files.values(), strict=True):
-            write_bytes(content, path)
+            write_bytes(content, path, table_format(path))
         screen.conclude(*summary.written(*paths))
         return
     tables = make_sample()

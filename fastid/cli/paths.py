@@ -13,6 +13,9 @@ STANDARD = "-"
 
 def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None]) -> None:
     """`outputs` holds each file to be written, by its flag. Only -o may be standard output."""
+    from fastid.tables.targets import MODEL, PAGE, check_target
+
+    formats = {"--report": PAGE, "--save-model": MODEL, "--output": MODEL}  # Other outputs are tables.
     sources = [path for path in inputs if path is not None]
     if "" in sources:
         raise InputError("The name of an input is empty. Pass the path of a file.")
@@ -24,12 +27,13 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
             raise InputError(f"There is no file {path}. Check the path.")
     files = {flag: path for flag, path in outputs.items() if path is not None and (flag, path) != ("-o", "-")}
     for flag, path in files.items():
-        _check_writable(flag, path)
         for source in sources:
             if _same(path, source):
                 raise InputError(f"{flag} would overwrite the input {source}. Choose another name.")
             if _resolved(source) in _resolved(path).parents:
                 raise InputError(f"{flag} names a file inside {source}. Choose a place outside it.")
+        check_target(path, formats.get(flag))
+        _check_writable(flag, path)
     for (flag, path), (other_flag, other) in combinations(files.items(), 2):
         if _same(path, other):
             raise InputError(f"{flag} and {other_flag} both name {path}. Give each a file of its own.")

@@ -1,5 +1,6 @@
 """The command that serves an index over HTTP."""
 
+import secrets
 import signal
 import sys
 
@@ -17,9 +18,10 @@ _FILE, _PORT = click.Path(exists=True, dir_okay=False), click.IntRange(0, 65535)
 
 @command
 @index_argument
-@click.option("--host", default="127.0.0.1", help="The address; any but the default 127.0.0.1 needs a token.")
+@click.option("--host", default="127.0.0.1", help="The address to listen on; 127.0.0.1 by default.")
 @click.option("--port", metavar="N", type=_PORT, default=8000, help="8000 by default; 0 takes a free one.")
 @click.option("--writable", is_flag=True, help="Allow resolve, link, unlink, undo and remove.")
+@click.option("--no-token", is_flag=True, help="Let every user of this machine in. On loopback only.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that callers use for it.")
 @click.option("--tls-cert", type=_FILE, help="Speak HTTPS with this certificate, in PEM.")
 @click.option("--tls-key", type=_FILE, help="Its private key, unless that file holds it too.")
@@ -29,19 +31,20 @@ def serve(
     host: str,
     port: int,
     writable: bool,
+    no_token: bool,
     names: tuple[str, ...],
     tls_cert: str | None,
     tls_key: str | None,
 ) -> None:
     """Answer other programs, and a clerk, over HTTP.
 
-    Tokens come from FASTID_READ_TOKEN and FASTID_WRITE_TOKEN, or from the files that the same names with
-    _FILE point to.
+    Callers need a token. fastid makes one and prints it, unless FASTID_READ_TOKEN or FASTID_WRITE_TOKEN is
+    set, or the same name with _FILE points to a file.
     """
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert.")
     try:
-        from fastid.service import app, guard, server
+        from fastid.service import app, guard, server, web
     except ModuleNotFoundError as error:
         raise InputError(
             f"Serving needs the package {error.name}. Install fastid-search with its extra 'serve'."
@@ -49,7 +52,15 @@ def serve(
     from fastid.api.index import snapshot_of
     from fastid.index.doubts import warn_once_if_unfit
 
-    rules = guard.Guard(host, names, guard.read_tokens(), writable=writable)
+    tokens, made = guard.read_tokens(), None
+    if tokens and no_token:
+        raise click.UsageError(
+            "--no-token is given, but a FASTID_..._TOKEN variable is set. Drop one of them."
+        )
+    if not tokens and not no_token:
+        made = secrets.token_hex(24)
+        tokens = {web.Access.WRITE: made.encode()}
+    rules = guard.Guard(host, names, tokens, writable=writable)
     index = fastid.Index.open(folder)
     warn_once_if_unfit(snapshot_of(index))
 
@@ -58,6 +69,14 @@ def serve(
             f"Serving {counted(len(index), 'record')} at {url}, {'writable' if writable else 'read-only'}.",
             f"A clerk's page is {url}/review, and /openapi.json lists the routes. Ctrl-C stops it.",
         )
+        if (
+            made
+        ):  # Even with --quiet: nobody could get in without it. A browser keeps what follows # to itself.
+            click.echo(f"Open {url}/review#token={made}", err=True)
+            click.echo(
+                "Programs send that token as 'Authorization: Bearer TOKEN'. Each start makes a new one.",
+                err=True,
+            )
 
     # The server raises the signal again once it has finished the requests in hand. That is a clean end.
     before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from fastid.tables.targets import PAGE
 from fastid.tables.writing import write_bytes
 from fastid.version import __version__
 
@@ -101,4 +102,4 @@ def document(title: str, *children: str) -> str:
 
 
 def write_page(page: str, path: str | os.PathLike[str]) -> None:
-    write_bytes(page.encode(errors="replace"), path)  # A file's name may hold half a character.
+    write_bytes(page.encode(errors="replace"), path, PAGE)  # A file's name may hold half a character.

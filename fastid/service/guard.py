@@ -45,8 +45,8 @@ class Guard:
         read, write = VARIABLES.values()
         if not tokens and not all(map(_is_loopback, self._names)):
             raise InputError(
-                f"Other machines could read these records. Set {read} or {read}_FILE, or serve on 127.0.0.1 "
-                "under no other name."
+                "With --no-token other machines could read these records. Leave it out, or serve on "
+                "127.0.0.1 under no other name."
             )
         if writable and tokens and Access.WRITE not in tokens:
             raise InputError(f"Writing needs a token of its own. Set {write} or {write}_FILE.")
@@ -69,7 +69,12 @@ class Guard:
             return
         held = self._access(headers.get(b"authorization", b""))
         if held == Access.OPEN:
-            raise RefusalError(401, "This needs a token. Send 'Authorization: Bearer TOKEN'.", _CHALLENGE)
+            raise RefusalError(
+                401,
+                "This needs a token. Send 'Authorization: Bearer TOKEN', with the one that the service "
+                "printed as it started, or was given.",
+                _CHALLENGE,
+            )
         if needed == Access.WRITE and not self.writable:
             raise RefusalError(403, "The service is read-only. Start it with --writable.")
         if held < needed:

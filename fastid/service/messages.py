@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from fastid.resolve.judging import MOST_NOTE_CHARS
 
 MOST_RECORDS = 1000
-MOST_KEYS = 256
+MOST_KEYS = 256  # of a record, and the columns to which requests may bring an index
 MOST_KEY_CHARS = 200
 
 Key = Annotated[str, Meta(max_length=MOST_KEY_CHARS)]
@@ -114,10 +114,14 @@ class Stored(Struct):
 
 
 class Resolved(Struct):
+    """`unused` names the keys that were stored but not compared."""
+
     id: str
     person_id: str
     status: Literal["new", "joined", "review"]
     probability: float
+    unused: list[str]
+    warnings: list[str]
 
 
 class Done(Struct):

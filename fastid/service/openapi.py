@@ -27,7 +27,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
         operation: dict[str, Any] = {
             "operationId": route.answer.__name__,
             "summary": route.answer.__doc__,
-            "security": [] if route.access == Access.OPEN else [{"token": []}, {}],
+            "security": [] if route.access == Access.OPEN else [{"token": []}],
             "parameters": [_ID] if "{id}" in route.path else [],
             "responses": {
                 "200": {"description": "The answer.", **content(route.gives, route.media_type)},
@@ -36,7 +36,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
             },
         }
         if route.access == Access.WRITE:
-            operation["description"] = "Needs --writable, and the write token if there are tokens."
+            operation["description"] = "Needs --writable, and a token that may write."
         if route.takes:
             operation["requestBody"] = {"required": True, **content(route.takes)}
         paths.setdefault(route.path, {})[route.method.lower()] = operation

@@ -1,8 +1,9 @@
 """Makes the service's changes one after another, so that records that arrive together share a commit."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from fastid.api.index import Index, snapshot_of, store_of
@@ -12,10 +13,10 @@ from fastid.fields.dates.kind import DateField
 from fastid.fields.dates.spellings import is_iso
 from fastid.index.lookup import reader_for
 from fastid.index.resolving import Terms, resolve
-from fastid.service.messages import Arrival, Done
+from fastid.service.messages import MOST_KEYS, Arrival, Done
 from fastid.service.web import RefusalError
 from fastid.tables.cells import cell_text
-from fastid.tables.columns import find_column
+from fastid.tables.columns import find_column, listed
 from fastid.tables.source import Input
 
 MOST_WAITING = 1000
@@ -36,8 +37,7 @@ class Writer:
         """`make` gives the number of its event."""
 
         def run() -> Done:
-            warnings: list[str] = []
-            with listen(lambda event: warnings.append(event.text) if event.kind == "warning" else None):
+            with _warnings() as warnings:
                 event = make()
             self._count_commit()
             return Done(event, warnings)
@@ -96,7 +96,9 @@ class Writer:
         first, records = arrivals[0], [arrival.record for arrival in arrivals]
         table = Input(records, {"mapping": first.mapping, "date_order": first.date_order})
         try:
-            rows = resolve(store_of(self._index), table, Terms(first.source), in_a_request=True)
+            unused = self._unused_keys(first)
+            with _warnings() as warnings:
+                rows = resolve(store_of(self._index), table, Terms(first.source), in_a_request=True)
         except Exception as error:
             if len(arrivals) == 1 or not isinstance(error, InputError):
                 return [error] * len(arrivals)
@@ -104,4 +106,26 @@ class Writer:
             half = len(arrivals) // 2
             return self._commit(arrivals[:half]) + self._commit(arrivals[half:])
         self._count_commit()
-        return rows.to_pylist()
+        return [
+            row | {"unused": [key for key in unused if cell_text(record[key])], "warnings": warnings}
+            for row, record in zip(rows.to_pylist(), records, strict=True)
+        ]
+
+    def _unused_keys(self, arrival: Arrival) -> tuple[str, ...]:
+        """Each becomes a column of the index, which every later record pays for."""
+        snapshot = snapshot_of(self._index)
+        unused = reader_for(snapshot, arrival.record, arrival.mapping, None).alignment.unused
+        new = [key for key in unused if not find_column(snapshot.columns, key)]
+        if new and len(snapshot.columns) + len(new) > MOST_KEYS:
+            raise InputError(
+                f"The new keys {listed(new, 5)} would give the index more than {MOST_KEYS} columns. Leave "
+                "them out, or put their values under one key."
+            )
+        return unused
+
+
+@contextmanager
+def _warnings() -> Iterator[list[str]]:
+    texts: list[str] = []
+    with listen(lambda event: texts.append(event.text) if event.kind == "warning" else None):
+        yield texts

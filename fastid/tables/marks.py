@@ -12,7 +12,7 @@ from fastid.errors import InputError
 from fastid.events import listen
 from fastid.tables.columns import SAME, find_column
 from fastid.tables.reading import read_table
-from fastid.tables.writing import format_of
+from fastid.tables.targets import check_target
 
 _VERDICT_COLUMNS = (SAME, "is_same", "is_match", "match", "label")
 # Each ends with what Excel calls TRUE or FALSE in its other languages.
@@ -58,7 +58,7 @@ def read_marks(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def refuse_marked(path: str | os.PathLike[str]) -> None:
     """Check, before the long work, that a file to mark can be written there and destroys no clerk's work."""
-    format_of(path)
+    check_target(path)
     if _holds_marks(path):
         raise InputError(f"{path} holds marks, which would be lost. Choose another name.")
 

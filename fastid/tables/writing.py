@@ -14,11 +14,11 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.tables.sinks import Write, delimited_sink, parquet_sink, write_json
+from fastid.tables.targets import JSON_LINES, PARQUET, WORKBOOK, check_target, suffix_of, table_format
 
 Target: TypeAlias = str | os.PathLike[str] | None
 
 _STEP_ROWS = 65_536
-_NOT_WRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".json", ".html", ".zip", ".bz2", ".xz", ".zst", ".feather")
 
 
 class TableWriter:
@@ -33,17 +33,18 @@ class TableWriter:
         self._name = "standard output" if self._path is None else self._path
         self._verbatim = verbatim
         self._schema: pa.Schema | None = None
-        self._suffix, self._packed = format_of(self._name)
+        if self._path is not None:
+            check_target(self._path)
 
     def __enter__(self) -> Self:
         with _explained(self._name), ExitStack() as stack:
             stream = _standard_output() if self._path is None else _whole_file(self._path)
             file: Any = stack.enter_context(stream)
-            if self._packed:
+            if self._name.lower().endswith(".gz"):
                 from xopen import xopen
 
                 file = stack.enter_context(xopen(file, "wb", compresslevel=4, threads=0, format="gz"))
-            self._write = stack.enter_context(self._sink(self._suffix, file))
+            self._write = stack.enter_context(self._sink(table_format(self._name), file))
             self._stack = stack.pop_all()
         return self
 
@@ -60,29 +61,17 @@ class TableWriter:
         with _explained(self._name):
             self._stack.__exit__(*error)
 
-    def _sink(self, suffix: str, file: IO[bytes]) -> AbstractContextManager[Write]:
-        if suffix == ".xlsx":
+    def _sink(self, written: str, file: IO[bytes]) -> AbstractContextManager[Write]:
+        if written == WORKBOOK:
             from fastid.tables.excel_sink import excel_sink
 
             return excel_sink(file, self._name)
-        if suffix in (".parquet", ".pq"):
+        if written == PARQUET:
             return parquet_sink(file)
-        if suffix in (".jsonl", ".ndjson"):
+        if written == JSON_LINES:
             return nullcontext(partial(write_json, file))
-        separator = "\t" if suffix in (".tsv", ".tab") else ","
+        separator = "\t" if suffix_of(self._name) in (".tsv", ".tab") else ","
         return delimited_sink(file, separator, verbatim=self._verbatim, name=self._name)
-
-
-def format_of(target: str | os.PathLike[str]) -> tuple[str, bool]:
-    """The suffix that chooses the format, and whether gzip follows it. Refuses what cannot be written."""
-    lower = os.fspath(target).lower()
-    suffix, packed = Path(lower.removesuffix(".gz")).suffix, lower.endswith(".gz")
-    if suffix in _NOT_WRITTEN or (packed and suffix in (".xlsx", ".parquet", ".pq")):
-        raise InputError(
-            f"Cannot write {target} in that format. End its name in .csv, .tsv, .jsonl "
-            "(each with or without .gz), .parquet or .xlsx."
-        )
-    return suffix, packed
 
 
 def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> None:
@@ -91,8 +80,9 @@ def write_table(table: pa.Table, target: Target, *, verbatim: bool = False) -> N
         writer.write(table)
 
 
-def write_bytes(data: bytes, path: str | os.PathLike[str]) -> None:
-    """Write a file that appears only when it is whole."""
+def write_bytes(data: bytes, path: str | os.PathLike[str], written: str) -> None:
+    """Write a file of the format `written`, which appears only when it is whole."""
+    check_target(path, written)
     name = os.path.expanduser(path)
     with _explained(name), _whole_file(name) as file:
         file.write(data)

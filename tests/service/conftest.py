@@ -38,5 +38,5 @@ def changing(make_folder):
 
 @pytest.fixture(scope="session")
 def writer(changing):
-    with serving(changing, "--writable") as service:
+    with serving(changing, "--writable", "--no-token") as service:
         yield service

@@ -14,10 +14,13 @@ from tests.command import COMMAND, ROOT
 
 
 class Service:
-    def __init__(self, process, url, log):
-        self.process, self.url, self.log = process, url, log
+    def __init__(self, process, url, log, token):
+        self.process, self.url, self.log, self.token = process, url, log, token
+        self.address = "127.0.0.1", int(url.rpartition(":")[2])
 
     def ask(self, method, path, json=None, token=None, **options):
+        """With the token that the service made, if any, unless another or "" is given."""
+        token = self.token if token is None else token
         with requests.Session() as session:
             session.trust_env = False
             session.headers.update({"Authorization": f"Bearer {token}"} if token else {})
@@ -41,17 +44,21 @@ class Service:
 
 
 @contextmanager
-def serving(folder, *flags, **variables):
+def serving(folder, *flags, before=None, **variables):
     environment = {name: value for name, value in os.environ.items() if "_TOKEN" not in name} | variables
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("w") as file:
         words = [*COMMAND, "serve", folder, "--port", "0", *flags]
-        process = subprocess.Popen(words, stdout=file, stderr=file, cwd=ROOT, env=environment)
+        process = subprocess.Popen(
+            words, stdout=file, stderr=file, cwd=ROOT, env=environment, preexec_fn=before
+        )
         try:
             deadline = time.monotonic() + 120
-            while not (found := re.search(r"at\s+(http\S+),", log.read_text())):
+            last = "stops it" if variables or "--no-token" in flags else "a new one"
+            while last not in (said := log.read_text()):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.05)
-            yield Service(process, found[1], log)
+            token = "".join(re.findall(r"/review#token=(\S+)", said))
+            yield Service(process, re.search(r"at\s+(http\S+),", said)[1], log, token)
         finally:
             process.kill()
             process.wait()

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import socket
 from dataclasses import asdict
+from http.client import HTTPResponse
 from urllib.parse import quote
 
 import pytest
@@ -100,6 +102,34 @@ def test_one_callers_record_does_not_touch_anothers(model):
     alone.resolve(dated[1])
     asked = BOB | {"birth_date": "1984-07-03"}
     assert alone.neighbors(asked)[0] in index.neighbors(asked)
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_an_offer_of_http2_is_declined_and_the_body_is_read(writer, is_chunked, is_apart):
+    """Java's own client and `curl --http2` make it with every request."""
+    body = json.dumps({"record": {"first_name": "Olga", "last_name": "Belton", "birth_date": "1936-12-11"}})
+    head = (
+        "POST /identify HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: "
+        "h2c\r\nHTTP2-Settings: AAMAAABk\r\nContent-Type: application/json\r\n"
+    )
+    head += "Transfer-Encoding: chunked\r\n\r\n" if is_chunked else f"Content-Length: {len(body)}\r\n\r\n"
+    body = f"{len(body):x}\r\n{body}\r\n0\r\n\r\n" if is_chunked else body
+    with socket.create_connection(writer.address, 60) as connection:
+        for _ in range(2):
+            for piece in [head, body] if is_apart else [head + body]:
+                connection.sendall(piece.encode())
+                writer.get("/health")  # By its answer, the piece has been read.
+            (response := HTTPResponse(connection)).begin()
+            assert (response.status, json.load(response)["id"]) == (200, "r1")
+
+
+def test_requests_cannot_give_an_index_columns_without_end(model):
+    index = fastid.Index.build([BOB | {"id": 0}], model=model)
+    records = [ANN | {"id": n} | {f"key {n} {k}": "x" for k in range(200)} for n in (1, 2)]
+    (first, second, again), _ = resolve_together(index, [*records, records[0] | {"id": 3}])
+    assert len(first["unused"]) == 200 and again["person_id"] == first["person_id"]
+    assert "256 columns" in str(second) and index.export().num_columns < 256
 
 
 def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):

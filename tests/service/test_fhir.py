@@ -74,7 +74,8 @@ def write(path, patients):
 
 def test_both_clients_get_the_librarys_answers(reader, index, sample):
     smart = FHIRClient({"app_id": "test", "api_base": f"{reader.url}/fhir"}).server
-    statement, other = smart.capabilityStatement, SyncFHIRClient(f"{reader.url}/fhir")
+    smart.session.headers["Authorization"] = bearer = f"Bearer {reader.token}"
+    statement, other = smart.capabilityStatement, SyncFHIRClient(f"{reader.url}/fhir", bearer)
     assert (statement.fhirVersion, statement.kind, statement.rest[0].mode) == ("4.0.1", "instance", "server")
     assert statement.rest[0].resource[0].operation[0].name == "match"
     for query in [row for row in sample["queries"].slice(0, 25).to_pylist() if row["first_name"]]:

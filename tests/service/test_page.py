@@ -46,9 +46,7 @@ def page(browser, clinic):
     page, faults, url = browser.new_page(), [], clinic[1].url
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
-    page.goto(f"{url}/review")
-    page.get_by_label("Token").fill("pen")
-    press(page, "Enter")
+    page.goto(f"{url}/review#token=pen")
     expect(page.get_by_label("First name")).to_be_focused()
     yield page
     page.close()
@@ -59,6 +57,15 @@ def press(page, key):
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
     page.keyboard.press(key)
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def test_the_token_leaves_the_address_and_can_be_typed_too(page, clinic):
+    assert page.url == f"{clinic[1].url}/review"
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    page.get_by_label("Token").fill("glasses")
+    press(page, "Enter")
+    expect(page.get_by_label("First name")).to_be_focused()
 
 
 def test_a_lookup_shows_markup_as_text(page):

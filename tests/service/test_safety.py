@@ -12,6 +12,7 @@ from fastid.errors import InputError
 from fastid.service.app import App
 from fastid.service.guard import Guard, read_tokens
 from fastid.service.web import MOST_BODY_BYTES, MOST_HEAD_BYTES, Access, RefusalError
+from tests.command import run
 from tests.resolve.kit import ANN
 from tests.service.kit import serving
 
@@ -27,12 +28,26 @@ def test_it_is_local_and_read_only_by_default(reader):
     assert reader.get("/records/r1")["id"] == "r1"
 
 
+def test_it_is_closed_by_default(reader):
+    assert len(reader.token) == 48 and f"{reader.url}/review#token={reader.token}" in reader.log.read_text()
+    for token in ("", reader.token[:-1]):
+        for path in ("/records/r1", "/fhir/Patient/r1", "/review/pairs", "/metrics"):
+            reader.get(path, 401, token=token)
+        reader.post("/identify", {"record": ANN}, 401, token=token)
+    assert reader.get("/health", token="")["status"] == "ok"
+
+
+def test_no_token_overrides_no_token_that_was_set(unchanged, monkeypatch):
+    monkeypatch.setenv("FASTID_READ_TOKEN", "glasses")
+    assert "--no-token" in run("serve", unchanged, "--no-token", "--port", "0", status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("host", "names", "variables", "remedy"),
     [
-        ("0.0.0.0", [], {}, "FASTID_READ_TOKEN"),
-        ("", [], {}, "FASTID_READ_TOKEN"),
-        ("127.0.0.1", ["people.example"], {}, "FASTID_READ_TOKEN"),
+        ("0.0.0.0", [], {}, "--no-token"),
+        ("", [], {}, "--no-token"),
+        ("127.0.0.1", ["people.example"], {}, "--no-token"),
         ("127.0.0.1", [], {"FASTID_READ_TOKEN": "a"}, "FASTID_WRITE_TOKEN"),
         ("127.0.0.1", [], {"FASTID_READ_TOKEN": "a", "FASTID_WRITE_TOKEN": "a"}, "the same"),
         ("127.0.0.1", [], {"FASTID_WRITE_TOKEN": " "}, "no token"),
@@ -107,7 +122,8 @@ def test_brackets_in_text_are_no_nesting(reader):
 
 def test_too_much_is_refused_before_it_has_come(reader):
     connection = HTTPConnection(reader.url.removeprefix("http://"), timeout=20)
-    connection.request("POST", "/match", headers=JSON | {"Content-Length": str(MOST_BODY_BYTES + 1)})
+    headers = {"Content-Length": str(MOST_BODY_BYTES + 1), "Authorization": f"Bearer {reader.token}"}
+    connection.request("POST", "/match", headers=JSON | headers)
     assert connection.getresponse().status == 413
     connection.close()
     reader.post("/match", status=413, data=iter([b" " * MOST_BODY_BYTES, b"{}"]), headers=JSON)

@@ -80,11 +80,12 @@ def test_json_has_no_nan(tmp_path):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_interrupted_write_leaves_the_old_file(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
-    path.write_text("old")
+    write_table(pa.table({"old": ["yes"]}), path)
+    old = path.read_bytes()
     with pytest.raises(KeyboardInterrupt), TableWriter(path) as writer:
         writer.write(TABLE)
         raise KeyboardInterrupt
-    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == old and list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -110,6 +111,7 @@ def test_a_private_file_stays_private(tmp_path):
     ("name", "message"),
     [
         ("out.xls", "format"),
+        ("out.db", "format"),
         ("out.xlsx.gz", "format"),
         ("absent/out.csv", "does not exist"),
         ("", "a folder"),

@@ -198,5 +198,16 @@ document.addEventListener("keydown", event => {
 
 $("by").value = sessionStorage.by ?? "";
 $("by").addEventListener("input", () => { sessionStorage.by = $("by").value; });
+function begin() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) {
+    sessionStorage.token = token;
+    window.history.replaceState(null, "", location.pathname);
+    $("sign-in").hidden = true;
+  }
+  act(start);
+}
+
+addEventListener("hashchange", begin);
 turnTo("lookup");
-act(start);
+begin();
