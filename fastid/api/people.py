@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fastid.index import doubts
@@ -26,6 +26,7 @@ class PeopleMethods:
         source: str | None = None,
         *,
         threshold: float | None = None,
+        replace: bool = False,
         must_agree: Names = None,
         one_per: Names = None,
         in_order: Orders = None,
@@ -35,7 +36,8 @@ class PeopleMethods:
         """Store a table, or one dict, in one commit. Each record joins its person or starts a new one.
 
         Gives `id`, `person_id`, `status` (new, joined or review) and `probability` for each. With `source`
-        an id becomes "SOURCE:ID". A record whose id is stored takes that one's place, and is judged again.
+        an id becomes "SOURCE:ID". A record whose id is stored updates that one, and is judged again. If it
+        is another person's, that is an error; with `replace` the stored one is removed instead.
 
         The rules are added to the index's: a person's records agree in the columns `must_agree`, at most one
         is from each source in `one_per`, and the dates of the columns `in_order` come in that order. The
@@ -47,7 +49,9 @@ class PeopleMethods:
         from fastid.index.rules import RuleOptions
         from fastid.store.changes import table_of
 
-        terms = resolving.Terms(source, RuleOptions(must_agree, one_per, in_order), threshold, threads)
+        terms = resolving.Terms(
+            source, RuleOptions(must_agree, one_per, in_order), threshold, threads, replace
+        )
         if table is None:
             return resolving.judge_everyone(self._store, terms)
         result = resolving.resolve(self._store, table_of(table, reading), terms)
@@ -66,8 +70,18 @@ class PeopleMethods:
 
         return decide(self._store, cell_text(a), cell_text(b), False, *_texts(by, note))
 
+    def split(
+        self, ids: str | int | Iterable[str | int], *, by: str | None = None, note: str | None = None
+    ) -> int:
+        """Decide that these records are one person, apart from the rest of theirs. Returns the event."""
+        from fastid.resolve.ids import texts
+        from fastid.resolve.judging import split
+        from fastid.store.changes import keys_of
+
+        return split(self._store, texts(keys_of(ids), 0), *_texts(by, note))
+
     def undo(self, event: int, *, by: str | None = None, note: str | None = None) -> int:
-        """Take back a link, an unlink, or a join or merge of `resolve`. Returns the new event's number."""
+        """Take back a decision, or a join or merge of `resolve`. Returns the new event's number."""
         from fastid.resolve.judging import undo
 
         return undo(self._store, event, *_texts(by, note))
@@ -77,6 +91,17 @@ class PeopleMethods:
         from fastid.resolve.history import as_table, history
 
         return as_table(history(self._store, cell_text(record_id)))
+
+    def changes(self, since: int = 0, *, limit: int | None = None) -> pa.Table:
+        """The records whose person changed after the event `since`, in the order in which to apply them.
+
+        Gives `event`, `record_id`, `person_id` and `former_person_id`. A removed record has no `person_id`.
+        A row with no `record_id` stands for erased ones: forget the records of its `former_person_id`, or
+        all if it has none. With `limit`, the page ends with the event in which that many rows are reached.
+        """
+        from fastid.resolve.feed import changes_since
+
+        return changes_since(self._store, since, limit).rows
 
     def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
         """The person of a record, or the one that a person id leads to."""

@@ -1,4 +1,4 @@
-"""The commands that keep people in an index: resolve, review, link, unlink, undo, history and people."""
+"""The commands that keep people in an index: resolving, the clerks' decisions, the history and the feed."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _SIGNATURE = options.Options(
 @index_argument
 @click.argument("table", required=False)
 @click.option("--source", metavar="NAME", help="Where the records come from. Their ids become NAME:ID.")
+@click.option("--replace", is_flag=True, help="Let a record take an id that another person's had.")
 @options.OUTPUT
 @options.TRAINING
 @options.JOINING
@@ -60,7 +61,8 @@ def resolve(
     from fastid.training.recipe import Settings
 
     rows, labels = options.table(args, "registry", table), options.training(args)["train"] or []
-    terms = Terms(source, RuleOptions(**options.RULES.keywords(args)), args["threshold"], args["threads"])
+    rules = RuleOptions(**options.RULES.keywords(args))
+    terms = Terms(source, rules, args["threshold"], args["threads"], args["replace"])
     settings = Settings(seed=args["seed"] or 0, threads=args["threads"])
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
         result = resolve_at(folder, rows, terms, labels, args["model"], args["fields"], settings)
@@ -155,6 +157,17 @@ def unlink(screen: Screen, folder: str, ids: tuple[str, str], by: str | None, no
 
 @command
 @index_argument
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_SIGNATURE
+def split(screen: Screen, folder: str, ids: tuple[str, ...], by: str | None, note: str | None) -> None:
+    """Decide that some of a person's records are someone else's."""
+    index = fastid.Index.open(folder)
+    event = index.split(ids, by=by, note=note)
+    screen.conclude(f"Event {event}: {counted(len(ids), 'record')} now of {index.person(ids[0]).id}.")
+
+
+@command
+@index_argument
 @click.argument("event", type=click.IntRange(1))
 @_SIGNATURE
 def undo(screen: Screen, folder: str, event: int, by: str | None, note: str | None) -> None:
@@ -183,6 +196,31 @@ def history(screen: Screen, folder: str, record_id: str, output: str | None, ver
         click.echo("".join(c if c.isprintable() else "\ufffd" for c in _in_words(event)))
     if output is not None or not len(events):
         screen.conclude(f"{counted(len(events), 'event')}.", *summary.written(output))
+
+
+@command
+@index_argument
+@click.option(
+    "--since", metavar="EVENT", type=click.IntRange(0), default=0, help="The last event that you have."
+)
+@click.option("-n", "limit", metavar="N", type=click.IntRange(1), help="Stop after about this many rows.")
+@options.OUTPUT
+@options.VERBATIM
+def changes(
+    screen: Screen, folder: str, since: int, limit: int | None, output: str | None, verbatim: bool
+) -> None:
+    """Write the records whose person changed, for another system to follow."""
+    from fastid.api.index import store_of
+    from fastid.resolve.feed import changes_since
+
+    index = fastid.Index.open(folder)
+    check_paths([folder], {"-o": output})
+    rows, last, has_more = changes_since(store_of(index), since, limit)
+    _write(screen, rows, output, verbatim)
+    screen.conclude(
+        f"{counted(len(rows), 'change')}. {'For more' if has_more else 'Next time'}, pass --since {last}.",
+        *summary.written(output),
+    )
 
 
 @command
@@ -218,6 +256,8 @@ def _in_words(event: Mapping[str, Any]) -> str:
         "merged": f"{former} ({record}) was merged into {person} ({other})",
         "parted": f"{record} left {former} for {person}",
         "removed": f"{record} was removed from {former}",
+        "replaced": f"{record} was removed from {former}, as another person's record took its id",
+        "split": f"{record} was split from the person of {other}",
         "link": f"{record} and {other} were marked the same",
         "unlink": f"{record} and {other} were marked different",
         "undo": f"event {event['undoes']} was undone",
@@ -225,7 +265,7 @@ def _in_words(event: Mapping[str, Any]) -> str:
     if event["action"] in ("joined", "merged"):
         text += f" at {percent(event['probability'])}"
     details: list[Any] = [
-        former and event["action"] in ("link", "unlink", "undo") and f"{record} is now of {person}",
+        former and event["action"] in ("link", "unlink", "split", "undo") and f"{record} is now of {person}",
         event["by"] and f"by {event['by']}",
         event["note"] and f'"{event["note"]}"',
         event["undone_by"] and f"undone by event {event['undone_by']}",

@@ -89,16 +89,18 @@ def export(screen: Screen, folder: str, output: str | None, people: bool, verbat
     """Write out an index's records as they were given."""
     index = fastid.Index.open(folder)
     check_paths([folder], {"-o": output})
+    from fastid.api.index import snapshot_of
     from fastid.tables import TableWriter
 
-    n_records = 0
+    n_records, head = 0, snapshot_of(index).head
     if output in (None, STANDARD):
         screen.hold_still()
     with TableWriter(output, verbatim=verbatim) as writer:
         for records in index.export_batches(people=people):
             writer.write(records)
             progress("Exporting", n_records := n_records + len(records), len(index))
-    screen.conclude(f"Exported {counted(n_records, 'record')}.", *summary.written(output))
+    following = f" To follow its changes, start with --since {head.n_events if head else 0}." * people
+    screen.conclude(f"Exported {counted(n_records, 'record')}.{following}", *summary.written(output))
 
 
 @command

@@ -18,10 +18,11 @@ from fastid.mapping.references import pair_with_registry
 from fastid.model.learned import Learned
 from fastid.resolve.constraints import Bounds
 from fastid.resolve.groups import first_equal, given_clusters
-from fastid.resolve.ids import find_records, people_of, texts
+from fastid.resolve.ids import as_keys, find_records, people_of, texts
 from fastid.resolve.resolver import check_threshold
 from fastid.resolve.rules import wordings
 from fastid.resolve.scope import bounds_at
+from fastid.resolve.strangers import are_strangers
 from fastid.resolve.updating import Change, head_of, update
 from fastid.store import changes, ledger
 from fastid.store.base import Keep, Store, commit
@@ -39,6 +40,10 @@ _COLUMNS = {"id": "record", "person_id": "person", "status": "action"}  # and wh
 _FEW_ROWS = 10  # So few may hold nothing that identifies, as an unconscious patient's record does.
 
 
+class ReusedIdError(InputError):
+    """A record came with the id of another person's."""
+
+
 class Terms(NamedTuple):
     """What a caller asks of `resolve`. The index keeps the rules and the threshold."""
 
@@ -46,6 +51,7 @@ class Terms(NamedTuple):
     rules: RuleOptions = RuleOptions()
     threshold: float | None = None
     threads: int | None = None
+    replace: bool = False  # whether another person's record may take a stored id
 
     def check(self) -> None:
         check_threshold(self.threshold)
@@ -76,18 +82,20 @@ def resolved(
     same, fresh = list(moves), np.delete(np.arange(len(ids)), list(moves))
     if len(fresh) or head != old:
         arrivals = rows.take(fresh) if rows and len(fresh) else None
-        n_replaced = len(snapshot.registry.find(ID, column_of(arrivals.records, ID))[0]) if arrivals else 0
-        if n_replaced:
-            notice(
-                f"Replacing the stored records that have the ids of {n_replaced:,} in {table.name}. If two "
-                "systems number their records alike, give each its own source= (--source)."
-            )
+        which, places = snapshot.registry.find(ID, as_keys([ids[row] for row in fresh.tolist()]))
+        taken = _taken_by_strangers(snapshot, arrivals, which, places)
+        if taken.any() and not terms.replace:
+            raise _reused(fresh[which[taken]], table.name)
+        if n_updated := np.count_nonzero(~taken):
+            notice(f"Updating {n_updated:,} stored records from {table.name}.")
+        if taken.any():
+            notice(f"Removing {taken.sum():,} stored records, whose ids other people have in {table.name}.")
         # The people whom no arrival has touched were judged when values had other counts.
-        has_doubled = snapshot.registry.n_records + len(fresh) - n_replaced >= 2 * head.n_judged
+        has_doubled = snapshot.registry.n_records + len(fresh) - len(which) >= 2 * head.n_judged
         touched = breaking(snapshot, head.rules) if head.rules != old.rules else []
-        change = Change(arrivals, touched=touched, everyone=may_wait and has_doubled)
+        change = Change(arrivals, leaving=places[taken], touched=touched, everyone=may_wait and has_doubled)
         before, new, _ = update(store, snapshot, head, change, keep, terms.threads)
-        moves |= dict(zip(fresh.tolist(), new, strict=False))
+        moves |= dict(zip(fresh.tolist(), new[taken.sum() :], strict=False))
         _announce(before, old, head, everyone=change.everyone)
     if same:
         places = find_records(before, [ids[row] for row in same])
@@ -124,12 +132,11 @@ def add(store: Store, table: Input, *, replacing: bool, threads: int | None) -> 
         snapshot, rows = _read(snapshot, table, None, threads, may_number=False)
         if rows is None:
             return snapshot, 0
-        stored, _ = snapshot.registry.find(ID, column_of(rows.records, ID))
-        if len(stored) and not replacing:
-            raise changes.already_there(int(stored.min()), table.name)
-        return update(store, snapshot, head, Change(rows, seek=False), keep, threads).snapshot, len(
-            rows.records
-        )
+        which, places = snapshot.registry.find(ID, column_of(rows.records, ID))
+        if len(which) and not replacing:
+            raise changes.already_there(int(which.min()), table.name)
+        change = Change(rows, seek=False, leaving=places[_taken_by_strangers(snapshot, rows, which, places)])
+        return update(store, snapshot, head, change, keep, threads).snapshot, len(rows.records)
 
     return commit(store, edit)
 
@@ -146,6 +153,25 @@ def remove(store: Store, ids: Any, *, person: bool) -> int:
         return update(store, snapshot, snapshot.head, Change(leaving=places), keep).snapshot, len(places)
 
     return commit(store, edit)
+
+
+def _taken_by_strangers(
+    snapshot: Snapshot[Learned], rows: Rows | None, which: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """Whether each of these rows is of another person than the stored record that has its id."""
+    if rows is None or not len(which):
+        return np.zeros(0, bool)
+    registry = snapshot.registry
+    return are_strangers(snapshot.learned, registry, rows.records.take(which), registry.take(places))
+
+
+def _reused(rows: np.ndarray, name: str) -> InputError:
+    more = f", and so are those of {len(rows) - 1:,} more rows" if len(rows) > 1 else ""
+    return ReusedIdError(
+        f"The id in row {rows.min() + 1:,} of {name} is stored for another person{more}, so nothing was "
+        "changed. If two systems number their records alike, give each its own source= (--source). To remove "
+        "the stored record and judge this one as a newcomer, pass replace=True (--replace)."
+    )
 
 
 def _as_table(moves: list[Move]) -> pa.Table:

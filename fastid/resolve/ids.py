@@ -58,7 +58,9 @@ def find_records(snapshot: Snapshot, ids: list[str]) -> np.ndarray:
     """Their places, in order."""
     which, places = snapshot.registry.find(ID, as_keys(ids))
     if len(which) < len(ids):
-        culprit = "That id" if len(ids) == 1 else "The second id" if 0 in which else "The first id"
+        at = np.setdiff1d(np.arange(len(ids)), which)[0]
+        culprit = f"Id number {at + 1:,}" if at > 1 else "The second id" if at else "The first id"
+        culprit = "That id" if len(ids) == 1 else culprit
         raise InputError(f"{culprit} is not in the index. Give a record's id exactly as stored.")
     return places[np.argsort(which)]
 

@@ -48,9 +48,12 @@ def arrivals(first: int, roll: Roll, names: Names, resolution: Resolution, idle:
     return list(map(Move, *columns))
 
 
-def removals(first: int, ids: list[str], people: list[str]) -> list[Move]:
-    gone = enumerate(zip(ids, people, strict=True), first)
-    return [Move(event, key, ledger.REMOVED, None, person, None, None) for event, (key, person) in gone]
+def removals(first: int, ids: list[str], people: list[str], roll: Roll) -> list[Move]:
+    taken = set(roll.ids[roll.n_stored :] if ids else ())
+    return [
+        Move(event, key, ledger.REPLACED if key in taken else ledger.REMOVED, None, person, None, None)
+        for event, (key, person) in enumerate(zip(ids, people, strict=True), first)
+    ]
 
 
 def merges_and_splits(first: int, roll: Roll, names: Names, resolution: Resolution) -> list[Move]:

@@ -36,7 +36,7 @@ class Change(NamedTuple):
     """Records that arrive, and the places of those that leave; judgements that are made, or retracted.
 
     The people of the records `touched` are judged again, or else `everyone`. Unless arrivals `seek` their
-    person, only those that replace a record do.
+    person, only those that update a record do. One whose id is leaving updates nobody.
     """
 
     arrivals: Rows | None = None
@@ -50,7 +50,7 @@ class Change(NamedTuple):
 
 
 class Update(NamedTuple):
-    """The snapshot to commit, its moves with the arrivals' first, and how many stored people changed."""
+    """The snapshot to commit, its moves, and how many stored people changed."""
 
     snapshot: Snapshot[Learned]
     moves: list[Move]
@@ -78,9 +78,12 @@ def update(
     old = before.registry
     arriving = change.arrivals.records if change.arrivals else old.take(NOWHERE)
     again, replaced = old.find(ID, column_of(arriving, ID))
+    stays = ~np.isin(place_keys(replaced), place_keys(change.leaving))
+    again, replaced = again[stays], replaced[stays]
     going, gone = np.concatenate([replaced, change.leaving]), old.take(change.leaving)
+    gone_ids = set(texts(gone, ID))
     deserted = texts(old.take(old.with_fellows(going)), ID)
-    change = _with_implied_links(store, old, change, arriving, again, replaced)
+    change = _with_implied_links(store, old, change, arriving, again, going)
     snapshot = (
         changes.exchanged(before, keep, going, change.arrivals, threads)
         if len(going) or len(arriving)
@@ -109,7 +112,9 @@ def update(
         held[len(stored) + row] = person
     roll = Roll(texts(records, ID), texts(records, ENTITY), held, len(stored))
     formers = {*held, *people_of(gone)} - {""}
-    judgements = [*(each for each in part.judgements if each not in change.retracted), *change.made]
+    retracted = set(change.retracted)
+    standing = [each for each in part.judgements if each not in retracted and gone_ids.isdisjoint(each[:2])]
+    judgements = [*standing, *change.made]
     bounds = scope.bounds_at(registry, places, records, head.rules)
     pool = Pool(
         registry.fields, records, scope.facts_of(records, bounds, head.rules, judgements, idle), threads
@@ -125,8 +130,8 @@ def update(
         entries.sign(Signature(moves[0].event, entries.time, by, note, _digest(snapshot.learned), undoes))
     entries.moves(moves)
     entries.retract(change.retracted)
-    entries.judge(change.made, change.act.by if change.act else None)
     entries.forget(texts(gone, ID))
+    entries.judge(change.made, change.act.by if change.act else None)
     entries.doubt(part.doubts, recording.doubts(roll, resolution))
     entries.revive(names.revived)
     entries.lead(names.aliases)
@@ -160,10 +165,10 @@ def _with_implied_links(
     change: Change,
     arriving: Records,
     again: np.ndarray,
-    replaced: np.ndarray,
+    going: np.ndarray,
 ) -> Change:
     """An entity may name a person whose records were not given it. That stands as a link to one of them."""
-    ids, entities = texts(arriving, ID), texts(arriving, ENTITY)
+    ids, entities, replaced = texts(arriving, ID), texts(arriving, ENTITY), going[: len(again)]
     earlier = zip(again.tolist(), texts(registry.take(replaced, as_given=True), ENTITY), strict=True)
     renamed = [ids[row] for row, entity in earlier if entity and entity != entities[row]]
     firsts = {entity: key for key, entity in zip(reversed(ids), reversed(entities), strict=True) if entity}
@@ -172,7 +177,7 @@ def _with_implied_links(
     with store.reading() as (_, ledger):
         leads = ledger.aliases(list(firsts))
         lapsed = [each for each in ledger.judgements(renamed) if each.event is None and each.a in renamed]
-    named = registry.without(replaced) if len(replaced) else registry
+    named = registry.without(going) if len(going) else registry
     places = places_of(named, list({leads.get(entity, entity) for entity in firsts}))
     records, given = named.take(places), set(texts(named.take(places, as_given=True), ENTITY))
     hosts = dict(zip(reversed(people_of(records)), reversed(texts(records, ID)), strict=True))
@@ -198,8 +203,8 @@ def _moves(
 ) -> list[Move]:
     if act:
         return recording.consequences(first, roll, names, act)
-    moves = recording.arrivals(first, roll, names, resolution, idle)
-    moves += recording.removals(first + len(moves), texts(gone, ID), people_of(gone))
+    moves = recording.removals(first, texts(gone, ID), people_of(gone), roll)
+    moves += recording.arrivals(first + len(moves), roll, names, resolution, idle)
     return moves + recording.merges_and_splits(first + len(moves), roll, names, resolution)
 
 

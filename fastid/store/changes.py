@@ -53,7 +53,7 @@ def added(
         new.append(segment)
         n_added += segment.n_rows
     segments = merging.in_tiers([*registry.segments, *new], maker)
-    return with_columns(snapshot, naming).with_segments(segments), n_added
+    return with_columns(snapshot, naming).with_segments(segments).writing(_unrecorded()), n_added
 
 
 def keys_of(ids: Any) -> Records:
@@ -74,7 +74,7 @@ def places_to_remove(snapshot: Snapshot, keys: Records, *, person: bool) -> np.n
 
 def removed(snapshot: Snapshot, keep: Keep, places: np.ndarray) -> Snapshot:
     """The judgements that name these records go with them."""
-    entries = Entries()
+    entries = _unrecorded()
     entries.forget(map(bytes.decode, snapshot.registry.take(places).column(ID)))
     return exchanged(snapshot, keep, places, None).writing(entries)
 
@@ -102,6 +102,13 @@ def compact(store: Store) -> None:
 def compacted(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> Snapshot:
     snapshot = snapshot.with_roster(roster.compacted(snapshot.registry.roster, keep))
     return snapshot.with_segments(merging.fewest(snapshot.registry.segments, _maker(snapshot, keep, threads)))
+
+
+def _unrecorded() -> Entries:
+    """An index that keeps no people has no events, so its feed can only list everyone."""
+    entries = Entries()
+    entries.gap(0)
+    return entries
 
 
 def _maker(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> SegmentMaker:

@@ -19,6 +19,7 @@ TABLES = {
     "actor TEXT, made TEXT, retracted TEXT)",
     "aliases": "(former TEXT PRIMARY KEY, person TEXT) WITHOUT ROWID",
     "doubts": "(record TEXT, other TEXT, probability REAL, PRIMARY KEY (record, other)) WITHOUT ROWID",
+    "gaps": "(person TEXT PRIMARY KEY, event INTEGER) WITHOUT ROWID",
 }
 _INDEXED = (
     *(("commits", "undoes"), ("moves", "record"), ("moves", "other"), ("judgements", "a")),
@@ -34,7 +35,9 @@ _KEYS_AT_ONCE = 450  # An older SQLite takes 999 values, and a statement may use
 
 NEW, JOINED, REVIEW = JUDGED = "new", "joined", "review"
 ADDED, MERGED, PARTED, REMOVED = "added", "merged", "parted", "removed"
-LINK, UNLINK, UNDO = "link", "unlink", "undo"
+REPLACED = "replaced"  # removed, as another person's record took its id
+LINK, UNLINK, SPLIT, UNDO = "link", "unlink", "split", "undo"
+ANYONE = ""  # the person of a gap in the feed that may concern everyone
 
 
 class Rules(NamedTuple):
@@ -135,6 +138,24 @@ class Ledger:
     def moves_in(self, event: int) -> list[Move]:
         return list(map(Move._make, self._select("SELECT * FROM moves WHERE event = ?", [event])))
 
+    def changes_after(self, event: int, limit: int | None) -> tuple[list[Move], int | None]:
+        """The moves that changed a person, and the event in which `limit` of them are reached, if any."""
+        sql = "FROM moves WHERE event > ? AND person IS NOT former"
+        ends = (
+            self._select(f"SELECT event {sql} ORDER BY event LIMIT 1 OFFSET ?", [event, limit - 1])
+            if limit
+            else []
+        )
+        last = ends[0][0] if ends else None
+        rows = self._select(f"SELECT * {sql} AND event <= ? ORDER BY event, record", [event, last or 2**62])
+        return list(map(Move._make, rows)), last
+
+    def gaps_after(self, event: int) -> list[tuple[int, str]]:
+        """The last event at which each of some people changed in a way that the moves do not show."""
+        return self._select(
+            "SELECT event, person FROM gaps WHERE event > ?1 OR ?1 = 0 ORDER BY event", [event]
+        )
+
     def signature_of(self, event: int) -> Signature:
         sql = "SELECT * FROM commits WHERE first <= ? ORDER BY first DESC LIMIT 1"
         return Signature(*self._select(sql, [event])[0])
@@ -182,7 +203,7 @@ class Ledger:
     def scrubbing(self) -> list[Write]:
         """What erases the removed records' ids, the notes on events that name them, and notes that do."""
         gone = self._select(
-            "SELECT record, max(event) FROM moves WHERE action = ? GROUP BY record", [REMOVED]
+            "SELECT record, max(event) FROM moves WHERE action IN (?, ?) GROUP BY record", [REMOVED, REPLACED]
         )
         ids = {record for record, _ in gone}
         unusual = [key for key in ids if not re.fullmatch(r"\w+", key)]
@@ -247,6 +268,10 @@ class Entries(list[Write]):
 
     def retire(self, people: Iterable[str]) -> None:
         self._add("DELETE FROM aliases WHERE person = ?", [(person,) for person in people])
+
+    def gap(self, event: int, people: Iterable[str] = (ANYONE,)) -> None:
+        sql = "INSERT INTO gaps VALUES (?, ?) ON CONFLICT DO UPDATE SET event = max(event, excluded.event)"
+        self._add(sql, [(person, event) for person in people])
 
     def _add(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         if rows:

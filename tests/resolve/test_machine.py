@@ -71,7 +71,12 @@ class Clerk:
             self.variant(self.rng.choice(people(0, 4)), self.rng.randrange(4)) | {"id": f"{source}:{key}"}
             for key in self.rng.sample(range(12), self.rng.choice([1, 1, 4]))
         ]
-        result = self.do(lambda index: index.add(batch, replace=True) if adding else index.resolve(batch))
+        last = self.indexes[0]._now().head.n_events
+        result = self.do(lambda index: (index.add if adding else index.resolve)(batch, replace=True))
+        for row in self.indexes[0].changes(last).to_pylist():
+            if row["person_id"] is None:  # A stranger took its id.
+                self.forget(row["record_id"])
+                del self.people[row["record_id"]]
         self.records |= {record["id"]: record for record in batch}
         now = persons(self.indexes[0])
         assert adding or result["person_id"].to_pylist() == [now[record["id"]] for record in batch]
@@ -116,10 +121,13 @@ class Clerk:
         if len(self.records) > 3:
             key = self.rng.choice(sorted(self.records))
             self.do(lambda index: index.remove(key))
-            del self.records[key]
-            self.decisions = {event: d for event, d in self.decisions.items() if key not in d[:2]}
-            if list(self.people.values()).count(person := self.people[key]) == 1 and person[0] == "P":
-                self.dead.add(person)
+            self.forget(key)
+
+    def forget(self, key):
+        del self.records[key]
+        self.decisions = {event: d for event, d in self.decisions.items() if key not in d[:2]}
+        if list(self.people.values()).count(person := self.people[key]) == 1 and person[0] == "P":
+            self.dead.add(person)
 
     def keep(self):
         """None of these changes a person."""

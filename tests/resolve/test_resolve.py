@@ -115,7 +115,7 @@ def test_a_merged_id_leads_on_and_comes_back_with_an_undo(merged):
 
 
 @pytest.mark.parametrize(
-    "change", [lambda i: i.remove("bridge"), lambda i: i.resolve(BOB | {"id": "bridge"})]
+    "change", [lambda i: i.remove("bridge"), lambda i: i.resolve(BOB | {"id": "bridge"}, replace=True)]
 )
 def test_a_person_parts_when_the_record_that_joined_it_goes_or_changes(merged, change):
     index, older, newer = merged
@@ -137,7 +137,7 @@ def test_the_id_of_a_removed_person_is_not_used_again(empty):
 
 
 def test_a_copy_does_not_follow_the_others_to_a_person_it_is_marked_apart_from(empty):
-    empty.resolve([ANN | {"id": "a"}, BOB | {"id": "third"}])
+    empty.resolve([ANN | {"id": "a"}, {"id": "third", "city": "Harwick"}])
     empty.unlink("a", "third")
     empty.resolve([ANN | {"id": key} for key in ("first", "second", "third")])
     assert empty.person("a").id != empty.person("third").id
@@ -317,14 +317,6 @@ def test_a_mapping_that_names_no_field_holds_under_another_model(empty, model, r
     before = empty.neighbors(ANN)
     empty.use_model(model)
     assert empty.neighbors(ANN) == before
-
-
-def test_a_record_that_takes_anothers_id_is_pointed_out(empty):
-    events = []
-    with fastid.listen(events.append):
-        for record in (ANN, ANN, BOB):
-            empty.resolve(record | {"id": 1})
-    assert sum("have the ids of 1 in" in event.text for event in events) == 1
 
 
 def test_rows_are_numbered_only_where_that_replaces_nobody(empty):

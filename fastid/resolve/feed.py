@@ -1,0 +1,61 @@
+"""The feed of changes, from which another system keeps each record's person."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from fastid.errors import InputError
+from fastid.fields.records import ID
+from fastid.resolve.ids import people_of, places_of, texts
+from fastid.store.base import Store
+from fastid.store.ledger import ANYONE
+from fastid.store.registry import Registry
+
+_SCHEMA = pa.schema(
+    {"event": pa.int64(), "record_id": pa.string(), "person_id": pa.string(), "former_person_id": pa.string()}
+)
+
+Row = tuple[int, str | None, str | None, str | None]
+
+
+class Page(NamedTuple):
+    """Some changes, the event after which the next page starts, and whether there is one yet."""
+
+    rows: pa.Table
+    last_event: int
+    has_more: bool
+
+
+def changes_since(store: Store, since: int = 0, limit: int | None = None) -> Page:
+    """A page ends with a whole event, so it may pass its `limit`.
+
+    What has been erased cannot be named. In its place stands a row with no record, which tells the reader to
+    forget a person, or everyone, and then come the records that remain.
+    """
+    for name, number, least in (("since", since, 0), ("limit", 1 if limit is None else limit, 1)):
+        if not isinstance(number, Integral) or isinstance(number, bool) or not least <= number < 2**63:
+            raise InputError(f"{name} is {number!r}. Pass a whole number from {least} up.")
+    with store.reading() as (snapshot, ledger):
+        if since > (latest := snapshot.head.n_events if snapshot.head else 0):
+            raise InputError(
+                f"The index has only {latest:,} events. If it was restored or built again, load its people "
+                "afresh with 'fastid export --people', and go on from the event that this names."
+            )
+        gaps = ledger.gaps_after(int(since))
+        is_blind = any(person == ANYONE for _, person in gaps)
+        moves, last = ([], latest) if is_blind else ledger.changes_after(int(since), limit)
+    registry, last = snapshot.registry, last or latest
+    rows: list[Row] = []
+    for event, person in [(latest, ANYONE)] if is_blind else gaps:
+        rows += _restated(registry, event, person) if event <= last else ()
+    rows += [(move.event, move.record, move.person, move.former) for move in moves]
+    rows.sort(key=lambda row: row[0])
+    columns = list(zip(*rows, strict=True)) or [()] * len(_SCHEMA)
+    return Page(pa.table(columns, schema=_SCHEMA), last, last < latest)
+
+
+def _restated(registry: Registry, event: int, person: str) -> list[Row]:
+    records = registry.take(registry.places() if person == ANYONE else places_of(registry, [person]))
+    kept = zip(texts(records, ID), people_of(records), strict=True)
+    return [(event, None, None, person or None), *((event, key, now, None) for key, now in kept)]
