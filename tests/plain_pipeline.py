@@ -89,6 +89,40 @@ def pooled(metric, query, record, stored):
     return Records.from_cells(cells, len(cells))
 
 
+def as_copy(searcher, record, fellows):
+    """The odds that a stored record is the person of these others."""
+    registry, zero, scores = searcher.retriever.registry, np.zeros(1, np.int64), []
+    ours = Records.from_cells(record, len(record))
+    for fellow in fellows[:4]:
+        theirs = Records.from_cells(fellow, len(fellow))
+        counts = [  # as if the record were not stored
+            registry.count(side)
+            - [bool(a) and a == b for a, b in zip(record[:-2], side.row(0), strict=False)]
+            for side in (ours, theirs)
+        ]
+        pair = searcher.describe(ours, zero, theirs, counts=counts).take(0)
+        if constrained(0, registry.fields, pair) < 0:
+            return 0
+        scores.append(blended(searcher.scorer, pair))
+    return searcher.copy_odds * np.exp(0.75 * np.mean(scores) + 0.25 * max(scores))
+
+
+def claims(searcher, records, odds):
+    """Each candidate's odds, less the part in which it is a copy of likelier ones."""
+    best, people, left = max(odds, default=0), [], list(odds)
+    contenders = [at for at, each in enumerate(odds) if best >= 0.1 and each >= 0.002 * (1 + best)]
+    for at in sorted(contenders, key=lambda at: -odds[at])[:32]:
+        record = records[at]
+        free = [person for person in people if not (record[-1] and any(other[-1] for other in person))]
+        likely = [as_copy(searcher, record, person) for person in free]
+        if max(likely, default=0) > 1:
+            free[np.argmax(likely)].append(record)
+            left[at] /= 1 + max(likely)
+        else:
+            people.append([record])
+    return left
+
+
 def status(odds, threshold, lead):
     best, second, *_ = [*sorted(odds, reverse=True), 0, 0]
     if not best or best / (1 + best) < threshold:
@@ -99,7 +133,7 @@ def status(odds, threshold, lead):
 
 
 def answer(searcher, query, stored):
-    """The ids of the candidates, their odds, and the status. `stored` holds every record."""
+    """The ids of the candidates, their odds and claims, and the status. `stored` holds every record."""
     metric, reach, scorer = searcher.retriever.metric, searcher.reach, searcher.scorer
     filled = query.sizes()[0, :-2] > 0
     counts = searcher.retriever.registry.count(query)[0]
@@ -113,4 +147,6 @@ def answer(searcher, query, stored):
             query, zero, pooled(metric, query, record, stored), np.array([distance])
         ).take(0)
         odds.append(prior * np.exp(constrained(blended(scorer, pair), metric.fields, pair)))
-    return [record[-2] for _, record in found], odds, status(odds, threshold, lead)
+    records = [record for _, record in found]
+    left = claims(searcher, records, odds)
+    return [record[-2] for record in records], odds, left, status(left, threshold, lead)

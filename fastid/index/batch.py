@@ -105,7 +105,7 @@ class Matcher:
         every = [part for _, parts in held for part in parts]
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.candidates.starts) for part in every)]))
         people = numbered_people(Records.concatenate([part.candidates.records for part in every]))
-        odds = np.concatenate([part.odds for part in every])
+        odds = np.concatenate([part.claims for part in every])
         winners, chances, statuses = assign(starts, people, odds, self.searcher.policy_for(every))
         first = 0
         for batch, parts in held:

@@ -8,7 +8,7 @@ from fastid.events import warn
 from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Judge
 from fastid.model.learned import Learned
-from fastid.model.population import MOST_DUPLICATED, survey
+from fastid.model.population import survey
 from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
@@ -36,14 +36,8 @@ _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
 
 def warn_if_weak(learned: Learned, n_records: int) -> None:
     """Of a model that has just been learned."""
-    best, population = _best_rates(learned, n_records), learned.population
-    if population is not None and population.duplicated > MOST_DUPLICATED:
-        warn(
-            f"About {population.duplicated:.0%} of the registry's records seem to be of people who are in it "
-            "twice. They will be ambiguous, and the expected error rates cannot be trusted. Make each one "
-            "person with fastid resolve, or group their records in a column 'entity'."
-        )
-    elif best.f1 < _WEAK_F1:
+    best = _best_rates(learned, n_records)
+    if best.f1 < _WEAK_F1:
         warn(
             f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
             f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "

@@ -88,10 +88,12 @@ def obeyed(verdicts: Verdicts, searcher: Searcher, queries: Records, answers: An
         np.concatenate([found.places[kept], places[chosen]])[order],
         Records.concatenate([found.records.take(kept), records]).take(order),
     )
-    odds = np.append(answers.odds[kept], np.full(len(rows), _CERTAIN))[order]
-    winners, contest = hold_contest(odds, candidates.starts)
+    odds, claims = (
+        np.append(each[kept], np.full(len(rows), _CERTAIN))[order] for each in (answers.odds, answers.claims)
+    )
+    winners, contest = hold_contest(claims, candidates.starts)
     chances = contest.probability()
     statuses = contest.statuses(answers.policy, contest.best, chances)
     statuses[rows] = MATCH
-    answers = answers._replace(candidates=candidates, evidence=evidence.take(order), odds=odds)
+    answers = answers._replace(candidates=candidates, evidence=evidence.take(order), odds=odds, claims=claims)
     return answers._replace(winners=winners, contest=contest, probabilities=chances, statuses=statuses)

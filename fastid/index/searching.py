@@ -49,6 +49,8 @@ def searcher_for(
 
         retriever = approximately(learned.metric, registry, learned.limits, approximate, threads)
     searcher = Searcher.of(learned, retriever, judge.policy)
+    if snapshot.head is not None:  # An index that keeps people has settled who is who.
+        searcher = searcher._replace(copy_odds=0.0)
     if not snapshot.verdicts.marked:
         return searcher
     from fastid.index.marks import obeyed

@@ -24,13 +24,21 @@ from fastid_ext.score.features import PairDescriber
 from fastid_ext.score.pipeline import Pipeline
 from fastid_ext.text.records import Records
 
+# The least and the most of a registry's records that are taken to have a copy. Any registry may gain some.
+_DUPLICATED = 0.02, 0.9
+
 
 class Answers(NamedTuple):
-    """`evidence` and `odds` have an entry for each candidate, and the rest one for each query."""
+    """`evidence`, `odds` and `claims` have an entry for each candidate, and the rest one for each query.
+
+    The contest is between the `claims`. They are the odds, but a copy of a likelier candidate has only the
+    part that stands for its being someone else.
+    """
 
     candidates: Candidates
     evidence: Evidence
     odds: np.ndarray
+    claims: np.ndarray
     winners: np.ndarray  # the best candidate's position, or -1
     contest: Contest
     probabilities: np.ndarray
@@ -45,7 +53,8 @@ class Answers(NamedTuple):
 class Searcher(NamedTuple):
     """A registry at one moment, a model or a draft of one, and a policy.
 
-    `count_scale` turns the registry's counts into those of a registry of the size learned on.
+    `count_scale` turns the registry's counts into those of a registry of the size learned on. `copy_odds`
+    multiplies the scorer's odds that two stored records are one person: at 0, all candidates are rivals.
     """
 
     retriever: Retriever
@@ -56,13 +65,18 @@ class Searcher(NamedTuple):
     policy: Policy = Policy()
     count_scale: float = 1.0
     edges: np.ndarray = np.zeros(0)  # of the policy's bands
+    copy_odds: float = 0.0
     obey: Callable[[Searcher, Records, Answers], Answers] | None = None  # puts the clerks' marks first
 
     @classmethod
     def of(cls, learned: Learned, retriever: Retriever, policy: Policy) -> Searcher:
-        scale = learned.calibration.n_records / max(retriever.registry.n_records, 1)
+        calibration, n_records = learned.calibration, max(retriever.registry.n_records, 1)
+        duplicated = np.clip(learned.population.duplicated if learned.population else 0, *_DUPLICATED)
+        copy_odds = duplicated / (1 - duplicated) / calibration.crowding(n_records)
         parts = learned.describer, learned.limits, learned.reach, learned.scorer
-        return cls(retriever, *parts, policy, scale, learned.bands.edges)
+        return cls(
+            retriever, *parts, policy, calibration.n_records / n_records, learned.bands.edges, copy_odds
+        )
 
     def pipeline(self) -> Pipeline:
         retriever, registry = self.retriever, self.retriever.registry
@@ -78,6 +92,7 @@ class Searcher(NamedTuple):
             policy=self.policy,
             count_scale=self.count_scale,
             n_records=registry.n_records,
+            copy_odds=self.copy_odds,
         )
 
     def answer(self, queries: Records, hidden: Records | None = None) -> Answers:
@@ -85,13 +100,14 @@ class Searcher(NamedTuple):
         pipeline = self.pipeline()
         limits = self.limits._replace(radius=pipeline.radii(queries, hidden))  # type: ignore[arg-type]
         nearest = self.retriever.search(queries, limits, hide_self=hidden is not None)
-        parts, evidence, odds, filled, counts, verdicts = pipeline.decide(queries, hidden, nearest)
+        parts, evidence, odds, claims, filled, counts, verdicts = pipeline.decide(queries, hidden, nearest)
         best, second, others, winners, chances, statuses, strengths, bands = verdicts
         found, bands = Candidates(*parts[:4]), bands.astype(np.int64)
         answers = Answers(
             found,
             Evidence(*evidence),
             odds,
+            claims,
             np.where(winners < 0, -1, found.starts[:-1] + winners.astype(np.int64)),
             Contest(best, second, others),
             chances,
@@ -119,8 +135,8 @@ class Searcher(NamedTuple):
         return self.retriever.in_chunks(lambda rows: self.answer(queries.span(rows)), len(queries), threads)
 
     def odds(self, queries: Records, threads: int | None) -> tuple[Candidates, np.ndarray]:
-        """The candidates of all the queries, and the odds of each."""
-        parts = [(part.candidates, part.odds) for part in self.answer_in_chunks(queries, threads)]
+        """The candidates of all the queries, and the claim of each."""
+        parts = [(part.candidates, part.claims) for part in self.answer_in_chunks(queries, threads)]
         return Candidates.concatenate([found for found, _ in parts]), np.concatenate([o for _, o in parts])
 
     def describe(

@@ -7,9 +7,10 @@ from fastid_ext.index.segment import Segments
 from fastid_ext.score.features import PairDescriber
 from fastid_ext.score.reach import Radii
 from fastid_ext.score.scoring import PairScorer
+from fastid_ext.score.weighing import Weigher
 from fastid_ext.text.records import Records
 
-class Pipeline:
+class Pipeline(Weigher):
     def __init__(
         self,
         metric: Mahalanobis,
@@ -24,6 +25,7 @@ class Pipeline:
         policy: tuple[Any, Any, Any],
         count_scale: float,
         n_records: int,
+        copy_odds: float,
     ) -> None: ...
     def radii(self, queries: Records, hidden: Records | None) -> np.ndarray: ...
     def decide(self, queries: Records, hidden: Records | None, nearest: Any) -> tuple[Any, ...]: ...

@@ -1,23 +1,22 @@
 """The steps from a cleaned query to a decision: count, search, describe, score, decide.
 
-A batch is searched by any retriever, between `radii` and `decide`. One lookup takes all the steps in one call.
+A batch is searched by any retriever, between `radii` and `decide`. One lookup takes all the steps at once.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport Measures
-from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
-from fastid_ext.compare.names cimport NAME_WORDS
+from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Mahalanobis
 from fastid_ext.index.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
 from fastid_ext.index.files cimport starts_with
-from fastid_ext.index.segment cimport Rows, Segments, is_live, load_record, person_of, stored
+from fastid_ext.index.segment cimport Rows, Segments, is_live, person_of, stored
 from fastid_ext.score.features cimport Pair, PairDescriber
-from fastid_ext.score.pooling cimport borrow
 from fastid_ext.score.reach cimport Radii
 from fastid_ext.score.rivals cimport Contest, rank_list, status_of
 from fastid_ext.score.scoring cimport Described, PairScorer, odds_of
+from fastid_ext.score.weighing cimport MAX_COUNTS, MAX_EXTRAS, Case, Sheet, Weigher
 from fastid_ext.search.engines cimport run_query
 from fastid_ext.search.findings cimport Findings, Buffer
 from fastid_ext.search.nearest cimport compare
@@ -36,28 +35,6 @@ cdef extern from "score/turns.h" nogil:
 cdef enum:
     FEW_FIELDS = 3
     MOST_HOLDERS = 50
-    MAX_COUNTS = MAX_FIELDS + NAME_WORDS
-    MAX_EXTRAS = 64
-
-
-cdef struct Case:
-    # One query on its way.
-    Text cells[MAX_FIELDS]
-    Text hidden[MAX_FIELDS]  # its own record, if that is left out
-    bint hides
-    uint8_t* filled
-    int64_t* counts
-    bint sparse
-
-
-cdef struct Sheet:
-    # Where the evidence and the odds of a query's candidates go.
-    uint8_t* outcomes
-    Measures* measures
-    uint8_t* swapped
-    float* extras
-    uint8_t* borrowed
-    double* odds
 
 
 cdef struct Verdict:
@@ -126,61 +103,29 @@ cdef tuple likeliest_first(candidate, const Hit* hits, double* odds, Py_ssize_t 
     return tuple(found)
 
 
-cdef class Pipeline:
+cdef class Pipeline(Weigher):
     """Immutable, so any number of threads may share one. `Searcher` says what its parts are."""
 
-    cdef Mahalanobis metric
-    cdef Segments segments
-    cdef PairDescriber describer
-    cdef PairScorer scorer
-    cdef Radii reach
     cdef const double[::1] edges, thresholds, leads, priors
-    cdef const Form* form
     cdef Py_ssize_t k
-    cdef double radius, margin, count_scale, n_records
+    cdef double radius, margin, n_records
     cdef int engine
 
     def __init__(self, Mahalanobis metric not None, Segments segments not None,
                  PairDescriber describer not None, PairScorer scorer not None, Radii reach not None, *,
-                 engine, limits, edges, policy, count_scale, n_records):
-        self.metric, self.segments, self.describer, self.form = metric, segments, describer, &metric.form
-        self.scorer, self.reach, self.edges = scorer, reach, np.array(edges, float)
-        self.engine = ENGINES.index(engine)
-        self.count_scale, self.n_records = count_scale, n_records
+                 engine, limits, edges, policy, count_scale, n_records, copy_odds):
+        super().__init__(metric, segments, describer, scorer, reach, count_scale, copy_odds)
+        self.engine, self.edges, self.n_records = ENGINES.index(engine), np.array(edges, float), n_records
         k, self.radius, self.margin = limits
-        self.k, n_fields = min(k, segments.n_rows + 1), metric.form.n_fields
+        self.k = min(k, segments.n_rows + 1)
         self.thresholds, self.leads, self.priors = [np.array(by_band, float).ravel() for by_band in policy]
         if not (k >= 1 and self.radius >= 0 and self.margin >= 0 and all(map(np.size, policy))):
             raise ValueError("the limits must be positive, and the policy must have a band")
-        if not (segments.width - 2 == describer.n_fields == scorer.weights.n_fields == n_fields
-                and scorer.weights.n_extras <= describer.n_extras <= MAX_EXTRAS
-                and reach.surprises.shape[0] == n_fields):
-            raise ValueError("every part must be of the same fields")
-
-    cdef void open(self, Case* case, const Cells* queries, const Cells* hidden,
-                   Py_ssize_t row) noexcept nogil:
-        cdef int field
-        load_record(queries, row, self.form.n_fields, case.cells)
-        case.hides = hidden != NULL
-        if case.hides:
-            load_record(hidden, row, self.form.n_fields, case.hidden)
-        for field in range(self.form.n_fields):
-            case.filled[field] = case.cells[field].size > 0
-        case.sparse = self.reach.is_sparse(case.filled)
-
-    cdef void discount(self, const Case* case, const Text* cells, int64_t* counts) noexcept nogil:
-        # Were the hidden record counted, a relative's shared telephone would look commoner than it will.
-        if case.hides:
-            self.describer.discount(case.hidden, cells, counts)
 
     cdef double radius_of(self, const Case* case) noexcept nogil:
         if not case.sparse:
             return self.radius
         return max(self.reach.radius(self.form, case.filled, case.counts, self.n_records), self.radius)
-
-    cdef void count(self, Case* case) noexcept nogil:
-        self.segments.count_record(case.cells, case.counts)
-        self.discount(case, case.cells, case.counts)
 
     cdef void add_holders(self, const Case* case, Query* query, const Cells* queries,
                           Py_ssize_t row) noexcept nogil:
@@ -224,32 +169,6 @@ cdef class Pipeline:
             band += 1
         verdict.band = band
 
-    cdef double log_odds(self, const Case* case, const Hit* hit, Sheet sheet, Py_ssize_t i) noexcept nogil:
-        # Of the query's candidate i.
-        cdef int field, n = self.form.n_fields
-        cdef Text cells[MAX_FIELDS]
-        cdef int64_t counts[MAX_COUNTS]
-        cdef float* extras = sheet.extras + i * self.describer.n_extras
-        cdef const uint32_t* codes = hit.segment.codes + hit.row * hit.segment.width
-        cdef bint pooled
-        for field in range(n):
-            cells[field] = stored(hit.segment, hit.row, field)
-        memset(sheet.borrowed + i * n, 0, n)
-        pooled = hit.entity.size and borrow(
-            self.form, case.cells, self.segments.each, self.segments.n_segments, hit, cells,
-            sheet.borrowed + i * n)
-        if pooled:
-            codes = NULL
-        self.segments.count_record(cells, counts, case.cells, NULL if case.hides else case.counts, codes)
-        self.discount(case, cells, counts)
-        sheet.swapped[i] = self.describer.describe_pair(
-            Pair(&case.cells[0], &cells[0], case.counts, &counts[0]), self.count_scale,
-            sheet.outcomes + i * n, sheet.measures + i * n, extras)
-        cdef Described pair = Described(
-            sheet.outcomes + i * n, sheet.measures + i * n, extras, sheet.swapped[i], hit.distance,
-            case.sparse)
-        return self.scorer.score(&pair)
-
     cdef void judge(self, const Case* case, const Hit* hits, Py_ssize_t n_hits, Sheet sheet,
                     Verdict* verdict) noexcept nogil:
         cdef Contest* contest = &verdict.contest
@@ -258,7 +177,8 @@ cdef class Pipeline:
         cdef double prior = in_band(self.priors, verdict)
         for i in range(n_hits):
             sheet.odds[i] = odds_of(self.log_odds(case, hits + i, sheet, i)) * prior
-        verdict.winner = rank_list(sheet.odds, n_hits, contest)
+        self.count_copies_once(hits, n_hits, sheet.odds, sheet.claims)
+        verdict.winner = rank_list(sheet.claims, n_hits, contest)
         verdict.probability = contest.best / (1 + contest.best + contest.others)
         verdict.status = status_of(contest[0], contest.best, verdict.probability,
                                    in_band(self.thresholds, verdict), in_band(self.leads, verdict))
@@ -295,9 +215,9 @@ cdef class Pipeline:
         return radii.base
 
     def decide(self, Records queries not None, Records hidden, nearest):
-        """The parts of `Candidates`; those of `Evidence`; the odds; the queries' flags, counts and verdicts.
+        """The parts of `Candidates`; those of `Evidence`; the odds and the claims; and of the queries.
 
-        `nearest` is what a search within the `radii` found.
+        Those are their flags, counts and verdicts. `nearest` is what a search within the `radii` found.
         """
         cdef const Cells* own = self.checked(queries, hidden)
         cdef Py_ssize_t row, n_hits, n = len(queries), n_fields = self.form.n_fields
@@ -307,7 +227,7 @@ cdef class Pipeline:
         cdef int64_t[:, ::1] counts = np.empty((n, self.describer.n_counts), np.int64)
         cdef double[:, ::1] verdicts = np.empty((n, sizeof(Verdict) // sizeof(double)))
         cdef Buffer outcomes = Buffer(), measures = Buffer(), swapped = Buffer(), extras = Buffer()
-        cdef Buffer borrowed = Buffer(), sparse = Buffer(), odds = Buffer()
+        cdef Buffer borrowed = Buffer(), sparse = Buffer(), odds = Buffer(), claims = Buffer()
         cdef Findings findings = Findings(self.segments, None)
         cdef Query query
         cdef Sheet sheet
@@ -327,6 +247,7 @@ cdef class Pipeline:
                 sheet.extras = <float*>extras.claim(n_hits * self.describer.n_extras * sizeof(float))
                 sheet.borrowed = <uint8_t*>borrowed.claim(n_hits * n_fields)
                 sheet.odds = <double*>odds.claim(n_hits * sizeof(double))
+                sheet.claims = <double*>claims.claim(n_hits * sizeof(double))
                 memset(sparse.claim(n_hits), case.sparse, n_hits)
                 self.judge(&case, query.hits, n_hits, sheet, <Verdict*>&verdicts[row, 0])
                 findings.add(&query)
@@ -339,7 +260,8 @@ cdef class Pipeline:
             found[1],
             borrowed.array(np.bool_).reshape(shape),
             sparse.array(np.bool_))
-        return found, evidence, odds.array(float), filled.base.view(np.bool_), counts.base, verdicts.base.T
+        return (found, evidence, odds.array(float), claims.array(float), filled.base.view(np.bool_),
+                counts.base, verdicts.base.T)
 
     def look_up(self, list cells not None, candidate, bytes path=None, bytes token=b""):
         """One query, from its cleaned cells, in one call without the GIL.
@@ -364,13 +286,15 @@ cdef class Pipeline:
         cdef Case case
         cdef Sheet sheet
         cdef uint8_t* space = <uint8_t*>malloc(self.search_bytes() + room * (
-            sizeof(double) + n_fields * (sizeof(Measures) + 2) + self.describer.n_extras * sizeof(float) + 1))
+            2 * sizeof(double) + n_fields * (sizeof(Measures) + 2) + self.describer.n_extras * sizeof(float)
+            + 1))
         if not space:
             raise MemoryError
         cdef Progress* progress = self.start(&query, space)
         cdef const Hit* hits = query.hits
         sheet.odds = <double*>(space + self.search_bytes())
-        sheet.measures = <Measures*>(sheet.odds + room)
+        sheet.claims = sheet.odds + room
+        sheet.measures = <Measures*>(sheet.claims + room)
         sheet.extras = <float*>(sheet.measures + room * n_fields)
         sheet.outcomes = <uint8_t*>(sheet.extras + room * self.describer.n_extras)
         sheet.borrowed, sheet.swapped = sheet.outcomes + room * n_fields, sheet.outcomes + 2 * room * n_fields

@@ -130,7 +130,8 @@ def test_an_index_that_outgrows_its_model_says_so(sample):
 
 def test_many_ambiguous_answers_are_put_down_to_their_cause(sample, model, index):
     rows = sample["registry"].to_pylist()
-    twice = fastid.Index.build(rows + [row | {"id": "again" + row["id"]} for row in rows[::4]], model=model)
+    rows += [row | {"id": "again" + row["id"]} for row in rows[::4]]
+    twice = fastid.Index.build([row | {"entity": row["id"]} for row in rows], model=model)
     assert "fastid resolve" in heard(lambda: twice.match(sample["queries"]))[1][0]
     sparse = sample["queries"].select(["last_name", "street", "postcode"])
     (warning,) = heard(lambda: index.match(sparse))[1]

@@ -77,7 +77,8 @@ def test_more_strangers_or_a_larger_registry_make_a_candidate_less_likely(index,
 def test_two_people_who_fit_alike_are_ambiguous_unless_they_are_one(sample, model, member):
     others = sample["registry"].to_pylist()[50:]
     pair = [member | {"id": "b"}, member | {"id": "a"}]
-    match = fastid.Index.build(others + pair, model=model).identify(member)
+    two = [record | {"entity": record["id"]} for record in others + pair]
+    match = fastid.Index.build(two, model=model).identify(member)
     assert (match.status, match.id, match.candidate_id) == ("ambiguous", None, "a")
     assert match.probability == pytest.approx(0.5, abs=0.01)
     assert match.explain().startswith("Ambiguous: a is 50.0% likely, and b 50.0%.")

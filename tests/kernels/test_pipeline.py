@@ -26,7 +26,8 @@ def asked(sample, model):
     rng, rows = random.Random(0), sample["train"].to_pylist()
     index = fastid.Index.build(rows[:900], model=model)
     index.add([row | {"id": row["id"] + "again", "entity": ""} for row in rows[:60]])
-    index.add(rows[900:1300])
+    index.add(rows[900:1100])
+    index.add([row | {"entity": ""} for row in rows[1100:1500]])
     index.remove([row["id"] for row in rows[200:240]])
     fields = [key for key in rows[0] if key not in ("id", "entity")]
     queries = [
@@ -50,11 +51,13 @@ def test_the_kernel_equals_the_plain_steps(asked, k, target):
     answers, stored = searcher.answer(queries), snapshot.registry.take(snapshot.registry.places())
     starts, ids = answers.candidates.starts, answers.candidates.records.column(-2)
     for row in range(len(queries)):
-        keys, odds, status = plain_pipeline.answer(searcher, queries.take([row]), stored)
+        keys, odds, claims, status = plain_pipeline.answer(searcher, queries.take([row]), stored)
         assert ids[starts[row] : starts[row + 1]] == keys
         assert answers.odds[starts[row] : starts[row + 1]] == pytest.approx(odds, rel=1e-6)
+        assert answers.claims[starts[row] : starts[row + 1]] == pytest.approx(claims, rel=1e-5)
         assert STATUSES[answers.statuses[row]] == status
     assert set(answers.statuses) == {0, 1, 2} and answers.evidence.borrowed.any()
+    assert (answers.claims < answers.odds).sum() > 10
     assert len(set(answers.bands)) > 1 and (k > 2 or np.diff(starts).max() > k)
 
 

@@ -111,17 +111,6 @@ def test_a_table_without_duplicates_is_left_nearly_alone(sample):
     assert len(set(clusters_of(sample["registry"]))) > 0.99 * len(sample["registry"])
 
 
-@pytest.mark.parametrize("labelled", [False, True])
-def test_learning_on_a_registry_with_duplicates_names_the_remedy(sample, truth, labelled):
-    firsts, seconds = {}, []
-    for row in truth.to_pylist():
-        if firsts.setdefault(row.pop("entity"), row) is not row:
-            seconds.append(row)
-    registry = [*sample["registry"].to_pylist()[:800], *firsts.values(), *seconds[::10]]
-    with pytest.warns(UserWarning, match="in it twice.*fastid resolve"):
-        fastid.Index.build(registry, train=sample["train"][:700] if labelled else None, trees=0)
-
-
 def test_tiny_tables(table):
     for empty in ([], table.slice(0, 0)):
         assert fastid.dedupe(empty).schema.types == [pa.string(), pa.string(), pa.float64()]

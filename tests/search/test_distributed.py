@@ -43,7 +43,12 @@ def registry(sample):
     """People with several records, and exact copies, whose ties must break by id across shards."""
     single = sample["registry"].append_column("entity", pa.nulls(len(sample["registry"]), pa.string()))
     copies = single.slice(0, 60).set_column(0, "id", pa.array([f"copy{n}" for n in range(60)]))
-    return pa.concat_tables([single, copies, sample["train"].slice(0, 600)], promote_options="default")
+    twins = single.slice(60, 20).drop_columns("entity")  # They fit alike, and are said to be two people.
+    twins = [twins.set_column(0, "id", [[f"{side}{n}" for n in range(20)]]) for side in "ab"]
+    twins = [table.append_column("entity", table["id"]) for table in twins]
+    return pa.concat_tables(
+        [single, copies, *twins, sample["train"].slice(0, 600)], promote_options="default"
+    )
 
 
 @pytest.fixture(scope="module")
