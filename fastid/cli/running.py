@@ -13,6 +13,7 @@ import click
 from fastid.cli.screen import Screen
 from fastid.errors import FastidError
 from fastid.events import listen
+from fastid.urls import hiding_secrets, shows_secrets
 
 # As a shell reports a program that these signals ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -29,8 +30,14 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        words = list(ctx.args)
         try:
             return super().invoke(ctx)
+        except click.ClickException as error:
+            # An address may stand where any path or option was expected.
+            for word in words if shows_secrets(error.message) else ():
+                error.message = hiding_secrets(error.message, word)  # type: ignore[misc]
+            raise
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             sys.exit(_INTERRUPTED)

@@ -27,6 +27,7 @@ from fastid.store.packing import Part, StoredArrays, map_file
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
 from fastid.threads import map_chunks, spans, stop_if_cancelled
+from fastid.version import __version__
 from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def on_cluster(scheduler: str | Client, local: Retriever) -> Iterator[Retriever]
     with ExitStack() as stack:
         client = scheduler if isinstance(scheduler, Client) else stack.enter_context(_connect(scheduler))
         try:
+            _check_versions(client)
             yield _DistributedRetriever(client, local)
         except (CancelledError, CommClosedError, KilledWorker) as error:
             raise FastidError(
@@ -107,6 +109,26 @@ def _connect(address: str) -> Client:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one, and pass the address that it prints."
         ) from None
+
+
+def _check_versions(client: Client) -> None:
+    """The scheduler unpacks every task, so it needs fastid as the workers do."""
+
+    def installed() -> str | None:  # Being local, it reaches a machine that cannot import this module.
+        try:
+            return __import__("fastid").__version__
+        except ImportError:
+            return None
+
+    machines = {"scheduler": client.run_on_scheduler(installed)}
+    workers = client.run(installed, on_error="ignore")  # One may be dying.
+    machines |= {f"worker {address}": version for address, version in workers.items()}
+    for machine, version in machines.items():
+        if version != __version__:
+            raise FastidError(
+                f"The Dask {machine} has {f'fastid {version}' if version else 'no fastid'}. Install "
+                f"fastid-search {__version__} for the scheduler and every worker, and start them again."
+            )
 
 
 class _DistributedRetriever(Retriever):

@@ -17,6 +17,7 @@ from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
 from fastid.store.stamp import is_stale
+from fastid.urls import is_address
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
 
@@ -28,6 +29,8 @@ class FolderStore:
 
     def __init__(self, path: str | os.PathLike[str], codec: Codec) -> None:
         """Touches nothing on disk."""
+        if is_address(os.fspath(path)):
+            raise StoreError("An index is a folder, and this is the address of a database. Pass a path.")
         self.path, self._codec = os.path.abspath(os.path.expanduser(path)), codec
         self._token_file = os.path.join(self.path, token.NAME)
         self._token_path = os.fsencode(self._token_file)

@@ -1,15 +1,18 @@
 """Reads a sheet of an Excel workbook, with the extra `excel`."""
 
+import zipfile
+import zlib
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
+from datetime import time
 from itertools import chain, islice
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
 from fastid.errors import InputError
-from fastid.events import notice
+from fastid.events import notice, warn
 from fastid.tables.arrays import text_table
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
@@ -17,6 +20,7 @@ from fastid.tables.header import HEAD_ROWS, Columns, find_header
 from fastid.tables.options import ReadOptions, require
 from fastid.tables.own import typed_column
 from fastid.tables.rows import Row, is_blank
+from fastid.tables.sheets import Sheets
 from fastid.tables.strays import without_strays
 from fastid.tables.typed import RECORD_STEP, checked_table
 
@@ -49,14 +53,15 @@ def _whole(value: Any) -> Any:
 def _sheet_values(stream: IO[bytes], options: ReadOptions, name: str) -> list[list[Any]]:
     calamine = require("python_calamine", "excel", f"{name} is an Excel file")
     try:
-        sheet = _choose_sheet(calamine.CalamineWorkbook.from_filelike(stream), options.sheet, name)
-    except calamine.CalamineError:
+        book = calamine.CalamineWorkbook.from_filelike(stream)
+        sheet = _choose_sheet(book, sheets := Sheets(stream, name), options.sheet, name)
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError):
         raise InputError(
             f"Cannot read {name} as a workbook. If it is a zip archive, unpack it; if it is damaged or has "
             "a password, save a plain copy."
         ) from None
     try:
-        return sheet.to_python(skip_empty_area=False)
+        values = sheet.to_python(skip_empty_area=False)
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
             raise
@@ -64,6 +69,18 @@ def _sheet_values(stream: IO[bytes], options: ReadOptions, name: str) -> list[li
             f"Sheet {sheet.name!r} of {name} has a cell that is formatted as a date but holds none; Excel "
             "shows it as ####. Correct it or clear it."
         ) from None
+    if any(time in map(type, row) for row in values):
+        _restore_early_dates(values, sheets, sheet.name, name)
+    return values
+
+
+def _restore_early_dates(values: list[list[Any]], sheets: Sheets, title: str, name: str) -> None:
+    """Of a date before 1900, calamine gives only the time of day."""
+    for row, column, moment in sheets.early_dates(title):
+        if type(values[row][column]) is time:
+            values[row][column] = moment.date() if moment.time() == time() else moment
+    if title not in sheets and any(time() in row for row in values):
+        warn(f"Some cells of {name} read as 00:00:00. If they are dates before 1900, save it as .xlsx.")
 
 
 def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str) -> Iterator[pa.Table]:
@@ -74,8 +91,12 @@ def _tables(rows: Iterator[Row], header: list[str], columns: Columns, name: str)
         first_row += RECORD_STEP
 
 
-def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
-    titles, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
+def _choose_sheet(book: Any, sheets: Sheets, wanted: str | int | None, name: str) -> Any:
+    def load(title: str) -> Any:
+        sheets.check_extent(title)
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+    titles = book.sheet_names
     grids = {sheet.name: sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")}
     if wanted is None:
         shown = [title for title, sheet in grids.items() if str(sheet.visible).endswith(".Visible")]

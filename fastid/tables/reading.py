@@ -80,7 +80,9 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
         return
     path, name = os.path.expanduser(source), name_of(source, name)
     if is_address(path):
-        yield from _read_database(path, options, name, typed)
+        from fastid.tables.databases import read_server
+
+        yield from read_server(path, options.sql, name, typed)
         return
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):
@@ -92,7 +94,9 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
 
             yield from read_excel(stream, options, name, typed)
         elif start.startswith(SQLITE_START):
-            yield from _read_database(path, options, name, typed)
+            from fastid.tables.databases import read_sqlite
+
+            yield from read_sqlite(path, options.sql, name, typed)
         elif start.startswith(_OTHER_FORMATS):
             raise not_a_table(name)
         elif _is_json(start, path):
@@ -101,14 +105,6 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
             yield from read_json(utf8_blocks(stream, options.encoding, name), name)
         else:
             yield from read_delimited(utf8_blocks(stream, options.encoding, name), options, name)
-
-
-def _read_database(place: str, options: ReadOptions, name: str, typed: bool) -> Iterator[pa.Table]:
-    from fastid.tables.databases import database_batches
-    from fastid.tables.typed import from_batches
-
-    with database_batches(place, options.sql, name) as (schema, batches):
-        yield from from_batches(schema, batches, name, typed)
 
 
 def _is_json(start: bytes, path: str) -> bool:

@@ -179,3 +179,24 @@ def test_bad_requests_are_refused(client, whole, registry, model, queries):
         whole.match(queries, scheduler=client, approximate=True)
     with pytest.raises(fastid.InputError, match="from 1 up"):
         fastid.Index.build(registry, model=model, shards=0)
+
+
+WITHOUT_FASTID = """
+import sys
+from distributed import LocalCluster
+
+sys.modules["fastid"] = None
+quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_a_scheduler_without_fastid_is_named(whole, queries):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        subprocess.Popen([sys.executable, "-c", WITHOUT_FASTID], **pipes) as scheduler,
+        pytest.raises(fastid.FastidError, match="scheduler has no fastid"),
+    ):
+        whole.match(queries, scheduler=scheduler.stdout.readline().strip())

@@ -1,6 +1,5 @@
-"""Databases give the text that a clean CSV would. FASTID_TEST_POSTGRES is the address of a server to try."""
+"""Databases give the text that a clean CSV would."""
 
-import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,14 +7,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import duckdb
+import pyarrow as pa
 import pytest
+from adbc_driver_postgresql.dbapi import connect
 
 from fastid.errors import InputError
-from fastid.tables import ReadOptions, name_of, read_table
+from fastid.tables import ReadOptions, name_of, read_table, write_table
 from tests.command import rows_of, run
-
-SERVER = os.environ.get("FASTID_TEST_POSTGRES", "")
-needs_server = pytest.mark.skipif(not SERVER, reason="FASTID_TEST_POSTGRES names no server")
 
 
 def cells(source, sql=None):
@@ -57,7 +55,12 @@ def test_a_sqlite_column_may_change_its_type_late(tmp_path):
     assert read == {"zip": ["4217"] * 3000 + ["SW1A"], "note": [""] * 3000 + ["moved"]}
 
 
-def test_a_sqlite_file_gives_the_table_or_query_asked_for_and_stays_as_it_is(tmp_path, monkeypatch):
+def test_a_sqlite_number_beside_text_keeps_its_digits(tmp_path):
+    path = save(tmp_path / "a.db", people=[{"phone REAL": 5554623323}, {"phone REAL": ""}])
+    assert cells(path) == {"phone": ["5554623323", ""]}
+
+
+def test_a_sqlite_file_gives_the_table_or_query_asked_for_and_stays_as_it_is(tmp_path):
     path = save(tmp_path / "a.db", **{"Old people": [{"id": 1}], "visits": [{"id": 2}, {"id": 3}]})
     before = path.read_bytes()
     assert cells(path, "old people") == {"id": ["1"]}
@@ -71,9 +74,6 @@ def test_a_sqlite_file_gives_the_table_or_query_asked_for_and_stays_as_it_is(tmp
         with pytest.raises(InputError, match=said):
             cells(path, sql)
     assert path.read_bytes() == before
-    monkeypatch.setitem(sys.modules, "adbc_driver_sqlite.dbapi", None)
-    with pytest.raises(InputError, match=r"\.\[sql\]"):
-        cells(path, "visits")
 
 
 def test_the_command_matches_two_tables_of_one_file(desk, sample):
@@ -92,13 +92,27 @@ def test_the_command_matches_two_tables_of_one_file(desk, sample):
         "postgresql://clerk:Hunter2@/clinic?host={folder}",
         "postgresql://clerk:Hunter2%zz@/clinic?host={folder}",
         "postgresql:///clinic?host={folder}&password=Hunter2%",
-        "mysql://clerk:Hunter2@/clinic",
+        "postgresql+psycopg://clerk:Hunter2@/clinic",
+        "jdbc:postgresql:///clinic?user=clerk&password=Hunter2",
+        "host={folder} password='so Hunter2' dbname=clinic",
+        "password = Hunter2",
+        "Server=.;Uid=clerk;Pwd=Hunter2;",
     ],
 )
-@pytest.mark.parametrize("words", [["match", "registry.csv"], ["build", "-o", "new"], ["dedupe"]])
-def test_no_message_shows_a_password(desk, address, words):
-    said = run(*words, address.format(folder=desk), status=1).output
-    assert "Cannot read" in said and "Hunter2" not in said
+def test_no_message_shows_a_password(desk, address):
+    address = address.format(folder=desk)
+    for words in (["match", "registry.csv"], ["build", "-o", "new"], ["dedupe"]):
+        said = run(*words, address, status=1).output
+        assert "Cannot read" in said and "Hunter2" not in said
+    places = ["dedupe registry.csv -o", "dedupe registry.csv --model", "build registry.csv --model model -o"]
+    for words in [*(f"{place} @" for place in places), "check @", "dedupe old=@", "dedupe registry.csv -o@"]:
+        assert "Hunter2" not in run(*(word.replace("@", address) for word in words.split()), status=1).output
+    assert "Hunter2" not in run("check", ".", address, status=2).output
+    for call in (read_table, lambda target: write_table(pa.table({}), target)):
+        for source in (address, Path(address)):
+            with pytest.raises(InputError) as raised:
+                call(source)
+            assert "Hunter2" not in str(raised.value)
 
 
 def test_an_address_is_called_by_its_server_and_database():
@@ -106,31 +120,65 @@ def test_an_address_is_called_by_its_server_and_database():
         assert name_of(f"postgresql://{middle}", "") == "postgresql://db:5432/clinic"
 
 
-@needs_server
-def test_postgresql_gives_its_types_as_plain_text():
+def test_postgresql_gives_its_types_as_plain_text(postgres):
     key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
-    query = (
-        f"SELECT '{key}'::uuid AS id, 'Zoé'::varchar(9) AS name, DATE '1984-03-07' AS born, "
-        "12.5::numeric AS height, NULL::text AS note, ARRAY['1', '2'] AS phones, 'infinity'::date AS until"
-    )
-    assert [*cells(SERVER, query).values()] == [
-        [cell] for cell in (key, "Zoé", "1984-03-07", "12.5", "", '["1", "2" ]', "")
-    ]
+    address = postgres("types", "", "CREATE EXTENSION hstore", "CREATE DOMAIN moment AS timestamptz")
+    texts = {
+        f"'{key}'::uuid": key,
+        "'Zoé'::varchar(9)": "Zoé",
+        "'A17'::char(8)": "A17",
+        "DATE '1984-03-07'": "1984-03-07",
+        "'1984-03-07'::moment": "1984-03-07",
+        "'infinity'::date": "",
+        "12.5::numeric": "12.5",
+        "4217::float8": "4217",
+        "NULL": "",
+        "point(1, 2)": "(1,2)",
+        "'192.0.2.0/24'::inet": "192.0.2.0/24",
+        "'07:30+01'::timetz": "07:30:00+01",
+        "'a=>1'::hstore": '"a"=>"1"',
+        "daterange('2020-01-01', '2021-01-01')": "[2020-01-01,2021-01-01)",
+        "12.5::money": "$12.50",
+        """'{"a": 1}'::json""": '{"a": 1}',
+        "ARRAY['1', '2']": '["1", "2" ]',
+        f"ARRAY['{key}'::uuid]": f'["{key}" ]',
+        "ARRAY[5554623323, 12.5]::numeric[]": '["5554623323", "12.5" ]',
+        "ARRAY[0.5, 0.25]::float4[]": "0.5 0.25",
+    }
+    assert [*cells(address, f"SELECT {', '.join(texts)}").values()] == [[text] for text in texts.values()]
     with pytest.raises(InputError, match="read-only"):
-        cells(SERVER, "CREATE TABLE fastid_never (id int)")
+        cells(address, "SELECT * FROM pg_class FOR UPDATE")
 
 
-@needs_server
-def test_the_command_matches_against_postgresql(desk, sample):
-    from adbc_driver_postgresql.dbapi import connect
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252"])
+def test_postgresql_is_read_in_its_own_zone_and_encoding(postgres, encoding):
+    address = postgres(
+        name := encoding.lower(),
+        f"ENCODING {encoding} TEMPLATE template0",
+        f"ALTER DATABASE {name} SET timezone TO 'Europe/Berlin'",
+        """CREATE TABLE "Gäste" AS SELECT 'Zoé' AS "Prénom", '1984-03-07 00:00+01'::timestamptz AS born""",
+    )
+    assert cells(address) == {"Prénom": ["Zoé"], "born": ["1984-03-07"]}
 
-    with connect(SERVER, autocommit=True) as database, database.cursor() as cursor:
-        cursor.adbc_ingest("Fastid People", sample["registry"], mode="replace")
-        try:
-            words = ["queries.csv", "--model", "model", "--sql", "fastid people", "--report", "a.html"]
-            said = run("match", SERVER, *words, "-o", "a.csv").output + Path("a.html").read_text("utf-8")
-        finally:
-            cursor.execute('DROP TABLE "Fastid People"')
+
+def test_a_query_may_end_in_a_comment(postgres, tmp_path):
+    for source in (postgres("comments"), save(tmp_path / "a.db", people=[{"id": 1}])):
+        for ending in ("", " -- it's all", "; -- all\n", ";\n/* all; */;"):
+            assert cells(source, f"SELECT '; -- a' AS note{ending}") == {"note": ["; -- a"]}
+
+
+def test_the_command_matches_against_postgresql(postgres, desk, sample):
+    address = postgres("clinic")
+    with connect(address, autocommit=True) as database, database.cursor() as cursor:
+        cursor.adbc_ingest("Fastid People", sample["registry"])
+    words = ["queries.csv", "--model", "model", "--sql", "fastid people", "--report", "a.html"]
+    said = run("match", address, *words, "-o", "a.csv").output + Path("a.html").read_text("utf-8")
     run("match", "registry.csv", "queries.csv", "--model", "model", "-o", "b.csv")
     assert rows_of("a.csv") == rows_of("b.csv")
-    assert (urlsplit(SERVER).password or "@") not in said
+    assert urlsplit(address).password not in said
+
+
+def test_postgresql_names_the_extra_that_it_needs(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "adbc_driver_postgresql.dbapi", None)
+    with pytest.raises(InputError, match=r"\.\[sql\]"):
+        cells(f"postgresql:///clinic?host={tmp_path}")

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -201,3 +202,27 @@ def test_excel_faults_are_explained(workbook, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(InputError, match="extra 'excel'"):
         cells(workbook)
+
+
+@pytest.mark.parametrize("epoch", [datetime(1899, 12, 30), datetime(1904, 1, 1)])
+def test_excel_dates_before_1900_are_read(tmp_path, epoch):
+    book, days = openpyxl.Workbook(), [date(1887, 3, 4), datetime(1850, 1, 2, 6, 30), date(1950, 1, 1)]
+    book.epoch = epoch
+    for row in [("balance", "born", "opens"), *((-7, day, datetime.min.time()) for day in days)]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    born = ["1887-03-04", "1850-01-02T06:30:00", "1950-01-01"]
+    assert cells(tmp_path / "a.xlsx") == {"balance": ["-7"] * 3, "born": born, "opens": ["00:00:00"] * 3}
+
+
+def test_a_stray_cell_far_from_the_table_is_refused_but_a_stray_format_is_not(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        for title, content in (("tidy", None), ("stray", "x")):
+            sheet = book.add_worksheet(title)
+            sheet.write_row(0, 0, ["id", "name", "town"])
+            sheet.write_row(1, 0, [1, "Roe", "Yarby"])
+            sheet.write("Z1048576", content, book.add_format({"bold": True}))
+    with listen(lambda _: None):
+        assert cells(path)["name"] == ["Roe"]
+    with pytest.raises(InputError, match="only 7 cells, but reaches as far as Z1048576"):
+        cells(path, sheet="stray")
