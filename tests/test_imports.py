@@ -10,7 +10,7 @@ from tests.command import ROOT
 from tests.import_graph import arrows_in, between_packages, cycles, into, package_of, unplaced, upward
 
 LIBRARY = """version errors events threads urls estimators tables fields profiles mapping store search model
-    training resolve cluster formats index evaluation report api distances"""
+    resolve training cluster formats index evaluation report api distances"""
 ORDER = [  # lowest first
     "fastid_ext",
     *(f"fastid.{name}" for name in LIBRARY.split()),

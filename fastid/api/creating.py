@@ -9,14 +9,10 @@ from fastid.errors import InputError
 from fastid.events import listen, notice, progress, warn
 from fastid.index import doubts, resolving
 from fastid.index.building import apply_model
-from fastid.index.learning import model_from_the_table, read_and_learn
+from fastid.index.learning import read_and_learn
 from fastid.index.loading import CODEC
 from fastid.index.resolving import Terms
 from fastid.model.learned import Learned
-from fastid.resolve.constraints import Facts
-from fastid.resolve.groups import given_clusters
-from fastid.resolve.pool import Pool
-from fastid.resolve.scoring import LEAST_PEOPLE
 from fastid.store.base import Keep, MemoryStore
 from fastid.store.faults import IndexExistsError
 from fastid.store.folder import FolderStore
@@ -77,12 +73,5 @@ def _learn(
     table, supervision = read_and_learn({source: rows}, inputs, kinds, settings)
     if len(supervision.together[0]) or len(supervision.apart[0]):
         warn("Marked pairs are only learned from here. To make them binding, pass them to 'fastid review'.")
-    pool = Pool(table.fields, table.records, Facts.of(given_clusters(table.records)), settings.threads)
-    if supervision.learned is None and len(pool.searched) < LEAST_PEOPLE:
-        warn(
-            f"With fewer than {LEAST_PEOPLE} records to learn from, the model rests on guesses. Pass labels "
-            "(--train) or a model (--model), or run retrain once the index has grown."
-        )
-    learned = supervision.learned or model_from_the_table(pool, supervision.marks, settings)
-    doubts.warn_if_weak(learned, len(pool.searched))
-    return learned
+    doubts.warn_if_weak(supervision.learned, len(table.records))
+    return supervision.learned

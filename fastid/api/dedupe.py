@@ -10,7 +10,7 @@ import pyarrow as pa
 from fastid.api.model import Model, learned_of
 from fastid.errors import InputError
 from fastid.events import progress, warn
-from fastid.index.learning import Supervision, by_the_table, read_and_learn
+from fastid.index.learning import Supervision, read_and_learn
 from fastid.index.rules import Names, Orders, RuleOptions
 from fastid.index.sources import Sources, Stacked, sources_of, stack
 from fastid.report.clusters import Findings
@@ -28,8 +28,6 @@ from fastid.tables.marks import refuse_marked
 from fastid.tables.source import Input, Reading
 from fastid.training.inputs import TrainingInputs
 from fastid.training.recipe import Settings
-
-_WEAK_CONFIDENCE = 0.9
 
 
 def dedupe(
@@ -76,19 +74,7 @@ def dedupe(
         rows, supervision = read_and_learn(sources, inputs, fields, settings)
     rules = _rules(RuleOptions(must_agree, one_per, in_order), rows, sources)
     pool = _pool(rows, supervision, rules, threads)
-    method = (
-        Method.of(supervision.learned, pool, Outside())
-        if supervision.learned
-        else by_the_table(pool, supervision.marks, seed)
-    )
-    resolution = resolve(pool, method, threshold or EVEN)
-    # Without names or other words, learning from the table alone can be confidently wrong.
-    blind = not supervision.learned and not any(field.is_words for field in rows.fields)
-    if blind or resolution.probabilities.mean() < _WEAK_CONFIDENCE:
-        warn(
-            "These fields cannot tell people apart well, so many clusters are guesses. More fields, such as "
-            "a name or a date of birth, would help, and so would labels (--train)."
-        )
+    resolution = resolve(pool, Method.of(supervision.learned, pool, Outside()), threshold or EVEN)
     result = _result(rows.ids, resolution.clusters, resolution.probabilities)
     findings = Findings(rows, resolution, pool.facts.tied[np.argsort(pool.order)])
     if review is not None:

@@ -14,19 +14,31 @@ _MISSING_CHANCE = 0.06
 _SWAP_CHANCE = 0.015
 
 
-def _guess_outcomes(fields: Sequence[Field], n_records: int, rng: np.random.Generator) -> np.ndarray:
+def _drawn_outcomes(fields: Sequence[Field], fates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """What to do to each field of each record."""
     columns = []
-    for field in fields:
-        chances = {**field.chances(), Outcome.MISSING: _MISSING_CHANCE}
-        chances[Outcome.SAME] = 1 - sum(chances.values())
-        columns.append(rng.choice(list(chances), n_records, p=list(chances.values())))
+    for field, (kept, replaced) in zip(fields, fates.T.transpose(1, 0, 2), strict=True):
+        slips = {outcome: p for outcome, p in field.chances().items() if outcome != Outcome.DIFFERENT}
+        slips = slips or {Outcome.SAME: 1.0}
+        draws = rng.random(len(fates))
+        column = rng.choice(list(slips), len(fates), p=np.array(list(slips.values())) / sum(slips.values()))
+        column[draws < kept + replaced], column[draws < kept] = Outcome.DIFFERENT, Outcome.SAME
+        columns.append(np.where(rng.random(len(fates)) < _MISSING_CHANCE, Outcome.MISSING, column))
     return np.column_stack(columns)
 
 
-def damage(records: Records, fields: Schema, numbers: np.random.Generator) -> Records:
-    """The records with the mistakes that their kinds expect. Ids and entities stay."""
-    outcomes = _guess_outcomes(fields, len(records), numbers)
+def damage(
+    records: Records, fields: Schema, numbers: np.random.Generator, fates: np.ndarray | None = None
+) -> Records:
+    """The records with the mistakes that their kinds expect. Ids and entities stay.
+
+    `fates` holds by record and field the chances that a value is kept, and that it is replaced by another.
+    """
+    if fates is None:
+        chances = [field.chances() for field in fields]
+        usual = [(1 - sum(each.values()), each.get(Outcome.DIFFERENT, 0)) for each in chances]
+        fates = np.broadcast_to(usual, (len(records), len(fields), 2))
+    outcomes = _drawn_outcomes(fields, fates, numbers)
     rng, names = Random(int(numbers.integers(2**32))), fields.swappable
     columns = [records.column(position) for position in range(records.width)]
     for position, field in enumerate(fields):

@@ -16,8 +16,6 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, Val
 def unpack_model(packed: bytes, name: str) -> Learned:
     try:
         header, arrays = read_archive(packed)
-        if header["format"] > FORMAT:
-            raise NewerFormatError(f"format {header['format']}, and this fastid reads up to {FORMAT}")
         saved = header if header["format"] == FORMAT else converted(header, arrays)
         return with_mixture(model_from(saved), saved)
     except NewerFormatError as error:

@@ -37,13 +37,21 @@ class ErrorRates(_Rates):
     """
 
     _sizes = 0.0, 0.0  # how many members and strangers the rates rest on
+    _unseen = 0.0
 
     @classmethod
-    def of(cls, threshold: float, rates: Iterable[float], n_members: float, n_strangers: float) -> Self:
+    def of(
+        cls,
+        threshold: float,
+        rates: Iterable[float],
+        n_members: float,
+        n_strangers: float,
+        unseen: float = 0.0,
+    ) -> Self:
         """No number of queries shows that an error never or always happens: half a case goes each way."""
         least = 0.5 / (np.array([n_members, n_strangers, n_members]) + 1)
         made = cls(float(threshold), *np.clip(list(rates), least, 1 - least).tolist())
-        made._sizes = float(n_members), float(n_strangers)
+        made._sizes, made._unseen = (float(n_members), float(n_strangers)), unseen
         return made
 
     @property
@@ -54,7 +62,9 @@ class ErrorRates(_Rates):
     def intervals(self) -> dict[str, tuple[float, float]]:
         n_members, n_strangers = self._sizes
         sizes = {"frr": n_members, "far": n_strangers, "fcr": n_members}
-        return {name: _wilson(getattr(self, name), size) for name, size in sizes.items()}
+        found = {name: _wilson(getattr(self, name), size) for name, size in sizes.items()}
+        low, high = found["frr"]
+        return found | {"frr": (low, high + (1 - high) * self._unseen)}
 
 
 def _wilson(share: float, size: float) -> tuple[float, float]:
@@ -106,6 +116,7 @@ class Calibration:
     `household` is the share of the false accepts that are relatives, who do not multiply with the registry.
     `recall` is the share of the members who were among their query's candidates.
     `lead` is how many times as likely as its rivals a match must be.
+    `unseen` is the share of further members who may be missed, where no labels could show them.
     """
 
     held_out: HeldOut
@@ -115,6 +126,7 @@ class Calibration:
     household: float
     recall: float
     lead: float
+    unseen: float = 0.0
 
     def crowding(self, n_records: int) -> float:
         """How many times as often a stranger finds a look-alike among `n_records` as in training."""

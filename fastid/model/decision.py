@@ -82,7 +82,7 @@ def _settle(
 
     policy = Policy(*np.array(list(map(of_band, each, crowdings))).T)
     rates, least = whole.rates(crowding, policy), np.take(policy.threshold, 0)
-    stated = ErrorRates.of(least, rates, whole.n_members, whole.n_strangers / max(crowding, 1))
+    stated = ErrorRates.of(least, rates, whole.n_members, whole.n_strangers / max(crowding, 1), whole.unseen)
     by_band = [band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)]
     return policy, stated, np.array(by_band)
 

@@ -178,6 +178,8 @@ def read_archive(packed: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             if member.endswith(".npy")
         }
         header = archive.read(_HEADER)
+    if (number := json.loads(header)["format"]) > FORMAT:
+        raise NewerFormatError(f"format {number}, and this fastid reads up to {FORMAT}")
 
     def placed(item: dict[str, Any]) -> Any:
         return arrays[item["array"]] if item.keys() == {"array"} else item

@@ -76,4 +76,6 @@ def outlook_of(judge: Judge, seen: Seen, accepted: np.ndarray) -> Outlook:
     behind = 1 / (1 / n_held_out + 1 / (sizes[:2] + _PRIOR_QUERIES))
     threshold = np.take(judge.policy.threshold, seen.bands).min()
     precision = n_right / accepted.sum() if accepted.any() else 1.0
-    return Outlook(ErrorRates.of(threshold, rates, *behind), share, float(precision))
+    return Outlook(
+        ErrorRates.of(threshold, rates, behind[0], behind[1], calibration.unseen), share, float(precision)
+    )

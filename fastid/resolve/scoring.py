@@ -22,13 +22,19 @@ PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
 LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
 
 _PAIRS_AT_ONCE = 4096
+_EVEN_RECORDS = 5
+_LEAST_ODDS = 0.01  # A scorer cannot show odds so great that a few exact copies would overcome less.
 
 
 class Outside(NamedTuple):
-    """The people who are not in a pool: how many, and how many hold each value of each of its rows."""
+    """The people who are not in a pool: how many, and how many hold each value of each of its rows.
+
+    `settled` are the numbers of records and of people in the pool that were judged before.
+    """
 
     n_people: int = 0
     counts: np.ndarray | int = 0
+    settled: tuple[int, int] = 0, 0
 
 
 class Scoring(NamedTuple):
@@ -45,6 +51,7 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
     searcher = Searcher.of(learned, Retriever(learned.metric, pool.registry), Policy())
     searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
     counts, crowding = pool.count(clusters) + outside.counts, np.log(learned.calibration.crowding(n_people))
+    prior = np.log(_odds_of_a_repeat(pool, n_clusters, outside)) - crowding
 
     def evidence(left: np.ndarray, right: np.ndarray) -> Evidence:
         # As in training, the poorer record asks for the fuller one.
@@ -54,11 +61,19 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
 
     return Scoring(
         CachedScores(
-            lambda left, right: searcher.log_odds(evidence(left, right)) - crowding,
+            lambda left, right: searcher.log_odds(evidence(left, right)) + prior,
             pool.threads,
         ),
         lambda left, right: reasons(learned, evidence(left, right)),
     )
+
+
+def _odds_of_a_repeat(pool: Pool, n_clusters: int, outside: Outside) -> float:
+    """That a new record is of someone who has another. A few records cannot show them, and leave them even."""
+    n_records = int(np.count_nonzero(pool.facts.tied == pool.rows)) - outside.settled[0]
+    n_people = max(n_clusters - outside.settled[1], 0)
+    odds = (max(n_records - n_people, 0) + _EVEN_RECORDS) / (n_people + _EVEN_RECORDS)
+    return max(odds, _LEAST_ODDS)
 
 
 def evidence_within(

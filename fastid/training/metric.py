@@ -17,7 +17,6 @@ MOST_CANDIDATES = 32
 
 _LEAST_CANDIDATES = 10
 _FEW_FIELDS = 3  # With so few, the others cannot make up for one that is more than two slips off.
-_ROUNDS = 3
 _ROUND_QUERIES = 1000
 _NEIGHBOURS = 10
 _RELATIVES = 2
@@ -45,6 +44,7 @@ def learn_metric(
     *,
     provable: bool,
     threads: int | None,
+    n_rounds: int = 3,
 ) -> Metric:
     """Starts by telling `matches` from `strangers` drawn at random, then from the nearest strangers.
 
@@ -68,7 +68,7 @@ def learn_metric(
 
     counted, metric = fit([drawn], None)
     hard = [drawn[:_ROUND_QUERIES]]
-    for turn in range(_ROUNDS):
+    for turn in range(n_rounds):
         asking = matches.take((turn * _ROUND_QUERIES + rows[:_ROUND_QUERIES]) % len(matches))
         searched = Retriever(metric, registry)
         limits = Limits(_NEIGHBOURS, radius_for(searched, matches), np.inf)

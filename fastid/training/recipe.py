@@ -22,18 +22,21 @@ from fastid.store.segment import Segment
 from fastid.threads import one_blas_thread, thread_count
 from fastid.training.budget import within_budget
 from fastid.training.copies import with_rare_mistakes
+from fastid.training.decoys import is_believable, unseen_misses
+from fastid.training.grouping import group
 from fastid.training.idle import refuse_idle
 from fastid.training.labels import split_labelled
 from fastid.training.pairs import LabelledPairs
-from fastid.training.trainer import Trainer
+from fastid.training.trainer import MOST_QUERIES, Trainer
 from fastid.training.unlabelled import Marks, find_copies, learn_unlabelled
 from fastid_ext.text.records import Records
 
-_LEAST_LABELLED_PAIRS = 150
 _LEAST_RECORDS = 300
+_LEAST_LIVE_SHARE = 0.8
 _FLOOD_SHARE = 0.05
 _OVERLAP_SHARE = 0.02
 _SHARE_QUERIES = 3000
+_SEEDS = 15_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +65,7 @@ def learn(
     settings: Settings,
     *,
     choosy: bool = False,
+    least_labels: int = 150,
 ) -> Learned:
     """`labelled` records carry their entity. With `choosy`, it may raise IdleFieldsError."""
     rng, threads = np.random.default_rng(settings.seed), settings.threads
@@ -72,7 +76,14 @@ def learn(
             invented = invent(metric.fields, _LEAST_RECORDS - n_records, settings.seed)
             segments = (*segments, Segment.build(metric.fields, invented))
         searched = registry.with_segments([with_prototypes_if_they_pay(part, metric) for part in segments])
-        return Trainer(searched, trees=settings.trees, rng=rng, threads=threads, budget=settings.budget)
+        return Trainer(
+            searched,
+            trees=settings.trees,
+            rng=rng,
+            threads=threads,
+            budget=settings.budget,
+            n_invented=searched.n_records - n_records,
+        )
 
     whole, registry = registry, _without_floods(registry)
     pairs, segments = None, registry.segments
@@ -86,7 +97,7 @@ def learn(
             "and so do its error rates. Train again once there are more."
         )
     trainer = trainer_for(*segments)
-    enough = pairs is not None and len(pairs) >= _LEAST_LABELLED_PAIRS
+    enough = pairs is not None and len(pairs) >= least_labels
     if pairs is not None and len(enrolled) and registry.n_records:
         which, places = find_copies(trainer, enrolled.take(rng.permutation(len(enrolled))[:_SHARE_QUERIES]))
         copied = len(np.unique(which[places[:, 0] < len(registry.segments)]))
@@ -105,13 +116,39 @@ def learn(
         pairs = with_rare_mistakes(pairs, outcomes, registry.fields, rng)
         draft = trainer.draft(pairs)
     else:
-        _declare_unlabelled(pairs, marks, queries)
-        draft, pairs = learn_unlabelled(trainer, queries, pairs, marks, choosy=choosy)
+        _declare_unlabelled(pairs, marks, queries, least_labels)
+        grouped, own = None, trainer.registry.segments[: len(registry.segments)]
+        if (stored := registry.with_segments(own)).n_records:
+            grouped = group(trainer, stored, _SEEDS, queries and queries.span(slice(MOST_QUERIES)))
+            if len(grouped.repeats):
+                registry = _compacted(stored.without(grouped.repeats), threads)
+                trainer = trainer_for(*registry.segments, *segments[len(own) :])
+        sure = pairs
+        draft, pairs = learn_unlabelled(trainer, grouped, queries, sure, marks, choosy=choosy)
+        if not is_believable(trainer, draft.searcher.scorer, pairs):
+            notice("What the records seemed to show failed a check, so fastid's own knowledge is used alone.")
+            draft, pairs = learn_unlabelled(trainer, None, None, sure, marks)
     learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
+    if not enough:
+        unseen = unseen_misses(trainer, learned.scorer, pairs)
+        learned = replace(learned, calibration=replace(learned.calibration, unseen=unseen))
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
     served = whole.with_segments(whole.segments if whole.n_records else segments)
     return within_budget(learned, served, settings.budget)
+
+
+def _compacted(registry: Registry, threads: int | None) -> Registry:
+    """A search would still read the rows that were set aside."""
+    return registry.with_segments(
+        [
+            Segment.build(registry.fields, part.take(part.live_rows()), threads=threads)
+            if part.n_records < _LEAST_LIVE_SHARE * part.n_rows
+            else part
+            for part in registry.segments
+            if part.n_records
+        ]
+    )
 
 
 def _without_floods(registry: Registry) -> Registry:
@@ -143,13 +180,15 @@ def _without_guests(
     return registry.without(found.places[odds > 1])
 
 
-def _declare_unlabelled(pairs: LabelledPairs | None, marks: Marks | None, queries: Records | None) -> None:
-    source = "the registry and the queries" if queries is not None and len(queries) else "simulated noise"
+def _declare_unlabelled(
+    pairs: LabelledPairs | None, marks: Marks | None, queries: Records | None, least_labels: int
+) -> None:
+    source = "the registry and the queries" if queries is not None and len(queries) else "the records alone"
     if marks is not None:
         notice(f"Learning from {source}, held to the {len(marks.same):,} marked pairs.")
     elif pairs is not None:
         warn(
-            f"The labels give {len(pairs):,} matching pairs, and {_LEAST_LABELLED_PAIRS} are needed to learn "
+            f"The labels give {len(pairs):,} matching pairs, and {least_labels} are needed to learn "
             f"from them alone. Falling back to learning without labels, from {source}, with those pairs "
             "added."
         )

@@ -1,5 +1,6 @@
 """The steps from labelled pairs to a model: metric, limits of the search, scorer and error rates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,6 +17,7 @@ from fastid.model.scorer import Scorer
 from fastid.model.searcher import Searcher
 from fastid.model.weights import Weights, differs
 from fastid.profiles.known import profile_of
+from fastid.profiles.profile import LookAlike
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
@@ -41,8 +43,8 @@ _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
 _MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
-# Twins, and as many juniors, to each query: among real pairs, and among simulated ones.
-_RELATIVE_SHARES = 0.01, 0.06
+# Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
+_RELATIVE_SHARES = 0.01, 0.04
 _SLACK = 1.1  # on the radius that guessed pairs show
 # With no trees a search reads most rows, so beyond this size fewer queries are asked, down to this share.
 _SCANNED_RECORDS, _LEAST_EFFORT = 100_000, 0.1
@@ -62,7 +64,7 @@ class Trainer:
     """Learns on one registry, from one stream of random numbers.
 
     `refuted` holds pairs that are known to be of two people, beyond those that the search turns up.
-    `simulated_share` is the share of the labelled pairs at hand that are simulated.
+    `n_invented` of the registry's records only fill it up, and have no kin.
     """
 
     def __init__(
@@ -73,10 +75,12 @@ class Trainer:
         rng: np.random.Generator,
         threads: int | None,
         budget: float | None = None,
+        n_invented: int = 0,
     ) -> None:
-        self.budget = budget
+        self.budget, self._invented_share = budget, n_invented / registry.n_records
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.fields
+        self.look_alikes = profile_of(self.fields).look_alikes if any(self.fields.is_name) else ()
         self.letters = starting_counts() if any(self.fields.is_name) else None
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
         retriever = Retriever(Metric.untrained(self.fields), registry)
@@ -84,10 +88,9 @@ class Trainer:
         reach, scorer = Reach.even(len(self.fields)), Scorer.of(no_weights(len(self.fields)), self.fields)
         self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
         self.refuted: Evidence | None = None
-        self.simulated_share = 0.0
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
         drawn = registry.sample(_DRAWN_PAIRS, rng)
-        self._strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
+        self.strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
 
     def describe(self, queries: Records, records: Records) -> Evidence:
         """The evidence on each query and the record in the same row."""
@@ -102,7 +105,7 @@ class Trainer:
 
     def by_chance(self, queries: Records) -> Evidence:
         """The evidence on the queries and records drawn at random."""
-        return self.describe(queries.take(np.arange(len(self._strangers)) % len(queries)), self._strangers)
+        return self.describe(queries.take(np.arange(len(self.strangers)) % len(queries)), self.strangers)
 
     def count(self, pairs: LabelledPairs, drawn: Evidence | None = None) -> tuple[Weights, Evidence]:
         """The weights as counted, and the evidence on the pairs themselves. `drawn` is from `by_chance`."""
@@ -123,7 +126,7 @@ class Trainer:
             learn_metric,
             self.registry,
             matches,
-            self._strangers,
+            self.strangers,
             provable=self.trees > 0,
             threads=self.threads,
         )
@@ -240,19 +243,23 @@ class Trainer:
         return list(map(Lists.of_strangers, known))
 
     def _relatives(self, pairs: LabelledPairs) -> list[Evidence]:
-        """The evidence on invented twins and juniors of the pairs' people."""
-        if not any(self.fields.is_name):
-            return []
-        count = round(len(pairs) * float(np.interp(self.simulated_share, (0, 1), _RELATIVE_SHARES)))
-        found = []
-        for look_alike in profile_of(self.fields).look_alikes:
-            kin = pairs.take(self.rng.integers(len(pairs), size=count))
-            donors = self._strangers.take(self.rng.integers(len(self._strangers), size=count))
-            evidence = self.describe(look_alike.invent(kin.queries, donors, self.fields, self.rng), kin.own)
-            # Where the telling field is missing, the relative is just the person again.
-            newly = differs(evidence.outcomes) & ~differs(self.describe(kin.queries, kin.own).outcomes)
-            found.append(evidence.take(newly[:, look_alike.telling(self.fields)].any(axis=1)))
-        return found
+        """The evidence on invented twins, juniors and households of the pairs' people."""
+        share = float(np.interp(self._invented_share, (0, 1), _RELATIVE_SHARES))
+        sorts = [(share, [each]) for each in self.look_alikes] + [(self._invented_share, self.look_alikes)]
+        return [self.kin(pairs, round(len(pairs) * share), steps) for share, steps in sorts if steps]
+
+    def kin(self, pairs: LabelledPairs, count: int, steps: Sequence[LookAlike]) -> Evidence:
+        """The evidence on up to `count` invented others, who differ from a pair's query in all these ways."""
+        kin = pairs.take(self.rng.integers(len(pairs), size=count))
+        donors, others = self.strangers.take(self.rng.integers(len(self.strangers), size=count)), kin.queries
+        for look_alike in steps:
+            others = look_alike.invent(others, donors, self.fields, self.rng)
+        evidence = self.describe(others, kin.own)
+        # Where the telling field is missing, the relative is just the person again.
+        newly = differs(evidence.outcomes) & ~differs(self.describe(kin.queries, kin.own).outcomes)
+        return evidence.take(
+            newly[:, np.any([each.telling(self.fields) for each in steps], axis=0)].any(axis=1)
+        )
 
 
 def _reachable(pairs: LabelledPairs, same: Evidence, weights: Weights) -> LabelledPairs:

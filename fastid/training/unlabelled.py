@@ -21,6 +21,7 @@ from fastid.model.weights import differs
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits
 from fastid.training.correction import correction_from
+from fastid.training.grouping import Grouped
 from fastid.training.idle import refuse_idle
 from fastid.training.neighbours import log_look_alikes
 from fastid.training.pairs import LabelledPairs, Lists, ask, collect_lists
@@ -29,7 +30,7 @@ from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
 
 _PROBES = 6000
-_LONE_PROBES = 15_000  # when no real queries will follow
+_LEAST_PROBES = 300
 _PILOT_QUERIES = 3000  # until the metric is learned again
 _ROUND_QUERIES = 6000
 _ROUNDS = 7
@@ -42,6 +43,7 @@ _HASTE = 1.25
 _GUESSED_PAIRS = (300, 1500), (150, 30)
 _ENOUGH_KNOWN = 150  # labelled pairs, for the first draft to rest on them
 _LEAST_PAIRS = 1500
+_SIMULATED_ALONE = 4000  # pairs, where no query will be drawn. Each real pair takes the place of two.
 _MISSED = 0.02
 
 
@@ -68,6 +70,7 @@ class Marks:
 
 def learn_unlabelled(
     trainer: Trainer,
+    grouped: Grouped | None,
     queries: Records | None,
     sure: LabelledPairs | None = None,
     marks: Marks | None = None,
@@ -76,8 +79,10 @@ def learn_unlabelled(
 ) -> tuple[Draft, LabelledPairs]:
     """`sure` and `marks` are whatever labels there are."""
     has_queries = queries is not None and len(queries) > 0
-    simulated = _simulate(trainer, _PROBES if has_queries else _LONE_PROBES)
-    known, trainer.simulated_share = [] if sure is None else [sure], 1.0
+    simulated = _simulate(trainer, grouped, _PROBES)
+    known = [] if sure is None else [sure]
+    if grouped is not None and len(grouped.pairs):
+        known.append(grouped.pairs)
     if marks is not None:
         known.append(marks.apply_to(trainer))
 
@@ -87,7 +92,6 @@ def learn_unlabelled(
         """The labelled pairs, and as many simulated ones as the real ones leave room for."""
         n_real = n_known + len(drawn)
         guessed = simulated.first(max(int(np.interp(n_real, *_GUESSED_PAIRS)), _LEAST_PAIRS - 4 * n_real))
-        trainer.simulated_share = len(guessed) / (len(guessed) + n_real)
         return LabelledPairs.concatenate([*known, guessed])
 
     def shuffled(*parts: LabelledPairs) -> LabelledPairs:
@@ -95,7 +99,11 @@ def learn_unlabelled(
         return pairs.take(trainer.rng.permutation(len(pairs)))
 
     enough = n_known > _ENOUGH_KNOWN
-    pairs = shuffled(standing_beside(())) if enough else LabelledPairs.concatenate([*known, simulated])
+    if enough and has_queries:
+        pairs = shuffled(standing_beside(()))
+    else:
+        guessed = simulated.first(max(_SIMULATED_ALONE - 2 * n_known, _LEAST_PROBES))
+        pairs = shuffled(*known, guessed)
     draft = trainer.draft(pairs, guessed=True, rough=has_queries)
     if queries is None or not has_queries:
         return draft, pairs
@@ -125,17 +133,14 @@ def learn_unlabelled(
     return draft, shuffled(standing_beside(drawn), drawn)
 
 
-def _simulate(trainer: Trainer, count: int) -> LabelledPairs:
-    probes = _without_duplicates(trainer, trainer.registry.sample(count, trainer.rng))
+def _simulate(trainer: Trainer, grouped: Grouped | None, count: int) -> LabelledPairs:
+    """With mistakes and moves as often as the registry's duplicates show them."""
+    probes = trainer.registry.sample(count, trainer.rng)
+    if grouped is not None and len(grouped.people) >= _LEAST_PROBES:
+        probes = grouped.people
     probes = probes.take(np.arange(max(len(probes), count // 2)) % len(probes))
-    return LabelledPairs.of(damage(probes, trainer.fields, trainer.rng), probes)
-
-
-def _without_duplicates(trainer: Trainer, probes: Records) -> Records:
-    """A record that the registry holds twice would pass for a stranger who is very like a member."""
-    twinned = np.zeros(len(probes), bool)
-    twinned[find_copies(trainer, probes)[0]] = True
-    return probes if twinned.mean() > 0.95 else probes.take(np.flatnonzero(~twinned))
+    fates = grouped and grouped.kinship.fates(len(probes), trainer.rng)
+    return LabelledPairs.of(damage(probes, trainer.fields, trainer.rng, fates), probes)
 
 
 def find_copies(trainer: Trainer, probes: Records) -> tuple[np.ndarray, np.ndarray]:

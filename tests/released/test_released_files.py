@@ -69,11 +69,13 @@ def same_probability(new, old):
 
 def same_answer(new, old):
     (id, candidate_id, probability, distance, status) = new
+    # The second release let a sparse query match with a rival close behind. That is ambiguous for any query.
+    close_call = old[2] < 0.75 and status == "ambiguous"
     return (
         candidate_id == old[1]
         and same_probability(probability, old[2])
         and same_distance(distance, old[3])
-        and (old[2] < 0.5 or (id, status) == (old[0], old[4]))
+        and (old[2] < 0.5 or close_call or (id, status) == (old[0], old[4]))
     )
 
 

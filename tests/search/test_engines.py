@@ -113,7 +113,7 @@ def test_every_way_to_search_equals_the_reference(seed):
         held[at] = [
             cell | reference.words_of(record[at]) for cell, record in zip(held[at], live, strict=True)
         ]
-    for query, counts in zip(queries, split.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
+    for query, counts in zip(queries, split.registry.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
         for at, field in enumerate(metric.fields):
             holders = [
                 sum(v in cell for cell in held[at]) for v in reference.values_of(field.comparison, query[at])

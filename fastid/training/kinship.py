@@ -1,0 +1,227 @@
+"""Tells an entity's own records from those of strangers and of its kin, with no labels.
+
+It is expectation maximisation, as for Fellegi and Sunter's weights, with a class for each tie. Left to itself
+that would call the strongest likeness in the table a person, be it a household or a first name. So the
+classes start from what the roles say, and the table moves them only within bounds.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.fields.roles import Role, SharedBy
+from fastid.fields.schema import Schema
+from fastid.model.evidence import COMMON, N_OUTCOMES, Evidence
+from fastid.model.weights import differs
+from fastid.training.ties import GROUPS, MOVED, STAYED, is_own, sharing
+from fastid_ext.compare import Outcome
+
+_ROUNDS = 40
+_DOUBT = 30.0  # how many pairs a first guess counts for
+_UNSEEN = 0.002  # of a field's pairs, for each outcome that no simulated mistake gave
+_LEAST_HOLDERS = 0.3  # who are expected to have a value that no other record has
+_RARITY = 0.5  # the power of a value's frequency by which it weakens a near miss
+_SWAPPED = np.log(0.02)
+_LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one sort, to an entity
+_MOST_UNLIKE = 0.2  # of an entity's pairs, in a field that says who it is
+_MOST_MOVED = 1.5  # to each pair that stayed
+_RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
+_UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
+_OWN = slice(2)  # the ties STAYED and MOVED
+
+
+def outcome_shares(evidence: Evidence, unseen: float = 0.0) -> np.ndarray:
+    """By field and outcome, among the pairs with both values."""
+    counts = np.array([np.bincount(column, minlength=N_OUTCOMES) for column in evidence.outcomes.T]) + unseen
+    counts[:, Outcome.MISSING] = 0
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+class Levels(NamedTuple):
+    """Pairs, each a row of flags. A level is a field, an outcome, and how rare that is among strangers."""
+
+    flags: np.ndarray  # sparse
+    fields: np.ndarray
+    outcomes: np.ndarray
+    rarities: np.ndarray
+    handicaps: np.ndarray  # by pair: the log of a factor on the entity's own ties, and on every tie
+
+
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    """`chances` are by tie, field and outcome: an entity's own ties first, then the `GROUPS`.
+
+    A look-alike has an entity's own chances, for the share `kept` of its values, and `resembling` besides.
+    """
+
+    fields: Schema
+    n_holders: np.ndarray  # by field: the records with a value
+    by_chance: np.ndarray  # by field and outcome
+    usual_common: np.ndarray  # likewise
+    guessed: np.ndarray
+    chances: np.ndarray
+    counts: np.ndarray  # to a record: of each tie, then of each look-alike, then of strangers
+    kept: np.ndarray  # by look-alike and field
+    resembling: np.ndarray  # by look-alike, field and outcome
+
+    @classmethod
+    def guess(
+        cls,
+        fields: Schema,
+        n_records: int,
+        filled: np.ndarray,
+        damaged: Evidence,
+        drawn: Evidence,
+        invented: list[Evidence],
+    ) -> "Kinship":
+        """From pairs of records and their damaged copies, strangers, and their look-alikes of each sort."""
+        roles, by_chance = [field.role for field in fields], outcome_shares(drawn, 0.3)
+        mistakes = outcome_shares(damaged)
+        for at, field in enumerate(fields):
+            mistakes[at, [Outcome.SAME, *field.outcomes]] += _UNSEEN
+        lost = mistakes[:, Outcome.DIFFERENT] + _UNSEEN
+        mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 0
+        mistakes /= mistakes.sum(axis=1, keepdims=True)
+
+        beyond = np.array([outcome_shares(each) - by_chance for each in invented]).reshape(
+            -1, *by_chance.shape
+        )
+        kept = np.clip(beyond[..., Outcome.SAME] / (1 - by_chance[:, Outcome.SAME]), 0, 1)
+        kept = np.where(kept < _RESEMBLES, 0, kept)
+        resembling = np.where(beyond > _RESEMBLES, beyond, 0)
+        resembling[..., [Outcome.SAME, Outcome.DIFFERENT]] = 0
+        personal = np.array([role.shared_by is SharedBy.MANY and role != Role.NONE for role in roles])
+
+        own = np.where(list(map(is_own, roles)), 1 - lost, [sharing(tie, roles) for tie in (STAYED, MOVED)])
+        groups = np.array([sharing(tie, roles) for tie in GROUPS])
+        chances = np.concatenate([own, groups])[..., None] * mistakes
+        at_home = np.array([tie.shares[SharedBy.HOUSEHOLD] for tie in GROUPS])
+        chances[2:] += at_home[:, None, None] * (personal[:, None] * resembling).max(axis=0, initial=0)
+        chances[..., _UNRELATED] = 1 - chances.sum(axis=2)
+        counts = [tie.count for tie in (STAYED, MOVED, *GROUPS)] + [_LOOK_ALIKES[1]] * len(kept) + [n_records]
+        common = np.zeros(by_chance.shape)
+        for at in range(len(fields)):
+            outcomes, logs = drawn.outcomes[:, at], drawn.measures[:, at, COMMON]
+            common[at] = (np.bincount(outcomes, logs, N_OUTCOMES) + logs.mean()) / (
+                np.bincount(outcomes, minlength=N_OUTCOMES) + 1
+            )
+        return cls(
+            fields,
+            n_records * filled + 1,
+            by_chance,
+            common,
+            chances,
+            chances,
+            np.array(counts),
+            kept,
+            resembling,
+        )
+
+    @property
+    def duplicates(self) -> float:
+        """To a record."""
+        return float(self.counts[_OWN].sum())
+
+    def log_odds(self, evidence: Evidence) -> np.ndarray:
+        """That each pair is of one entity."""
+        logs = self._logs(self._levels(evidence))[0]
+        return np.logaddexp.reduce(logs[:, _OWN], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)
+
+    def fates(self, n_records: int, rng: np.random.Generator) -> np.ndarray:
+        """For `damage`: how some people's values fare from one record to the next."""
+        ties = rng.choice(2, n_records, p=self.counts[_OWN] / self.duplicates)
+        return self.chances[ties][..., [Outcome.SAME, _UNRELATED]]
+
+    def fitted(self, evidence: Evidence, weights: np.ndarray, n_probes: int) -> "Kinship":
+        """To the pairs of a census."""
+        levels, kinship = self._levels(evidence), self
+        for _ in range(_ROUNDS):
+            kinship = kinship._step(levels, weights * n_probes, n_probes)
+        return kinship
+
+    def _levels(self, evidence: Evidence) -> Levels:
+        from scipy.sparse import csr_array
+
+        outcomes, common = _once(self.fields, evidence.outcomes), evidence.measures[:, :, COMMON]
+        at = np.arange(len(self.fields))
+        # The rarer a value, the more it means to agree on it, or nearly so.
+        near = -np.log(self.by_chance[at, outcomes] + 1e-9)
+        near += _RARITY * (self.usual_common[at, outcomes] - common) * ~differs(outcomes)
+        others = np.maximum(np.expm1(common) - 1, 0) + _LEAST_HOLDERS
+        rarities = np.where(outcomes == Outcome.SAME, np.log(self.n_holders / others), near)
+        steps = np.clip(np.round(4 * rarities), 0, 127).astype(int) * (outcomes != Outcome.MISSING)
+        keys = (at * N_OUTCOMES + outcomes) * 128 + steps
+        seen = np.bincount(keys.ravel(), minlength=1) > 0
+        used, columns = np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+        starts = np.arange(len(keys) + 1) * len(at)
+        flags = csr_array((np.ones(keys.size, np.float32), columns.ravel(), starts), (len(keys), len(used)))
+        # No table can teach that two records with unlike given names and unlike births are of one person.
+        fixed = [
+            field.role.describes and field.role.shared_by is SharedBy.MANY and field.role.single
+            for field in self.fields
+        ]
+        vetoed = differs(outcomes[:, fixed]).sum(axis=1) >= 2
+        handicaps = np.array([-30.0 * vetoed, _SWAPPED * evidence.swapped], np.float32)
+        return Levels(flags, *np.divmod(used // 128, N_OUTCOMES), np.exp(used % 128 / 4), handicaps)
+
+    def _logs(self, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
+        """By pair and class, the log of how many such pairs a record has, to one scale.
+
+        The classes are the ties, each look-alike under each own tie, and strangers. Then, by class and level:
+        the chance that the two values are unrelated.
+        """
+        own, n_ties = self.chances[_OWN], len(self.chances)
+        alike = (self.kept[:, None, :, None] * own + self.resembling[:, None]).reshape(-1, *own.shape[1:])
+        alike[..., _UNRELATED] = np.maximum(1 - alike[..., 1:].sum(axis=2), _UNSEEN)
+        chances = np.concatenate([self.chances, alike])
+        unrelated = chances[:, levels.fields, _UNRELATED]
+        ratios = unrelated + chances[:, levels.fields, levels.outcomes] * levels.rarities
+        table = np.where(levels.outcomes == Outcome.MISSING, 0, np.log(ratios))
+        logs = levels.flags @ np.vstack([table, np.zeros(len(levels.fields))]).T.astype(np.float32)
+        split = np.outer(self.counts[n_ties:-1], self.counts[_OWN] / self.duplicates).ravel()
+        logs += np.log(np.concatenate([self.counts[:n_ties], split, self.counts[-1:]])).astype(np.float32)
+        logs[:, _OWN] += levels.handicaps[0][:, None]
+        logs[:, :-1] += levels.handicaps[1][:, None]
+        return logs, unrelated / ratios
+
+    def _step(self, levels: Levels, weights: np.ndarray, n_probes: int) -> "Kinship":
+        logs, unrelated = self._logs(levels)
+        n_ties, odds = len(self.chances), np.exp(logs - logs.max(axis=1, keepdims=True))
+        pairs = odds * (weights / odds.sum(axis=1)).astype(np.float32)[:, None]
+        by_level = (levels.flags.T @ pairs).T[:n_ties] * (levels.outcomes != Outcome.MISSING)
+        seen = np.zeros(self.chances.shape)
+        np.add.at(seen, (slice(None), levels.fields, levels.outcomes), by_level * (1 - unrelated[:n_ties]))
+        np.add.at(seen, (slice(None), levels.fields, _UNRELATED), by_level * unrelated[:n_ties])
+        roles = [field.role for field in self.fields]
+        own = np.array(list(map(is_own, roles)))
+        seen[_OWN, own] = seen[_OWN, own].sum(axis=0)
+        chances = (seen + _DOUBT * self.guessed) / (seen.sum(axis=2, keepdims=True) + _DOUBT)
+        unlike = differs(np.arange(N_OUTCOMES)) | (self.resembling > 0).any(axis=0)
+        unlike[:, _UNRELATED] = True
+        total = (chances[_OWN] * unlike).sum(axis=2, keepdims=True)
+        most = np.minimum(total, np.where(own, _MOST_UNLIKE, 1)[:, None])
+        chances[_OWN] *= np.where(unlike, most / total, (1 - most) / (1 - total))
+
+        totals = pairs.sum(axis=0, dtype=float)
+        alike = totals[n_ties:-1].reshape(-1, 2).sum(axis=1)
+        usual = np.array([tie.count for tie in (STAYED, MOVED, *GROUPS)])
+        ties = (totals[:n_ties] + 5 * usual) / (n_probes + 5)
+        ties[1] = min(ties[1], _MOST_MOVED * ties[0])
+        least, usual_alike, most_alike = np.multiply(_LOOK_ALIKES, 1 + ties[_OWN].sum() / 2)
+        alike = np.clip((alike + 1000 * usual_alike) / (n_probes + 1000), least, most_alike)
+        # Where no field shows a look-alike, the table cannot say that there are few.
+        alike[(self.kept[:, own] > 1 - _RESEMBLES).all(axis=1)] = most_alike
+        return replace(self, chances=chances, counts=np.concatenate([ties, alike, self.counts[-1:]]))
+
+
+def _once(fields: Schema, outcomes: np.ndarray) -> np.ndarray:
+    """A name counts once: by its parts, or else as a whole."""
+    outcomes = np.where(outcomes == Outcome.MOVED, Outcome.MISSING, outcomes).astype(np.int64)
+    whole = np.array(fields.having({Role.FULL_NAME}))
+    if fields.swappable and whole.any():
+        parts = np.isin(np.arange(len(fields)), fields.name_parts)
+        by_parts = (outcomes[:, list(fields.swappable)] != Outcome.MISSING).all(axis=1)
+        by_parts |= (outcomes[:, whole] == Outcome.MISSING).all(axis=1) | (fields.derived is not None)
+        outcomes[np.where(by_parts[:, None], whole, parts)] = Outcome.MISSING
+    return outcomes

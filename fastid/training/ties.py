@@ -1,0 +1,48 @@
+"""What fastid knows before it sees a table: who resembles an entity, in which fields, and how often.
+
+Under a tie, each field of a pair either shows one true value twice, with whatever mistakes, or two values
+that are as unrelated as strangers'.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastid.fields.roles import Role, SharedBy
+
+
+class Tie(NamedTuple):
+    """`count` is how many such others a record has, until the table shows it."""
+
+    count: float
+    shares: Mapping[SharedBy, float]  # the chance of one true value, by who shares a field's role
+    unknown: float  # and where the role is not known
+
+
+def _tie(count: float, household: float, place: float, work: float, own: float, unknown: float) -> Tie:
+    sharers = SharedBy.HOUSEHOLD, SharedBy.LOCALS, SharedBy.WORKPLACE, SharedBy.NOBODY
+    return Tie(count, dict(zip(sharers, (household, place, work, own), strict=True)), unknown)
+
+
+# An entity's own records. What names it or lasts is the same in both ties, but for mistakes.
+STAYED = _tie(0.2, 0.95, 0.98, 0.9, 0.9, 0.6)
+MOVED = _tie(0.05, 0.2, 0.4, 0.5, 0.7, 0.4)
+# Other entities. They never share what says who one is, and how far they share the rest is learned.
+GROUPS = (
+    _tie(1.0, 0.85, 0.95, 0.1, 0.02, 0.6),  # a household
+    _tie(0.5, 0.3, 0.6, 0.1, 0.01, 0.3),  # relatives and lodgers
+    _tie(1.0, 0.01, 0.3, 0.9, 0.01, 0.7),  # colleagues, or whatever group shares the unknown columns
+    _tie(5.0, 0.001, 0.8, 0.01, 0.001, 0.3),  # locals
+)
+
+
+def sharing(tie: Tie, roles: Sequence[Role]) -> np.ndarray:
+    return np.array(
+        [tie.unknown if role == Role.NONE else tie.shares.get(role.shared_by, 0) for role in roles]
+    )
+
+
+def is_own(role: Role) -> bool:
+    """Whether an entity takes it along when it moves."""
+    return role.names or role.single or role.lasts
