@@ -61,14 +61,16 @@ class Recipe(NamedTuple):
 class Field:
     """Cleans and compares one field. Its attributes are saved with the model, its tables of words among them.
 
-    `columns` are those that it was made from, and `declared` says that the user chose its kind. `fillers` are
-    cleaned values that count as missing: see `Schema.filled_together`.
+    `columns` are those that it was made from, and `declared` says that the user chose its kind. `meaning` is
+    a plain title for what it holds, such as "postcode", if training looked. `fillers` are cleaned values that
+    count as missing: see `Schema.filled_together`.
     """
 
     name: str
     _: KW_ONLY
     columns: tuple[str, ...] = ()
     role: Role = Role.NONE
+    meaning: str = ""
     declared: bool = False
     fillers: tuple[str, ...] = ()
 

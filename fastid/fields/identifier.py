@@ -18,12 +18,14 @@ from fastid_ext.compare import IDENTIFIERS, Outcome
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import Tidier
 
-_TITLES = Titles(
-    "ssn sin nhs chi mrn nin nino tin nid nric dni nie nif curp rut cpf rg bsn pesel ahv avs nir insee snils "
-    "inn oib jmbg cnp egn tckn nik cnic cpr hetu svnr id",
-    "passport passeport pasaport reisepass nationalid identi social insurance licen medicare medicaid taxid "
-    "steuer versicher ausweis personnummer fiscal cedula aadha 身份证 个人番号 個人番号 주민등록 паспорт",
+FOR_LIFE = Titles(
+    "ssn sin nhs chi nin nino tin nid nric dni nie nif curp rut cpf rg bsn pesel ahv avs nir insee snils "
+    "inn oib jmbg cnp egn tckn nik cnic cpr hetu svnr npi",
+    "passport passeport pasaport reisepass nationalid nationalins socialsec socialins socsec securitesoc "
+    "licen medicare medicaid taxid steuer versicher ausweis personnummer fiscal cedula aadha 身份证 个人番号 "
+    "個人番号 주민등록 паспорт",
 )
+_TITLES = Titles("mrn id", "identi social insurance")
 _LEAST_SIZE, _LEAST_SHOWN, _USUALLY_SHOWN = 6, 3, 4
 _MAY_BE_MASKED = re.compile(r"[*#?xX]")
 _MASK = re.compile(rb"[x#*?]{3,}|[*?]+")
@@ -53,7 +55,7 @@ class IdentifierField(CodeField):
     def suits(cls, sample: ColumnSample) -> bool:
         if sample.column in OF_A_HOUSEHOLD:
             return False
-        is_titled = sample.column in _TITLES
+        is_titled = sample.column in _TITLES or sample.column in FOR_LIFE
         least = 0.3 if is_titled else 0.6
         is_long = sample.share(
             lambda value: len(value) >= _LEAST_SIZE + 2 * (not is_titled) and digit_share(value) >= least

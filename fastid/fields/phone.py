@@ -20,7 +20,7 @@ from fastid_ext.compare import CODES, Outcome
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import PlainCells, Tidier
 
-_TITLES = Titles(
+PHONE_TITLES = Titles(
     "tel tlf tfn ph mob cell cel fax gsm handy movil portable msisdn whatsapp landline puh sdt",
     "phone telef telno mobil celular cellul telemovel rufnummer festnetz puhelin telepon contactn "
     "電話 电话 手机 携帯 전화 휴대폰 هاتف טלפון โทร",
@@ -73,7 +73,7 @@ class PhoneField(TidiedValues):
 
     @classmethod
     def suits(cls, sample: ColumnSample) -> bool:
-        if sample.column in _TITLES:
+        if sample.column in PHONE_TITLES:
             return sample.share(lambda value: digit_share(value) > 0.4 and len(value) >= 6) >= 0.6
         return sample.share(_LOOKS_DIALLED.fullmatch) >= 0.6
 

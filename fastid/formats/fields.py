@@ -5,18 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from fastid.fields.dates.titles import date_parts
+from fastid.fields.code import OF_A_HOUSEHOLD
+from fastid.fields.dates.titles import date_parts, is_of_birth
 from fastid.fields.field import Field
-from fastid.fields.names.kind import NameKind
+from fastid.fields.folding import fold
+from fastid.fields.names.kind import FIRST_ELSEWHERE, LAST_ELSEWHERE, NameKind
 from fastid.fields.names.letters import starting_counts
+from fastid.fields.number import NumberField
 from fastid.fields.roles import PART_ROLES, Role
 from fastid.fields.saving import loaded_field
 from fastid.fields.schema import Schema
 from fastid.fields.text import TextField
-from fastid.profiles.person import roles_of
+from fastid.fields.titles import Titles
+from fastid.tables.columns import FIRST, FULL, LAST, column_key, name_role
 from fastid_ext.compare import Outcome
 
 _FIRST_RELEASE_YEAR = 2026
+_ANOTHERS = Titles(
+    "alias aka maiden nickname kin", "mother father parent spouse guardian maiden former previous"
+)
 
 
 def old_fields(header: dict[str, Any]) -> Schema:
@@ -35,8 +42,35 @@ def old_fields(header: dict[str, Any]) -> Schema:
         else replace(
             field, role=role, declared=field.kind not in ("text", "code") and field.name not in parts
         )
-        for field, role in zip(fields, roles_of(fields), strict=True)
+        for field, role in zip(fields, _roles_by_title(fields), strict=True)
     )
+
+
+def _roles_by_title(fields: list[Field]) -> list[Role]:
+    """Those that the first release's weights were learned under."""
+    names = {at: _name_part(field.name) for at, field in enumerate(fields) if field.kind == "name"}
+    own = [at for at in names if fields[at].name not in _ANOTHERS]
+    if len(own) == 2 and all(names[at] is None for at in own):
+        names |= dict(zip(own, (FIRST, LAST), strict=True))
+    if LAST in names.values() and FIRST not in names.values():  # Beside a surname, "name" is a first name.
+        names |= {at: FIRST for at in names if column_key(fields[at].name) == "name"}
+    roles = list(map(_usual_role, fields))
+    for part, at in {part: at for at, part in reversed(names.items()) if part is not None}.items():
+        roles[at] = Role.FULL_NAME if part == FULL else PART_ROLES[part]
+    return roles
+
+
+def _usual_role(field: Field) -> Role:
+    if field.kind == "date" or (isinstance(field, NumberField) and field.is_year):
+        return Role.BIRTH if is_of_birth(field.name) else Role.NONE
+    if field.kind == "code":
+        return Role.HOUSEHOLD if field.name in OF_A_HOUSEHOLD else Role.IDENTIFIER
+    return Role.OTHER_NAME if field.kind == "name" else Role.NONE
+
+
+def _name_part(title: str) -> int | None:
+    key = column_key(fold(title))
+    return FIRST if key in FIRST_ELSEWHERE else LAST if key in LAST_ELSEWHERE else name_role(key)
 
 
 def _as_text(name: Field) -> Field:

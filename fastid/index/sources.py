@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastid.errors import InputError
+from fastid.events import listen
 from fastid.fields.cells import as_records
 from fastid.fields.schema import Schema
 from fastid.mapping.guessing import Reference, pair_columns
@@ -90,7 +91,9 @@ def every_column(sources: Sources) -> pa.Table:
     for source in later:
         table, own_keys = source.whole(), key_columns(known.column_names, first.reading)
         described = known.drop_columns([key for key in set(own_keys) if key])
-        pair_with_table(source, table, planned := plan_fields(described, {}), described)
+        with listen(lambda event: None):  # It is said when the fields are chosen.
+            planned = plan_fields(described, {})
+        pair_with_table(source, table, planned, described)
         keys = [key for key in key_columns(table.column_names, source.reading) if key]
         unused = align(planned, table.column_names, source.reading.get("mapping"), source.name, keys).unused
         if extra := [name for name in unused if not find_column(known.column_names, name)]:

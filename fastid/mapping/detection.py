@@ -15,11 +15,14 @@ from fastid.events import notice
 from fastid.fields.cells import as_records
 from fastid.fields.field import Field
 from fastid.fields.kinds import KINDS
+from fastid.fields.names.kind import NameField
 from fastid.fields.placeholders import says_nothing
 from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
 from fastid.fields.several import values_for
-from fastid.profiles.person import PERSON
+from fastid.profiles.headings import meaning_of
+from fastid.profiles.known import profile_of
+from fastid.profiles.meaning import NAMES, Meaning, Topic
 from fastid_ext.compare.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
@@ -32,7 +35,7 @@ _ENOUGH_ROWS = 50  # In fewer, a column may be constant or repeat another by cha
 
 def choose_fields(
     columns: Mapping[str, pa.ChunkedArray],
-    planned: Mapping[str, Field],
+    planned: Schema,
     same: Mapping[str, Iterable[tuple[str, str]]] | None = None,
 ) -> Schema:
     """A field for each useful column. `planned` is from `plan_fields`; `same` holds cells of one person."""
@@ -44,7 +47,7 @@ def choose_fields(
     if all(len(set(cells)) == 1 for cells in samples.values()):  # Copies of one record show what it does.
         samples = {name: cells[:1] for name, cells in samples.items()}
     for name, cells in samples.items():
-        column, plan = columns[name], planned[name]
+        column, plan = columns[name], planned[planned.names.index(name)]
         values = [cell for cell in cells if not says_nothing(cell)] or _some_filled(column)
         if not plan.declared and (flaw := _flaw(column, cells, values, seen)):
             notice(
@@ -54,24 +57,27 @@ def choose_fields(
             continue
         seen[cells] = name
         sample = ColumnSample(name, values, (same or {}).get(name, ()))
-        kind = (
-            type(plan)
-            if type(plan) is not Field
-            else next(
-                k
-                for k in KINDS.values()
-                if k.suits(values_for(k, sample if k.counts_values else sample.thinned))
-            )
-        )
-        fields.append(
-            replace(kind.fit(values_for(kind, sample)), columns=plan.columns, declared=plan.declared)
-        )
+        kind = type(plan) if type(plan) is not Field else _kind_of(sample, meaning_of(plan))
+        field = kind.fit(values_for(kind, sample))
+        fields.append(replace(field, columns=plan.columns, meaning=plan.meaning, declared=plan.declared))
         variety[name] = _chance_of_agreeing(values, len(cells))
     _check_count(fields)
     notice("Fields: " + ", ".join(f"{field.name} ({field.kind})" for field in fields) + ".")
     if len(fields) > SKETCHED_FIELDS:  # The search filters on the first fields, so those should tell most.
         fields.sort(key=lambda field: variety[field.name])
-    return PERSON.schema(fields, samples, postponed)
+    return profile_of(planned).schema(fields, samples, postponed)
+
+
+def _kind_of(sample: ColumnSample, meaning: Meaning) -> type[Field]:
+    """The kinds know a column by the plain title of what it holds, if that is known."""
+    if meaning.topic not in (Topic.TRAIT, Topic.SOME_NAME, Topic.ROW):
+        sample = replace(sample, column=meaning.title)
+    return next(
+        kind
+        for kind in KINDS.values()
+        if (kind is not NameField or meaning.topic in NAMES)
+        and kind.suits(values_for(kind, sample if kind.counts_values else sample.thinned))
+    )
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:

@@ -19,9 +19,10 @@ from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment, codes_for
 from fastid.mapping.anchors import Anchors, Overlay, agreement, translation
-from fastid.mapping.meanings import meaning_of
 from fastid.mapping.pairing import FAMILY_FIRST, align
 from fastid.mapping.reader import key_columns
+from fastid.profiles.headings import meaning_of, read_title
+from fastid.profiles.meaning import Topic
 from fastid.tables.columns import find_column, listed
 from fastid.tables.source import Input
 
@@ -36,6 +37,16 @@ _MOST_TRIED = 600  # pairs of a column and a field
 # Between one person's records, streets and phones agree at about 0.6, and unrelated columns near 0.
 _LEAST_AGREEMENT = 0.35
 _LEAST_FOR_CODES = 0.5  # More, as they were fitted; not much more, as some anchors are relatives.
+# Two columns may have one of these in common, and yet hold different things.
+_VAGUE = (
+    Topic.UNKNOWN,
+    Topic.TRAIT,
+    Topic.ROW,
+    Topic.SOME_NAME,
+    Topic.ACCOUNT,
+    Topic.HOUSEHOLD,
+    Topic.IDENTIFIER,
+)
 _FULL_NAME = "full_name"
 _NAME_ROWS = 300
 _LEAST_MAJORITY = 3  # names that fit better with the family name first, to each that fits worse
@@ -176,15 +187,16 @@ class _Guesser:
         """Only where one column and one field have a meaning."""
         if not (self._found.unused and self._found.absent):
             return {}
-        sides = [
-            {title: meaning_of(title) for title in side} for side in (self._found.unused, self._found.absent)
-        ]
+        sides = (
+            {title: read_title(title) for title in self._found.unused},
+            {self._fields[at].name: meaning_of(self._fields[at]) for at in self._open()},
+        )
         counts = Counter(meaning for side in sides for meaning in side.values())
         return {
             column: field
             for column, meaning in sides[0].items()
             for field, other in sides[1].items()
-            if meaning and meaning == other and counts[meaning] == 2
+            if meaning.topic not in _VAGUE and meaning == other and counts[meaning] == 2
         }
 
     def _theirs(self, at: int, found: Alignment) -> list[bytes]:

@@ -12,6 +12,7 @@ from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment, Derived
 from fastid.mapping.births import date_recipe
 from fastid.mapping.meanings import is_bare_name, name_parts
+from fastid.profiles.meaning import NAME_PARTS
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, column_key, find_column, listed, name_role
 
 IGNORE = "ignore"
@@ -35,9 +36,15 @@ def align(
         }
         if len(recipe.columns) == 1 and not recipe.make:  # It is the field's own, under another title.
             mapping[recipes.pop(field).columns[0]] = field
+    own = [field for field in fields if not field.derived]
+    for part in own:  # The column that was split in training is a full name, whatever its title.
+        whole = part.columns[0] if part.meaning in NAME_PARTS[:3] and part.columns else part.name
+        if whole != part.name and name_parts([whole]) != [FULL] and not find_column(list(mapping), whole):
+            mapping = {whole: "full_name"} | mapping
     found = pair_titles(
         columns,
-        [field.name for field in fields if not field.derived],
+        [field.name for field in own],
+        meanings=[field.meaning or field.name for field in own],
         mapping=mapping,
         ignore=ignore,
         name=name,
@@ -75,6 +82,7 @@ def pair_titles(
     columns: Sequence[str],
     fields: Sequence[str],
     *,
+    meanings: Sequence[str] = (),
     mapping: Mapping[str, str] | None = None,
     ignore: Collection[str] = (),
     name: str = "the table",
@@ -85,7 +93,8 @@ def pair_titles(
 
     A mapping may also say that a column is a full name or a part of one, as in {"Client": "full_name"}.
     Its entries for columns that are not there are skipped, so that one mapping serves several tables.
-    `recipes` serve the fields that have no column of their own, or rewrite that column.
+    `recipes` serve the fields that have no column of their own, or rewrite that column. `meanings` are the
+    fields' plain titles.
     """
     ignored = {find_column(columns, column) for column in ignore}
     free = [column for column in columns if column not in ignored]
@@ -121,11 +130,16 @@ def pair_titles(
             if field not in sources and (column := by_name.pop(same(field), None)) is not None:
                 sources[field] = column
                 free.remove(column)
-    titles = [*sources, *map(str, free)]
+    plain = dict(zip(fields, meanings or fields, strict=True))
+    titles = [*(field if is_bare_name(field) else plain[field] for field in sources), *map(str, free)]
     for role, column in zip(name_parts(titles), [*sources.values(), *free], strict=True):
         if role is not None:
             roles.setdefault(role, column)
-    derived = _derive_names(fields, name_parts(fields), sources, roles, mapped)
+    wanted = name_parts(list(plain.values()))
+    is_as_trained = all(part is None or field in sources for field, part in zip(fields, wanted, strict=True))
+    if is_as_trained and set(roles.values()) <= set(sources.values()):
+        mapped = set(sources)
+    derived = _derive_names(fields, wanted, sources, roles, mapped)
     for field, (own, make) in (recipes or {}).items():
         if field not in sources or own == (sources[field],):
             derived.append(Derived(fields.index(field), own, None, make))

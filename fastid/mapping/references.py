@@ -62,11 +62,14 @@ def pair_with_table(source: Input, table: pa.Table, planned: Schema, registry: p
         return
     try:
         with listen(lambda event: None):
-            chosen = choose_fields(sample(_FEW_ROWS), {field.name: field for field in planned})
+            chosen = choose_fields(sample(_FEW_ROWS), planned)
     except InputError:  # It is said again when the fields are chosen for good.
         return
     kinds = {field.name: field for field in chosen}
-    fields = Schema(kinds.get(plan.name) or TextField(plan.name, columns=plan.columns) for plan in planned)
+    fields = Schema(
+        kinds.get(plan.name) or TextField(plan.name, columns=plan.columns, meaning=plan.meaning)
+        for plan in planned
+    )
 
     def cleaned(at: int, n_rows: int) -> list[bytes]:
         return cleaned_cells(fields[at], sample(n_rows)[fields[at].name])

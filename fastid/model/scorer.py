@@ -35,9 +35,8 @@ class Scorer:
     @classmethod
     def of(cls, weights: Weights, fields: Schema) -> Scorer:
         """The weights alone."""
-        return cls(
-            weights, None, np.array([0.0, 0, 1, 0]), tuple(fields.having({Role.BIRTH, Role.IDENTIFIER}))
-        )
+        confirming = fields.having({Role.BIRTH, Role.IDENTIFIER, Role.CONTACT})
+        return cls(weights, None, np.array([0.0, 0, 1, 0]), tuple(confirming))
 
     @cached_property
     def kernel(self) -> PairScorer:

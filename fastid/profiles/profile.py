@@ -8,6 +8,8 @@ import numpy as np
 from fastid.fields.field import Field
 from fastid.fields.roles import Role, SharedBy
 from fastid.fields.schema import Schema
+from fastid.profiles.contents import Contents
+from fastid.profiles.meaning import Meaning
 from fastid_ext.text.records import Records
 
 
@@ -29,6 +31,7 @@ class Profile:
     """What fastid knows of one sort of entity before it sees a table."""
 
     name: str
+    meanings: Callable[[Contents], dict[str, Meaning]]  # of a table's columns
     with_roles: Callable[[Sequence[Field]], list[Field]]
     # From the fields and the same rows of each one's column: the fields, with the table's own placeholders
     with_placeholders: Callable[[Schema, Mapping[str, Sequence[str]]], Schema]

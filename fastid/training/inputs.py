@@ -81,7 +81,7 @@ class TrainingInputs:
                 if each in self.people:
                     same[name] = _cells_of_one_person(column, table[own_keys[-1]])
         cells = {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}
-        return choose_fields(cells, plans, same)
+        return choose_fields(cells, planned, same)
 
     def labels(
         self, registry: Registry, threads: int | None, *, asked: Records | None = None, quiet: bool = False

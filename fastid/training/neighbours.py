@@ -15,7 +15,7 @@ from fastid_ext.text.records import Records
 
 PROBES = 1500
 
-_OWN_ROLES = Role.GIVEN_NAME, Role.BIRTH, Role.IDENTIFIER  # Relatives differ in one of these.
+_OWN_ROLES = Role.GIVEN_NAME, Role.BIRTH, Role.IDENTIFIER, Role.CONTACT  # Relatives differ in one of these.
 _BY_CHANCE = np.log(1e-4)
 
 
@@ -40,7 +40,7 @@ def are_close(evidence: Evidence, registry: Registry) -> np.ndarray:
 
 def company_of(searcher: Searcher, records: Records, threads: int | None) -> Company:
     registry = searcher.retriever.registry
-    telling, naming = map(registry.fields.having, (_OWN_ROLES, {*NAME_ROLES, Role.IDENTIFIER}))
+    telling, naming = map(registry.fields.having, (_OWN_ROLES, {*NAME_ROLES, Role.IDENTIFIER, Role.CONTACT}))
 
     def some(rows: slice) -> np.ndarray:
         probes = records.span(rows)

@@ -21,7 +21,7 @@ def titles(flags):
 
 def test_roles_say_who_shares_a_value_and_what_tells_relatives_apart():
     assert titles(field.role.shared_by is SharedBy.HOUSEHOLD for field in FIELDS) == ["last_name", "phone"]
-    assert titles(PERSON.telling(FIELDS)) == ["first_name", "dob", "mail"]
+    assert titles(PERSON.telling(FIELDS)) == ["first_name", "dob"]
 
 
 @pytest.mark.parametrize(("name", "own"), [("twin", "first_name"), ("junior", "dob")])

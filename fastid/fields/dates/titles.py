@@ -18,7 +18,7 @@ _BIRTH = (
     "fodsels|urodzenia|narozeni|rozhdeniya|dogum|syntyma|szuletesi|lahir"
 )
 _OF_BIRTH = Titles(
-    "dob yob born geb ddn nac nasc",
+    "dob yob born brth bday geb ddn nac nasc",
     "birth geburt geboren geboorte naiss nacim nascit nascim fodel fodsel urodz narozen rozhden dogum syntym "
     "szulet lahir 生年 出生 생년 ميلاد เกิด",
 )
@@ -45,9 +45,10 @@ _PARTS: dict[Part, str] = {
 }
 
 
-def is_of_birth(title: str) -> bool:
+def is_of_birth(title: str, *, anyones: bool = False) -> bool:
     """Whether a column of dates or years with this title holds the person's own birth."""
-    return birth_part(title) in ("date", "year") or (title in _OF_BIRTH and title not in _OF_ANOTHER)
+    is_own = anyones or title not in _OF_ANOTHER
+    return birth_part(title) in ("date", "year") or (title in _OF_BIRTH and is_own)
 
 
 @lru_cache(maxsize=4096)
