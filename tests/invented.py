@@ -75,6 +75,9 @@ def value(rng, kind, alphabet):
         return moved(rng, b"4000000 -1000000 4800000", rng.choice([300, 5000, 3_000_000]))
     if kind == "category":
         return b"%d" % rng.randrange(len(alphabet))
+    if kind in ("words", "organisation"):
+        words = [value(rng, "text", alphabet)[:9].replace(b" ", b"x") for _ in range(rng.choice([1, 2, 2, 3, 5, 40]))]
+        return b" ".join(rng.choice([b"", b"", b"", b"!", b"#"]) + word + rng.choice([b"A", b"F", b"P", b"P"]) for word in words)
     if kind in NAME_KINDS and rng.random() < 0.5:
         return b" ".join(value(rng, "text", alphabet)[: rng.randint(1, 5)] for _ in range(rng.randint(2, 3)))
     lengths = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70]
@@ -93,6 +96,9 @@ def slipped(rng, kind, original, alphabet):
         return struct.pack("<11f", *(x + rng.randint(-1, 1) / 4 for x in struct.unpack("<11f", original)))
     if kind == "point":
         return moved(rng, original, rng.choice([30, 200, 1500]))
+    if kind in ("words", "organisation") and rng.random() < 0.5:
+        words = original.split() + value(rng, kind, alphabet).split()[:1]
+        return b" ".join(rng.sample(words, max(len(words) - rng.randint(0, 2), 1)))
     at = rng.randrange(len(original))
     head = original[:at]
     rest = original[at:]

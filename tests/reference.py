@@ -6,10 +6,11 @@ A record is a list of cleaned values as bytes: its fields, then its id, then its
 import math
 import re
 import struct
+from collections import Counter
 from functools import cache
 from itertools import pairwise
 
-from fastid_ext.compare import CODES, DATES, NUMBERS, POINTS, SOUNDS, TEXTS, VECTORS, Level
+from fastid_ext.compare import CODES, DATES, NUMBERS, POINTS, SOUNDS, TEXTS, VECTORS, WORDS, Level
 
 TOP, TRANSPOSED, MISSING = int(Level.TOP), int(Level.TRANSPOSED), int(Level.MISSING)
 BY_EDITS = (TEXTS, CODES)
@@ -65,10 +66,14 @@ def bit_of(series, before, after):
     return (state >> 32) * 496 >> 32
 
 
+def sounds_of(text):
+    sounds = re.sub(b"|".join(SPELLINGS), lambda found: SPELLINGS[found[0]], text)
+    return re.sub(rb"(.)\1+", rb"\1", sounds)[:126]
+
+
 def sound_bits(name):
     """A bit for each pair of neighbouring sounds, and for each pair of neighbouring consonants."""
-    sounds = re.sub(b"|".join(SPELLINGS), lambda found: SPELLINGS[found[0]], name)
-    sounds = re.sub(rb"(.)\1+", rb"\1", sounds)[:126] + b" "
+    sounds = sounds_of(name) + b" "
     consonants = sounds.translate(bytes.maketrans(b"Cjgdpfl", b"ssktbbr"), b"aeiouhv")
     series = b" " + sounds, re.sub(rb"(.)\1+", rb"\1", b" " + consonants)
     return {bit_of(at, *pair) for at, each in enumerate(series) for pair in pairwise(each)}
@@ -77,6 +82,34 @@ def sound_bits(name):
 def sound_level(a, b):
     ours, theirs = sound_bits(a), sound_bits(b)
     return TOP * max(1 - len(ours & theirs) / math.sqrt(len(ours) * len(theirs)), 0)
+
+
+def weighed_words(value):
+    """The first 32, each as its mark, its letters and its weight."""
+    found = [re.fullmatch(rb"([!-/](?=.[A-P]|.[^A-P]|.$))?(.+?)([A-P])?", word).groups() for word in value.split()[:32]]
+    return [(mark, text, weight[0] - 64 if weight else 16) for mark, text, weight in found]
+
+
+@cache
+def bag_of(value):
+    """The mass of each word's sound and of each of its trigrams, and of the initials as a word."""
+    bag, words = Counter(), [word for word in weighed_words(value) if word[0] != b"!"]
+    for mark, text, weight in words:
+        sounds = text if not mark and re.search(rb"[\0-9]", text) else sounds_of(text)
+        mass = weight**2 * (min(len(text), 6) + 2) // 2
+        trigrams = [(b" " + sounds + b" ")[at : at + 3] for at in range(len(sounds))][:20]
+        each = (mass - mass // (2 if len(text) <= 4 else 4)) // len(trigrams)
+        bag["word", sounds] += mass - each * len(trigrams)
+        for trigram in trigrams:
+            bag["trigram", trigram] += each
+    if 3 <= len(initials := b"".join(text[:1] for _, text, weight in words if weight > 1)) <= 8:
+        bag["word", sounds_of(initials)] += 200
+    return bag or Counter({("word", value): 1})
+
+
+def text_level(a, b):
+    ours, theirs = bag_of(a), bag_of(b)
+    return TOP * (1 - (ours & theirs).total() / math.sqrt(ours.total() * theirs.total()))
 
 
 def values_of(comparison, cell):
@@ -106,6 +139,8 @@ def value_level(comparison, a, b):
         return min(math.dist(vector(a), vector(b)), TOP)
     if comparison is SOUNDS:
         return sound_level(a, b)
+    if comparison is WORDS:
+        return text_level(a, b)
     if comparison is POINTS:
         return point_level(a, b)
     return 1

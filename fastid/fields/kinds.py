@@ -14,11 +14,14 @@ from fastid.fields.point import PointField
 from fastid.fields.roles import Role
 from fastid.fields.text import TextField
 from fastid.fields.vector import VectorField
+from fastid.fields.words.kind import WordsField
+from fastid.fields.words.organisation import OrganisationField
 
 # A column is of the first that suits it.
 KINDS: dict[str, type[Field]] = {
     kind.kind: kind
     for kind in (
+        OrganisationField,
         NameField,
         DateField,
         EmailField,
@@ -30,6 +33,7 @@ KINDS: dict[str, type[Field]] = {
         AddressField,
         IdentifierField,
         CodeField,
+        WordsField,
         TextField,
     )
 }

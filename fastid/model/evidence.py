@@ -7,8 +7,9 @@ import numpy as np
 
 from fastid.fields.names.letters import tables_of
 from fastid.fields.schema import Schema
-from fastid_ext.compare import Outcome
-from fastid_ext.score.features import PairDescriber
+from fastid_ext.compare import SOUNDS, WORDING, Outcome
+from fastid_ext.score.features import TEXT_LIMIT, PairDescriber
+from fastid_ext.score.scoring import EXTRAS
 
 N_OUTCOMES = len(Outcome)
 LIKENESS, OVERLAP, GAP, COMMON, RARE = range(5)  # the measures of a field
@@ -20,7 +21,7 @@ class Evidence(NamedTuple):
     outcomes: np.ndarray  # by field
     measures: np.ndarray  # by field, then measure
     swapped: np.ndarray  # whether first and last name changed places
-    extras: np.ndarray  # what is known of the whole names, if a field holds them: see wholenames.pxd
+    extras: np.ndarray  # what more is known of whole names and of texts: see `extras_of`
     distances: np.ndarray
     borrowed: np.ndarray  # by field: whether the value is from another record of the candidate's person
     sparse: np.ndarray  # whether the query is: see `Reach`
@@ -31,6 +32,14 @@ class Evidence(NamedTuple):
     @classmethod
     def concatenate(cls, parts: Sequence["Evidence"]) -> "Evidence":
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def extras_of(fields: Schema) -> dict[str, int]:
+    """The name of each of the extras, with its field. wholenames.pxd and wording.pxd say what they are."""
+    whole = [at for at, field in enumerate(fields) if field.comparison is SOUNDS][-1:]
+    texts = [at for at, field in enumerate(fields) if field.comparison.weighed][:TEXT_LIMIT]
+    of_names = {name: at for at in whole for name in EXTRAS}
+    return of_names | {f"{name} {at}": at for at in texts for name in WORDING}
 
 
 def describer_for(fields: Schema, nicknames: np.ndarray, letters: np.ndarray | None = None) -> PairDescriber:

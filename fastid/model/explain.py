@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.fields.schema import Schema
-from fastid.model.evidence import COMMON, GAP, Evidence
+from fastid.model.evidence import COMMON, GAP, Evidence, extras_of
 from fastid.model.learned import Learned
 from fastid.model.weights import Weights
-from fastid_ext.compare import SOUNDS, Outcome
+from fastid_ext.compare import Outcome
 
 _STRENGTHS = ((4.0, "strongly "), (1.5, ""), (0.4, "slightly "))  # by log-odds
 _COMMON_SHARE, _RARE_SHARE = 1 / 200, 1 / 5000
@@ -34,10 +34,9 @@ def reasons(learned: Learned, evidence: Evidence) -> list[list[Reason]]:
 def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evidence) -> list[list[Reason]]:
     """For each pair, a reason for each field."""
     by_field = weights.by_field(evidence) - weights.levels[:, Outcome.MISSING]
-    if len(weights.extras):
-        whole = max(at for at, field in enumerate(fields) if field.comparison is SOUNDS)
-        known = evidence.outcomes[:, whole] != Outcome.MISSING
-        by_field[:, whole] += known * ((evidence.extras - weights.usual_extras) * weights.extras).sum(axis=1)
+    extras = zip(extras_of(fields).values(), evidence.extras.T, weights.usual_extras, weights.extras, strict=False)
+    for at, values, usual, slope in extras:
+        by_field[:, at] += (evidence.outcomes[:, at] != Outcome.MISSING) * (values - usual) * slope
     others = np.expm1(evidence.measures[:, :, COMMON])
     shares = others / n_records
     rarities = np.where(

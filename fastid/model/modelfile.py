@@ -14,6 +14,7 @@ from fastid.fields.saving import loaded_fields, saved_fields
 from fastid.fields.schema import Schema
 from fastid.model.bands import Bands, n_traits
 from fastid.model.calibration import Calibration, HeldOut
+from fastid.model.evidence import extras_of
 from fastid.model.learned import Learned
 from fastid.model.population import Population
 from fastid.model.reach import Reach
@@ -21,7 +22,7 @@ from fastid.model.scorer import Scorer
 from fastid.model.weights import SLOPED, Weights
 from fastid.search.metric import Limits, Metric
 from fastid_ext.compare import Outcome
-from fastid_ext.score.scoring import EXTRAS, MEASURES, forest_inputs
+from fastid_ext.score.scoring import MEASURES, forest_inputs
 
 FORMAT = 3
 
@@ -37,18 +38,19 @@ def pack_model(learned: Learned) -> bytes:
             "metric": {"tables": learned.metric.tables, "matrix": learned.metric.matrix},
             "limits": learned.limits._asdict(),
             "scorer": learned.scorer.saved(),
-            "features": _features(len(learned.fields), len(learned.scorer.weights.extras)),
+            "features": _features(learned.fields, len(learned.scorer.weights.extras)),
         }
     )
 
 
-def _features(n_fields: int, n_extras: int) -> dict[str, list[str]]:
+def _features(fields: Schema, n_extras: int | None) -> dict[str, list[str]]:
     """The names of what the weights and the forest read, in the order of today's kernels."""
+    extras = list(extras_of(fields))[:n_extras]
     return {
         "outcomes": [outcome.name for outcome in Outcome],
         "measures": [MEASURES[measure] for measure in SLOPED],
-        "extras": list(EXTRAS[:n_extras]),
-        "inputs": forest_inputs(n_fields, n_extras),
+        "extras": extras,
+        "inputs": forest_inputs(len(fields), extras),
     }
 
 
@@ -74,18 +76,18 @@ def model_from(saved: dict[str, Any]) -> Learned:
 
 
 def _scorer_from(saved: dict[str, Any], features: dict[str, list[str]], fields: Schema) -> Scorer:
-    weights, forest = weights_from(saved["weights"], features), None
+    weights, forest = weights_from(saved["weights"], features, fields), None
     if trees := saved["forest"]:
-        inputs = forest_inputs(len(fields), len(weights.extras))
+        inputs = _features(fields, len(weights.extras))["inputs"]
         Forest.from_arrays(trees, len(features["inputs"]))  # It checks them.
         read = _places(features["inputs"], inputs)[trees["feature"]]
         forest = Forest.from_arrays(trees | {"feature": read}, len(inputs))
     return replace(Scorer.of(weights, fields), forest=forest, blend=saved["blend"])
 
 
-def weights_from(saved: dict[str, np.ndarray], features: dict[str, list[str]]) -> Weights:
+def weights_from(saved: dict[str, np.ndarray], features: dict[str, list[str]], fields: Schema) -> Weights:
     """Each weight goes to the feature of its name. A feature that came later weighs nothing."""
-    today = _features(0, len(EXTRAS) if features["extras"] else 0)
+    today = _features(fields, None if features["extras"] else 0)
 
     def placed(array: np.ndarray, *axes: str) -> np.ndarray:
         places = [_places(features[axis], today[axis]) for axis in axes]

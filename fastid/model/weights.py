@@ -15,9 +15,9 @@ SLOPED = [LIKENESS, OVERLAP, COMMON, RARE]  # the measures on which a weight dep
 _STATES = np.full(N_OUTCOMES, 2)
 _STATES[[Outcome.MISSING, Outcome.MOVED]] = 0
 _STATES[[Outcome.SAME, Outcome.SLIP, Outcome.NEIGHBOURS_SWAPPED, Outcome.NICKNAME]] = 1
-_STATES[[Outcome.SOUNDS_SAME, Outcome.SOUNDS_ALIKE]] = 1
+_STATES[[Outcome.SOUNDS_SAME, Outcome.SOUNDS_ALIKE, Outcome.SAME_WORDS, Outcome.SAME_CODE]] = 1
 _STATES[[Outcome.DIFFERENT, Outcome.FAINT, Outcome.OTHER_INITIAL, Outcome.NEAR]] = 3
-_STATES[[Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 3
+_STATES[[Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER, Outcome.OTHER_NUMBER, Outcome.OTHER_CODE]] = 3
 
 
 @dataclass(frozen=True, eq=False)

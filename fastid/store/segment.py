@@ -12,6 +12,7 @@ from fastid.fields.schema import Schema
 from fastid.store.raw import pack_raw, unpack_raw
 from fastid.threads import map_chunks
 from fastid_ext.index.encoding import encode, listed_under
+from fastid_ext.index.postings import make_postings
 from fastid_ext.index.segment import SegmentView, make_sketches
 from fastid_ext.index.shortcuts import columns_to_print, make_planes, make_shortcuts
 from fastid_ext.text.records import Records
@@ -24,6 +25,7 @@ SEGMENT_ROWS = 5 * 2**20
 
 _DICTIONARY = ("offsets", "data", "starts", "rows", "buckets", "entries", "several", "bits")
 _SHORTCUTS = ("prints", "printed", "near_starts", "near", "planes", "plane_codes", "plane_sizes", "lacking")
+_POSTINGS = ("gram_starts", "gram_rows", "masses")
 _RAW_JOB, _SKETCH_JOB = -2, -1
 _THREADED_ROWS = 20_000
 _SPARSE_SIZE = 65_536
@@ -42,7 +44,7 @@ class Segment:
         dictionaries = [
             {
                 part: arrays[name]
-                for part in _DICTIONARY + _SHORTCUTS
+                for part in _DICTIONARY + _SHORTCUTS + _POSTINGS
                 if (name := f"{column}.{part}") in arrays
             }
             for column in range(width)
@@ -77,6 +79,8 @@ class Segment:
                 return {"sketches": make_sketches(comparisons, records if fields else records.span(slice(0)))}
             codes[:, column], dictionary = encode(records, column, [*comparisons, None, None][column])
             dictionary |= make_planes(dictionary, len(records)) if "bits" in dictionary else {}
+            if column < len(fields) and comparisons[column].weighed:
+                dictionary |= make_postings(records, column)
             return {f"{column}.{name}": array for name, array in dictionary.items()}
 
         def shortcuts(column: int) -> dict[str, np.ndarray]:

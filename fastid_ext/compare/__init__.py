@@ -11,4 +11,5 @@ from fastid_ext.compare.numbers import NUMBERS
 from fastid_ext.compare.points import POINTS
 from fastid_ext.compare.sounds import SOUNDS
 from fastid_ext.compare.vectors import VECTORS
+from fastid_ext.compare.wording import WORDING, WORDS
 from fastid_ext.compare.words import NAME_PARTS, TEXTS

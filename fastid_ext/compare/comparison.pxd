@@ -56,6 +56,10 @@ cpdef enum Outcome:
     MOVED
     OTHER_GENERATION
     OTHER_BIRTH_ORDER
+    SAME_WORDS
+    SAME_CODE
+    OTHER_CODE
+    OTHER_NUMBER
 
 
 cdef struct Measures:
@@ -103,12 +107,13 @@ cdef struct Comparer:
     bint is_metric
     bint has_axes
     bint by_words
+    bint weighed
 
 
 cdef class Comparison:
     cdef Comparer comparer
     cdef readonly int depth, top_level
-    cdef readonly bint is_metric, graded, transposes, has_axes, by_words
+    cdef readonly bint is_metric, graded, transposes, has_axes, by_words, weighed
 
     cdef Comparison using(self, Leveller level, Signer signature, Describer describe, Filer file_under=*,
                           Finder find_near=*, int n_keys=*)

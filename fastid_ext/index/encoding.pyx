@@ -4,6 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 from fastid_ext.compare.comparison cimport BIT_WORDS, MAX_KEYS, Comparison, Filer, spread_bits, values_of
+from fastid_ext.compare.weighed cimport SEARCHED_WORDS, Word, read_words
 from fastid_ext.index.dictionary cimport whole_key
 from fastid_ext.index.sketch cimport prefetch
 from fastid_ext.text.records cimport Records, Text, cell, hash_bytes, same_text
@@ -18,8 +19,8 @@ cdef enum:
 def encode(Records records not None, Py_ssize_t column, Comparison comparison=None):
     """One column's code for each row, and the arrays of its Dictionary by name.
 
-    A row stands in the list of each value of its cell, and under `by_words` in that of each word. If those
-    are not just the cell itself, `several` pairs the cell's code with each of theirs.
+    A row stands in the list of each value of its cell, and in that of each word under `by_words` or
+    `weighed`. If those are not just the cell itself, `several` pairs the cell's code with each of theirs.
     """
     codes, offsets, data = distinct(records, column)
     rows = np.flatnonzero(codes).astype(np.uint32)
@@ -47,8 +48,16 @@ def listed_under(codes, several):
     return which, np.where((last > first)[which], several[1].take(at, mode="clip"), codes[which])
 
 
+cdef int weighed_words(const Text* values, int n_values, Text* texts) noexcept nogil:
+    cdef Word words[SEARCHED_WORDS]
+    cdef int i, n = read_words(values[0], words, SEARCHED_WORDS) if n_values else 0
+    for i in range(n):
+        texts[i] = words[i].text
+    return n
+
+
 cdef tuple _parts(Records cells, Comparison comparison):
-    cdef Text texts[MAX_VALUES + MAX_LISTED_WORDS]
+    cdef Text texts[MAX_VALUES + MAX_LISTED_WORDS + SEARCHED_WORDS]
     cdef Text text
     cdef Py_ssize_t row
     cdef int i, n
@@ -56,6 +65,7 @@ cdef tuple _parts(Records cells, Comparison comparison):
     for row in range(cells.cells.n_rows):
         text = cell(&cells.cells, row, 0)
         n = values_of(&comparison.comparer, text, texts)
+        n += weighed_words(texts, n, texts + n) if comparison.weighed else 0
         if n != 1 or texts[0].size != text.size or (comparison.by_words and memchr(text.data, 32, text.size)):
             n += listed_words(text, texts + n) if comparison.by_words else 0
             for i in range(n):

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport Comparer
+from fastid_ext.compare.weighed cimport MOST_WEIGHED
 from fastid_ext.index.dictionary cimport Dictionary, Span, find_code, rows_of, value_of, whole_key
 from fastid_ext.index.shortcuts cimport Shortcuts
 from fastid_ext.text.records cimport Cells, Text, cell
@@ -90,9 +91,12 @@ cdef class Segments:
     cdef const Comparer* comparers
     cdef Rows* each
     cdef Py_ssize_t n_segments, n_rows, width, whole
+    cdef int weighed[MOST_WEIGHED]
+    cdef int n_weighed
 
     cdef int64_t count_value(self, Py_ssize_t field, Text value, uint64_t key) noexcept nogil
     cdef int64_t count_cell(self, Py_ssize_t field, Text text) noexcept nogil
     cdef void count_words(self, Text text, int64_t* counts) noexcept nogil
+    cdef void count_weighed(self, int field, Text text, int64_t* counts) noexcept nogil
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=*,
                            const int64_t* known_counts=*, const uint32_t* codes=*) noexcept nogil

@@ -6,6 +6,7 @@ from libc.stdlib cimport calloc, free
 from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, pack_comparers, signature_of, values_of
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
+from fastid_ext.compare.weighed cimport COUNTED_WORDS, Word, find_weighed, read_words
 from fastid_ext.index.dictionary cimport bucket_bounds, bucket_of, code_under
 from fastid_ext.index.shortcuts cimport PLANE_SETS, PRINT_LANES, PRINT_ROWS
 from fastid_ext.index.sketch cimport prefetch
@@ -108,9 +109,18 @@ cdef class SegmentView:
                 arrays["near_starts"], np.uint32, column.n_values + 1)
             shortcuts.near = <const uint32_t*>self.pin(arrays["near"], np.uint32, -1)
             shortcuts.n_near = arrays["near"].size
-        if arrays.keys() >= {"planes", "plane_codes", "plane_sizes", "lacking"}:
-            shortcuts.lacking = Span(
-                <const uint32_t*>self.pin(arrays["lacking"], np.uint32, -1), arrays["lacking"].size)
+        if "lacking" not in arrays:
+            return 0
+        shortcuts.lacking = Span(
+            <const uint32_t*>self.pin(arrays["lacking"], np.uint32, -1), arrays["lacking"].size)
+        if arrays.keys() >= {"gram_starts", "gram_rows", "masses"}:
+            if arrays["gram_starts"].size < 2:
+                raise ValueError("the lists of grams are cut short")
+            shortcuts.gram_starts = <const uint32_t*>self.pin(arrays["gram_starts"], np.uint32, -1)
+            shortcuts.gram_rows = <const uint32_t*>self.pin(arrays["gram_rows"], np.uint32, -1)
+            shortcuts.masses = <const uint16_t*>self.pin(arrays["masses"], np.uint16, self.rows.n_rows)
+            shortcuts.n_grams, shortcuts.n_gram_rows = arrays["gram_starts"].size - 1, arrays["gram_rows"].size
+        if arrays.keys() >= {"planes", "plane_codes", "plane_sizes"}:
             shortcuts.n_blocks = n_blocks = arrays["plane_sizes"].size
             shortcuts.plane_sizes = <const uint16_t*>self.pin(arrays["plane_sizes"], np.uint16, -1)
             shortcuts.plane_codes = <const uint32_t*>self.pin(
@@ -176,6 +186,7 @@ cdef class Segments:
         self.comparers = <const Comparer*><char*>self.packed_comparers
         cdef SegmentView view
         self.whole = max([-1] + [field for field in range(n_fields) if self.comparers[field].spread])
+        self.n_weighed = find_weighed(self.comparers, n_fields, self.weighed)
         self.views, self.width = tuple(views), n_fields + 2
         self.each = <Rows*>calloc(len(self.views) + 1, sizeof(Rows))
         if not self.each:
@@ -272,6 +283,14 @@ cdef class Segments:
                 if self.comparers[field].by_words:
                     counts[i] += self.count_value(field, name.words[i], whole_key(name.words[i]))
 
+    cdef void count_weighed(self, int field, Text text, int64_t* counts) noexcept nogil:
+        # The holders of each of the first words of a text's first value.
+        cdef Text values[MAX_VALUES]
+        cdef Word words[COUNTED_WORDS]
+        cdef int i, n = read_words(values[0], words, COUNTED_WORDS) if split_values(text, values) else 0
+        for i in range(COUNTED_WORDS):
+            counts[i] = self.count_value(field, words[i].text, whole_key(words[i].text)) if i < n else 0
+
     cdef void count_record(self, const Text* cells, int64_t* counts, const Text* known=NULL,
                            const int64_t* known_counts=NULL, const uint32_t* codes=NULL) noexcept nogil:
         # A cell that equals that of the `known` record has its count, if `known_counts` are given.
@@ -310,16 +329,20 @@ cdef class Segments:
             counts[fields[j]] = self.count_cell(fields[j], cells[fields[j]])
         if self.whole >= 0:
             self.count_words(cells[self.whole], counts + self.width - 2)
+        counts += self.width - 2 + NAME_WORDS * (self.whole >= 0)
+        for j in range(self.n_weighed):
+            self.count_weighed(self.weighed[j], cells[self.weighed[j]], counts + j * COUNTED_WORDS)
 
     def count(self, Records records not None, bint words=False):
         """How many of the registry's records hold each value of each record's fields.
 
-        With `words`, and a whole name among the fields, there follow the counts of its words.
+        With `words` there follow the counts of the words of a whole name, and then of each weighed text.
         """
         cdef Py_ssize_t row, n_fields = self.width - 2
         if records.width < n_fields:
             raise ValueError("the records lack fields")
-        result = np.empty((len(records), n_fields + NAME_WORDS * (self.whole >= 0)), np.int64)
+        n_words = NAME_WORDS * (self.whole >= 0) + COUNTED_WORDS * self.n_weighed
+        result = np.empty((len(records), n_fields + n_words), np.int64)
         cdef int64_t[:, ::1] counts = result
         cdef Text cells[MAX_FIELDS]
         with nogil:

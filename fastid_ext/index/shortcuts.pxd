@@ -50,4 +50,8 @@ cdef struct Shortcuts:
     const uint32_t* plane_codes  # of the values in the planes' order, which is by how many bits they have
     const uint16_t* plane_sizes  # the fewest bits that a value has, for each block of PLANE_SETS
     Py_ssize_t n_blocks
-    Span lacking  # the rows that hold none of the planes' values
+    const uint32_t* gram_starts  # by a gram's hash, scaled to `n_grams`: see bags.pxd
+    const uint32_t* gram_rows  # rising within each list
+    uint32_t n_grams, n_gram_rows
+    const uint16_t* masses  # by row, of its lightest value
+    Span lacking  # the rows that hold none of the planes' values, or no gram

@@ -22,6 +22,8 @@ def columns_to_print(SegmentView view not None):
     cdef const Dictionary* column
     typical = {}
     for field in range(min(view.rows.width - 2, N_LANES) if view.rows.n_rows >= 4 * LONG_LIST else 0):
+        if view.rows.shortcuts[<int>field].masses:  # A text is found by its grams.
+            continue
         column = view.rows.columns + <int>field
         sizes = np.diff(<const uint32_t[:column.n_values + 1]>column.starts).astype(float)
         typical[field] = np.square(sizes).sum() / max(column.n_rows, 1)

@@ -5,6 +5,8 @@ import numpy as np
 from fastid_ext.compare import Comparison
 from fastid_ext.text.records import Records
 
+TEXT_LIMIT: int
+
 class PairDescriber:
     n_counts: int
     n_extras: int

@@ -4,17 +4,35 @@ from libc.math cimport log1p
 from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
-from fastid_ext.compare.comparison cimport pack_comparers, values_of
+from fastid_ext.compare.comparison cimport OTHER_CODE, OTHER_NUMBER, pack_comparers, values_of
 from fastid_ext.compare.likeness cimport NICKNAMED, SIBLINGS, has_word, pair_key
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS
 from fastid_ext.compare.nameparts cimport NameParts, describe_parts
 from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
+from fastid_ext.compare.weighed cimport COUNTED_WORDS, SEARCHED_WORDS, Word, find_weighed, read_words
 from fastid_ext.compare.wholenames cimport Extras, describe_whole
+from fastid_ext.compare.wording cimport Context, Wording, describe_wording
 from fastid_ext.text.letters cimport N_SCRIPTS, N_SYMBOLS
-from fastid_ext.text.records cimport Records, cell, check_pairs
-from fastid_ext.text.values cimport MAX_VALUES, is_among
+from fastid_ext.text.records cimport Records, cell, check_pairs, same_text
+from fastid_ext.text.values cimport MAX_VALUES, is_among, split_values
 
 import numpy as np
+
+TEXT_LIMIT = MOST_WEIGHED
+
+
+cdef void discount_words(Text holder, Text record, int64_t* counts) noexcept nogil:
+    cdef Text values[2][MAX_VALUES]
+    cdef Word held[SEARCHED_WORDS]
+    cdef Word words[COUNTED_WORDS]
+    cdef int i, j, n_held
+    if split_values(holder, values[0]) and split_values(record, values[1]):
+        n_held = read_words(values[0][0], held, SEARCHED_WORDS)
+        for i in range(read_words(values[1][0], words, COUNTED_WORDS)):
+            for j in range(n_held):
+                if same_text(words[i].text, held[j].text):
+                    counts[i] -= 1
+                    break
 
 
 cdef class PairDescriber:
@@ -32,8 +50,11 @@ cdef class PairDescriber:
         self.parts, self.whole = parts, -1
         for field in range(self.n_fields):
             self.whole = field if self.comparers[field].spread else self.whole
-        self.n_counts = self.n_fields + NAME_WORDS * (self.whole >= 0)
-        self.n_extras = sizeof(Extras) // sizeof(float) * (self.whole >= 0)
+        self.n_weighed = find_weighed(self.comparers, self.n_fields, self.weighed)
+        self.first_count = self.n_fields + NAME_WORDS * (self.whole >= 0)
+        self.first_extra = sizeof(Extras) // sizeof(float) * (self.whole >= 0)
+        self.n_counts = self.first_count + COUNTED_WORDS * self.n_weighed
+        self.n_extras = self.first_extra + sizeof(Wording) // sizeof(float) * self.n_weighed
         if not max(parts) < len(is_name) == self.n_fields <= MAX_FIELDS:
             raise ValueError("the names must be fields")
         if max(tuple(parts) + (self.whole,)) >= 0:
@@ -48,6 +69,20 @@ cdef class PairDescriber:
                 return True
         return False
 
+    cdef Outcome describe_text(self, Pair pair, int text, double count_scale, Measures* measures,
+                               float* extras) noexcept nogil:
+        # `text` counts the weighed fields.
+        cdef Text others[2][MOST_WEIGHED]
+        cdef Context contexts[2]
+        cdef int i, n = 0, field = self.weighed[text], first = self.first_count + text * COUNTED_WORDS
+        for i in range(self.n_weighed):
+            others[0][n], others[1][n] = pair.ours[self.weighed[i]], pair.theirs[self.weighed[i]]
+            n += i != text
+        contexts[0] = Context(pair.our_counts + first, count_scale, &others[0][0], n)
+        contexts[1] = Context(pair.their_counts + first, count_scale, &others[1][0], n)
+        return describe_wording(pair.ours[field], pair.theirs[field], self.known, contexts, measures + field,
+                                <Wording*>(extras + self.first_extra) + text)
+
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
                             float* extras) noexcept nogil:
         # Returns whether the given and the family name changed places.
@@ -56,7 +91,7 @@ cdef class PairDescriber:
         cdef double word_counts[2][NAME_WORDS]
         cdef NameParts parts
         cdef Text a, b
-        cdef int i, field, part, outcome
+        cdef int i, field, part, outcome, text = 0
         cdef int64_t theirs, ours
         memset(measures, 0, self.n_fields * sizeof(Measures))
         memset(extras, 0, self.n_extras * sizeof(float))
@@ -81,8 +116,12 @@ cdef class PairDescriber:
                     word_counts[1][i] = max(pair.their_counts[self.n_fields + i] - 1, 0) * count_scale
                 outcome = describe_whole(self.comparers + field, self.known, &self.letters[0, 0, 0], a, b,
                                          word_counts[0], word_counts[1], measures + field, <Extras*>extras)
+            elif text < self.n_weighed and field == self.weighed[text]:
+                outcome, text = self.describe_text(pair, text, count_scale, measures, extras), text + 1
             else:
                 outcome = describe_cells(self.comparers + field, a, b, self.known, measures + field)
+            if outcome == OTHER_NUMBER and not self.is_name[field]:  # Only in a name does it tell two apart.
+                outcome = OTHER_CODE
             if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field] and not (swapped or moved):
                 if self.elsewhere(a, field, pair.theirs) or self.elsewhere(b, field, pair.ours):
                     outcome = ELSEWHERE
@@ -142,6 +181,9 @@ cdef class PairDescriber:
                     add_words(values[1][0], 0, &name)
                     for i in range(name.n_words):
                         counts[self.n_fields + i] -= is_among(name.words[i], held.words, held.n_words)
+        for i in range(self.n_weighed):
+            field = self.weighed[i]
+            discount_words(holder[field], record[field], counts + self.first_count + i * COUNTED_WORDS)
 
 
 def nickname_keys(dict families):

@@ -11,7 +11,7 @@ import numpy as np
 cdef enum:
     N_MEASURES = 5
     N_FIRST = 4  # of a forest's inputs, which are of the whole pair
-    MAX_EXTRAS = 64
+    MAX_EXTRAS = 256
     STATES = 4
     MOST_COUPLED = 16
 
@@ -128,7 +128,7 @@ cdef class Sum:
         cdef Py_ssize_t i
         if totals.shape[0] != pairs.size:
             raise ValueError("each pair needs a total")
-        cdef float[:, ::1] out = np.empty((pairs.size, len(forest_inputs(self.n_fields, self.n_extras))), "f")
+        cdef float[:, ::1] out = np.empty((pairs.size, _n_inputs(self)), np.float32)
         with nogil:
             for i in range(pairs.size):
                 pair = pairs.at(i)
@@ -137,11 +137,15 @@ cdef class Sum:
         return out.base
 
 
-def forest_inputs(n_fields, n_extras):
-    """The name of each. A number is that of a field."""
+cdef int _n_inputs(Sum weights):
+    return N_FIRST + weights.n_fields * (1 + N_MEASURES) + weights.n_extras
+
+
+def forest_inputs(n_fields, extras):
+    """The name of each, given those of the extras. A number is that of a field."""
     weights = [f"weight {field}" for field in range(n_fields)]
     measures = [f"{measure} {field}" for field in range(n_fields) for measure in MEASURES]
-    return ["total", "distance", "swapped", "sparse", *weights, *measures, *EXTRAS[:n_extras]]
+    return ["total", "distance", "swapped", "sparse", *weights, *measures, *extras]
 
 
 cdef class PairScorer:
@@ -151,7 +155,7 @@ cdef class PairScorer:
         self.arguments = weights, trees, blend, confirming
         self.weights, self.trees, self.confirming = weights, trees, np.array(confirming, np.uint8)
         self.constant, self.by_distance, self.by_total, self.by_rank = blend
-        n_inputs = len(forest_inputs(weights.n_fields, weights.n_extras))
+        n_inputs = _n_inputs(weights)
         if len(confirming) != weights.n_fields or (trees is not None and trees.n_features != n_inputs):
             raise ValueError("every part must be of the same fields")
 

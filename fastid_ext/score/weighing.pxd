@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 from fastid_ext.compare.comparison cimport Measures
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis
 from fastid_ext.compare.names cimport NAME_WORDS
+from fastid_ext.compare.weighed cimport COUNTED_WORDS, MOST_WEIGHED
 from fastid_ext.index.segment cimport Segments
 from fastid_ext.score.features cimport PairDescriber
 from fastid_ext.score.reach cimport Radii
@@ -11,8 +12,8 @@ from fastid_ext.search.query cimport Hit
 from fastid_ext.text.records cimport Cells, Text
 
 cdef enum:
-    MAX_COUNTS = MAX_FIELDS + NAME_WORDS
-    MAX_EXTRAS = 64
+    MAX_COUNTS = MAX_FIELDS + NAME_WORDS + MOST_WEIGHED * COUNTED_WORDS
+    MAX_EXTRAS = 256
 
 
 cdef struct Case:

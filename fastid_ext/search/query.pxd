@@ -48,6 +48,7 @@ cdef struct Query:
     SketchProbe probe
     int spread_field  # the one whose values are spread over bits, or -1
     uint64_t bits[MAX_VALUES][BIT_WORDS]  # of its values
+    bint has_text  # in a field that is weighed
     Text hidden_id  # a record and a person to leave out; empty for none
     Text hidden_entity
     Py_ssize_t k

@@ -56,7 +56,7 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
     cdef Offer* offer
     cdef int field, i, n = 0
     query.n_hits, query.known_segment, query.spread_field = 0, NULL, -1
-    query.n_asked = 0
+    query.n_asked = query.has_text = 0
     if hide_self:
         query.hidden_id = cell(cells, row, cells.width - 2)
         query.hidden_entity = cell(cells, row, cells.width - 1)
@@ -73,6 +73,7 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
         offer.n_words = n - offer.first - offer.n_values
         query.asked[query.n_asked] = field
         query.n_asked += n > offer.first or not offer.whole
+        query.has_text |= comparer.weighed and query.cells[field].size > 0
         if comparer.spread and offer.whole and 0 < offer.n_values <= MAX_VALUES:
             if table_value(form, field, TOP_LEVEL) == 0:
                 continue

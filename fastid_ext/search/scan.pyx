@@ -11,11 +11,13 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from fastid_ext.compare.mahalanobis cimport Form
+from fastid_ext.compare.weighed cimport MOST_WEIGHED
 from fastid_ext.index.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, checked_span, find_code
 from fastid_ext.index.dictionary cimport rows_of
 from fastid_ext.index.shortcuts cimport Shortcuts
 from fastid_ext.index.sketch cimport prefetch
 from fastid_ext.search.cosines cimport prove_by_bits
+from fastid_ext.search.grams cimport prove_by_grams, texts_to_read
 from fastid_ext.search.lists cimport BLOCK, Pending, cost_of, floor_at, flush, read_lists, sift, unread_bound
 from fastid_ext.search.prototypes cimport filter_by_prototypes
 from fastid_ext.search.query cimport Offer
@@ -28,6 +30,7 @@ cdef enum:
     SCAN_SPEEDUP = 3  # a scan reads this many rows for the cost of one
     PLANE_SPEEDUP = 1000  # the planes this many, as tuned on a million full names
     PLANE_START_ROWS = 800  # and the rows that pass them cost this
+    GRAM_SPEEDUP = 200  # A text's grams search this many rows for the cost of one.
 
 
 cdef void go_deeper(Query* query, const Rows* segment, Progress* progress, int field, const uint32_t* codes,
@@ -122,6 +125,9 @@ cdef int best_step(const Query* query, const Progress* progress, double shortfal
 cdef double most_for_lists(const Query* query, const Rows* segment, double reach) noexcept nogil:
     # What the other way to a proof would cost.
     cdef double scan = <double>segment.n_rows / SCAN_SPEEDUP
+    cdef int fields[MOST_WEIGHED]
+    if query.has_text and texts_to_read(query, segment, fields):
+        return min(scan, <double>segment.n_rows / GRAM_SPEEDUP + LOOKUP_ROWS)
     if query.spread_field < 0:
         # Lists that cannot complete the proof may still shrink the radius, but they get less time.
         return scan if reach > query.radius else scan / 8
@@ -172,6 +178,8 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
 cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef Py_ssize_t first = 0, n = 32
     if prove_by_lists(query, segment, progress):
+        return
+    if query.has_text and prove_by_grams(query, segment, progress.depths):
         return
     if query.spread_field >= 0 and segment.columns[query.spread_field].bits:
         if prove_by_bits(query, segment, progress.depths):

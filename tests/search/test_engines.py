@@ -113,7 +113,11 @@ def test_every_way_to_search_equals_the_reference(seed):
         held[at] = [
             cell | reference.words_of(record[at]) for cell, record in zip(held[at], live, strict=True)
         ]
-    for query, counts in zip(queries, split.registry.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
+    for at in (at for at, field in enumerate(metric.fields) if field.comparison.weighed):
+        for cell, record in zip(held[at], live, strict=True):
+            for first in reference.values_of(metric.fields[at].comparison, record[at])[:1]:
+                cell |= {text for _, text, _ in reference.weighed_words(first)}
+    for query, counts in zip(queries, split.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
         for at, field in enumerate(metric.fields):
             holders = [
                 sum(v in cell for cell in held[at]) for v in reference.values_of(field.comparison, query[at])

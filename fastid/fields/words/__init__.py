@@ -1,0 +1,1 @@
+"""Texts that are compared by their words: titles, descriptions and the names of organisations."""

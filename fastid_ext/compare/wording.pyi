@@ -1,0 +1,4 @@
+from fastid_ext.compare.comparison import Comparison
+
+WORDING: tuple[str, ...]
+WORDS: Comparison
