@@ -76,8 +76,14 @@ def value(rng, kind, alphabet):
     if kind == "category":
         return b"%d" % rng.randrange(len(alphabet))
     if kind in ("words", "organisation"):
-        words = [value(rng, "text", alphabet)[:9].replace(b" ", b"x") for _ in range(rng.choice([1, 2, 2, 3, 5, 40]))]
-        return b" ".join(rng.choice([b"", b"", b"", b"!", b"#"]) + word + rng.choice([b"A", b"F", b"P", b"P"]) for word in words)
+        words = [
+            value(rng, "text", alphabet)[:9].replace(b" ", b"x")
+            for _ in range(rng.choice([1, 2, 2, 3, 5, 40]))
+        ]
+        return b" ".join(
+            rng.choice([b"", b"", b"", b"!", b"#"]) + word + rng.choice([b"A", b"F", b"P", b"P"])
+            for word in words
+        )
     if kind in NAME_KINDS and rng.random() < 0.5:
         return b" ".join(value(rng, "text", alphabet)[: rng.randint(1, 5)] for _ in range(rng.randint(2, 3)))
     lengths = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70]

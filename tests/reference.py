@@ -86,7 +86,10 @@ def sound_level(a, b):
 
 def weighed_words(value):
     """The first 32, each as its mark, its letters and its weight."""
-    found = [re.fullmatch(rb"([!-/](?=.[A-P]|.[^A-P]|.$))?(.+?)([A-P])?", word).groups() for word in value.split()[:32]]
+    found = [
+        re.fullmatch(rb"([!-/](?=.[A-P]|.[^A-P]|.$))?(.+?)([A-P])?", word).groups()
+        for word in value.split()[:32]
+    ]
     return [(mark, text, weight[0] - 64 if weight else 16) for mark, text, weight in found]
 
 

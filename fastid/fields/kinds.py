@@ -21,7 +21,6 @@ from fastid.fields.words.organisation import OrganisationField
 KINDS: dict[str, type[Field]] = {
     kind.kind: kind
     for kind in (
-        OrganisationField,
         NameField,
         DateField,
         EmailField,
@@ -33,6 +32,7 @@ KINDS: dict[str, type[Field]] = {
         AddressField,
         IdentifierField,
         CodeField,
+        OrganisationField,
         WordsField,
         TextField,
     )

@@ -52,7 +52,10 @@ def with_mixture(learned: Learned, saved: dict[str, Any]) -> Learned:
     """The model with the mixture that `saved` holds, if it came from format 2."""
     if not (mixture := saved["scorer"].get("mixture")):
         return learned
-    kinds, plain = tuple(weights_from(kind, saved["features"], learned.fields) for kind in mixture["kinds"]), learned.scorer
+    kinds, plain = (
+        tuple(weights_from(kind, saved["features"], learned.fields) for kind in mixture["kinds"]),
+        learned.scorer,
+    )
     scorer = MixedScorer(plain.weights, plain.forest, plain.blend, plain.confirming, kinds, mixture["risks"])
     _ = scorer.kernel  # It checks the parts.
     return replace(learned, scorer=scorer)

@@ -34,7 +34,9 @@ def reasons(learned: Learned, evidence: Evidence) -> list[list[Reason]]:
 def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evidence) -> list[list[Reason]]:
     """For each pair, a reason for each field."""
     by_field = weights.by_field(evidence) - weights.levels[:, Outcome.MISSING]
-    extras = zip(extras_of(fields).values(), evidence.extras.T, weights.usual_extras, weights.extras, strict=False)
+    extras = zip(
+        extras_of(fields).values(), evidence.extras.T, weights.usual_extras, weights.extras, strict=False
+    )
     for at, values, usual, slope in extras:
         by_field[:, at] += (evidence.outcomes[:, at] != Outcome.MISSING) * (values - usual) * slope
     others = np.expm1(evidence.measures[:, :, COMMON])

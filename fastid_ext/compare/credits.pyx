@@ -10,7 +10,7 @@ from fastid_ext.compare.weighed cimport CODE, FORM, LETTER, NUMERAL, PLAIN, read
 from fastid_ext.text.records cimport hash_bytes, same_text, text_before
 
 cdef enum:
-    SPELLED_WORDS = 16  # So many of the words without an equal are tried further, which keeps the time linear.
+    SPELLED_WORDS = 16  # So many words without an equal are tried further, which keeps the time linear.
     LONGEST_ACRONYM = 14
     N_SLOTS = 2 * MOST_WORDS
 

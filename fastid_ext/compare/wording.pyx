@@ -183,7 +183,7 @@ cdef Outcome measure(Text x, Text y, Nicknames known, const Context* contexts, M
     found.other_number = a.sorts_left & b.sorts_left != 0
     found.lone_number = (a.sorts_left ^ b.sorts_left) >> NUMERAL & 1
     found.acronym = min(max(ours.acronym, theirs.acronym), 5)
-    found.form = 0 if not (a.n_forms and b.n_forms) else 1 if a.n_same_forms else -1
+    found.form = 0 if not (a.n_forms and b.n_forms) else 1 if min(a.n_same_forms, b.n_same_forms) else -1
     found.elsewhere = max(a.elsewhere, b.elsewhere)
     return SAME if same_text(x, y) else outcome_of(&a, &b, found, out.likeness)
 

@@ -13,7 +13,7 @@ cdef enum:
 
 
 def make_postings(Records records not None, Py_ssize_t column):
-    """The arrays by name: see `Shortcuts`. Grams whose hashes meet share a list, which only loosens a bound."""
+    """The arrays by name: see `Shortcuts`. Grams may share a list, which only loosens a bound."""
     cdef Py_ssize_t n_rows = len(records)
     if not 0 <= column < records.width:
         raise IndexError("no such column")

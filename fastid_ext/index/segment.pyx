@@ -119,7 +119,8 @@ cdef class SegmentView:
             shortcuts.gram_starts = <const uint32_t*>self.pin(arrays["gram_starts"], np.uint32, -1)
             shortcuts.gram_rows = <const uint32_t*>self.pin(arrays["gram_rows"], np.uint32, -1)
             shortcuts.masses = <const uint16_t*>self.pin(arrays["masses"], np.uint16, self.rows.n_rows)
-            shortcuts.n_grams, shortcuts.n_gram_rows = arrays["gram_starts"].size - 1, arrays["gram_rows"].size
+            shortcuts.n_grams = arrays["gram_starts"].size - 1
+            shortcuts.n_gram_rows = arrays["gram_rows"].size
         if arrays.keys() >= {"planes", "plane_codes", "plane_sizes"}:
             shortcuts.n_blocks = n_blocks = arrays["plane_sizes"].size
             shortcuts.plane_sizes = <const uint16_t*>self.pin(arrays["plane_sizes"], np.uint16, -1)

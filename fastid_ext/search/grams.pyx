@@ -1,8 +1,9 @@
 """Searches texts through the lists of their grams, in the manner of Turtle and Flood's MaxScore.
 
-The radius sets a bar: a row whose cosine is below it lies outside. A row that shares the mass S with a query of
-mass Q has a cosine of at most sqrt(S / Q). So the longest lists stay unread, as long as their grams together
-could not lift a row to the bar. The others are summed by row, and the rows that may reach it are compared.
+The radius sets a bar: a row whose cosine is below it lies outside. A row that shares the mass S with a
+query of mass Q has a cosine of at most sqrt(S / Q). So the longest lists stay unread, as long as their grams
+together could not lift a row to the bar. The others are summed by row, and a row that may reach the bar is
+compared.
 """
 
 from libc.math cimport sqrt

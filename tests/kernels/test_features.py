@@ -23,7 +23,7 @@ FAMILIES = {b"robert": [b"bob", b"rob"], b"margaret": [b"peggy", b"meg"]}
 def describe(kinds, a, b, *, parts=(-1, -1, -1), query_counts=None, counts=None, scale=1.0):
     comparisons, is_name = [KINDS[kind].comparison for kind in kinds], [kind == "name" for kind in kinds]
     describer = PairDescriber(comparisons, is_name, nickname_keys(FAMILIES), parts, LETTERS)
-    rows, zeros = np.arange(len(a)), np.zeros((len(a), len(kinds)), np.int64)
+    rows, zeros = np.arange(len(a)), np.zeros((len(a), describer.n_counts), np.int64)
     held = [zeros if side is None else np.array(side, np.int64) for side in (query_counts, counts)]
     return describer.describe(packed(a, len(a[0])), rows, packed(b, len(b[0])), rows, *held, scale)[:3]
 

@@ -13,7 +13,8 @@ from tests import reference
 from tests.invented import KINDS, cluster, fields_of, packed, people, random_metric
 
 # A name is near any that shares a word with it, so it is no metric. The engines' tests cover its level.
-METRICS = [kind for kind in KINDS if kind != "name"]
+MEASURED = [kind for kind in KINDS if kind != "name"]
+METRICS = [kind for kind in MEASURED if not KINDS[kind].comparison.weighed]  # Nor is a cosine.
 
 
 def clusters(kind):
@@ -39,7 +40,7 @@ def assert_a_metric(distances):
     assert (distances <= shortest_detour * (1 + 1e-12)).all()
 
 
-@pytest.mark.parametrize("kind", METRICS)
+@pytest.mark.parametrize("kind", MEASURED)
 def test_levels_equal_the_reference(kind):
     metric, comparison = Metric.untrained(fields_of([kind])), KINDS[kind].comparison
     for values in clusters(kind):

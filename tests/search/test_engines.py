@@ -117,7 +117,9 @@ def test_every_way_to_search_equals_the_reference(seed):
         for cell, record in zip(held[at], live, strict=True):
             for first in reference.values_of(metric.fields[at].comparison, record[at])[:1]:
                 cell |= {text for _, text, _ in reference.weighed_words(first)}
-    for query, counts in zip(queries, split.count(packed(queries, len(kinds) + 2)).tolist(), strict=True):
+    for query, counts in zip(
+        queries, split.registry.count(packed(queries, len(kinds) + 2)).tolist(), strict=True
+    ):
         for at, field in enumerate(metric.fields):
             holders = [
                 sum(v in cell for cell in held[at]) for v in reference.values_of(field.comparison, query[at])
@@ -148,6 +150,34 @@ def test_proofs_from_lists_lose_nobody_in_a_large_registry(seed):
         return metric.kernel.distances(packed([query], len(query)), 0 * rows, cells, rows).tolist()
 
     check_against_the_definition(rng, metric, records, queries, retrievers, distances)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_proofs_from_grams_lose_nobody(seed):
+    """The first has more rows than one window of sums, and more hopeful ones than are kept at once."""
+    rng = random.Random(seed)
+    kinds = [["words"], ["organisation", "date"], ["words", "words"], ["code", "words", "category"]][seed % 4]
+    metric = random_metric(rng, kinds, provable=False)
+    records = people(rng, kinds, 1500 if seed else 9000, variety=1000)
+    queries = queries_for(rng, kinds, records, 8)
+    if seed >= 4:
+        queries, records = with_several(rng, kinds, queries), with_several(rng, kinds, records)
+    cells, rows = packed(records, len(kinds) + 2), np.arange(len(records))
+    retrievers = [retriever_among(metric, records, cuts) for cuts in ([], [20, 150])]
+
+    def distances(query):
+        return metric.kernel.distances(packed([query], len(query)), 0 * rows, cells, rows).tolist()
+
+    check_against_the_definition(rng, metric, records, queries, retrievers, distances)
+
+
+def test_a_text_is_found_without_a_scan():
+    rng, field = random.Random(0), KINDS["organisation"]("name")
+    records = [[field.invent(rng), b"%d" % row, b""] for row in range(5000)]
+    retriever = retriever_among(Metric.untrained(fields_of(["organisation"])), records)
+    queries = packed([[field.mistype(record[0], rng), b"", b""] for record in records[:50]], 3)
+    found = retriever.search(queries, Limits(3, math.inf, 0.1))
+    assert len(found.distances) >= 50 and found.n_compared < 0.02 * 50 * len(records)
 
 
 @pytest.fixture(scope="module")

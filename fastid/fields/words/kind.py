@@ -33,8 +33,8 @@ _NUMERALS = pairs(
 )
 _LONE_NUMERALS = {"i": "1", "v": "5", "vi": "6", "x": "10", "xi": "11"}  # At the start, they are words.
 _OPPOSITES = (
-    "north south east west northeast northwest southeast southwest northern southern eastern western nord sud "
-    "ost ouest norte sur este oeste",
+    "north south east west northeast northwest southeast southwest northern southern eastern western "
+    "nord sud ost ouest norte sur este oeste",
     "upper lower",
     "left right",
     "men mens women womens boys girls male female",
@@ -118,6 +118,8 @@ class WordsField(SeveralValues):
         return {}
 
     def tidied(self, text: str) -> str:
+        if text.strip() in self.placeholders.as_given:
+            return ""
         text = self.placeholders.folded(text[:LONGEST])
         if _DIGIT.search(text) and not text.replace(".", "", 1).isdigit():
             text = _CODE.sub(_as_one_word, _ORDINAL.sub(r"\1", text.lower()))

@@ -76,7 +76,12 @@ FORMS_AT_THE_START = (("ao", "jsc"), ("pao", "jsc"), ("pt", "pt"), ("uab", "uab"
 # In Chinese, Japanese and Korean no space parts the form from the name.
 FORMS_IN_OTHER_SCRIPTS = (
     *(("股份有限公司", "ltd"), ("有限责任公司", "ltd"), ("有限責任公司", "ltd"), ("有限公司", "ltd")),
-    *(("株式会社", "kabushiki kaisha"), ("(株)", "kabushiki kaisha"), ("有限会社", "ltd"), ("合同会社", "llc")),
+    *(
+        ("株式会社", "kabushiki kaisha"),
+        ("(株)", "kabushiki kaisha"),
+        ("有限会社", "ltd"),
+        ("合同会社", "llc"),
+    ),
     *(("주식회사", "corp"), ("(주)", "corp"), ("유한회사", "ltd"), ("公司", "co")),
     *(("ذات مسؤولية محدودة", "llc"), ("ذ.م.م", "llc"), ("شركة", "co"), ("شرکت", "co"), ('בע"מ', "ltd")),
 )

@@ -26,7 +26,16 @@ _GENERAL_WORDS = tuple(
     gruppe""".split()
 )
 _GENERAL_WEIGHT = 9
-_TITLES = ("mr", "mrs", "ms", "miss", "dr", "prof", "rev", "messrs")  # People stand among firms in many lists.
+_TITLES = (
+    "mr",
+    "mrs",
+    "ms",
+    "miss",
+    "dr",
+    "prof",
+    "rev",
+    "messrs",
+)  # People stand among firms in many lists.
 _ALIAS = r"\s\(?(?i:d/b/a|dba|t/a|a/k/a|aka|f/k/a|fka|trading as|doing business as|formerly)\b[.:]?\s"
 
 

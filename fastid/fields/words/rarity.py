@@ -15,8 +15,8 @@ _FEW_TEXTS = 500  # Fewer are taken to be the first of so many, as they cannot s
 
 # Articles and the like in the main languages, which say nothing even where a table is too small to show it
 LIGHT_WORDS = tuple(
-    """the of and for in on at to by with from an de del della dei di da do dos das du des la le les el los las
-    al y et und fur der die den von van het en per para por sur ve va""".split()
+    """the of and for in on at to by with from an de del della dei di da do dos das du des la le les el
+    los las al y et und fur der die den von van het en per para por sur ve va""".split()
 )
 
 
