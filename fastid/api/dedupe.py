@@ -17,7 +17,7 @@ from fastid.report.clusters import Findings
 from fastid.resolve.constraints import Facts
 from fastid.resolve.groups import given_clusters, joined
 from fastid.resolve.pool import Pool
-from fastid.resolve.resolver import EVEN, Method, check_threshold, resolve
+from fastid.resolve.resolver import EVEN, check_threshold, resolve
 from fastid.resolve.rules import bounds_of, wordings
 from fastid.resolve.scoring import Outside
 from fastid.store.ledger import Rules
@@ -74,7 +74,7 @@ def dedupe(
         rows, supervision = read_and_learn(sources, inputs, fields, settings)
     rules = _rules(RuleOptions(must_agree, one_per, in_order), rows, sources)
     pool = _pool(rows, supervision, rules, threads)
-    resolution = resolve(pool, Method.of(supervision.learned, pool, Outside()), threshold or EVEN)
+    resolution = resolve(pool, supervision.learned, Outside(), threshold or EVEN)
     result = _result(rows.ids, resolution.clusters, resolution.probabilities)
     findings = Findings(rows, resolution, pool.facts.tied[np.argsort(pool.order)])
     if review is not None:

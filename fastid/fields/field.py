@@ -142,6 +142,13 @@ class Field:
         """What a comparison found, in a clerk's words."""
         return self.outcomes.get(outcome) or {Outcome.SAME: "the same"}.get(outcome, outcome.name.lower())
 
+    def telling_parts(self, cells: Records) -> Records | None:
+        """Of a cleaned column, the part of each cell that may put two records in conflict, or nothing.
+
+        Where two parts differ, the comparison says whether they do: see constraints.pxd.
+        """
+        return None
+
     def chances(self) -> Mapping[Outcome, float]:
         return self.mistakes
 

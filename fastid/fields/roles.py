@@ -53,6 +53,11 @@ class Role(StrEnum):
         return self.names or (self.single and self.lasts)
 
     @property
+    def is_exclusive(self) -> bool:
+        """Whether two values mean two entities, as long as the records give them reliably."""
+        return self.lasts and self.shared_by is SharedBy.NOBODY
+
+    @property
     def tells_namesakes_apart(self) -> bool:
         return self.lasts and not self.names
 

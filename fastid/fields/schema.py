@@ -18,7 +18,7 @@ from fastid_ext.text.records import Records
 
 # Raise it when the code that cleans a value changes, so that stored records are cleaned again. A change to a
 # table of words needs nothing, as each model keeps its own.
-CLEANING_REVISION = 1
+CLEANING_REVISION = 2
 
 
 class Schema(tuple[Field, ...]):

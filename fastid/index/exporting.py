@@ -13,7 +13,7 @@ from fastid.events import notice
 from fastid.fields.records import ID
 from fastid.index.resolving import breaking
 from fastid.resolve.ids import find_records, number_of, people_of, tag_from, texts
-from fastid.resolve.resolver import EVEN, check_threshold
+from fastid.resolve.resolver import SAFE, check_threshold
 from fastid.resolve.updating import enrolled
 from fastid.store.base import Keep, Store
 from fastid.store.export import export_batches
@@ -43,7 +43,7 @@ def export_with_people(store: Store) -> Iterator[pa.Table]:
             formers[person].append(former)
     head = snapshot.head
     rules: dict[str, Any] = {"rules": head.rules} if head and any(head.rules) else {}
-    rules |= {"threshold": head.threshold} if head and head.threshold != EVEN else {}
+    rules |= {"threshold": head.threshold} if head and head.threshold != SAFE else {}
     title = unused_name(PERSON, snapshot.columns)
     for table in export_batches(snapshot):
         ids = table[snapshot.id_column].to_pylist()
@@ -104,7 +104,7 @@ class _Restored:
 
     def __init__(self, people: dict[str, str]) -> None:
         self._people, self.entries, self.rules = people, Entries(), Rules()
-        self.threshold = EVEN
+        self.threshold = SAFE
         self.n_events, self.n_lost, self.aliases = 0, 0, dict[str, str]()
 
     def read(self, record: str, cell: dict[str, Any]) -> None:

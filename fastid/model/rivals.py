@@ -52,6 +52,10 @@ def odds_of(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(np.maximum(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS))
 
 
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + odds_of(-log_odds))
+
+
 def hold_contest(odds: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, Contest]:
     """The position of each query's best candidate, or -1, and the contest. A tie goes to the first."""
     winners, table = np.empty(len(starts) - 1, np.int64), np.empty((3, len(starts) - 1))

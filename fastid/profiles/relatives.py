@@ -11,7 +11,7 @@ from fastid.fields.several import BETWEEN
 from fastid.profiles.profile import LookAlike
 from fastid_ext.text.records import Records
 
-_GENERATION_YEARS = 18, 45
+GENERATION_YEARS = 18, 45
 _OWN_CODE_CHANCES = {SharedBy.HOUSEHOLD: 0.25, SharedBy.NOBODY: 0.95}
 
 
@@ -34,7 +34,7 @@ def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.G
 def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
     """Each record with its dates a generation away, and on the donor's days."""
     columns = _with_other_codes(records, donors, fields, rng)
-    gaps = rng.integers(*_GENERATION_YEARS, len(records)) * rng.choice([-1, 1], len(records))
+    gaps = rng.integers(*GENERATION_YEARS, len(records)) * rng.choice([-1, 1], len(records))
     for at in (at for at, field in enumerate(fields) if field.role == Role.BIRTH):
         columns[at] = [
             fields[at].years_away(date, other, gap)

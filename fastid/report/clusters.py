@@ -12,7 +12,6 @@ from fastid.index.sources import Stacked
 from fastid.model.explain import in_one_line
 from fastid.report.markup import Markup, document, section, table, tag, tiles, write_page
 from fastid.report.numbers import counted, percent
-from fastid.resolve.groups import pair_keys
 from fastid.resolve.resolver import Resolution
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.writing import write_table
@@ -93,13 +92,13 @@ class Findings:
 
     def _doubtful(self, limit: int) -> pa.Table:
         """The least sure first, whether they were joined or not. No marked pair is among them."""
-        clusters, probabilities, partners, doubts, chances, _ = self.resolution
-        rows = np.flatnonzero((partners >= 0) & (probabilities < _SURE))
-        left, right = np.append(doubts[0], rows), np.append(doubts[1], partners[rows])
-        chances = np.append(chances, probabilities[rows])
+        clusters, (left, right), chances = (
+            self.resolution.clusters,
+            self.resolution.doubts,
+            self.resolution.chances,
+        )
         order = np.argsort(np.abs(chances - 0.5), kind="stable")
-        order = order[self.tied[left[order]] != self.tied[right[order]]]
-        order = order[np.sort(np.unique(pair_keys(left[order], right[order]), return_index=True)[1])][:limit]
+        order = order[self.tied[left[order]] != self.tied[right[order]]][:limit]
         sides = [as_arrow(side[order]) for side in (left, right)]
         ids, raws = [self.rows.ids.take(side) for side in sides], [self.rows.raw.take(side) for side in sides]
         pairs = pairs_to_mark(ids, chances[order], self._reasons(left[order], right[order]), raws)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastid.resolve.conflicts import Conflicts
 from fastid.resolve.groups import NO_LINKS, Links, named_by_first
 
 
@@ -50,10 +51,11 @@ class Bounds(NamedTuple):
 
 
 class Constraints(NamedTuple):
-    """The rules, and the pairs of rows that were judged to be two people."""
+    """The rules, the pairs of rows that were judged to be two people, and what the fields rule out."""
 
     bounds: Bounds
     apart: Links = NO_LINKS
+    conflicts: Conflicts | None = None
 
     def between(
         self, ours: np.ndarray, left: np.ndarray, theirs: np.ndarray, right: np.ndarray
@@ -65,7 +67,16 @@ class Constraints(NamedTuple):
             barred |= np.isin(left << 32 | right, ours[a] << 32 | theirs[b])
         if self.bounds.floors.size:
             barred |= self.bounds.by_cluster(ours).crossed(left, self.bounds.by_cluster(theirs), right).any(1)
+        if self.conflicts:
+            barred |= self.conflicts.between(ours, left, theirs, right)
         return barred
+
+    def allowed(
+        self, clusters: np.ndarray, left: np.ndarray, right: np.ndarray, asked: np.ndarray
+    ) -> np.ndarray:
+        """The positions of those pairs of clusters that are `asked` about, and not barred."""
+        at = np.flatnonzero(asked)
+        return at[~self.between(clusters, left[at], clusters, right[at])]
 
 
 class Facts(NamedTuple):
@@ -92,7 +103,7 @@ class Facts(NamedTuple):
         return self.constraints._replace(bounds=self.constraints.bounds.beside(self.reserved))
 
     def reordered(self, order: np.ndarray) -> "Facts":
-        (bounds, (left, right)), ranks = self.constraints, np.argsort(order)
+        (bounds, (left, right), _), ranks = self.constraints, np.argsort(order)
         constraints = Constraints(bounds.take(order), (ranks[left], ranks[right]))
         return Facts(
             named_by_first(self.tied[order]), constraints, self.reserved.take(order), self.idle[order]

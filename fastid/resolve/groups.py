@@ -12,6 +12,22 @@ Links = tuple[np.ndarray, np.ndarray]  # pairs of rows
 NO_LINKS = np.zeros(0, np.int64), np.zeros(0, np.int64)
 
 
+class Grouped:
+    """Some rows, by their cluster."""
+
+    def __init__(self, clusters: np.ndarray, rows: np.ndarray) -> None:
+        self.sizes = np.bincount(clusters[rows], minlength=len(clusters))
+        self._rows = rows[np.argsort(clusters[rows], kind="stable")]
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+    def of(self, clusters: np.ndarray, most: int | None = None) -> Links:
+        """Which of `clusters`, and the row, for each of their rows or the first so many."""
+        counts = self.sizes[clusters] if most is None else np.minimum(self.sizes[clusters], most)
+        which = np.repeat(np.arange(len(clusters)), counts)
+        ranks = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
+        return which, self._rows[self._starts[clusters][which] + ranks]
+
+
 def joined(clusters: np.ndarray, pairs: Links) -> np.ndarray:
     """The clusters once the two rows of each pair are in one."""
     if not len(pairs[0]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.resolve.constraints import Constraints
-from fastid.resolve.groups import Links, distinct_pairs, named_by_first
+from fastid.resolve.groups import Grouped, Links, distinct_pairs, named_by_first
 from fastid.resolve.scoring import PairScores
 
 REPRESENTATIVES = 24  # A larger cluster is judged by its fullest so many records.
@@ -27,41 +27,30 @@ class Strengths(NamedTuple):
     ranks: np.ndarray
 
 
-class Members:
+class Members(Grouped):
     """The records of each cluster."""
 
     def __init__(self, clusters: np.ndarray) -> None:
-        self.clusters, self.sizes = clusters, np.bincount(clusters, minlength=len(clusters))
-        self._rows, self._starts = np.argsort(clusters, kind="stable"), np.cumsum(self.sizes) - self.sizes
+        super().__init__(clusters, np.arange(len(clusters)))
+        self.clusters = clusters
 
     def between(self, left: np.ndarray, right: np.ndarray, scores: PairScores) -> Strengths:
         """That the clusters left[i] and right[i] are one person."""
+        return self.support(left, self, right, scores)
+
+    def support(self, own: np.ndarray, others: "Members", right: np.ndarray, scores: PairScores) -> Strengths:
+        """That the cluster own[i] is the person of the other records in right[i] of `others`."""
         parts = [np.zeros((2, 0))]
-        for span in _batches(self._n_representatives(left) * self._n_representatives(right)):
-            links, ours = self._representatives(left[span])
-            which, theirs = self._representatives(right[span][links])
+        n_pairs = np.minimum(self.sizes[own], REPRESENTATIVES) * np.minimum(
+            others.sizes[right], REPRESENTATIVES
+        )
+        for span in _batches(n_pairs):
+            links, ours = self.of(own[span], REPRESENTATIVES)
+            which, theirs = others.of(right[span][links], REPRESENTATIVES)
+            other = self.clusters[theirs] != own[span][links[which]]
+            which, theirs = which[other], theirs[other]
             parts.append(_pooled(links[which], scores(ours[which], theirs), span.stop - span.start))
         return Strengths(*np.hstack(parts))
-
-    def support(self, rows: np.ndarray, clusters: np.ndarray, scores: PairScores) -> Strengths:
-        """That rows[i] is the person of the other records in clusters[i]."""
-        parts = [np.zeros((2, 0))]
-        for span in _batches(self._n_representatives(clusters)):
-            which, theirs = self._representatives(clusters[span])
-            ours = rows[span][which]
-            others = ours != theirs
-            parts.append(_pooled(which[others], scores(ours[others], theirs[others]), span.stop - span.start))
-        return Strengths(*np.hstack(parts))
-
-    def _n_representatives(self, clusters: np.ndarray) -> np.ndarray:
-        return np.minimum(self.sizes[clusters], REPRESENTATIVES)
-
-    def _representatives(self, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which of `clusters`, and the row, for each record that represents one."""
-        counts = self._n_representatives(clusters)
-        which = np.repeat(np.arange(len(clusters)), counts)
-        ranks = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
-        return which, self._rows[self._starts[clusters][which] + ranks]
 
 
 def partition(
@@ -74,12 +63,15 @@ def partition(
         np.concatenate(constraints.apart),
         np.nonzero(np.isfinite(np.hstack(constraints.bounds)))[0],
     )
-    while (likely := (strengths[0] > least) & ~constraints.between(clusters, left, clusters, right)).any():
+    while len(likely := constraints.allowed(clusters, left, right, strengths[0] > least)):
         sizes = np.bincount(clusters, minlength=len(clusters))
         # Records that fit two people who were judged apart alike stay together, so that the fewest move.
         late = LEAD * (np.bincount(clusters[judged], minlength=len(clusters)) > 0)
         ranks = strengths[1] - np.maximum(late[left], late[right])
-        hosts = _join(sizes, left[likely], right[likely], ranks[likely], clusters[np.append(judged, bound)])
+        links, barred = (left[likely], right[likely]), clusters[np.append(judged, bound)]
+        hosts = _join(
+            sizes, *links, ranks[likely], np.append(barred, _risky(clusters, links, sizes, constraints))
+        )
         clusters, changed = hosts[clusters], np.bincount(hosts, minlength=len(hosts))[hosts] > 1
         stale = changed[left] | changed[right]
         fresh = distinct_pairs(hosts[left[stale]], hosts[right[stale]])
@@ -103,6 +95,14 @@ def _pooled(which: np.ndarray, log_odds: np.ndarray, n_groups: int) -> np.ndarra
     sums = [np.bincount(which, each, n_groups) for each in (np.minimum(floored, MOST_LOG_ODDS), floored)]
     means = np.array(sums) / np.maximum(np.bincount(which, minlength=n_groups), 1)
     return (1 - BEST_SHARE) * means + BEST_SHARE * np.array([np.minimum(best, MOST_LOG_ODDS), best])
+
+
+def _risky(clusters: np.ndarray, links: Links, sizes: np.ndarray, constraints: Constraints) -> np.ndarray:
+    """The clusters that might conflict with another guest of a large one."""
+    guests, hosts = np.concatenate(links), np.concatenate(links[::-1])
+    guests, hosts = guests[sizes[hosts] >= REPRESENTATIVES], hosts[sizes[hosts] >= REPRESENTATIVES]
+    conflicts = constraints.conflicts
+    return guests[conflicts.bringing_more(clusters, guests, hosts)] if conflicts else guests[:0]
 
 
 def _join(

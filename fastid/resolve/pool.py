@@ -49,7 +49,7 @@ class Pool:
 
         These are the rest, and for each the first and the second.
         """
-        rows, tied, (bounds, apart) = self.rows, self.facts.tied, self.facts.for_the_model
+        rows, tied, (bounds, apart, _) = self.rows, self.facts.tied, self.facts.for_the_model
         if len(rows) < 3:
             return rows[:0], rows[:0], rows[:0]
         unique = (

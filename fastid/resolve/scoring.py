@@ -8,9 +8,9 @@ import numpy as np
 from fastid.model.evidence import COMMON, Evidence
 from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
-from fastid.model.rivals import Policy
+from fastid.model.rivals import Policy, odds_of
 from fastid.model.searcher import Searcher
-from fastid.resolve.groups import pair_keys
+from fastid.resolve.groups import Links, pair_keys
 from fastid.resolve.pool import Pool
 from fastid.search.exact import Retriever
 from fastid.threads import map_chunks, spans
@@ -22,19 +22,20 @@ PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
 LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
 
 _PAIRS_AT_ONCE = 4096
-_EVEN_RECORDS = 5
-_LEAST_ODDS = 0.01  # A scorer cannot show odds so great that a few exact copies would overcome less.
+_EVEN_RECORDS = 3  # So many repeats and newcomers are imagined, so that a few records leave the odds even.
+_MOST_STEPS = 60
+LEAST_ODDS = 0.01  # A scorer cannot show odds so great that a few exact copies would overcome less.
 
 
 class Outside(NamedTuple):
     """The people who are not in a pool: how many, and how many hold each value of each of its rows.
 
-    `settled` are the numbers of records and of people in the pool that were judged before.
+    Of the records that the pool was given, the first `n_stored` were judged before.
     """
 
     n_people: int = 0
     counts: np.ndarray | int = 0
-    settled: tuple[int, int] = 0, 0
+    n_stored: int = 0
 
 
 class Scoring(NamedTuple):
@@ -44,14 +45,14 @@ class Scoring(NamedTuple):
     reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
 
 
-def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray) -> Scoring:
+def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray, pairs: Links) -> Scoring:
     """Values are counted by cluster. By record, a person with many would make their own look common."""
-    n_clusters = int(np.count_nonzero(clusters == pool.rows)) - len(pool.copies[0])
-    n_people = max(n_clusters + outside.n_people, LEAST_PEOPLE)
+    is_first = clusters == pool.rows
+    is_first[pool.copies[0]] = False
+    n_people = max(int(is_first.sum()) + outside.n_people, LEAST_PEOPLE)
     searcher = Searcher.of(learned, Retriever(learned.metric, pool.registry), Policy())
     searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
     counts, crowding = pool.count(clusters) + outside.counts, np.log(learned.calibration.crowding(n_people))
-    prior = np.log(_odds_of_a_repeat(pool, n_clusters, outside)) - crowding
 
     def evidence(left: np.ndarray, right: np.ndarray) -> Evidence:
         # As in training, the poorer record asks for the fuller one.
@@ -59,21 +60,35 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
             searcher, pool.records, counts, np.maximum(left, right), np.minimum(left, right)
         )
 
+    even = CachedScores(lambda left, right: searcher.log_odds(evidence(left, right)) - crowding, pool.threads)
+    prior = np.log(_odds_of_a_repeat(pool, outside, pairs, even(*pairs), is_first, n_people))
     return Scoring(
-        CachedScores(
-            lambda left, right: searcher.log_odds(evidence(left, right)) + prior,
-            pool.threads,
-        ),
+        lambda left, right: even(left, right) + prior,
         lambda left, right: reasons(learned, evidence(left, right)),
     )
 
 
-def _odds_of_a_repeat(pool: Pool, n_clusters: int, outside: Outside) -> float:
-    """That a new record is of someone who has another. A few records cannot show them, and leave them even."""
-    n_records = int(np.count_nonzero(pool.facts.tied == pool.rows)) - outside.settled[0]
-    n_people = max(n_clusters - outside.settled[1], 0)
-    odds = (max(n_records - n_people, 0) + _EVEN_RECORDS) / (n_people + _EVEN_RECORDS)
-    return max(odds, _LEAST_ODDS)
+def _odds_of_a_repeat(
+    pool: Pool, outside: Outside, pairs: Links, log_odds: np.ndarray, is_first: np.ndarray, n_people: int
+) -> float:
+    """The likeliest odds that an arriving record is of a person who came before it, among `n_people`.
+
+    Counting the joins would not do: look-alikes who were joined would be the ground for joining more.
+    """
+    is_stored = pool.order < outside.n_stored
+    turns = np.where(is_stored, -1, pool.rows)
+    best = np.zeros(len(turns))
+    np.maximum.at(best, np.where(turns[pairs[0]] > turns[pairs[1]], *pairs), odds_of(log_odds))
+    n_before = outside.n_people + np.count_nonzero(is_first & is_stored) + np.cumsum(is_first & ~is_stored)
+    asking = pool.searched[(~is_stored & (pool.facts.tied == pool.rows))[pool.searched]]
+    best, shares, odds = best[asking], n_before[asking] / n_people, 1.0
+    for _ in range(_MOST_STEPS):
+        found, expected = ((each / (1 / odds + each)).sum() for each in (best, shares))
+        step = (found + _EVEN_RECORDS) / (expected + 2 * _EVEN_RECORDS * odds / (1 + odds))
+        odds = max(odds * step, LEAST_ODDS)
+        if abs(step - 1) < 1e-3 or odds == LEAST_ODDS:
+            break
+    return odds
 
 
 def evidence_within(

@@ -18,7 +18,7 @@ from fastid.resolve.ids import as_keys, count_people, number_of, people_of, plac
 from fastid.resolve.naming import Names, Roll, name_people
 from fastid.resolve.pool import Pool
 from fastid.resolve.recording import Act
-from fastid.resolve.resolver import EVEN, Method, Resolution, resolve
+from fastid.resolve.resolver import SAFE, Resolution, resolve
 from fastid.store import changes, roster
 from fastid.store.base import Keep, Store
 from fastid.store.ledger import Entries, Head, Judgement, Move, Rules, Signature
@@ -64,7 +64,7 @@ def head_of(snapshot: Snapshot[Learned], arriving: Records | None = None) -> Hea
     registry = snapshot.registry
     parts = [registry.sample(16, np.random.default_rng(0)), *([arriving.span(slice(16))] if arriving else [])]
     cells = [cell for part in parts for row in range(len(part)) for cell in part.row(row)]
-    return Head(tag_from(b"".join(cells)), 0, 0, count_people(registry), Rules(), EVEN, registry.n_records)
+    return Head(tag_from(b"".join(cells)), 0, 0, count_people(registry), Rules(), SAFE, registry.n_records)
 
 
 def update(
@@ -120,7 +120,8 @@ def update(
         registry.fields, records, scope.facts_of(records, bounds, head.rules, judgements, idle), threads
     )
     outside = scope.outside_of(pool, registry, head.n_people - len(formers))
-    resolution = resolve(pool, Method.of(snapshot.learned, pool, outside), head.threshold)
+    outside = outside._replace(n_stored=0 if change.everyone else len(stored))
+    resolution = resolve(pool, snapshot.learned, outside, head.threshold)
 
     progress("Recording")
     names = name_people(store, head, roll, resolution.clusters)

@@ -4,6 +4,7 @@ Left in the registry they would pass for strangers who are just like a member, a
 proves anything.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from fastid.events import progress
 from fastid.fields.noise import damage
 from fastid.fields.records import ID
+from fastid.model.rivals import chance_of
 from fastid.resolve.constraints import Facts
 from fastid.resolve.groups import Links, distinct, distinct_pairs, given_clusters
 from fastid.resolve.partition import partition
-from fastid.resolve.scoring import CachedScores, PairScores
+from fastid.resolve.scoring import LEAST_ODDS, CachedScores, PairScores, evidence_within
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.store.registry import Registry
@@ -22,7 +24,7 @@ from fastid.training.budget import K_DS
 from fastid.training.census import Census
 from fastid.training.kinship import Kinship
 from fastid.training.metric import learn_metric, radius_for
-from fastid.training.pairs import LabelledPairs
+from fastid.training.pairs import LabelledPairs, Lists
 from fastid.training.trainer import Trainer
 from fastid_ext.text.records import Records
 
@@ -31,19 +33,43 @@ _PROBES = 3000
 _NEIGHBOURS = 8
 _MOST_STEPS = 3  # from a record to a duplicate, and on to that one's
 _MOST_QUERIES_A_PERSON = 20
-_FEW_DUPLICATES = 0.01  # to a record: too few to mislead about the queries
+# Beside queries, a registry is taken to hold each person once, unless a record has so many duplicates of such
+# log-odds. Fewer mislead little, and are as likely to be namesakes, who should teach caution.
+_FEW_DUPLICATES, _CLEAR = 0.05, 2.0
+_DOUBTFUL = 4.5  # in log-odds, either way
+_DRAWS, _MOST_DRAWS = 6, 6000  # of each doubtful pair, and of all
+
+
+class Doubts(NamedTuple):
+    """Pairs of records, and the log-odds that a scorer should give each.
+
+    A forest that met such a pair once, as a match or as a stranger, would be sure of it.
+    """
+
+    records: Records  # the first of each pair, and then the second
+    log_odds: np.ndarray
+
+    def drawn(self, trainer: Trainer) -> Lists:
+        """Each several times, and a match as often as it is likely to be."""
+        n_pairs, counts = len(self.log_odds), trainer.registry.count(self.records, words=True)
+        pairs = np.tile(np.arange(n_pairs), _DRAWS)
+        chances = (np.arange(len(pairs)) // max(n_pairs, 1) + trainer.rng.random(n_pairs)[pairs]) / _DRAWS
+        evidence = evidence_within(trainer.describing, self.records, counts, pairs, n_pairs + pairs)
+        return replace(Lists.of_pairs(evidence, chances < chance_of(self.log_odds[pairs])), people=pairs)
 
 
 class Grouped(NamedTuple):
-    """The places of the records that repeat another, each beside that one, and a record each of some people."""
+    """The places of the records that repeat another, each beside that one, and some people's one record."""
 
     repeats: np.ndarray
     pairs: LabelledPairs
     people: Records
+    doubts: Doubts
     kinship: Kinship
+    odds: float  # of a repeat, by which a scorer's odds that two records are one person are multiplied
 
 
-def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records | None) -> Grouped:
+def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records | None) -> Grouped | None:
     """Around `n_seeds` records and the queries. The trainer's registry begins with `registry`'s segments."""
     progress("Looking for duplicates and relatives")
     rng, threads = trainer.rng, trainer.threads
@@ -52,18 +78,20 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
     drawn, weights = census.pairs(_PROBES)
     evidence = trainer.describe(*map(census.records, drawn))
     kinship = kinship.fitted(evidence, weights, min(_PROBES, registry.n_records))
+    log_odds = kinship.log_odds(evidence)
+    if not kinship.can_tell or (queries is not None and weights[log_odds > _CLEAR].sum() < _FEW_DUPLICATES):
+        return None
 
-    # With logistic noise added, a pair passes 0 as often as it is one person's.
-    def draw(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        log_odds = kinship.log_odds(trainer.describe(census.records(left), census.records(right)))
-        return log_odds + rng.logistic(size=len(left))
+    def judge(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return kinship.log_odds(trainer.describe(census.records(left), census.records(right)))
 
     seeds = asking = np.arange(min(n_seeds, registry.n_records))
-    if queries is not None and kinship.duplicates > _FEW_DUPLICATES and len(seeds) < registry.n_records:
+    if queries is not None and len(seeds) < registry.n_records:
         asking = distinct(np.append(seeds, census.nearest(queries, 2)[1]))
-    scores = CachedScores(draw, 1)
-    likely = kinship.log_odds(evidence) > 0
-    links = _links_around(census, asking, (drawn[0][likely], drawn[1][likely]), scores)
+    # With logistic noise added, a pair passes 0 as often as it is one person's.
+    judged = CachedScores(judge, 1)
+    scores = CachedScores(lambda left, right: judged(left, right) + rng.logistic(size=len(left)), 1)
+    links, met = _links_around(census, asking, (drawn[0][log_odds > 0], drawn[1][log_odds > 0]), scores)
 
     rows, local = np.unique(np.concatenate([seeds, *links]), return_inverse=True)
     records, (left, right) = census.records(rows), np.split(local[len(seeds) :], 2)
@@ -77,11 +105,16 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
     by_person = repeats[np.argsort(clusters[repeats], kind="stable")]
     ranks = np.arange(len(repeats)) - clusters[by_person].searchsorted(clusters[by_person])
     asked = rng.permutation(by_person[ranks < _MOST_QUERIES_A_PERSON])
+    doubtful = rng.permutation(np.flatnonzero(np.abs(judged(*met)) < _DOUBTFUL))[: _MOST_DRAWS // _DRAWS]
+    met = met[0][doubtful], met[1][doubtful]
+    odds = max(kinship.duplicates * (1 - len(repeats) / len(rows)), LEAST_ODDS)
     return Grouped(
         census.places[rows[repeats]],
         LabelledPairs.of(records.take(asked), records.take(clusters[asked])),
         records.take(np.setdiff1d(np.arange(len(seeds)), repeats)),
+        Doubts(census.records(np.concatenate(met)), judged(*met) - np.log(odds)),
         kinship,
+        odds,
     )
 
 
@@ -106,14 +139,18 @@ def _first_guess(trainer: Trainer, n_records: int) -> tuple[Kinship, Retriever, 
     return kinship, retriever, Limits(_NEIGHBOURS, 1.1 * radius_for(retriever, simulated), np.inf)
 
 
-def _links_around(census: Census, asking: np.ndarray, known: Links, scores: PairScores) -> Links:
-    parts, asked = [np.array(known)], asking
+def _links_around(
+    census: Census, asking: np.ndarray, known: Links, scores: PairScores
+) -> tuple[Links, Links]:
+    """The links that lead on from some rows, and all the pairs that were met."""
+    parts, met, asked = [np.array(known)], [], asking
     for _ in range(_MOST_STEPS):
         which, found = census.nearest(census.records(asking), _NEIGHBOURS)
         pairs = np.array(distinct_pairs(asking[which], found))
+        met.append(pairs)
         parts.append(pairs[:, scores(*pairs) > 0])
         asking = np.setdiff1d(np.hstack(parts), asked)
         asked = np.append(asked, asking)
         if not len(asking):
             break
-    return distinct_pairs(*np.hstack(parts))
+    return distinct_pairs(*np.hstack(parts)), distinct_pairs(*np.hstack(met))

@@ -12,8 +12,9 @@ import numpy as np
 
 from fastid.fields.roles import Role, SharedBy
 from fastid.fields.schema import Schema
-from fastid.model.evidence import COMMON, N_OUTCOMES, Evidence
+from fastid.model.evidence import COMMON, GAP, N_OUTCOMES, Evidence
 from fastid.model.weights import differs
+from fastid.profiles.relatives import GENERATION_YEARS
 from fastid.training.ties import GROUPS, MOVED, STAYED, is_own, sharing
 from fastid_ext.compare import Outcome
 
@@ -24,16 +25,20 @@ _LEAST_HOLDERS = 0.3  # who are expected to have a value that no other record ha
 _RARITY = 0.5  # the power of a value's frequency by which it weakens a near miss
 _SWAPPED = np.log(0.02)
 _LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one sort, to an entity
-_MOST_UNLIKE = 0.2  # of an entity's pairs, in a field that says who it is
+_MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
+_RARE = 0.005  # the chance that two strangers agree in a field that can single someone out
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
+# Strangers show these far more often than chance if something else agrees: namesakes have similar mailboxes,
+# and a given name goes with a family name of its language. Learned, they would make namesakes one person.
+_LOOSE = Outcome.SHARED_WORD, Outcome.SIMILAR, Outcome.FAINT, Outcome.ELSEWHERE
 
 
-def outcome_shares(evidence: Evidence, unseen: float = 0.0) -> np.ndarray:
+def outcome_shares(outcomes: np.ndarray, unseen: float = 0.0) -> np.ndarray:
     """By field and outcome, among the pairs with both values."""
-    counts = np.array([np.bincount(column, minlength=N_OUTCOMES) for column in evidence.outcomes.T]) + unseen
+    counts = np.array([np.bincount(column, minlength=N_OUTCOMES) for column in outcomes.T]) + unseen
     counts[:, Outcome.MISSING] = 0
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
@@ -76,15 +81,16 @@ class Kinship:
         invented: list[Evidence],
     ) -> "Kinship":
         """From pairs of records and their damaged copies, strangers, and their look-alikes of each sort."""
-        roles, by_chance = [field.role for field in fields], outcome_shares(drawn, 0.3)
-        mistakes = outcome_shares(damaged)
+        roles, by_chance = [field.role for field in fields], outcome_shares(_outcomes(fields, drawn), 0.3)
+        mistakes = outcome_shares(_outcomes(fields, damaged))
         for at, field in enumerate(fields):
             mistakes[at, [Outcome.SAME, *field.outcomes]] += _UNSEEN
-        lost = mistakes[:, Outcome.DIFFERENT] + _UNSEEN
+            mistakes[at, [each for each in _LOOSE if each not in field.chances()]] = 0
+        lost = mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION]].sum(axis=1) + _UNSEEN
         mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 0
         mistakes /= mistakes.sum(axis=1, keepdims=True)
 
-        beyond = np.array([outcome_shares(each) - by_chance for each in invented]).reshape(
+        beyond = np.array([outcome_shares(_outcomes(fields, each)) - by_chance for each in invented]).reshape(
             -1, *by_chance.shape
         )
         kept = np.clip(beyond[..., Outcome.SAME] / (1 - by_chance[:, Outcome.SAME]), 0, 1)
@@ -98,8 +104,12 @@ class Kinship:
         chances = np.concatenate([own, groups])[..., None] * mistakes
         at_home = np.array([tie.shares[SharedBy.HOUSEHOLD] for tie in GROUPS])
         chances[2:] += at_home[:, None, None] * (personal[:, None] * resembling).max(axis=0, initial=0)
+        anyhow = (mistakes > 0) / (mistakes > 0).sum(axis=1, keepdims=True) * np.c_[fields.is_name]
+        chances[2:] += np.array([tie.names for tie in GROUPS])[:, None, None] * anyhow
         chances[..., _UNRELATED] = 1 - chances.sum(axis=2)
-        counts = [tie.count for tie in (STAYED, MOVED, *GROUPS)] + [_LOOK_ALIKES[1]] * len(kept) + [n_records]
+        counts = (
+            [tie.n_others for tie in (STAYED, MOVED, *GROUPS)] + [_LOOK_ALIKES[1]] * len(kept) + [n_records]
+        )
         common = np.zeros(by_chance.shape)
         for at in range(len(fields)):
             outcomes, logs = drawn.outcomes[:, at], drawn.measures[:, at, COMMON]
@@ -123,6 +133,12 @@ class Kinship:
         """To a record."""
         return float(self.counts[_OWN].sum())
 
+    @property
+    def can_tell(self) -> bool:
+        """Whether any field can single someone out. Categories hang together, so strangers agree in all."""
+        is_varied = self.by_chance[:, Outcome.SAME] < _RARE
+        return any(field.role.identifies for field in self.fields) or bool(is_varied.any())
+
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         """That each pair is of one entity."""
         logs = self._logs(self._levels(evidence))[0]
@@ -143,7 +159,7 @@ class Kinship:
     def _levels(self, evidence: Evidence) -> Levels:
         from scipy.sparse import csr_array
 
-        outcomes, common = _once(self.fields, evidence.outcomes), evidence.measures[:, :, COMMON]
+        outcomes, common = _once(self.fields, _outcomes(self.fields, evidence)), evidence.measures[:, :, COMMON]
         at = np.arange(len(self.fields))
         # The rarer a value, the more it means to agree on it, or nearly so.
         near = -np.log(self.by_chance[at, outcomes] + 1e-9)
@@ -191,8 +207,9 @@ class Kinship:
         pairs = odds * (weights / odds.sum(axis=1)).astype(np.float32)[:, None]
         by_level = (levels.flags.T @ pairs).T[:n_ties] * (levels.outcomes != Outcome.MISSING)
         seen = np.zeros(self.chances.shape)
-        np.add.at(seen, (slice(None), levels.fields, levels.outcomes), by_level * (1 - unrelated[:n_ties]))
-        np.add.at(seen, (slice(None), levels.fields, _UNRELATED), by_level * unrelated[:n_ties])
+        ties = np.arange(n_ties)[:, None]
+        np.add.at(seen, (ties, levels.fields, levels.outcomes), by_level * (1 - unrelated[:n_ties]))
+        np.add.at(seen[..., _UNRELATED], (ties, levels.fields), by_level * unrelated[:n_ties])
         roles = [field.role for field in self.fields]
         own = np.array(list(map(is_own, roles)))
         seen[_OWN, own] = seen[_OWN, own].sum(axis=0)
@@ -202,10 +219,13 @@ class Kinship:
         total = (chances[_OWN] * unlike).sum(axis=2, keepdims=True)
         most = np.minimum(total, np.where(own, _MOST_UNLIKE, 1)[:, None])
         chances[_OWN] *= np.where(unlike, most / total, (1 - most) / (1 - total))
+        lacking = np.maximum(_LEAST_SAME - chances[_OWN, own, Outcome.SAME], 0)
+        chances[_OWN, own] *= ((1 - _LEAST_SAME) / (1 - _LEAST_SAME + lacking))[..., None]
+        chances[_OWN, own, Outcome.SAME] += 1 - chances[_OWN, own].sum(axis=2)
 
         totals = pairs.sum(axis=0, dtype=float)
         alike = totals[n_ties:-1].reshape(-1, 2).sum(axis=1)
-        usual = np.array([tie.count for tie in (STAYED, MOVED, *GROUPS)])
+        usual = np.array([tie.n_others for tie in (STAYED, MOVED, *GROUPS)])
         ties = (totals[:n_ties] + 5 * usual) / (n_probes + 5)
         ties[1] = min(ties[1], _MOST_MOVED * ties[0])
         least, usual_alike, most_alike = np.multiply(_LOOK_ALIKES, 1 + ties[_OWN].sum() / 2)
@@ -213,6 +233,13 @@ class Kinship:
         # Where no field shows a look-alike, the table cannot say that there are few.
         alike[(self.kept[:, own] > 1 - _RESEMBLES).all(axis=1)] = most_alike
         return replace(self, chances=chances, counts=np.concatenate([ties, alike, self.counts[-1:]]))
+
+
+def _outcomes(fields: Schema, evidence: Evidence) -> np.ndarray:
+    """Births a generation apart are told from other unlike ones, so that a table can show its juniors."""
+    gaps, (least, most) = evidence.measures[:, :, GAP], GENERATION_YEARS
+    is_apart = (evidence.outcomes == Outcome.DIFFERENT) & (gaps >= least) & (gaps < most)
+    return np.where(is_apart & fields.having({Role.BIRTH}), Outcome.OTHER_GENERATION, evidence.outcomes)
 
 
 def _once(fields: Schema, outcomes: np.ndarray) -> np.ndarray:

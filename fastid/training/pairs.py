@@ -73,10 +73,11 @@ class Lists:
         )
 
     @classmethod
-    def of_strangers(cls, evidence: Evidence) -> "Lists":
-        """A list for each of some pairs of two people."""
+    def of_pairs(cls, evidence: Evidence, same: np.ndarray | bool = False) -> "Lists":
+        """A list for each of some pairs."""
         count = np.arange(len(evidence.distances))
-        return cls(np.arange(len(count) + 1), evidence, count < 0, 0 * count, count < 0, count)
+        right = np.zeros(len(count), bool) | same
+        return cls(np.arange(len(count) + 1), evidence, right, 0 * count, right, count)
 
     def prune(self, candidates: np.ndarray) -> "Lists":
         """Every list, with the candidates flagged."""

@@ -23,7 +23,7 @@ from fastid.threads import one_blas_thread, thread_count
 from fastid.training.budget import within_budget
 from fastid.training.copies import with_rare_mistakes
 from fastid.training.decoys import is_believable, unseen_misses
-from fastid.training.grouping import group
+from fastid.training.grouping import Grouped, group
 from fastid.training.idle import refuse_idle
 from fastid.training.labels import split_labelled
 from fastid.training.pairs import LabelledPairs
@@ -114,28 +114,43 @@ def learn(
             refuse_idle(trainer, pairs)
         outcomes = trainer.describe(pairs.queries, pairs.own).outcomes
         pairs = with_rare_mistakes(pairs, outcomes, registry.fields, rng)
-        draft = trainer.draft(pairs)
+        learned = trainer.finish(trainer.draft(pairs), pairs, labelled=True)
     else:
         _declare_unlabelled(pairs, marks, queries, least_labels)
         grouped, own = None, trainer.registry.segments[: len(registry.segments)]
         if (stored := registry.with_segments(own)).n_records:
-            grouped = group(trainer, stored, _SEEDS, queries and queries.span(slice(MOST_QUERIES)))
-            if len(grouped.repeats):
+            grouped = group(trainer, stored, _SEEDS, queries.span(slice(MOST_QUERIES)) if queries else None)
+            if grouped is not None and len(grouped.repeats):
                 registry = _compacted(stored.without(grouped.repeats), threads)
                 trainer = trainer_for(*registry.segments, *segments[len(own) :])
-        sure = pairs
-        draft, pairs = learn_unlabelled(trainer, grouped, queries, sure, marks, choosy=choosy)
-        if not is_believable(trainer, draft.searcher.scorer, pairs):
-            notice("What the records seemed to show failed a check, so fastid's own knowledge is used alone.")
-            draft, pairs = learn_unlabelled(trainer, None, None, sure, marks)
-    learned = replace(trainer.finish(draft, pairs, labelled=enough), max_far=settings.max_far)
-    if not enough:
-        unseen = unseen_misses(trainer, learned.scorer, pairs)
-        learned = replace(learned, calibration=replace(learned.calibration, unseen=unseen))
+        learned = _checked(trainer, grouped, queries, pairs, marks, choosy=choosy)
+    learned = replace(learned, max_far=settings.max_far)
     share = settings.stranger_share or _stranger_share(learned, registry, queries, rng, threads)
     learned = replace(learned, stranger_share=share or learned.stranger_share)
     served = whole.with_segments(whole.segments if whole.n_records else segments)
     return within_budget(learned, served, settings.budget)
+
+
+def _checked(
+    trainer: Trainer,
+    grouped: Grouped | None,
+    queries: Records | None,
+    sure: LabelledPairs | None,
+    marks: Marks | None,
+    *,
+    choosy: bool,
+) -> Learned:
+    """A model from no more labels than `sure` and `marks`, which has been tried on decoys."""
+    draft, pairs = learn_unlabelled(trainer, grouped, queries, sure, marks, choosy=choosy)
+    learned = trainer.finish(draft, pairs, labelled=False)
+    if (grouped or queries) and not is_believable(trainer, learned.scorer, pairs):
+        notice("What the records seemed to show failed a check, so fastid's own knowledge is used alone.")
+        draft, pairs = learn_unlabelled(trainer, None, None, sure, marks)
+        learned = trainer.finish(draft, pairs, labelled=False)
+    population, unseen = learned.population, unseen_misses(trainer, learned.scorer, pairs)
+    if grouped is not None and population is not None:
+        population = replace(population, duplicated=grouped.odds / (1 + grouped.odds))
+    return replace(learned, population=population, calibration=replace(learned.calibration, unseen=unseen))
 
 
 def _compacted(registry: Registry, threads: int | None) -> Registry:

@@ -13,27 +13,31 @@ from fastid.fields.roles import Role, SharedBy
 
 
 class Tie(NamedTuple):
-    """`count` is how many such others a record has, until the table shows it."""
+    """`n_others` is how many such others a record has, until the table shows it."""
 
-    count: float
+    n_others: float
     shares: Mapping[SharedBy, float]  # the chance of one true value, by who shares a field's role
     unknown: float  # and where the role is not known
+    names: float = 0.0  # the chance that a name is alike in any way
 
 
-def _tie(count: float, household: float, place: float, work: float, own: float, unknown: float) -> Tie:
+def _tie(n_others: float, household: float, place: float, work: float, own: float, unknown: float) -> Tie:
     sharers = SharedBy.HOUSEHOLD, SharedBy.LOCALS, SharedBy.WORKPLACE, SharedBy.NOBODY
-    return Tie(count, dict(zip(sharers, (household, place, work, own), strict=True)), unknown)
+    return Tie(n_others, dict(zip(sharers, (household, place, work, own), strict=True)), unknown)
 
 
 # An entity's own records. What names it or lasts is the same in both ties, but for mistakes.
 STAYED = _tie(0.2, 0.95, 0.98, 0.9, 0.9, 0.6)
 MOVED = _tie(0.05, 0.2, 0.4, 0.5, 0.7, 0.4)
-# Other entities. They never share what says who one is, and how far they share the rest is learned.
+# Other entities. None shares a birth, and how far they share the rest is learned.
 GROUPS = (
     _tie(1.0, 0.85, 0.95, 0.1, 0.02, 0.6),  # a household
     _tie(0.5, 0.3, 0.6, 0.1, 0.01, 0.3),  # relatives and lodgers
     _tie(1.0, 0.01, 0.3, 0.9, 0.01, 0.7),  # colleagues, or whatever group shares the unknown columns
     _tie(5.0, 0.001, 0.8, 0.01, 0.001, 0.3),  # locals
+    # Namesakes beyond what chance gives, as the parts of a name go together. One sort cannot fit them all.
+    _tie(0.01, 0.0, 0.01, 0.0, 0.0, 0.01)._replace(names=0.9),
+    _tie(0.01, 0.0, 0.01, 0.0, 0.0, 0.01)._replace(names=0.5),
 )
 
 

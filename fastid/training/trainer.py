@@ -1,6 +1,6 @@
 """The steps from labelled pairs to a model: metric, limits of the search, scorer and error rates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -63,7 +63,7 @@ class Draft:
 class Trainer:
     """Learns on one registry, from one stream of random numbers.
 
-    `refuted` holds pairs that are known to be of two people, beyond those that the search turns up.
+    `judged` gives the pairs whose answer is known, beyond those that the search turns up.
     `n_invented` of the registry's records only fill it up, and have no kin.
     """
 
@@ -86,8 +86,8 @@ class Trainer:
         retriever = Retriever(Metric.untrained(self.fields), registry)
         describer = describer_for(self.fields, self.nicknames, self.letters)
         reach, scorer = Reach.even(len(self.fields)), Scorer.of(no_weights(len(self.fields)), self.fields)
-        self.untrained = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
-        self.refuted: Evidence | None = None
+        self.untrained = self.describing = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
+        self.judged: list[Callable[[], Lists]] = []
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
         drawn = registry.sample(_DRAWN_PAIRS, rng)
         self.strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
@@ -96,7 +96,7 @@ class Trainer:
         """The evidence on each query and the record in the same row."""
 
         def some(rows: slice) -> Evidence:
-            return self.untrained.describe(
+            return self.describing.describe(
                 queries.span(rows), np.arange(rows.stop - rows.start), records.span(rows)
             )
 
@@ -155,7 +155,7 @@ class Trainer:
     def reweigh(self, draft: Draft, pairs: LabelledPairs, asked: list[Lists], drawn: Evidence) -> Draft:
         """The draft with weights that suit other pairs, whose lists are `asked`."""
         counted, _ = self.count(pairs, drawn)
-        lists = Lists.concatenate([*asked, *self._known_strangers(pairs)])
+        lists = Lists.concatenate([*asked, *self._beside(pairs)])
         weights, _ = fit_weights(draft.weights, counted, lists, self.rng, self.threads, folds=False)
         return Draft(draft.searcher._replace(scorer=Scorer.of(weights, self.fields)), counted, weights)
 
@@ -165,8 +165,8 @@ class Trainer:
         if self.letters is not None:
             self.letters, pairs = fit_letters(self.letters, self.fields, pairs, labelled=labelled)
             describer = describer_for(self.fields, self.nicknames, self.letters)
-            self.untrained = self.untrained._replace(describer=describer)
             draft = replace(draft, searcher=draft.searcher._replace(describer=describer))
+            self.describing = draft.searcher
         metric, limits = draft.searcher.retriever.metric, draft.searcher.limits
         strangers, duplicated = self._strangers_for(draft, pairs, labelled=labelled)
         few = self._masked(pairs)
@@ -174,11 +174,12 @@ class Trainer:
         hopeful = draft.counted.log_odds(self.describe(few.queries, few.own)) >= _LEAST_LOG_ODDS
         reach = reach_for(metric, limits.radius, pairs.queries, few.take(np.flatnonzero(hopeful)))
         searcher = draft.searcher._replace(reach=reach, scorer=Scorer.of(draft.counted, self.fields))
+        self.describing = searcher  # A forest would tell the pairs that no search found by their distances.
         real = ask_both(searcher._replace(scorer=draft.searcher.scorer), pairs, strangers, self.threads)
         trials = Trials.concatenate([real, ask_both(searcher, few, lone, self.threads)])
 
         progress("Weighing the fields")
-        lists = Lists.concatenate([trials.lists, *self._known_strangers(pairs)])
+        lists = Lists.concatenate([trials.lists, *self._beside(pairs)])
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
         weights = with_fallbacks(weights, self.fields, real.lists.evidence.take(real.lists.right))
         progress("Growing the forest")
@@ -238,9 +239,8 @@ class Trainer:
         novel = (filled & (counts <= 0)).sum(axis=0) / np.maximum(filled.sum(axis=0), 1)
         return Population(duplicated, *survey(self.registry), filled.mean(axis=0), novel)
 
-    def _known_strangers(self, pairs: LabelledPairs) -> list[Lists]:
-        known = self._relatives(pairs) + ([] if self.refuted is None else [self.refuted])
-        return list(map(Lists.of_strangers, known))
+    def _beside(self, pairs: LabelledPairs) -> list[Lists]:
+        return [*map(Lists.of_pairs, self._relatives(pairs)), *(lists() for lists in self.judged)]
 
     def _relatives(self, pairs: LabelledPairs) -> list[Evidence]:
         """The evidence on invented twins, juniors and households of the pairs' people."""

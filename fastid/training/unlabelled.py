@@ -7,6 +7,7 @@ relative who is taken for a match also turns up beside true matches, and counts 
 
 from collections.abc import Sized
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -64,7 +65,8 @@ class Marks:
     def apply_to(self, trainer: Trainer) -> LabelledPairs:
         """The pairs of one person. The trainer is told of the others."""
         same, different = np.flatnonzero(self.same), np.flatnonzero(~self.same)
-        trainer.refuted = trainer.describe(self.queries.take(different), self.records.take(different))
+        refuted = self.queries.take(different), self.records.take(different)
+        trainer.judged.append(lambda: Lists.of_pairs(trainer.describe(*refuted)))
         return LabelledPairs.of(self.queries.take(same), self.records.take(same))
 
 
@@ -81,6 +83,7 @@ def learn_unlabelled(
     has_queries = queries is not None and len(queries) > 0
     simulated = _simulate(trainer, grouped, _PROBES)
     known = [] if sure is None else [sure]
+    trainer.judged = [] if grouped is None else [partial(grouped.doubts.drawn, trainer)]
     if grouped is not None and len(grouped.pairs):
         known.append(grouped.pairs)
     if marks is not None:

@@ -7,7 +7,7 @@ from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, OTHER_GENERATION, S
 from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, TWO_SLIPS, describe_cells
 from fastid_ext.compare.likeness cimport jaro_winkler
 from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Name, NameMarks, WordPairing, add_words
-from fastid_ext.compare.names cimport lexicon_for, pair_words, read_marks, text_log_odds
+from fastid_ext.compare.names cimport lexicon_for, other_newborn, pair_words, read_marks, text_log_odds
 from fastid_ext.compare.sounds cimport SOUND_ROOM, fold_sounds
 from fastid_ext.text.records cimport same_text
 from fastid_ext.text.values cimport MAX_VALUES, marks_of, split_values
@@ -119,7 +119,7 @@ cdef bint move_words(const Lexicon* lexicon, const Text* ours, const Text* their
 
 cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const double* tables,
                          const Text* ours, const Text* theirs, NameParts* out) noexcept nogil:
-    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
+    cdef NameMarks our_marks = NameMarks(0, 0, 0, 0), their_marks = NameMarks(0, 0, 0, 0)
     cdef uint8_t room[PART_ROOM]
     cdef int homes[NAME_WORDS]
     cdef Name name
@@ -152,6 +152,7 @@ cdef void describe_parts(const Comparer* comparer, Nicknames nicknames, const do
     if our_marks.generation and their_marks.generation and our_marks.generation != their_marks.generation:
         out.outcomes[FAMILY], out.measures[FAMILY] = OTHER_GENERATION, Measures(0, 0, 8, 0, 0)
     # A newborn that is marked as one of several has a twin, whom another middle name points to.
-    if our_marks.order != their_marks.order and (our_marks.order and their_marks.order or (
-            out.outcomes[GIVEN] == MISSING and out.outcomes[MIDDLE] == DIFFERENT)):
+    if other_newborn(our_marks, their_marks) or (
+            our_marks.order != their_marks.order and out.outcomes[GIVEN] == MISSING
+            and out.outcomes[MIDDLE] == DIFFERENT):
         out.outcomes[GIVEN], out.measures[GIVEN] = OTHER_BIRTH_ORDER, Measures(0, 0, 8, 0, 0)

@@ -1,7 +1,7 @@
 # A person's name as words, and the pairing of two names' words in any order.
 #
-# The marks of a name's cell are a letter for its script, one for its generation and one for its birth order,
-# each "." for none, and then anything that tells apart names that sound the same.
+# The marks of a name's cell are a letter for its script, one for its generation and one for a newborn's order
+# and sex, each "." for none, and then anything that tells apart names that sound the same.
 
 from fastid_ext.compare.comparison cimport Nicknames
 from fastid_ext.text.letters cimport Spelling
@@ -16,6 +16,7 @@ cdef struct NameMarks:
     int script
     int generation
     int order
+    int sex
 
 
 cdef struct Name:
@@ -36,6 +37,10 @@ cdef struct WordPairing:
     int partners[NAME_WORDS]
     double credits[NAME_WORDS]
     double log_odds[NAME_WORDS]
+
+
+cdef inline bint other_newborn(NameMarks a, NameMarks b) noexcept nogil:
+    return (a.order and b.order and a.order != b.order) or (a.sex and b.sex and a.sex != b.sex)
 
 
 cdef void read_marks(Text value, NameMarks* marks) noexcept nogil

@@ -18,7 +18,8 @@ cdef void read_marks(Text value, NameMarks* marks) noexcept nogil:
         if not marks.script and 0 < text.data[0] - c"A" < N_SCRIPTS:
             marks.script = text.data[0] - c"A"
         marks.generation = marks.generation or (text.data[1] if text.data[1] != c"." else 0)
-        marks.order = marks.order or (text.data[2] if text.data[2] != c"." else 0)
+        if text.data[2] != c"." and not (marks.order or marks.sex):
+            marks.order, marks.sex = text.data[2] & 15, (text.data[2] >> 4) - 3
 
 
 cdef void add_words(Text value, int part, Name* name) noexcept nogil:
@@ -135,7 +136,7 @@ def expected_edits(Records a not None, Records b not None, const double[:, :, ::
 cdef void count_pair(Text a, Text b, const double* tables, double* counts) noexcept nogil:
     cdef Text values[2][MAX_VALUES]
     cdef Name ours, theirs
-    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
+    cdef NameMarks our_marks = NameMarks(0, 0, 0, 0), their_marks = NameMarks(0, 0, 0, 0)
     cdef Spelling x, y
     cdef WordPairing pairing
     cdef double by_words = 0, joined

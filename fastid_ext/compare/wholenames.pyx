@@ -8,7 +8,7 @@ from fastid_ext.compare.comparison cimport SOUNDS_ALIKE, SOUNDS_SAME, WORDS_ALIK
 from fastid_ext.compare.edits cimport common_prefix, edit_level
 from fastid_ext.compare.likeness cimport has_word
 from fastid_ext.compare.names cimport NAME_WORDS, Lexicon, Name, NameMarks, WordPairing, add_words
-from fastid_ext.compare.names cimport joined_log_odds, lexicon_for, pair_words, read_marks
+from fastid_ext.compare.names cimport joined_log_odds, lexicon_for, other_newborn, pair_words, read_marks
 from fastid_ext.text.letters cimport Spelling
 from fastid_ext.text.records cimport same_text
 from fastid_ext.text.values cimport MAX_VALUES, marks_of, split_values
@@ -129,7 +129,7 @@ cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const
     cdef Text theirs[MAX_VALUES]
     cdef double counts[2][NAME_WORDS]
     cdef int i, j, best_i = -1, best_j = 0, n_ours = split_values(a, ours), n_theirs = split_values(b, theirs)
-    cdef NameMarks our_marks = NameMarks(0, 0, 0), their_marks = NameMarks(0, 0, 0)
+    cdef NameMarks our_marks = NameMarks(0, 0, 0, 0), their_marks = NameMarks(0, 0, 0, 0)
     cdef Name x, y
     cdef Extras tried
     read_marks(a, &our_marks)
@@ -154,7 +154,7 @@ cdef Outcome describe_whole(const Comparer* comparer, Nicknames nicknames, const
     extras.same_suffix = our_marks.generation and our_marks.generation == their_marks.generation
     extras.across_scripts = our_marks.script != their_marks.script
     extras.script = max(our_marks.script, their_marks.script)
-    if our_marks.order and their_marks.order and our_marks.order != their_marks.order:
+    if other_newborn(our_marks, their_marks):
         return OTHER_BIRTH_ORDER
     if our_marks.generation and their_marks.generation and not extras.same_suffix:
         return OTHER_GENERATION

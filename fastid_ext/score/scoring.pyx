@@ -185,6 +185,16 @@ cdef class PairScorer:
         cdef double by_field[MAX_FIELDS]
         return self.weights.weigh(copy, by_field)
 
+    def conflicts(self, const uint8_t[:, ::1] outcomes):
+        """Whether the outcomes of each pair break a constraint."""
+        cdef Py_ssize_t i
+        if outcomes.shape[1] != self.weights.n_fields:
+            raise ValueError("the outcomes are not of the scorer's fields")
+        cdef uint8_t[::1] out = np.empty(outcomes.shape[0], np.uint8)
+        for i in range(outcomes.shape[0]):
+            out[i] = in_conflict(&outcomes[i, 0], &self.confirming[0], self.weights.n_fields)
+        return out.base.view(np.bool_)
+
     def log_odds(self, evidence):
         cdef Pairs pairs = Pairs(evidence, self.weights.n_fields, self.weights.n_extras)
         cdef double[::1] out = np.empty(pairs.size)

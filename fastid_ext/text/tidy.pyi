@@ -11,6 +11,7 @@ class Tidier:
         words: Iterable[Sequence[str]] = (),
         absent: Iterable[str] = (),
         absent_as_given: Iterable[str] = (),
+        absent_endings: Sequence[str] = (),
         numerals: bool = False,
         unpadded: bool = False,
     ) -> None: ...

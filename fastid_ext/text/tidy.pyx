@@ -73,22 +73,26 @@ cdef class Tidier(Cleaner):
     """One field's rules.
 
     `symbols` maps each byte to its stand-in, to a space, or to zero to drop it. `words` shortens whole words.
-    A value in `absent_as_given`, or in `absent` once tidied, is missing. `numerals` drops a spreadsheet's
-    ".0" from a whole number, and `unpadded` the zeros that a spreadsheet would have dropped.
+    A value in `absent_as_given`, or once tidied in `absent` or with one of the `absent_endings`, is missing.
+    `numerals` drops a spreadsheet's ".0" from a whole number, and `unpadded` the zeros that a spreadsheet
+    would have dropped.
     """
 
     cdef uint8_t symbols[256]
-    cdef WordTable words, absent, absent_as_given
+    cdef WordTable words, absent, absent_as_given, endings
+    cdef Py_ssize_t shortest_ending, longest_ending
     cdef bint numerals, unpadded
 
-    def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), numerals=False,
-                 unpadded=False):
+    def __init__(self, bytes symbols, *, words=(), absent=(), absent_as_given=(), absent_endings=(),
+                 numerals=False, unpadded=False):
         if len(symbols) != 256:
             raise ValueError("symbols needs an entry for every byte")
         memcpy(self.symbols, <const char*>symbols, 256)
         self.words = WordTable(dict(words))
         self.absent = WordTable(dict.fromkeys(absent, ""))
         self.absent_as_given = WordTable(dict.fromkeys(absent_as_given, ""))
+        self.endings, sizes = WordTable(dict.fromkeys(absent_endings, "")), list(map(len, absent_endings))
+        self.shortest_ending, self.longest_ending = min(sizes, default=1), max(sizes, default=0)
         self.numerals, self.unpadded = numerals, unpadded
 
     cdef Py_ssize_t tidy(self, Text text, uint8_t* out) noexcept nogil:
@@ -125,6 +129,9 @@ cdef class Tidier(Cleaner):
                 word_start = size
         if size and out[size - 1] == c" ":
             size -= 1
+        for i in range(self.shortest_ending, min(self.longest_ending, size) + 1):
+            if self.endings.find(Text(out + size - i, i)) >= 0:
+                return 0
         return 0 if size and self.absent.find(Text(out, size)) >= 0 else size
 
     def one(self, bytes value not None):

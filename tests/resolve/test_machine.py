@@ -12,7 +12,7 @@ from fastid.index.sources import sources_of, stack
 from fastid.resolve.constraints import Bounds, Constraints, Facts
 from fastid.resolve.groups import links_of, named_by_first
 from fastid.resolve.pool import Pool
-from fastid.resolve.resolver import Method, resolve
+from fastid.resolve.resolver import resolve
 from fastid.resolve.rules import bounds_of
 from fastid.resolve.scoring import Outside
 from tests.resolve.kit import groups, persons, queue
@@ -197,7 +197,7 @@ class Clerk:
             np.zeros(len(ids), bool),
         )
         pool = Pool(rows.fields, rows.records, facts, 1)
-        clusters = resolve(pool, Method.of(learned, pool, Outside()), head.threshold).clusters
+        clusters = resolve(pool, learned, Outside(), head.threshold).clusters
         return groups(dict(zip(ids, clusters.tolist(), strict=True)))
 
     def judge_everyone(self):

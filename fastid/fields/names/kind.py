@@ -12,10 +12,10 @@ import numpy as np
 from fastid.fields.bytewise import positions_of, rows_at
 from fastid.fields.field import Field, by_outcome, weighing_as
 from fastid.fields.folding import symbol_table
-from fastid.fields.names.marks import MARKS, NO_MARKS, marked, one_cell, whole_name, with_order
+from fastid.fields.names.marks import MARKS, NO_MARKS, marked, one_cell, telling_marks, whole_name, with_order
 from fastid.fields.names.nicknames import nickname_families
 from fastid.fields.names.scripts import romanised
-from fastid.fields.names.standins import StandIns
+from fastid.fields.names.standins import NEWBORN_ENDINGS, StandIns, with_newborn_apart
 from fastid.fields.names.words import NAME_WORDS, NameWords
 from fastid.fields.placeholders import NO_CELL, Placeholders
 from fastid.fields.roles import PART_ROLES, Role
@@ -63,6 +63,9 @@ class NameKind(Field):
     kind = "name"
     priors = by_outcome(OTHER_GENERATION=-8, OTHER_BIRTH_ORDER=-20)
 
+    def telling_parts(self, cells: Records) -> Records:
+        return telling_marks(cells)
+
 
 class NameField(NameKind, SpelledField):
     comparison = NAME_PARTS
@@ -88,7 +91,8 @@ class NameField(NameKind, SpelledField):
         others = self.stand_ins.no_name | self.words.titles | self.words.lone_generations
         if self.role not in PART_ROLES:  # No other field shows its placeholders for what they are.
             others |= self.stand_ins.hints
-        return replace(self.placeholders, tidied=(*self.placeholders.tidied, *others)).tidier(_LETTERS)
+        placeholders = replace(self.placeholders, tidied=(*self.placeholders.tidied, *others))
+        return placeholders.tidier(_LETTERS, absent_endings=NEWBORN_ENDINGS * (self.role == Role.GIVEN_NAME))
 
     @classmethod
     def suits(cls, sample: ColumnSample) -> bool:
@@ -124,6 +128,7 @@ class NameField(NameKind, SpelledField):
         value = (
             " ".join(words) if self.role in PART_ROLES else self.stand_ins.real_full_name(" ".join(words))[0]
         )
+        value = with_newborn_apart(value) if self.role == Role.GIVEN_NAME else value
         return marked(value.encode(), f"{chr(ord('A') + script)}{generation}.{homophone}".encode())
 
     def spoil_cell(self, cell: bytes, mistake: Outcome, rng: Random) -> bytes:

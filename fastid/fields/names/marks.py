@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from fastid.fields.bytewise import first_from
 from fastid.fields.several import BETWEEN, joined
+from fastid_ext.text.records import Records
 
 MARKS = b"\x1e"  # They follow a cell's values: see names.pxd.
 NO_MARKS = b"A.."
@@ -14,6 +18,22 @@ def marked(value: bytes, marks: bytes) -> bytes:
 
 def script_of(cell: bytes) -> bytes:
     return (cell.partition(MARKS)[2] or NO_MARKS)[:1]
+
+
+def newborn_mark(order: int, *, is_girl: bool, is_boy: bool) -> str:
+    """The order of birth, or 0, is in the low four bits and the sex in the high ones. Empty for neither."""
+    sex = 0x30 if is_girl == is_boy else 0x40 if is_girl else 0x50
+    return chr(sex | order) if order or is_girl != is_boy else ""
+
+
+def telling_marks(cells: Records) -> Records:
+    """Those of generation and of birth in each cell of a column, or nothing."""
+    starts = first_from(cells, MARKS, cells.offsets[:-1])
+    rows = np.flatnonzero(starts < cells.offsets[1:])
+    marks = cells.data[starts[rows, None] + [2, 3]]
+    kept = (marks != NO_MARKS[1]).any(axis=1)
+    sizes = np.bincount(rows[kept] + 1, minlength=len(cells) + 1) * 2
+    return Records(np.cumsum(sizes), marks[kept].ravel(), 1)
 
 
 def with_order(marks: bytes, order: str) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from fastid.fields.names.marks import newborn_mark
 from fastid.fields.placeholders import NO_ANSWER, UNKNOWN, phrases
 
 NO_NAME = NO_ANSWER + phrases(
@@ -39,14 +40,24 @@ _BABIES = phrases(
     "recem nascido, recem nascida, rn, neonato, neonata, gemelo, gemela, gemelar, gemeo, tweeling, "
     "noworodek, novorozhdennyy, novorozhdennaya, bayi"
 )
-_SEXES = phrases(
-    "girl, boy, male, female, madchen, junge, fille, garcon, nino, nina, menino, menina, masculino, "
-    "femenino, feminino"
+_GIRLS = phrases("girl, female, madchen, fille, nina, menina, femenino, feminino")
+_BOYS = phrases("boy, male, junge, garcon, nino, menino, masculino")
+# A ward's BabyGirlA, Jessicasgirl1 or 2Wendysboy. Boyd and Abbosboy are names.
+_RUN_TOGETHER = re.compile(
+    r"\b(?:([1-4])\w+s|baby|\w+s(?=girl|boy ?[a-c1-4]\b))(girl|boy)([a-d1-4]?)\b|\b(twin)([ab])\b"
 )
+NEWBORN_ENDINGS = (*(sex + end for sex in ("girl", "boy") for end in ("", *"abcd1234")), "twina", "twinb")
+
+
+def with_newborn_apart(name: str) -> str:
+    """A tidied given name, with a newborn's stand-in written in separate words."""
+    return _RUN_TOGETHER.sub(
+        lambda found: " ".join(filter(None, ("baby", *found.group(2, 4, 1, 3, 5)))), name
+    )
 
 
 class RealName(NamedTuple):
-    """What is left of a name. `birth_order` is "1" for Twin A or Baby Girl 1, and so on; else it is empty."""
+    """What is left of a name. `birth_order` is a newborn's mark, or is empty."""
 
     given: str
     family: str
@@ -63,7 +74,8 @@ class StandIns:
     )
     no_given_name: frozenset[str] = frozenset(phrases("male, female, girl, child, patient, test, unk, none"))
     babies: tuple[str, ...] = _BABIES
-    sexes: tuple[str, ...] = _SEXES
+    girls: tuple[str, ...] = _GIRLS
+    boys: tuple[str, ...] = _BOYS
     orders: tuple[str, ...] = ("a 1 i one", "b 2 ii two", "c 3 iii three", "d 4 iv four")  # of birth
 
     @cached_property
@@ -83,13 +95,13 @@ class StandIns:
         return frozenset(word for word in self.hints if len(word) == 1) - self.no_name - self.no_name_words
 
     @cached_property
-    def _order_of(self) -> dict[str, str]:
-        return {word: str(order) for order, words in enumerate(self.orders, 1) for word in words.split()}
+    def _order_of(self) -> dict[str, int]:
+        return {word: order for order, words in enumerate(self.orders, 1) for word in words.split()}
 
     @cached_property
     def _newborn(self) -> re.Pattern[str]:
         baby, sex, order = (
-            "|".join(map(re.escape, each)) for each in (self.babies, self.sexes, self._order_of)
+            "|".join(map(re.escape, each)) for each in (self.babies, self.girls + self.boys, self._order_of)
         )
         return re.compile(
             rf"\b(?:(?:{sex}) )?(?:{baby}|(?:girl|boy)(?= (?:{order}|of)\b))(?: (?:{baby}|{sex}))*"
@@ -142,5 +154,8 @@ class StandIns:
         for found in self._newborn.finditer(name):
             if lone_word or found["order"] or " " in found[0]:
                 rest = name[: found.start()].split() + name[found.end() :].split()
-                return " ".join(rest), self._order_of.get(found["order"] or found["word"], "")
+                words = set(found[0].replace("baby", "baby ").rstrip("1234").split())
+                is_girl, is_boy = (not words.isdisjoint(each) for each in (self.girls, self.boys))
+                order = self._order_of.get(found["order"] or found["word"], 0)
+                return " ".join(rest), newborn_mark(order, is_girl=is_girl, is_boy=is_boy)
         return name, ""
