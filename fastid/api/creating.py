@@ -9,6 +9,7 @@ from fastid.errors import InputError
 from fastid.events import listen, notice, progress, warn
 from fastid.index import doubts, resolving
 from fastid.index.building import apply_model
+from fastid.index.kept_labels import with_labels
 from fastid.index.learning import read_and_learn
 from fastid.index.loading import CODEC
 from fastid.index.resolving import Terms
@@ -38,8 +39,9 @@ def resolve_at(
 
     def make(keep: Keep) -> Snapshot[Learned]:
         progress("Reading")
+        inputs = TrainingInputs(labels, None, rows.reading)
         if model is None:
-            learned = _learn(rows, terms.source, TrainingInputs(labels, None, rows.reading), kinds, settings)
+            learned = _learn(rows, terms.source, inputs, kinds, settings)
             rows.reading = rows.reading | {"mapping": None}  # The fields have these rows' own titles.
         else:
             learned = learned_of(model)
@@ -47,7 +49,7 @@ def resolve_at(
             empty = apply_model(Input(rows.whole()[:0], rows.reading, rows.name), learned, threads, keep)
         snapshot, result = resolving.resolved(MemoryStore(empty), empty, keep, table=rows, terms=terms)
         results.append(result)
-        return snapshot
+        return with_labels(snapshot, inputs)
 
     try:
         store.create(make)

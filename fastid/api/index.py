@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from distributed import Client
 
+    from fastid.index.repairing import Repair
     from fastid.training.inputs import TrainingInputs
 
 
@@ -51,6 +52,7 @@ class Index(PeopleMethods):
         model: Model | str | os.PathLike[str] | None = None,
         path: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
+        force: bool = False,
         shards: int = 1,
         queries: Source | None = None,
         fields: Mapping[str, str] | None = None,
@@ -64,11 +66,13 @@ class Index(PeopleMethods):
     ) -> Index:
         """Index `registry` under `model`, or else learn one as `fastid.train` does.
 
-        With `path` the index lives in that new folder; `overwrite` lets it replace an index that is there.
+        With `path` the index lives in that new folder; `overwrite` lets it replace an index that is there,
+        and with `force` even one that holds clerks' decisions.
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
-        from fastid.index.building import apply_model, learn_model
-        from fastid.index.exporting import with_people, without_people
+        from fastid.index.building import apply_model, learn_model, refuse_to_lose_decisions
+        from fastid.index.importing import Export
+        from fastid.index.kept_labels import with_labels
         from fastid.store.changes import compacted
         from fastid.training.recipe import Settings
 
@@ -88,17 +92,23 @@ class Index(PeopleMethods):
             )
 
         def make(keep: Keep) -> Snapshot:
-            table, people = without_people(Input.of(registry, reading, "the registry"))
-            snapshot = unsplit(table, keep)
-            if people is not None:
-                snapshot = with_people(snapshot, keep, people, table.name)
+            if path is not None and overwrite and not force:
+                refuse_to_lose_decisions(FolderStore(path, CODEC))
+            table = Input.of(registry, reading, "the registry")
+            export = Export.of(table)
+            snapshot = (
+                export.restored(unsplit(export.usual_rows(), in_memory), keep)
+                if export
+                else unsplit(table, keep)
+            )
             return (
                 snapshot if shards == 1 else compacted(replace(snapshot, n_shards=int(shards)), keep, threads)
             )
 
         def unsplit(table: Input, keep: Keep) -> Snapshot:
             if model is None:
-                return learn_model(table, _inputs(train, queries, reading), fields, settings, keep)
+                inputs = _inputs(train, queries, reading)
+                return with_labels(learn_model(table, inputs, fields, settings, keep), inputs)
             learned = learned_of(model)
             learned = replace(
                 learned,
@@ -148,9 +158,10 @@ class Index(PeopleMethods):
         return n_records
 
     def remove(self, ids: str | int | Iterable[str | int], *, person: bool = False) -> int:
-        """Remove one id or several, and with `person` every record of their entities. Returns how many went.
+        """Remove one id or several, and with `person` every record of their people. Returns how many went.
 
-        An unknown id is an error, and nothing is removed. The data stays in the files until `compact`.
+        With `person`, an id may also be a person's. An unknown id is an error, and nothing is removed. The
+        data stays in the files until `compact`.
         """
         from fastid.index import resolving
 
@@ -158,9 +169,9 @@ class Index(PeopleMethods):
 
     def compact(self) -> None:
         """Merge the segments, and erase removed and replaced records from every file of the index."""
-        from fastid.store import changes
+        from fastid.index import erasing
 
-        changes.compact(self._store)
+        erasing.compact(self._store)
 
     def use_model(self, model: Model | str | os.PathLike[str]) -> None:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
@@ -185,8 +196,8 @@ class Index(PeopleMethods):
     ) -> None:
         """Learn a model again from the stored records and their entities, and swap it in when it is whole.
 
-        It replaces a model with labels by one without only with `force`; or, unless `force` is False, with
-        `queries` and a warning. Whatever is not passed stays as it was chosen before.
+        Whatever is not passed stays as it was chosen before, the labels too. It replaces a model with labels
+        by one without only with `force`; or, unless `force` is False, with `queries` and a warning.
         """
         from fastid.index.retraining import retrain
         from fastid.training.recipe import Settings
@@ -202,8 +213,29 @@ class Index(PeopleMethods):
         """Read every stored byte, and raise a StoreError if anything is damaged."""
         self._store.check()
 
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Write a copy of one moment to a new folder, which is an index too. Others may write meanwhile."""
+        from fastid.index.repairing import backup
+
+        backup(self._store, folder)
+
+    def repair(
+        self: Index | str | os.PathLike[str], *, model: Model | str | os.PathLike[str] | None = None
+    ) -> Repair:
+        """Rebuild a damaged index from what is whole. For one that does not open, call `Index.repair(path)`.
+
+        The result has `was_damaged`, `lost_records` and `losses`. `model` serves if the index's own is lost.
+        """
+        from fastid.index.repairing import Repair, repair
+
+        store = self._store if isinstance(self, Index) else FolderStore(self, CODEC)
+        if not isinstance(store, FolderStore):
+            store.check()
+            return Repair()
+        return repair(store, None if model is None else learned_of(model))
+
     def export(self, *, people: bool = False) -> pa.Table:
-        """Every record as it was given: the oldest first, shard by shard.
+        """Every record as it was given: the oldest first.
 
         `people` adds the columns `person_id` and `person_decisions`, which `build` takes back.
         """
@@ -374,6 +406,8 @@ class Index(PeopleMethods):
         if scheduler is not None and approximate is not False:
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
         snapshot, target = self._now(), Target(threshold, max_far, min_precision, stranger_share)
+        if snapshot.head:
+            self._store.verify()
         judge = judge_for(snapshot, target, budget=budget, engine=engine)
         searcher = searcher_for(
             snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads

@@ -18,6 +18,7 @@ from fastid.version import __version__
         evaluate.evaluate,
         dedupe.dedupe,
         *(store.build, store.add, store.remove, store.check, store.export, store.compact, store.retrain),
+        *(store.backup, store.repair),
         *(people.resolve, people.review, people.link, people.unlink, people.split),
         *(people.undo, people.history, people.changes, people.people),
         serve.serve,

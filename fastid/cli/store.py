@@ -9,7 +9,7 @@ from fastid.cli import options, summary
 from fastid.cli.paths import STANDARD, check_paths
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
-from fastid.events import progress
+from fastid.events import progress, warn
 from fastid.report.numbers import counted
 
 index_argument = click.argument("folder", metavar="INDEX")
@@ -19,6 +19,7 @@ index_argument = click.argument("folder", metavar="INDEX")
 @click.argument("registry")
 @click.option("-o", "--output", "folder", metavar="INDEX", required=True, help="The folder to make.")
 @click.option("--overwrite", is_flag=True, help="Replace an index that is already there.")
+@click.option("--force", is_flag=True, help="With --overwrite, replace even one with clerks' decisions.")
 @click.option("--shards", metavar="N", type=click.IntRange(1), default=1, help="Split it for Dask workers.")
 @options.TRAINING
 @options.SAMPLE_QUERIES
@@ -32,7 +33,13 @@ def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: i
     check_paths([registry, *args["train"], args["model"], args["queries"]], {})
     keywords = options.training(args) | options.learning(args)
     index = fastid.Index.build(
-        registry, path=folder, overwrite=overwrite, shards=shards, model=args["model"], **keywords
+        registry,
+        path=folder,
+        overwrite=overwrite,
+        force=args["force"],
+        shards=shards,
+        model=args["model"],
+        **keywords,
     )
     screen.conclude(
         f"Indexed {counted(len(index), 'record')} in {screen.elapsed_s:.1f} s.",
@@ -59,7 +66,7 @@ def add(screen: Screen, folder: str, table: str, replace: bool, **args: Any) -> 
 @command
 @index_argument
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
-@click.option("--person", is_flag=True, help="Remove every record of the people whom the ids name.")
+@click.option("--person", is_flag=True, help="Remove whole people, by a record's id or their own.")
 def remove(screen: Screen, folder: str, ids: tuple[str, ...], person: bool) -> None:
     """Remove records from an index."""
     index = fastid.Index.open(folder)
@@ -78,6 +85,43 @@ def check(screen: Screen, folder: str) -> None:
     index = fastid.Index.open(folder)
     index.check()
     screen.conclude(f"{folder} is sound, and holds {counted(len(index), 'record')}.")
+
+
+@command
+@index_argument
+@click.argument("target", metavar="FOLDER")
+def backup(screen: Screen, folder: str, target: str) -> None:
+    """Copy an index to a new folder, even while it is written to.
+
+    The copy is an index. To restore it, back it up in turn to where it belongs.
+    """
+    if target in ("", STANDARD):
+        raise click.UsageError("FOLDER needs the name of a folder.")
+    progress("Copying")
+    fastid.Index.open(folder).backup(target)
+    screen.conclude(f"Copied {counted(len(fastid.Index.open(target)), 'record')}.", *summary.written(target))
+
+
+@command
+@index_argument
+@click.option("--model", metavar="MODEL", help="A saved model, in case the index's own is lost.")
+@click.option("-o", "--output", metavar="OUT", help="Where to list the lost records; else standard output.")
+def repair(screen: Screen, folder: str, model: str | None, output: str | None) -> None:
+    """Rebuild a damaged index from what is whole, and name what is lost."""
+    from fastid.tables import write_table
+    from fastid.tables.arrays import text_table
+
+    check_paths([folder, model], {"-o": output})
+    progress("Checking")
+    report = fastid.Index.repair(folder, model=model)
+    screen.hold_still()
+    if report.lost_records or output:
+        write_table(text_table(["id"], [[key] for key in report.lost_records]), output)
+    for loss in report.losses:
+        warn(f"Lost: {loss}")
+    outcome = "Repaired, with those losses" if report.losses else "Repaired, and nothing is lost"
+    outcome = outcome if report.was_damaged else "Nothing needed rebuilding"
+    screen.conclude(f"{outcome}. {_size(folder, fastid.Index.open(folder))}")
 
 
 @command

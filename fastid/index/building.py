@@ -5,12 +5,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastid.events import notice, progress
+from fastid.errors import StoreError
+from fastid.events import listen, notice, progress
 from fastid.index.doubts import warn_if_weak
 from fastid.index.marks import with_marks
 from fastid.mapping.reader import Reader
 from fastid.model.learned import Learned
-from fastid.store.base import Keep, in_memory
+from fastid.store.base import Keep, Store, in_memory
+from fastid.store.faults import UnreadableError
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.naming import Naming
 from fastid.store.registry import Registry
@@ -83,6 +85,21 @@ def learn_model(
     warn_if_weak(learned, registry.n_records)
     maker = SegmentMaker.of(learned, keep, settings.threads)
     return with_marks(_snapshot(learned, list(map(maker.finish, segments)), naming), marks)
+
+
+def refuse_to_lose_decisions(store: Store) -> None:
+    """An index that cannot be read may be built over."""
+    try:
+        with listen(lambda event: None), store.reading() as (snapshot, ledger):
+            events = {each.event for each in ledger.judgements()} - {None}
+    except UnreadableError:
+        return
+    if events and snapshot.head:
+        raise StoreError(
+            f"The index there holds {len(events):,} decisions of clerks, and the ids and history of "
+            f"{snapshot.head.n_people:,} people, which would be lost. To keep them, use resolve, "
+            "or build from 'fastid export --people'. To go on, pass force=True (--force)."
+        )
 
 
 def _snapshot(learned: Learned, segments: list[Segment], naming: Naming) -> Snapshot[Learned]:

@@ -12,13 +12,15 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.cells import as_records
 from fastid.fields.records import ID, column_of
+from fastid.index import layouts
+from fastid.index.erasing import forgetting
 from fastid.index.rules import RuleOptions
 from fastid.index.sources import check_name, named_ids
 from fastid.mapping.references import pair_with_registry
 from fastid.model.learned import Learned
 from fastid.resolve.constraints import Bounds
 from fastid.resolve.groups import first_equal, given_clusters
-from fastid.resolve.ids import as_keys, find_records, people_of, texts
+from fastid.resolve.ids import as_keys, find_records, people_of, places_of, texts
 from fastid.resolve.resolver import check_threshold
 from fastid.resolve.rules import wordings
 from fastid.resolve.scope import bounds_at
@@ -66,6 +68,7 @@ class Terms(NamedTuple):
 def resolve(store: Store, table: Input, terms: Terms, *, in_a_request: bool = False) -> pa.Table:
     """`in_a_request`, the columns are paired as for a lone record, and everyone is never judged again."""
     terms.check()
+    table = layouts.as_before(store.now(), terms.source, table)
     whole = table.whole()  # Other writers do not wait for a slow file or pipe.
     _pair_columns(store.now(), table, whole.slice(0, 1) if in_a_request else whole)
     return commit(store, partial(resolved, store, table=table, terms=terms, may_wait=not in_a_request))
@@ -76,7 +79,7 @@ def resolved(
 ) -> tuple[Snapshot[Learned], pa.Table]:
     """A record that was judged before and has not changed is only reported."""
     snapshot, rows = _read(before, table, terms.source, terms.threads, may_number=True)
-    old = head_of(snapshot, rows.records if rows else None)
+    old = head_of(snapshot)
     head, ids = terms.applied_to(snapshot, old), texts(rows.records, ID) if rows else []
     moves = _unchanged(store, snapshot, rows) if rows and snapshot.head else {}
     same, fresh = list(moves), np.delete(np.arange(len(ids)), list(moves))
@@ -95,6 +98,7 @@ def resolved(
         touched = breaking(snapshot, head.rules) if head.rules != old.rules else []
         change = Change(arrivals, leaving=places[taken], touched=touched, everyone=may_wait and has_doubled)
         before, new, _ = update(store, snapshot, head, change, keep, terms.threads)
+        before = forgetting(store, snapshot, before, change.leaving)
         moves |= dict(zip(fresh.tolist(), new[taken.sum() :], strict=False))
         _announce(before, old, head, everyone=change.everyone)
     if same:
@@ -136,7 +140,8 @@ def add(store: Store, table: Input, *, replacing: bool, threads: int | None) -> 
         if len(which) and not replacing:
             raise changes.already_there(int(which.min()), table.name)
         change = Change(rows, seek=False, leaving=places[_taken_by_strangers(snapshot, rows, which, places)])
-        return update(store, snapshot, head, change, keep, threads).snapshot, len(rows.records)
+        after = update(store, snapshot, head, change, keep, threads).snapshot
+        return forgetting(store, snapshot, after, change.leaving), len(rows.records)
 
     return commit(store, edit)
 
@@ -146,13 +151,35 @@ def remove(store: Store, ids: Any, *, person: bool) -> int:
     keys = changes.keys_of(ids)
 
     def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
-        if not len(places := changes.places_to_remove(snapshot, keys, person=person)):
+        if not len(places := _places_to_remove(store, snapshot, keys, person)):
             return snapshot, 0
         if snapshot.head is None:
-            return changes.removed(snapshot, keep, places), len(places)
-        return update(store, snapshot, snapshot.head, Change(leaving=places), keep).snapshot, len(places)
+            after = changes.removed(snapshot, keep, places)
+        else:
+            after = update(store, snapshot, snapshot.head, Change(leaving=places), keep).snapshot
+        return forgetting(store, snapshot, after, places), len(places)
 
     return commit(store, edit)
+
+
+def _places_to_remove(store: Store, snapshot: Snapshot[Learned], keys: Records, person: bool) -> np.ndarray:
+    """Each once. With `person`, whole people, and an id that is no record's may be a person's."""
+    registry = snapshot.registry
+    which, places = registry.find(ID, keys)
+    unknown = np.setdiff1d(np.arange(len(keys)), which)
+    if person and len(unknown):
+        with store.reading() as (_, book):
+            leads = book.aliases(asked := texts(keys.take(unknown), 0))
+        theirs = places_of(registry, people := [leads.get(key, key) for key in asked])
+        found, places = set(people_of(registry.take(theirs))), np.concatenate([places, theirs])
+        unknown = unknown[[key not in found for key in people]]
+    if len(unknown):
+        culprit = f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
+        more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        raise InputError(
+            f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
+        )
+    return registry.with_fellows(places) if person else np.unique(places, axis=0)
 
 
 def _taken_by_strangers(
@@ -204,11 +231,11 @@ def _read(
             f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
             "column of ids with id= (--id), or give the table a source of its own."
         )
-    rows = Rows.read(reader, naming, raw, ids, threads)
+    rows = Rows.read(reader, naming, raw, ids, threads, snapshot.registry.next_arrival())
     reader.finish()
     if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
         snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
-    return with_columns(snapshot, naming), rows
+    return layouts.remembering(with_columns(snapshot, naming), source, table), rows
 
 
 def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, Move]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import progress, warn
 from fastid.index.doubts import warn_if_weak
+from fastid.index.kept_labels import kept_labels, with_labels
 from fastid.index.labels import own_labels
 from fastid.index.marks import with_marks
 from fastid.index.resolving import Terms, everyone_judged
@@ -34,7 +35,9 @@ def retrain(
     progress("Reading")
     before: Snapshot[Learned] = store.now()
     old, threads = before.learned, settings.threads
-    some = _some_raw(before)
+    some, kept = _some_raw(before), TrainingInputs(kept_labels(before), None, {})
+    is_given = bool(inputs.people or inputs.pairs)
+    inputs.people, inputs.pairs = inputs.people or kept.people, inputs.pairs or kept.pairs
     fields = in_stored_order(before, inputs.choose_fields(some, _kinds(before, some, kinds)))
     registry = Registry(
         fields, reindexed(before, SegmentMaker(fields, threads=threads)), before.registry.roster
@@ -63,7 +66,7 @@ def retrain(
     warn_if_weak(learned, registry.n_records)
 
     def swap(now: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        now = with_marks(now, new_marks)
+        now = with_marks(with_labels(now, inputs) if is_given else now, new_marks)
         if now.registry.segments != before.registry.segments:
             now = under_model(now, keep, learned)
         else:
@@ -77,7 +80,7 @@ def retrain(
 def _would_lose_labels() -> InputError:
     return InputError(
         "The index's model was learned from labels, and there are too few to learn from now, so it was kept. "
-        "Pass the labels again with train= (--train), or go without them with force=True (--force)."
+        "Pass labels with train= (--train), or go without them with force=True (--force)."
     )
 
 

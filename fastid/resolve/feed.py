@@ -1,5 +1,6 @@
 """The feed of changes, from which another system keeps each record's person."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from fastid.errors import InputError
 from fastid.fields.records import ID
 from fastid.resolve.ids import people_of, places_of, texts
 from fastid.store.base import Store
-from fastid.store.ledger import ANYONE
+from fastid.store.ledger import ANYONE, Move
 from fastid.store.registry import Registry
 
 _SCHEMA = pa.schema(
@@ -36,6 +37,7 @@ def changes_since(store: Store, since: int = 0, limit: int | None = None) -> Pag
     for name, number, least in (("since", since, 0), ("limit", 1 if limit is None else limit, 1)):
         if not isinstance(number, Integral) or isinstance(number, bool) or not least <= number < 2**63:
             raise InputError(f"{name} is {number!r}. Pass a whole number from {least} up.")
+    store.verify()
     with store.reading() as (snapshot, ledger):
         if since > (latest := snapshot.head.n_events if snapshot.head else 0):
             raise InputError(
@@ -43,16 +45,27 @@ def changes_since(store: Store, since: int = 0, limit: int | None = None) -> Pag
                 "afresh with 'fastid export --people', and go on from the event that this names."
             )
         gaps = ledger.gaps_after(int(since))
-        is_blind = any(person == ANYONE for _, person in gaps)
-        moves, last = ([], latest) if is_blind else ledger.changes_after(int(since), limit)
+        is_blind = any(person == ANYONE for person, _ in gaps)
+        moves, last = ([], latest) if is_blind else _page(ledger.moves_after(int(since)), limit)
     registry, last = snapshot.registry, last or latest
     rows: list[Row] = []
-    for event, person in [(latest, ANYONE)] if is_blind else gaps:
+    for person, event in [(ANYONE, latest)] if is_blind else gaps:
         rows += _restated(registry, event, person) if event <= last else ()
     rows += [(move.event, move.record, move.person, move.former) for move in moves]
     rows.sort(key=lambda row: row[0])
     columns = list(zip(*rows, strict=True)) or [()] * len(_SCHEMA)
     return Page(pa.table(columns, schema=_SCHEMA), last, last < latest)
+
+
+def _page(moves: Iterable[Move], limit: int | None) -> tuple[list[Move], int | None]:
+    """Those that changed a person, and the last event among them if they reach the limit."""
+    found: list[Move] = []
+    for move in moves:
+        if limit and len(found) >= limit and move.event > found[-1].event:
+            return found, found[-1].event
+        if move.person != move.former:
+            found.append(move)
+    return found, None
 
 
 def _restated(registry: Registry, event: int, person: str) -> list[Row]:

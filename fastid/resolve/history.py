@@ -36,6 +36,7 @@ def as_table(events: list[HistoryEntry]) -> pa.Table:
 def history(store: Store, record_id: str) -> list[HistoryEntry]:
     """The events of the record and of the others of its person, and those that name any of them."""
     (key,) = texts(as_keys([record_id]), 0)
+    store.verify()
     with store.reading() as (snapshot, ledger):
         registry = snapshot.registry
         places = registry.with_fellows(registry.find(ID, as_keys([key]))[1])

@@ -1,7 +1,7 @@
 """Person ids. One that the user gave in `entity` stays as it is; fastid makes the others."""
 
 import re
-import zlib
+from collections.abc import Iterable
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
 
@@ -15,20 +15,32 @@ from fastid.store.snapshot import Snapshot
 from fastid_ext.text.records import Records
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"  # They spell no word.
-_MADE = re.compile(rf"P([1-9][0-9]{{0,17}})-[{_LETTERS}]{{4}}|P0-[0-9a-f]{{16}}")
+_MADE = re.compile(rf"P([1-9][0-9]{{0,17}})-[{_LETTERS}]{{4}}(?:[{_LETTERS}]{{4}})?|P0-[0-9a-f]{{16}}")
 _IMPLIED = "P0-"
 
 _implied_in: WeakKeyDictionary[Segment, np.ndarray] = WeakKeyDictionary()
 
 
-def tag_from(content: bytes) -> str:
-    """What the ids of one index end in, so that they are not taken for another's."""
-    number = zlib.crc32(content)
-    return "".join(_LETTERS[number // len(_LETTERS) ** at % len(_LETTERS)] for at in range(4))
+def stirred(tag: str, contents: Iterable[bytes | memoryview]) -> str:
+    """The index's tag after a change. It sums up all that has happened there, and no id reveals it."""
+    digest = blake2b(tag.encode(), digest_size=16)
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()
 
 
-def made_id(number: int, tag: str) -> str:
-    return f"P{number}-{tag}"
+def letters_of(tag: str) -> str:
+    """What the ids of one change end in.
+
+    No copy of an index can tell that it is one. But once two copies are fed otherwise their tags differ, so
+    that a number comes twice with the same letters once in 17 billion times.
+    """
+    number = int.from_bytes(blake2b(tag.encode(), digest_size=8).digest())
+    return "".join(_LETTERS[number // len(_LETTERS) ** at % len(_LETTERS)] for at in range(8))
+
+
+def made_id(number: int, letters: str) -> str:
+    return f"P{number}-{letters}"
 
 
 def number_of(person: str) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.resolve.ids import made_id, number_of
+from fastid.resolve.ids import letters_of, made_id, number_of
 from fastid.store.base import Store
 from fastid.store.ledger import Head
 
@@ -89,10 +89,10 @@ def name_people(store: Store, head: Head, roll: Roll, clusters: np.ndarray) -> N
     names = {home: keys[0] if len(keys) == 1 else min(keys, key=rank) for home, keys in keys_of.items()}
     aliases = {key: names[home] for key, home in owners.items() if names[home] not in (key, leads.get(key))}
     revived = [key for key in names.values() if key in leads]
-    n_ids = max([head.n_ids, *map(number_of, given)])
+    n_ids, letters = max([head.n_ids, *map(number_of, given)]), letters_of(head.tag)
     for home in np.flatnonzero(clusters == np.arange(len(clusters))).tolist():
         if home not in names:
-            names[home] = made_id(n_ids := n_ids + 1, head.tag)
+            names[home] = made_id(n_ids := n_ids + 1, letters)
     return Names([names[home] for home in homes], aliases, revived, n_ids)
 
 

@@ -14,7 +14,7 @@ from fastid.fields.records import ENTITY, ID, column_of
 from fastid.model.learned import Learned
 from fastid.model.modelfile import pack_model
 from fastid.resolve import recording, scope
-from fastid.resolve.ids import as_keys, count_people, number_of, people_of, places_of, tag_from, texts
+from fastid.resolve.ids import as_keys, count_people, number_of, people_of, places_of, stirred, texts
 from fastid.resolve.naming import Names, Roll, name_people
 from fastid.resolve.pool import Pool
 from fastid.resolve.recording import Act
@@ -57,14 +57,10 @@ class Update(NamedTuple):
     n_changed: int
 
 
-def head_of(snapshot: Snapshot[Learned], arriving: Records | None = None) -> Head:
-    """The index's, or one to begin with. Some of the records tell this index from others."""
-    if snapshot.head is not None:
-        return snapshot.head
+def head_of(snapshot: Snapshot[Learned]) -> Head:
+    """The index's, or one to begin with."""
     registry = snapshot.registry
-    parts = [registry.sample(16, np.random.default_rng(0)), *([arriving.span(slice(16))] if arriving else [])]
-    cells = [cell for part in parts for row in range(len(part)) for cell in part.row(row)]
-    return Head(tag_from(b"".join(cells)), 0, 0, count_people(registry), Rules(), SAFE, registry.n_records)
+    return snapshot.head or Head("", 0, 0, count_people(registry), Rules(), SAFE, registry.n_records)
 
 
 def update(
@@ -124,6 +120,8 @@ def update(
     resolution = resolve(pool, snapshot.learned, outside, head.threshold)
 
     progress("Recording")
+    contents = records.offsets, records.data[: records.offsets[-1]], resolution.clusters
+    head = head._replace(tag=stirred(head.tag, (np.ascontiguousarray(each).data for each in contents)))
     names = name_people(store, head, roll, resolution.clusters)
     moves, entries = _moves(head.n_events + 1, roll, names, resolution, idle, gone, change.act), Entries()
     if moves:

@@ -35,6 +35,12 @@ class Store(Protocol):
     def check(self) -> None:
         """Raise a StoreError if anything stored is damaged."""
 
+    def verify(self) -> None:
+        """`check` for all that decides who is who. Call it before acting on that. It is seldom repeated."""
+
+    def copy(self) -> tuple[Snapshot, database.InMemory]:
+        """The snapshot of one moment, and a copy of its ledger."""
+
 
 def commit(store: Store, edit: Callable[[Snapshot, Keep], tuple[Snapshot, Result]]) -> Result:
     """`store.change` for an edit that also has a result."""
@@ -72,7 +78,7 @@ class MemoryStore:
     @contextmanager
     def reading(self) -> Iterator[tuple[Snapshot, Ledger]]:
         with self._database.transaction() as transaction:
-            yield self._snapshot, Ledger(transaction.select)
+            yield self._snapshot, Ledger(transaction.tables)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
@@ -86,10 +92,16 @@ class MemoryStore:
     def check(self) -> None:
         """Nothing is stored."""
 
+    verify = check
+
+    def copy(self) -> tuple[Snapshot, database.InMemory]:
+        with self._database.transaction() as transaction:
+            return self._snapshot, transaction.copy()
+
     def _commit(self, snapshot: Snapshot) -> None:
         with self._database.transaction() as transaction:
-            transaction.write(snapshot.entries)
-            verdicts = Ledger(transaction.select).verdicts(snapshot.verdicts)
+            transaction.tables.write(snapshot.entries)
+            verdicts = Ledger(transaction.tables).verdicts(snapshot.verdicts)
             is_same = not snapshot.entries and verdicts is snapshot.verdicts
             self._snapshot = snapshot if is_same else replace(snapshot, entries=(), verdicts=verdicts)
 
@@ -98,4 +110,4 @@ class ClosedStore:
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise StoreError("This index is closed. Open or build it again.")
 
-    now = last_seen = reading = change = check = _refuse
+    now = last_seen = reading = change = check = verify = copy = _refuse

@@ -8,8 +8,8 @@ import numpy as np
 from fastid.errors import InputError
 from fastid.fields.records import ID, column_of
 from fastid.store import merging, roster
-from fastid.store.base import Keep, Store
-from fastid.store.ledger import Entries
+from fastid.store.base import Keep
+from fastid.store.ledger import ANYONE, Entries
 from fastid.store.loading import SegmentMaker, load_segments
 from fastid.store.naming import reader_for, with_columns
 from fastid.store.rows import Rows
@@ -45,7 +45,7 @@ def added(
     reader, naming = reader_for(snapshot, first.column_names, table)
     del first
     maker, registry, new = _maker(snapshot, keep, threads), snapshot.registry, []
-    for segment in load_segments(reader, naming, table.batches(SEGMENT_ROWS), maker):
+    for segment in load_segments(reader, naming, table.batches(SEGMENT_ROWS), maker, registry.next_arrival()):
         which, places = registry.find(ID, column_of(segment.take(segment.live_rows()), ID))
         if len(which) and not replacing:
             raise already_there(n_added + which.min(), table.name)
@@ -58,18 +58,6 @@ def added(
 
 def keys_of(ids: Any) -> Records:
     return Records.from_cells([utf8(cell_text(key)) for key in _several(ids)], 1)
-
-
-def places_to_remove(snapshot: Snapshot, keys: Records, *, person: bool) -> np.ndarray:
-    """Each once. With `person`, every record of their entities."""
-    which, places = snapshot.registry.find(ID, keys)
-    if len(unknown := np.setdiff1d(np.arange(len(keys)), which)):
-        culprit = f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
-        more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
-        raise InputError(
-            f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
-        )
-    return snapshot.registry.with_fellows(places) if person else np.unique(places, axis=0)
 
 
 def removed(snapshot: Snapshot, keep: Keep, places: np.ndarray) -> Snapshot:
@@ -90,15 +78,6 @@ def exchanged(
     return snapshot.with_segments(merging.in_tiers(segments, maker))
 
 
-def compact(store: Store) -> None:
-    def edit(snapshot: Snapshot, keep: Keep) -> Snapshot:
-        with store.reading() as (_, ledger):
-            scrubbing = ledger.scrubbing()
-        return compacted(snapshot, keep).writing(scrubbing)
-
-    store.change(edit, erase=True)
-
-
 def compacted(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> Snapshot:
     snapshot = snapshot.with_roster(roster.compacted(snapshot.registry.roster, keep))
     return snapshot.with_segments(merging.fewest(snapshot.registry.segments, _maker(snapshot, keep, threads)))
@@ -107,7 +86,7 @@ def compacted(snapshot: Snapshot, keep: Keep, threads: int | None = None) -> Sna
 def _unrecorded() -> Entries:
     """An index that keeps no people has no events, so its feed can only list everyone."""
     entries = Entries()
-    entries.gap(0)
+    entries.gaps({ANYONE: 0})
     return entries
 
 

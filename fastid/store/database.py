@@ -6,23 +6,23 @@ import sys
 import threading
 import weakref
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from fastid.store import faults, ledger
+from fastid.store import disk, faults
 from fastid.store.packing import Part
+from fastid.store.sealing import Tables
 
 NAME = "index.sqlite"
-FILES = (f"{NAME}-journal", NAME)
+DRAFTS = f"{NAME}-draft-journal", f"{NAME}-draft"  # what a backup or a repair works on
+FILES = (*DRAFTS, f"{NAME}-journal", NAME)
+SCHEMA = {
+    "manifest": "CREATE TABLE manifest (json BLOB NOT NULL, checksum INTEGER NOT NULL)",
+    "blobs": "CREATE TABLE blobs (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+}
 
 _APPLICATION = int.from_bytes(b"fsid")
-_SCHEMA = (
-    f"PRAGMA application_id = {_APPLICATION}",
-    "CREATE TABLE IF NOT EXISTS manifest (json BLOB NOT NULL, checksum INTEGER NOT NULL)",
-    "CREATE TABLE IF NOT EXISTS blobs (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
-    *(f"DROP TABLE IF EXISTS {name}" for name in ledger.TABLES),
-)
 _FOR_WRITING = ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "temp_store = MEMORY")
 _NOT_DAMAGE = (
     *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN),
@@ -39,15 +39,16 @@ if sys.platform != "win32":
 
 class Transaction:
     def __init__(self, connection: sqlite3.Connection, path: str) -> None:
-        self._run, self._run_many, self.path = connection.execute, connection.executemany, path
-        self.content = connection.serialize
+        self._connection, self._run, self.path = connection, connection.execute, path
+        self.content, self.tables = connection.serialize, Tables(connection, path)
 
     def select(self, sql: str, values: Sequence[Any]) -> list[Any]:
         return self._run(sql, values).fetchall()
 
-    def write(self, entries: Iterable[ledger.Write]) -> None:
-        for sql, rows in entries:
-            self._run(sql) if rows is None else self._run_many(sql, rows)
+    def copy(self) -> "InMemory":
+        copy = InMemory(path=self.path)
+        self._connection.backup(copy.connection)
+        return copy
 
     def format(self) -> int:
         return self._run("PRAGMA user_version").fetchall()[0][0]
@@ -72,9 +73,10 @@ class Transaction:
             raise faults.damaged(self.path, "it fails SQLite's integrity check")
 
     def create(self) -> None:
-        for statement in _SCHEMA:
-            self._run(statement)
-        self.write(ledger.CREATION)
+        """Makes room for a manifest and its blobs."""
+        self._run(f"PRAGMA application_id = {_APPLICATION}")
+        for statement in SCHEMA.values():
+            self._run(statement.replace("TABLE", "TABLE IF NOT EXISTS"))
 
     def replace(self, manifest: bytes, new: Mapping[str, bytes], wanted: Collection[str]) -> None:
         """Store the manifest with its `new` blobs, and drop those that are not `wanted`."""
@@ -108,20 +110,41 @@ def writing(path: str) -> Iterator[Transaction]:
 class InMemory:
     """A ledger that is not on disk."""
 
-    def __init__(self, content: bytes = b"") -> None:
-        self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        weakref.finalize(self, self._connection.close)
+    def __init__(self, content: bytes = b"", path: str = "the index") -> None:
+        self.path = path  # for messages
+        self.connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self.connection.close)
+        self.connection.execute("PRAGMA secure_delete = ON")  # It may be written to a file one day.
         if content:
-            self._connection.deserialize(content)
-        with self.transaction() as transaction:
-            transaction.write(ledger.CREATION)
+            self.connection.deserialize(content)
+        else:
+            with self.transaction() as transaction:
+                transaction.tables.create()
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Nobody else can read or write during the block. It commits unless it raises."""
-        with _connected, self._connection:
-            self._connection.execute("BEGIN")
-            yield Transaction(self._connection, "the index")
+        with _connected, _explained(self.path, "use"), self.connection:
+            self.connection.execute("BEGIN")
+            yield Transaction(self.connection, self.path)
+
+
+def overwrite(path: str, source: InMemory, mode: int, announce: Callable[[], None]) -> None:
+    """Commit `source` in place of the whole file. From `announce` on, nobody can read the old content."""
+    try:
+        with _connect(path, "write to", (*_FOR_WRITING, "locking_mode = EXCLUSIVE")) as connection:
+            connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+            announce()
+            source.connection.backup(connection)
+    except faults.UnreadableError:  # Then it has no readers, which would go on with the old file.
+        folder, new = os.path.dirname(path), f"{path}-draft"
+        disk.delete(folder, FILES[:-1])
+        disk.write_new(new, [], mode)
+        with _connect(new, "write to", (*_FOR_WRITING, "journal_mode = OFF")) as connection:
+            source.connection.backup(connection)
+        announce()
+        os.replace(new, path)
+        disk.sync_folder(folder)
 
 
 def vacuum(path: str) -> None:
@@ -134,14 +157,20 @@ def vacuum(path: str) -> None:
 def _connect(path: str, action: str, settings: Collection[str] = ()) -> Iterator[sqlite3.Connection]:
     if not os.path.isfile(path):  # SQLite would create it.
         raise faults.damaged(os.path.dirname(path), f"{NAME} is missing, or its build has not finished")
+    with (
+        _connected,
+        _explained(path, action),
+        closing(sqlite3.connect(path, timeout=faults.WAIT_SECONDS, isolation_level=None)) as opened,
+    ):
+        for setting in settings:
+            opened.execute(f"PRAGMA {setting}")
+        yield opened
+
+
+@contextmanager
+def _explained(path: str, action: str) -> Iterator[None]:
     try:
-        with (
-            _connected,
-            closing(sqlite3.connect(path, timeout=faults.WAIT_SECONDS, isolation_level=None)) as opened,
-        ):
-            for setting in settings:
-                opened.execute(f"PRAGMA {setting}")
-            yield opened
+        yield
     except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged text.
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 
 from fastid.store.packing import verify
 from fastid.store.raw import column_or_nulls
+from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.lists import list_items, lists_in
 from fastid.threads import spans
@@ -30,11 +32,16 @@ def export_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
         yield pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
+def in_order(registry: Registry) -> np.ndarray:
+    """The places of all the records, the oldest first."""
+    places = registry.places()
+    return places[np.argsort(registry.arrivals(places), kind="stable")]
+
+
 def _raw_batches(snapshot: Snapshot) -> Iterator[pa.Table]:
-    for segment in snapshot.registry.segments:
-        live = segment.live_rows()
-        for rows in spans(len(live), EXPORT_ROWS) or [slice(0, 0)]:
-            yield segment.raw(live[rows])
+    places = in_order(snapshot.registry)
+    for rows in spans(len(places), EXPORT_ROWS) or [slice(0, 0)]:
+        yield snapshot.registry.raw(places[rows])
 
 
 def _as_lists(column: pa.ChunkedArray) -> pa.Array:

@@ -19,11 +19,11 @@ class IndexExistsError(StoreError):
 
 
 def damaged(path: str, finding: str) -> UnreadableError:
-    return UnreadableError(f"{path} is damaged: {finding}. Restore the index from a copy, or build it again.")
+    return UnreadableError(f"{path} is damaged: {finding}. Run 'fastid repair', or restore a backup.")
 
 
 def damaged_records() -> StoreError:
-    return StoreError("The index's records are damaged. Run 'fastid check' to find the file.")
+    return StoreError("The index's records are damaged. Run 'fastid repair', or restore a backup.")
 
 
 def check_format(found: int, path: str) -> None:

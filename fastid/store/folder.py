@@ -2,8 +2,11 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastid.errors import StoreError
@@ -21,6 +24,7 @@ from fastid.urls import is_address
 
 BLOB_BYTES = 256 * 1024  # A smaller segment goes into the database, which saves a file and two syncs.
 
+_REST = 500  # After `verify`, so many times as long passes before it reads everything again.
 _SEGMENT_FILE = re.compile(rf"[0-9a-f]{{24}}\.{FILE_KIND}")
 
 
@@ -36,6 +40,7 @@ class FolderStore:
         self._token_path = os.fsencode(self._token_file)
         self._database = os.path.join(self.path, database.NAME)
         self._seen: tuple[bytes, Committed] | None = None
+        self._trusted_until = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FolderStore, (self.path, self._codec)
@@ -54,7 +59,7 @@ class FolderStore:
             transaction.manifest()  # From the first read on, nobody can commit.
             committed = self._unchanged() or self._note(self._load(transaction))
             with committed.ledger.transaction() if committed.ledger else nullcontext(transaction) as source:
-                yield committed.snapshot, Ledger(source.select)
+                yield committed.snapshot, Ledger(source.tables)
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self._require_index()
@@ -70,14 +75,60 @@ class FolderStore:
     def check(self) -> None:
         self._require_index()
         with database.reading(self._database) as transaction:
-            segments = load(transaction, None, self._codec).segments
-            transaction.check()
+            committed = load(transaction, None, self._codec)
             self._token()
-        for segment in segments.values():
-            verify(segment)
+            copy = transaction.copy()  # so that writers need not wait
+        _check(committed, copy)
 
-    def create(self, make: Callable[[Keep], Snapshot], *, overwrite: bool = False) -> None:
-        """Store what `make` gives. An index that it overwrites serves until the new one is whole."""
+    def verify(self) -> None:
+        if (start := time.monotonic()) < self._trusted_until:
+            return
+        committed = self._unchanged() or self._refresh()
+        if not committed.ledger:  # An older format was verified as it was converted.
+            with database.reading(self._database) as transaction:
+                transaction.tables.check(["judgements", "aliases", "gaps"])
+        for segment in committed.segments.values():
+            verify(segment)
+        self._trusted_until = start + _REST * (time.monotonic() - start)
+
+    def copy(self) -> tuple[Snapshot, database.InMemory]:
+        self._require_index()
+        with database.reading(self._database) as transaction:
+            transaction.manifest()
+            committed = self._unchanged() or self._note(self._load(transaction))
+            copy = transaction.copy()
+        _check(committed, copy)
+        with committed.ledger.transaction() if committed.ledger else nullcontext() as converted:
+            return replace(committed.snapshot, entries=()), converted.copy() if converted else copy
+
+    def repair(self, salvage: Callable[[Keep], tuple[Snapshot, database.InMemory]]) -> None:
+        """If anything is damaged, commit what `salvage` gives in place of everything."""
+        self._require_index()
+        if not self._is_ours():
+            raise StoreError(f"{self.path} is not a fastid index, or nothing of it can be read.")
+        with self._sole_writer():
+            self._prepare()
+            try:
+                self.check()
+            except UnreadableError:
+                earlier = self._segment_files()
+                try:
+                    snapshot, ledger = salvage(self._keep)
+                except BaseException:
+                    disk.delete(self.path, self._segment_files() - earlier)
+                    raise
+                self._commit(snapshot, None, ledger)
+                self._seen = None
+                self._sweep()
+
+    def create(
+        self,
+        make: Callable[[Keep], Snapshot],
+        *,
+        overwrite: bool = False,
+        ledger: database.InMemory | None = None,
+    ) -> None:
+        """Store what `make` gives, with this `ledger` or a new one. An older index serves meanwhile."""
         with trying_to("create", self.path):
             existed = os.path.lexists(self.path)
             if existed and not self._is_ours():
@@ -87,12 +138,11 @@ class FolderStore:
             with suppress(FileExistsError):  # Another build may have got here first.
                 os.mkdir(self.path, 0o700)
         try:
-            sound = token.is_sound(token.read(self._token_file))
-            with lock.sole_writer(self.path, self._mode() if sound else 0o600):
+            with self._sole_writer():
                 if not overwrite:
                     self._refuse_if_built()
                 self._prepare()
-                self._build(make)
+                self._build(make, ledger)
         except BaseException:
             if not os.path.exists(self._token_file):  # With one, there is an index or another build.
                 disk.delete(self.path, lock.FILES)
@@ -100,6 +150,12 @@ class FolderStore:
                 with suppress(OSError):
                     os.rmdir(self.path)
             raise
+
+    def _sole_writer(self) -> AbstractContextManager[None]:
+        """Of a folder that may have no sound token file."""
+        return lock.sole_writer(
+            self.path, self._mode() if token.is_sound(token.read(self._token_file)) else 0o600
+        )
 
     def _prepare(self) -> None:
         """The folder gets a sound token file."""
@@ -118,7 +174,7 @@ class FolderStore:
                 disk.delete(self.path, [token.NAME])
                 raise
 
-    def _build(self, make: Callable[[Keep], Snapshot]) -> None:
+    def _build(self, make: Callable[[Keep], Snapshot], ledger: database.InMemory | None) -> None:
         earlier, first = self._segment_files(), not self._is_built()
         try:
             try:
@@ -128,7 +184,7 @@ class FolderStore:
                 raise
             try:
                 self._discard_if_unreadable()
-                self._commit(snapshot, None)
+                self._commit(snapshot, None, ledger)
             finally:
                 with suppress(StoreError):
                     self._sweep()
@@ -241,7 +297,11 @@ class FolderStore:
 
     def _apply(self, edit: Edit) -> None:
         before = self._unchanged() or self._refresh()
+        if before.snapshot.head:
+            self.verify()
         snapshot = edit(before.snapshot, self._keep)
+        if snapshot.head and not before.snapshot.head:
+            self.verify()
         if snapshot is not before.snapshot:
             self._commit(snapshot, before)
 
@@ -261,20 +321,25 @@ class FolderStore:
         self._token()
         return os.stat(self._token_file).st_mode & 0o666
 
-    def _commit(self, snapshot: Snapshot, before: Committed | None) -> None:
-        snapshot = snapshot.with_segments([self._keep(part) for part in snapshot.registry.segments])
-        if roster := snapshot.registry.roster:
-            snapshot = snapshot.with_roster(roster.with_segments(list(map(self._keep, roster.segments))))
-        contents = contents_of(snapshot, before, self._codec)
+    def _commit(
+        self, snapshot: Snapshot, before: Committed | None, ledger: database.InMemory | None = None
+    ) -> None:
+        """With a `ledger`, the whole database is replaced."""
+        contents, mode = contents_of(snapshot.with_each(self._keep), before, self._codec), self._mode()
+        announce = partial(token.renew, self._token_file)
         with trying_to("write to", self.path):
-            if not os.path.exists(self._database) and before is None:
-                disk.write_new(self._database, [], self._mode())
-            with database.writing(self._database) as transaction:
+            if not os.path.exists(self._database) and before is None and ledger is None:
+                disk.write_new(self._database, [], mode)
+            with ledger.transaction() if ledger else database.writing(self._database) as transaction:
                 if before is None:
                     transaction.create()
+                if before is None and ledger is None:
+                    transaction.tables.create()
                 transaction.replace(*contents)
-                transaction.write(snapshot.entries)
-                token.renew(self._token_file)
+                transaction.tables.write(snapshot.entries)
+                announce()
+            if ledger:
+                database.overwrite(self._database, ledger, mode, announce)
 
     def _segment_files(self) -> set[str]:
         with trying_to("read", self.path):
@@ -287,7 +352,7 @@ class FolderStore:
         return disk.delete(self.path, self._segment_files() - wanted)
 
     def _erase(self) -> None:
-        kept = self._sweep()
+        kept = self._sweep() + disk.delete(self.path, database.DRAFTS)
         database.vacuum(self._database)
         with trying_to("write to", self.path):
             disk.sync_folder(self.path)
@@ -296,3 +361,12 @@ class FolderStore:
                 f"Cannot delete {kept[0]} from {self.path}, and it may hold removed records. "
                 "Close the index in other programs, then compact it again."
             )
+
+
+def _check(committed: Committed, copy: database.InMemory) -> None:
+    with copy.transaction() as transaction:
+        transaction.check()
+        if not committed.ledger:
+            transaction.tables.check()
+    for segment in committed.segments.values():
+        verify(segment)

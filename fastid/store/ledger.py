@@ -1,35 +1,16 @@
-"""The ledger's tables: what happened to each record, what people have judged, and what waits for them.
+"""The ledger: what happened to each record, what people have judged, and what waits for them.
 
 It holds ids, never a field's value. Its rows are written in the transaction that commits the manifest.
 """
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeAlias
+from fnmatch import fnmatchcase
+from operator import methodcaller
+from typing import Any, NamedTuple
 
-Select: TypeAlias = Callable[[str, Sequence[Any]], list[Any]]
-Write: TypeAlias = tuple[str, Iterable[Sequence[Any]] | None]  # a statement, and the values for each run
+from fastid.store.sealing import Row, Tables, Write
 
-TABLES = {
-    "commits": "(first INTEGER PRIMARY KEY, time TEXT, actor TEXT, note TEXT, model TEXT, undoes INTEGER)",
-    "moves": "(event INTEGER, record TEXT, action TEXT, person TEXT, former TEXT, other TEXT, "
-    "probability REAL, PRIMARY KEY (event, record)) WITHOUT ROWID",
-    "judgements": "(number INTEGER PRIMARY KEY AUTOINCREMENT, a, b TEXT, same INTEGER, event INTEGER, "
-    "actor TEXT, made TEXT, retracted TEXT)",
-    "aliases": "(former TEXT PRIMARY KEY, person TEXT) WITHOUT ROWID",
-    "doubts": "(record TEXT, other TEXT, probability REAL, PRIMARY KEY (record, other)) WITHOUT ROWID",
-    "gaps": "(person TEXT PRIMARY KEY, event INTEGER) WITHOUT ROWID",
-}
-_INDEXED = (
-    *(("commits", "undoes"), ("moves", "record"), ("moves", "other"), ("judgements", "a")),
-    *(("judgements", "b"), ("aliases", "person"), ("doubts", "other"), ("doubts", "probability")),
-)
-CREATION: tuple[Write, ...] = (
-    *((f"CREATE TABLE IF NOT EXISTS {name} {columns}", None) for name, columns in TABLES.items()),
-    *((f"CREATE INDEX IF NOT EXISTS {t}_{c} ON {t} ({c})", None) for t, c in _INDEXED),
-)
-_STANDING = "SELECT a, b, same, event, number FROM judgements WHERE retracted IS NULL"
 _OF_A_QUERY = "a >= x''"  # Every blob sorts after every text.
 _KEYS_AT_ONCE = 450  # An older SQLite takes 999 values, and a statement may use each key twice.
 
@@ -53,7 +34,7 @@ class Rules(NamedTuple):
 
 
 class Head(NamedTuple):
-    """How an index keeps people. Their ids are numbered up to `n_ids`, and end in `tag`.
+    """How an index keeps people. Their ids are numbered up to `n_ids`, and their letters follow from `tag`.
 
     Records join from the probability `threshold` up. Everyone was last judged when there were `n_judged`.
     """
@@ -125,108 +106,98 @@ class Verdicts(NamedTuple):
 class Ledger:
     """Reads the tables."""
 
-    def __init__(self, select: Select) -> None:
-        self._select = select
+    def __init__(self, tables: Tables) -> None:
+        self._scan, self._figures = tables.scan, tables.figures
 
     def moves_of(self, records: Sequence[str]) -> list[Move]:
         """The oldest first."""
-        return sorted(map(Move._make, self._among("SELECT * FROM moves WHERE record IN ({0})", records)))
+        return sorted(map(Move._make, self._among("moves", "record IN ({0})", records)))
 
     def moves_beside(self, records: Sequence[str]) -> list[Move]:
-        return list(map(Move._make, self._among("SELECT * FROM moves WHERE other IN ({0})", records)))
+        return list(map(Move._make, self._among("moves", "other IN ({0})", records)))
 
     def moves_in(self, event: int) -> list[Move]:
-        return list(map(Move._make, self._select("SELECT * FROM moves WHERE event = ?", [event])))
+        return list(map(Move._make, self._scan("moves", "WHERE event = ?", [event])))
 
-    def changes_after(self, event: int, limit: int | None) -> tuple[list[Move], int | None]:
-        """The moves that changed a person, and the event in which `limit` of them are reached, if any."""
-        sql = "FROM moves WHERE event > ? AND person IS NOT former"
-        ends = (
-            self._select(f"SELECT event {sql} ORDER BY event LIMIT 1 OFFSET ?", [event, limit - 1])
-            if limit
+    def moves_after(self, event: int) -> Iterator[Move]:
+        """In order. They are read as they are asked for."""
+        return map(Move._make, self._scan("moves", "WHERE event > ? ORDER BY event, record", [event]))
+
+    def removals(self) -> Iterator[Move]:
+        """The oldest first."""
+        return map(Move._make, self._scan("moves", "WHERE person IS NULL ORDER BY event"))
+
+    def given_ids(self) -> set[str]:
+        """The ids of people in the moves that do not start as fastid's own do."""
+        made = "P[0-9]*-[0-9a-z][0-9a-z][0-9a-z][0-9a-z]*"
+        rows = self._scan("moves", "WHERE person NOT GLOB ?1 OR former NOT GLOB ?1", [made])
+        return {key for row in rows for key in row[3:5] if key and not fnmatchcase(key, made)}
+
+    def moves_naming(self, people: Collection[str]) -> list[Move]:
+        """It reads them all."""
+        return (
+            [move for move in self.moves_after(0) if move.person in people or move.former in people]
+            if people
             else []
         )
-        last = ends[0][0] if ends else None
-        rows = self._select(f"SELECT * {sql} AND event <= ? ORDER BY event, record", [event, last or 2**62])
-        return list(map(Move._make, rows)), last
 
-    def gaps_after(self, event: int) -> list[tuple[int, str]]:
-        """The last event at which each of some people changed in a way that the moves do not show."""
-        return self._select(
-            "SELECT event, person FROM gaps WHERE event > ?1 OR ?1 = 0 ORDER BY event", [event]
-        )
+    def gaps_after(self, event: int) -> list[tuple[str, int]]:
+        """People who changed in a way that the moves do not show, with the last event at which they did."""
+        return list(self._scan("gaps", "WHERE event > ?1 OR ?1 = 0 ORDER BY event", [event]))
 
     def signature_of(self, event: int) -> Signature:
-        sql = "SELECT * FROM commits WHERE first <= ? ORDER BY first DESC LIMIT 1"
-        return Signature(*self._select(sql, [event])[0])
+        found = self._scan("commits", "WHERE first <= ? ORDER BY first DESC LIMIT 1", [event])
+        return next(map(Signature._make, found), Signature(event, "", None, None, None, None))
+
+    def notes(self) -> dict[int, str]:
+        """By event."""
+        return {row[0]: row[3] for row in self._scan("commits", "WHERE note >= ''")}
 
     def undone_by(self, event: int) -> int | None:
-        return next(
-            (row[0] for row in self._select("SELECT first FROM commits WHERE undoes = ?", [event])), None
-        )
+        return next((row[0] for row in self._scan("commits", "WHERE undoes = ?", [event])), None)
 
     def judgements(self, records: Sequence[str] | None = None) -> list[Judgement]:
         """Those that stand on two records, the oldest first: all, or those that name any of `records`."""
-        sql = f"{_STANDING} AND NOT {_OF_A_QUERY}"
-        if records is None:
-            rows = self._select(sql, [])
-        else:
-            rows = self._among(sql + " AND (a IN ({0}) OR b IN ({0}))", records)
-        in_order = sorted(set(rows), key=lambda row: row[-1])
-        return [Judgement(a, b, bool(same), event, number) for a, b, same, event, number in in_order]
+        named = "a IN ({0}) OR b IN ({0})"
+        rows = self._scan("judgements") if records is None else self._among("judgements", named, records)
+        return [each for each in _standing(rows) if isinstance(each.a, str)]
 
     def verdicts(self, known: Verdicts) -> Verdicts:
         """They are read only if they are no longer the `known` ones."""
-        sql = f"SELECT count(*), max(number) FROM judgements WHERE {_OF_A_QUERY}"
-        if (revision := self._select(sql, [])[0]) == known.revision:
+        revision = self._figures(f"SELECT count(*), max(number) FROM judgements WHERE {_OF_A_QUERY}")
+        if revision == known.revision:
             return known
         marked: dict[bytes, dict[str, bool]] = {}
-        for query, record, same, *_ in self._select(f"{_STANDING} AND {_OF_A_QUERY}", []):
-            marked.setdefault(query, {})[record] = bool(same)
+        for each in _standing(self._scan("judgements", f"WHERE {_OF_A_QUERY}")):
+            marked.setdefault(each.a, {})[each.b] = each.same
         return Verdicts(marked, revision)
 
     def aliases(self, formers: Sequence[str] | None = None) -> dict[str, str]:
         """The person that each id of a merged one leads to."""
-        if formers is None:
-            return dict(self._select("SELECT * FROM aliases", []))
-        return dict(self._among("SELECT * FROM aliases WHERE former IN ({0})", formers))
+        return dict(
+            self._scan("aliases") if formers is None else self._among("aliases", "former IN ({0})", formers)
+        )
 
     def doubts(self, count: int = -1) -> list[Doubt]:
         """The likeliest first."""
-        sql = "SELECT * FROM doubts ORDER BY probability DESC, record DESC, other DESC LIMIT ?"
-        return list(map(Doubt._make, self._select(sql, [count])))
+        order = "WHERE probability >= 0 ORDER BY probability DESC, record DESC, other DESC LIMIT ?"
+        return list(map(Doubt._make, self._scan("doubts", order, [count])))
 
     def doubts_of(self, records: Sequence[str]) -> list[Doubt]:
-        sql = "SELECT * FROM doubts WHERE record IN ({0}) OR other IN ({0})"
-        return list(map(Doubt._make, self._among(sql, records)))
+        return list(map(Doubt._make, self._among("doubts", "record IN ({0}) OR other IN ({0})", records)))
 
-    def scrubbing(self) -> list[Write]:
-        """What erases the removed records' ids, the notes on events that name them, and notes that do."""
-        gone = self._select(
-            "SELECT record, max(event) FROM moves WHERE action IN (?, ?) GROUP BY record", [REMOVED, REPLACED]
-        )
-        ids = {record for record, _ in gone}
-        unusual = [key for key in ids if not re.fullmatch(r"\w+", key)]
-        naming = [
-            (first,)
-            for first, note in self._select("SELECT first, note FROM commits WHERE note IS NOT NULL", [])
-            if ids.intersection(re.findall(r"\w+", note)) or any(key in note for key in unusual)
-        ]
-        named = "SELECT event FROM moves WHERE (record = ?1 OR other = ?1) AND event <= ?2"
-        writes: list[Write] = [
-            ("UPDATE commits SET note = NULL WHERE first = ?", naming),
-            (f"UPDATE commits SET note = NULL WHERE first IN ({named})", gone),
-            ("UPDATE moves SET other = NULL WHERE other = ? AND event <= ?", gone),
-            ("DELETE FROM moves WHERE record = ? AND event <= ?", gone),
-        ]
-        return writes if gone else []
-
-    def _among(self, sql: str, keys: Sequence[str]) -> list[Any]:
-        rows = []
+    def _among(self, table: str, where: str, keys: Sequence[str]) -> Iterator[Any]:
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             some = list(keys[start : start + _KEYS_AT_ONCE])
-            rows += self._select(sql.format(",".join("?" * len(some))), some * sql.count("{0}"))
-        return rows
+            clause = "WHERE " + where.format(",".join("?" * len(some)))
+            yield from self._scan(table, clause, some * where.count("{0}"))
+
+
+def _standing(rows: Iterable[Row]) -> list[Judgement]:
+    found = {
+        n: Judgement(a, b, bool(same), event, n) for a, b, same, event, *_, ended, n in rows if not ended
+    }
+    return [found[number] for number in sorted(found)]
 
 
 class Entries(list[Write]):
@@ -237,42 +208,64 @@ class Entries(list[Write]):
         self.time = datetime.now(UTC).isoformat(timespec="seconds")
 
     def sign(self, signature: Signature) -> None:
-        self._add("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", [signature])
+        self.put("commits", [signature])
 
-    def moves(self, moves: Iterable[Sequence[Any]]) -> None:
-        self._add("INSERT INTO moves VALUES (?, ?, ?, ?, ?, ?, ?)", moves)
+    def moves(self, moves: Sequence[Row]) -> None:
+        self.put("moves", moves)
 
     def judge(self, judgements: Iterable[Judgement], by: str | None = None, made: str | None = None) -> None:
-        sql = "INSERT INTO judgements (a, b, same, event, actor, made) VALUES (?, ?, ?, ?, ?, ?)"
-        self._add(sql, [(*judgement[:4], by, made or self.time) for judgement in judgements])
+        rows = [(a, b, int(same), event, by, made or self.time, None) for a, b, same, event, _ in judgements]
+        self.put("judgements", rows)
 
     def retract(self, judgements: Iterable[Judgement]) -> None:
-        sql = "UPDATE judgements SET retracted = ? WHERE a = ? AND b = ? AND same = ? AND event IS ?"
-        self._add(sql + " AND retracted IS NULL", [(self.time, *judgement[:4]) for judgement in judgements])
+        where = "a = ? AND b = ? AND same = ? AND event IS ? AND retracted IS NULL"
+        self._update("judgements", where, [judgement[:4] for judgement in judgements], retracted=self.time)
 
     def forget(self, records: Iterable[str]) -> None:
-        """A judgement goes with either of its records."""
-        self._add("DELETE FROM judgements WHERE a = ?1 OR b = ?1", [(key,) for key in records])
+        """A judgement goes with either of its records, and a query's marks with the record that it is."""
+        queries = f"SELECT a FROM judgements WHERE b = ?1 AND same AND +{_OF_A_QUERY} AND retracted IS NULL"
+        self._delete("judgements", f"a = ?1 OR b = ?1 OR a IN ({queries})", [(key,) for key in records])
 
     def doubt(self, settled: Iterable[Doubt], new: Sequence[Doubt]) -> None:
-        self._add("DELETE FROM doubts WHERE record = ? AND other = ?", [doubt[:2] for doubt in settled])
-        self._add("INSERT OR REPLACE INTO doubts VALUES (?, ?, ?)", new)
+        self._delete("doubts", "record = ? AND other = ?", [doubt[:2] for doubt in (*settled, *new)])
+        self.put("doubts", list({doubt[:2]: doubt for doubt in new}.values()))
 
     def revive(self, people: Iterable[str]) -> None:
-        self._add("DELETE FROM aliases WHERE former = ?", [(person,) for person in people])
+        self._delete("aliases", "former = ?", [(person,) for person in people])
 
     def lead(self, aliases: dict[str, str]) -> None:
         """Each id, and every one that led to it, leads to its new person."""
-        self._add("UPDATE aliases SET person = ?2 WHERE person = ?1", list(aliases.items()))
-        self._add("INSERT OR REPLACE INTO aliases VALUES (?, ?)", list(aliases.items()))
+        for former, person in aliases.items():
+            self._update("aliases", "person = ?", [(former,)], person=person)
+        self.revive(aliases)
+        self.put("aliases", list(aliases.items()))
 
     def retire(self, people: Iterable[str]) -> None:
-        self._add("DELETE FROM aliases WHERE person = ?", [(person,) for person in people])
+        self._delete("aliases", "person = ?", [(person,) for person in people])
 
-    def gap(self, event: int, people: Iterable[str] = (ANYONE,)) -> None:
-        sql = "INSERT INTO gaps VALUES (?, ?) ON CONFLICT DO UPDATE SET event = max(event, excluded.event)"
-        self._add(sql, [(person, event) for person in people])
+    def gaps(self, events: Mapping[str, int]) -> None:
+        """By person. None may be earlier than the one that the person has."""
+        self.close_gaps(events)
+        self.put("gaps", list(events.items()))
 
-    def _add(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    def close_gaps(self, people: Iterable[str]) -> None:
+        self._delete("gaps", "person = ?", [(person,) for person in people])
+
+    def rewrite(self, old: Iterable[Move], new: Sequence[Move]) -> None:
+        self._delete("moves", "event = ? AND record = ?", [move[:2] for move in old])
+        self.moves(new)
+
+    def erase_notes(self, events: Iterable[int]) -> None:
+        self._update("commits", "first = ?", [(event,) for event in events], note=None)
+
+    def put(self, table: str, rows: Sequence[Row]) -> None:
         if rows:
-            self.append((sql, rows))
+            self.append(methodcaller("insert", table, rows))
+
+    def _delete(self, table: str, where: str, keys: Sequence[Row]) -> None:
+        if keys:
+            self.append(methodcaller("delete", table, where, keys))
+
+    def _update(self, table: str, where: str, keys: Sequence[Row], **changes: Any) -> None:
+        if keys:
+            self.append(methodcaller("update", table, where, keys, **changes))

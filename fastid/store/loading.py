@@ -76,7 +76,7 @@ class SegmentMaker:
 
 
 def load_segments(
-    reader: Reader, naming: Naming, batches: Iterable[pa.Table], maker: SegmentMaker
+    reader: Reader, naming: Naming, batches: Iterable[pa.Table], maker: SegmentMaker, arrival: int = 0
 ) -> Iterator[Segment]:
     """A segment for each batch, which also keeps its rows as given. No two rows may share an id."""
     earlier: list[Segment] = []
@@ -85,7 +85,7 @@ def load_segments(
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
         _check_new(ids, Registry(maker.fields, earlier), reader.name)
-        earlier.append(maker.make(Rows.read(reader, naming, table, ids, maker.threads)))
+        earlier.append(maker.make(Rows.read(reader, naming, table, ids, maker.threads, arrival + first_row)))
         del table, ids
         yield earlier[-1]
     reader.finish()

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from fastid.store.ledger import Head, Ledger, Verdicts
 from fastid.store.packing import Part, StoredArrays, from_blob, map_file, pack
 from fastid.store.registry import NO_FIELDS, Registry
 from fastid.store.segment import Segment
-from fastid.store.snapshot import Snapshot
+from fastid.store.snapshot import Snapshot, StoredModel
 
 FILE_KIND = "segment"  # Parts of any other kind are blobs.
+SEGMENTS = "segments", "roster", "labels"  # the keys of a manifest that list some
 
 
 class Entry(NamedTuple):
@@ -75,9 +77,13 @@ def contents_of(snapshot: Snapshot, before: Committed | None, codec: Codec) -> C
 
     stored, registry = before.segments.items() if before else (), snapshot.registry
     known = {segment: entry for entry, segment in stored if isinstance(segment.arrays, StoredArrays)}
-    records, roster = (
+    records, roster, labels = (
         [known.get(segment) or new_entry(segment) for segment in segments]
-        for segments in (registry.segments, registry.roster.segments if registry.roster else ())
+        for segments in (
+            registry.segments,
+            registry.roster.segments if registry.roster else (),
+            snapshot.labels,
+        )
     )
     model = before.model if before and before.snapshot.learned is snapshot.learned else None
     model = model or new_blob(codec.pack(snapshot.learned), "model")
@@ -85,6 +91,8 @@ def contents_of(snapshot: Snapshot, before: Committed | None, codec: Codec) -> C
         "model": model,
         "segments": [entry._asdict() for entry in records],
         "roster": [entry._asdict() for entry in roster],
+        "labels": [entry._asdict() for entry in labels],
+        "layouts": snapshot.layouts,
         "id": snapshot.id_column,
         "entity": snapshot.entity_column,
         "columns": snapshot.columns,
@@ -92,7 +100,7 @@ def contents_of(snapshot: Snapshot, before: Committed | None, codec: Codec) -> C
         "shards": snapshot.n_shards,
         "people": snapshot.head and snapshot.head._asdict(),
     }
-    names = {part.name for parts in ([model], *records, *roster) for part in parts if part}
+    names = {part.name for parts in ([model], *records, *roster, *labels) for part in parts if part}
     return Contents(json.dumps(manifest).encode(), blobs, names)
 
 
@@ -126,25 +134,32 @@ def _load(
     def new_segment(part: Part, removed: Part | None) -> Segment:
         return Segment(held.get(part) or stored_arrays(transaction, part), removed_rows(transaction, removed))
 
-    records, roster = (
+    records, roster, labels = (
         {entry: known.get(entry) or new_segment(*entry) for entry in map(Entry.from_json, manifest[key])}
-        for key in ("segments", "roster")
+        for key in SEGMENTS
     )
     model = Part(*manifest["model"])
     if before and before.model == model:
         learned, verdicts = before.snapshot.learned, before.snapshot.verdicts
     else:
         learned, verdicts = codec.unpack(transaction.blob(model), transaction.path), Verdicts()
-    people = Registry(NO_FIELDS, list(roster.values())) if roster else None
-    snapshot = Snapshot(
+    snapshot = snapshot_from(manifest, learned, *(list(each.values()) for each in (records, roster, labels)))
+    verdicts = Ledger(transaction.tables).verdicts(verdicts)
+    return Committed(replace(snapshot, verdicts=verdicts), model, records | roster | labels)
+
+
+def snapshot_from(manifest: dict[str, Any], learned: StoredModel, *segments: Sequence[Segment]) -> Snapshot:
+    """`segments` are those of each of `SEGMENTS`."""
+    records, roster, labels = segments
+    return Snapshot(
         learned,
-        Registry(learned.fields, list(records.values()), people),
+        Registry(learned.fields, records, Registry(NO_FIELDS, roster) if roster else None),
         manifest["id"],
         manifest["entity"],
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
         manifest["shards"],
-        Ledger(transaction.select).verdicts(verdicts),
-        manifest["people"] and Head.from_json(manifest["people"]),
+        head=manifest["people"] and Head.from_json(manifest["people"]),
+        labels=tuple(labels),
+        layouts=manifest["layouts"],
     )
-    return Committed(snapshot, model, records | roster)

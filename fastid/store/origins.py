@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,25 +36,27 @@ class Origin(NamedTuple):
     codes: ColumnMap = ()  # the entries of the mapping that rewrite a category's codes
 
     def alignment(self, fields: Schema) -> Alignment:
-        found = align(fields, self.columns, usable(self.mapping, fields), "the index", year=self.year)
-        return found.with_codes(dict(self.codes))
+        return _alignment(self, fields)
+
+
+@lru_cache(maxsize=256)
+def _alignment(origin: Origin, fields: Schema) -> Alignment:
+    found = align(fields, origin.columns, usable(origin.mapping, fields), "the index", year=origin.year)
+    return found.with_codes(dict(origin.codes))
 
 
 class Origins(NamedTuple):
-    """Row i came from distinct[numbers[i]]."""
+    """Row i came from distinct[numbers[i]]. Of an index's records, a later one has a higher arrival."""
 
     distinct: list[Origin]
     numbers: np.ndarray
+    arrivals: np.ndarray
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray], rows: np.ndarray) -> Origins:
-        text = arrays["origins.json"].tobytes()
-        # A lookup gets here without verifying the whole segment.
-        stored = json.loads(text) if zlib.crc32(text) == arrays["origins.checksum"][0] else []
         used, numbers = np.unique(arrays["origins.numbers"][rows], return_inverse=True)
-        if len(used) and used[-1] >= len(stored):
-            raise damaged_records()
-        return cls([Origin(*_as_tuples(stored[number])) for number in used.tolist()], numbers)
+        distinct = [_origin(arrays, number) for number in used.tolist()]
+        return cls(distinct, numbers, arrays["origins.arrivals"][rows].astype(np.int64))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Origins]) -> Origins:
@@ -62,10 +65,10 @@ class Origins(NamedTuple):
             np.array([seen.setdefault(origin, len(seen)) for origin in part.distinct], np.int64)[part.numbers]
             for part in parts
         ]
-        return cls(list(seen), np.concatenate(numbers))
+        return cls(list(seen), np.concatenate(numbers), np.concatenate([part.arrivals for part in parts]))
 
     def take(self, rows: np.ndarray | slice) -> Origins:
-        return Origins(self.distinct, self.numbers[rows])
+        return Origins(self.distinct, self.numbers[rows], self.arrivals[rows])
 
     def arrays(self) -> dict[str, np.ndarray]:
         text = json.dumps(self.distinct).encode()
@@ -73,7 +76,30 @@ class Origins(NamedTuple):
             "origins.json": np.frombuffer(text, np.uint8),
             "origins.checksum": np.array([zlib.crc32(text)], np.uint32),
             "origins.numbers": self.numbers.astype(np.min_scalar_type(len(self.distinct))),
+            "origins.arrivals": self.arrivals.astype(np.min_scalar_type(self.arrivals.max(initial=0))),
         }
+
+
+def origin_at(arrays: Mapping[str, np.ndarray], row: int) -> Origin:
+    return _origin(arrays, int(arrays["origins.numbers"][row]))
+
+
+def origins_from(stored: Any) -> tuple[Origin, ...]:
+    """From their JSON."""
+    return tuple(Origin(*each) for each in _as_tuples(stored))
+
+
+def _origin(arrays: Mapping[str, np.ndarray], number: int) -> Origin:
+    stored = _parsed(arrays["origins.json"].tobytes(), int(arrays["origins.checksum"][0]))
+    if number >= len(stored):
+        raise damaged_records()
+    return stored[number]
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: bytes, checksum: int) -> tuple[Origin, ...]:
+    """A lookup gets here without verifying the whole segment."""
+    return origins_from(json.loads(text)) if zlib.crc32(text) == checksum else ()
 
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 import math
 import mmap
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterable, Mapping
@@ -13,10 +14,15 @@ import numpy as np
 
 from fastid.store.faults import FORMAT, check_format, damaged, trying_to
 from fastid.store.segment import Segment
+from fastid_ext.text.records import Records
 
 _MAGIC = b"fastid segment\n\0"
-_START = struct.Struct("<16sIII")  # the magic, the format, and the header's size and checksum
+START = struct.Struct("<16sIII")  # the magic, the format, and the header's size and checksum
 _ALIGNMENT = 64
+
+PIECE_BYTES = 32_768
+# A repair starts from these arrays, so the header has a checksum for each piece of them.
+_ESSENTIAL = re.compile(r"given\..*|origins\..*|codes|\d+\.(offsets|data)")
 
 
 class Part(NamedTuple):
@@ -39,21 +45,22 @@ class StoredArrays(dict[str, np.ndarray]):
 
     def __init__(self, content: np.ndarray, part: Part, path: str) -> None:
         self.content, self.part, self.path = content, part, path
-        start = content[: _START.size].tobytes()
-        if len(start) < _START.size or not start.startswith(_MAGIC):
+        self.checksums: dict[str, list[int]] = {}
+        start = content[: START.size].tobytes()
+        if len(start) < START.size or not start.startswith(_MAGIC):
             raise damaged(path, "it does not start as a segment does")
-        _, version, header_size, checksum = _START.unpack(start)
+        _, version, header_size, checksum = START.unpack(start)
         check_format(version, path)
-        header = content[_START.size : _START.size + header_size].tobytes()
+        header = content[START.size : START.size + header_size].tobytes()
         if zlib.crc32(header) != checksum:
             raise damaged(path, "its header fails its checksum")
-        at = _START.size + header_size
-        for name, code, shape in json.loads(header):
+        at = START.size + header_size
+        for name, code, shape, *checksums in json.loads(header):
             dtype, at = np.dtype(code), at + -at % _ALIGNMENT
             if dtype.kind not in "biuf":
                 raise damaged(path, "an array does not hold numbers")
             self[name] = np.frombuffer(content, dtype, math.prod(shape), at).reshape(shape)
-            at += self[name].nbytes
+            at, self.checksums[name] = at + self[name].nbytes, checksums
 
     def verify(self) -> None:
         """Reads every byte."""
@@ -63,14 +70,38 @@ class StoredArrays(dict[str, np.ndarray]):
 
 def pack(arrays: Mapping[str, np.ndarray]) -> list[bytes | memoryview]:
     """The pieces to write one after another. The arrays are not copied."""
-    header = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()]).encode()
-    pieces: list[bytes | memoryview] = [_START.pack(_MAGIC, FORMAT, len(header), zlib.crc32(header)) + header]
+    header = json.dumps(
+        [(name, a.dtype.str, a.shape, *_checksums(name, a)) for name, a in arrays.items()]
+    ).encode()
+    pieces: list[bytes | memoryview] = [start_of(header)]
     at = len(pieces[0])
     for array in arrays.values():
         padding = bytes(-at % _ALIGNMENT)
-        pieces += [padding, np.ascontiguousarray(array).reshape(-1).view(np.uint8).data]
+        pieces += [padding, bytes_in(array).data]
         at += len(padding) + array.nbytes
     return pieces
+
+
+def start_of(header: bytes) -> bytes:
+    return START.pack(_MAGIC, FORMAT, len(header), zlib.crc32(header)) + header
+
+
+def dictionary_column(arrays: Mapping[str, np.ndarray], column: int, rows: np.ndarray) -> Records:
+    """The ids or the entities of some rows, of a segment that cannot be searched."""
+    at = arrays["codes"].shape[1] + column
+    values = Records(arrays[f"{at}.offsets"].astype(np.int64), arrays[f"{at}.data"], 1)
+    return values.take(arrays["codes"][rows, at].astype(np.int64))
+
+
+def bytes_in(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def _checksums(name: str, array: np.ndarray) -> list[int]:
+    if not _ESSENTIAL.fullmatch(name):
+        return []
+    content = bytes_in(array).data
+    return [zlib.crc32(content[at : at + PIECE_BYTES]) for at in range(0, len(content), PIECE_BYTES)]
 
 
 def map_file(path: str, part: Part) -> StoredArrays:

@@ -80,6 +80,18 @@ class Registry:
         live = [segment.live_rows() for segment in self.segments]
         return np.column_stack([np.repeat(np.arange(len(live)), list(map(len, live))), np.concatenate(live)])
 
+    def arrivals(self, places: np.ndarray) -> np.ndarray:
+        """Numbers that are higher for the records that came later."""
+        found = np.zeros(len(places), np.int64)
+        for number, segment in enumerate(self.segments):
+            own = places[:, 0] == number
+            found[own] = segment.arrays["origins.arrivals"][places[own, 1]]
+        return found
+
+    def next_arrival(self) -> int:
+        """A segment's rows are in the order in which they came."""
+        return max((int(s.arrays["origins.arrivals"][-1]) + 1 for s in self.segments if s.n_rows), default=0)
+
     def with_fellows(self, places: np.ndarray) -> np.ndarray:
         """These records and every other of their entities, each once and in order."""
         if not len(places):

@@ -26,11 +26,13 @@ class Rows(NamedTuple):
 
     @classmethod
     def read(
-        cls, reader: Reader, naming: Naming, table: pa.Table, ids: pa.Array, threads: int | None
+        cls, reader: Reader, naming: Naming, table: pa.Table, ids: pa.Array, threads: int | None, arrival: int
     ) -> "Rows":
+        """`arrival` is the first row's."""
         records = reader.records(table, ids, threads)
         raw = pa.Table.from_arrays([ids] * (reader.id_column is None) + table.columns, list(naming.columns))
-        return cls(records, raw, Origins([naming.origin(reader.fields)], np.zeros(len(table), np.uint8)))
+        numbers, arrivals = np.zeros(len(table), np.uint8), arrival + np.arange(len(table))
+        return cls(records, raw, Origins([naming.origin(reader.fields)], numbers, arrivals))
 
     @classmethod
     def of(cls, segment: Segment, rows: np.ndarray) -> "Rows":
@@ -57,7 +59,7 @@ class Rows(NamedTuple):
 
     def by_field(self, fields: Schema) -> list[pa.ChunkedArray]:
         """Each field's text before cleaning, from whichever columns each row's own table had for it."""
-        (distinct, numbers), chunks = self.origins, [list[pa.Array]() for _ in fields]
+        (distinct, numbers, _), chunks = self.origins, [list[pa.Array]() for _ in fields]
         for number, origin in enumerate(distinct):
             table = self.raw if len(distinct) == 1 else self.raw.filter(as_arrow(numbers == number))
             for found, column in zip(chunks, origin.alignment(fields).table(table), strict=True):

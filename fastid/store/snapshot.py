@@ -1,16 +1,18 @@
 """An index at one moment."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment
-from fastid.store.ledger import Head, Verdicts, Write
-from fastid.store.origins import ColumnMap, Origin, Origins
+from fastid.store.ledger import Head, Verdicts
+from fastid.store.origins import ColumnMap, Origin, origin_at
+from fastid.store.raw import unpack_row
 from fastid.store.registry import Registry
+from fastid.store.sealing import Write
 from fastid.store.segment import Segment
 
 
@@ -42,6 +44,8 @@ class Snapshot(Generic[Model]):
     n_shards: int = 1
     verdicts: Verdicts = field(default_factory=Verdicts)  # The store reads them from the ledger.
     head: Head | None = None  # None until the index keeps people
+    labels: tuple[Segment, ...] = ()  # the tables that the model learned from, as given
+    layouts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # how to read each source's tables
     entries: tuple[Write, ...] = ()  # what the ledger gains when this snapshot is committed
 
     def alignment(self, fields: Schema) -> Alignment:
@@ -51,9 +55,15 @@ class Snapshot(Generic[Model]):
 
     def stored_cells(self, place: np.ndarray) -> list[str]:
         """The text, as given, of each field of the record at one (segment, row)."""
-        segment, rows = self.registry.segments[place[0]], place[1:]
-        (origin,) = Origins.of(segment.arrays, rows).distinct
-        return origin.alignment(self.learned.fields).record(segment.raw(rows).to_pylist()[0])
+        arrays, row = self.registry.segments[place[0]].arrays, int(place[1])
+        return origin_at(arrays, row).alignment(self.learned.fields).record(unpack_row(arrays, row))
+
+    def with_each(self, change: Callable[[Segment], Segment]) -> Self:
+        """With a change to every segment: of the records, the roster and the labels."""
+        registry, roster = self.registry, self.registry.roster
+        roster = roster and roster.with_segments(list(map(change, roster.segments)))
+        registry = Registry(registry.fields, list(map(change, registry.segments)), roster)
+        return replace(self, registry=registry, labels=tuple(map(change, self.labels)))
 
     def with_segments(self, segments: list[Segment]) -> Self:
         return replace(self, registry=Registry(self.learned.fields, segments, self.registry.roster))

@@ -159,7 +159,10 @@ class Kinship:
     def _levels(self, evidence: Evidence) -> Levels:
         from scipy.sparse import csr_array
 
-        outcomes, common = _once(self.fields, _outcomes(self.fields, evidence)), evidence.measures[:, :, COMMON]
+        outcomes, common = (
+            _once(self.fields, _outcomes(self.fields, evidence)),
+            evidence.measures[:, :, COMMON],
+        )
         at = np.arange(len(self.fields))
         # The rarer a value, the more it means to agree on it, or nearly so.
         near = -np.log(self.by_chance[at, outcomes] + 1e-9)

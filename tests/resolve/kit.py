@@ -36,19 +36,3 @@ def pairwise_f1(clusters, entities):
         return sum(size * (size - 1) // 2 for size in Counter(groups).values())
 
     return 2 * n_pairs(zip(clusters, entities, strict=True)) / (n_pairs(clusters) + n_pairs(entities))
-
-
-def replayed(index, since, state, limit=None):
-    """Each record's person, as a reader has it who held `state` at the event `since` and follows the feed."""
-    state = dict(state)
-    while rows := index.changes(since, limit=limit).to_pylist():
-        for row in rows:
-            if row["record_id"] is None:
-                state = {key: p for key, p in state.items() if row["former_person_id"] not in (None, p)}
-            elif row["person_id"] is None:
-                del state[row["record_id"]]
-            else:
-                state[row["record_id"]] = row["person_id"]
-        if since == (since := rows[-1]["event"]):
-            break
-    return state

@@ -1,61 +1,19 @@
 """Whoever follows the feed, from any earlier state, ends with today's people."""
 
-import random
-from contextlib import suppress
-
 import pytest
 
 import fastid
+from bench import drills
 from fastid import InputError
 from tests.command import rows_of, run
-from tests.resolve.kit import ANN, BOB, groups, persons, replayed
-from tests.store.kit import people, small_model
+from tests.resolve.kit import ANN, BOB, groups, persons
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def any_change(rng, index):
-    def record():
-        base, other = rng.choice(people(0, 5)), rng.choice(people(0, 5))
-        mixed = {key: rng.choice([other[key], ""]) for key in rng.sample(sorted(base), rng.randrange(4))}
-        return base | mixed | {"id": f"k{rng.randrange(20)}", "entity": rng.choice(["e1", "e2", *[""] * 9])}
-
-    ids = sorted(persons(index)) or ["none"]
-    a, b = rng.choice(ids), rng.choice(ids)
-    changes = [
-        *[lambda: index.resolve([record() for _ in range(rng.choice([1, 3]))], replace=True)] * 5,
-        lambda: index.add(record(), replace=True),
-        lambda: index.link(a, b),
-        lambda: index.unlink(a, rng.choice(index.person(a).record_ids)),
-        lambda: index.split(index.person(a).record_ids[::2]),
-        lambda: index.undo(rng.choice([0, *index.history(a)["event"].to_pylist()])),
-        lambda: index.remove(a, person=rng.random() < 0.3),
-        lambda: index.resolve(threshold=rng.choice([0.2, 0.9, 0.9999])),
-    ]
-    with suppress(InputError):
-        rng.choice(changes)()
-
-
-def check_replays(seed, n_steps):
-    rng = random.Random(seed)
-    index = fastid.Index.build(people(0, 4 * (seed % 2)), model=small_model())
-    states = [(0, persons(index))]
-    if seed % 4 == 3:
-        index.remove(people(0, 1)[0]["id"])
-        index.add(people(4, 5))
-    for step in range(n_steps):
-        any_change(rng, index)
-        since, state = states[-1]
-        states.append((max([since, *index.changes(since)["event"].to_pylist()]), now := persons(index)))
-        assert replayed(index, since, state) == now
-        if step % 15 == 14:
-            for since, state in states:
-                assert replayed(index, since, state, rng.choice([None, 1, 5])) == now
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_replaying_from_any_earlier_state_gives_todays_people(seed):
-    check_replays(seed, 45)
+    assert drills.follow(seed, 30)["replays"] > 60
 
 
 def test_the_command_pages_and_says_where_to_go_on(desk):

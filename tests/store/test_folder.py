@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import fastid
+from bench.drills import readable_bytes
 from fastid import InputError, StoreError
 from fastid.index import building
 from fastid.model import modelfile
@@ -21,21 +21,6 @@ from fastid.store.segment import Segment
 from tests.store.kit import build, contents, people, shrink_tiers
 
 FIXTURES = sorted(Path(__file__).parents[1].glob("fixtures/index*"))
-
-
-def readable_bytes(path):
-    """Every file, with every compressed block and the model unpacked beside it."""
-    found = [file.read_bytes() for file in path.iterdir()]
-    index = fastid.Index.open(path)
-    for segment in index._now().registry.segments:
-        block, offsets = segment.arrays["given.data"], segment.arrays["given.offsets"]
-        for start in offsets[:-1]:
-            for column in pa.ipc.open_stream(block[start:].tobytes()).read_next_batch().columns:
-                found += [buffer.to_pybytes() for buffer in column.buffers() if buffer]
-    index.model.save(path.parent / "copy.model")
-    with zipfile.ZipFile(path.parent / "copy.model") as archive:
-        found += map(archive.read, archive.namelist())
-    return b"".join(found).lower()
 
 
 @pytest.mark.filterwarnings("ignore:With fewer than")
