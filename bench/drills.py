@@ -2,7 +2,7 @@
 
     python -m bench.drills [--runs 100] [--backups 100] [--flips 500] [--erasures 100]
 
-The people are invented. Each drill stops at the first broken promise, and otherwise prints its counts as JSON.
+The people are invented. A drill stops at the first broken promise, or else prints its counts as JSON.
 The tests run the same drills a few times each.
 """
 

@@ -15,7 +15,7 @@ ORDER = [  # lowest first
     "fastid_ext",
     *(f"fastid.{name}" for name in LIBRARY.split()),
     "fastid",  # the public names
-    *(f"fastid.{name}" for name in ("sample", "service", "cli", "__main__")),
+    *(f"fastid.{name}" for name in ("sample", "firms", "service", "cli", "__main__")),
 ]
 
 UNWANTED = {"matplotlib", "rich", "click", "dask", "distributed", "pandas", "polars", "sklearn", "scipy"}

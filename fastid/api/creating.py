@@ -1,6 +1,7 @@
 """Resolves a table into the index at a path, and creates that index if there is none."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from fastid.index.kept_labels import with_labels
 from fastid.index.learning import read_and_learn
 from fastid.index.loading import CODEC
 from fastid.index.resolving import Terms
+from fastid.index.retraining import make_room
 from fastid.model.learned import Learned
 from fastid.store.base import Keep, MemoryStore
 from fastid.store.faults import IndexExistsError
@@ -27,19 +29,18 @@ def resolve_at(
     path: str,
     rows: Input,
     terms: Terms,
-    labels: list[Input],
+    inputs: TrainingInputs,
     model: str | None,
     kinds: Mapping[str, str],
     settings: Settings,
 ) -> pa.Table:
-    """A new index gets `model`, or one learned from `labels`, or else from the rows alone."""
+    """A new index gets `model`, or one learned from `inputs`, or else from the rows alone."""
     store, threads = FolderStore(path, CODEC), settings.threads
     terms.check()
     results: list[pa.Table] = []
 
     def make(keep: Keep) -> Snapshot[Learned]:
         progress("Reading")
-        inputs = TrainingInputs(labels, None, rows.reading)
         if model is None:
             learned = _learn(rows, terms.source, inputs, kinds, settings)
             rows.reading = rows.reading | {"mapping": None}  # The fields have these rows' own titles.
@@ -56,9 +57,9 @@ def resolve_at(
     except IndexExistsError:
         if model is not None:
             notice(f"{path} has its model already. To put another in its place, run compact --model.")
-        elif labels or kinds:
+        elif inputs.people or inputs.pairs or inputs.synonyms or kinds:
             warn(f"{path} has its model already, so nothing was learned. To learn again, run retrain.")
-        results.append(resolving.resolve(store, rows, terms))
+        results.append(resolving.resolve(store, rows, terms, partial(make_room, store, threads)))
     doubts.warn_once_if_unfit(store.now())
     return results[0]
 
@@ -75,5 +76,5 @@ def _learn(
     table, supervision = read_and_learn({source: rows}, inputs, kinds, settings)
     if len(supervision.together[0]) or len(supervision.apart[0]):
         warn("Marked pairs are only learned from here. To make them binding, pass them to 'fastid review'.")
-    doubts.warn_if_weak(supervision.learned, len(table.records))
+    doubts.warn_if_too_little(supervision.learned, len(table.records))
     return supervision.learned

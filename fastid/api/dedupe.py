@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from fastid.api.model import Model, learned_of
 from fastid.errors import InputError
-from fastid.events import progress, warn
+from fastid.events import notice, progress, warn
+from fastid.index.doubts import warn_if_too_little
+from fastid.index.id_types import integer_ids, typed
 from fastid.index.learning import Supervision, read_and_learn
 from fastid.index.rules import Names, Orders, RuleOptions
 from fastid.index.sources import Sources, Stacked, sources_of, stack
@@ -21,10 +23,13 @@ from fastid.resolve.resolver import EVEN, check_threshold, resolve
 from fastid.resolve.rules import bounds_of, wordings
 from fastid.resolve.scoring import Outside
 from fastid.store.ledger import Rules
+from fastid.store.origins import unused_name
+from fastid.store.raw import stack_raw
 from fastid.tables import Source
 from fastid.tables.arrays import as_arrow
 from fastid.tables.columns import listed
 from fastid.tables.marks import refuse_marked
+from fastid.tables.own import like
 from fastid.tables.source import Input, Reading
 from fastid.training.inputs import TrainingInputs
 from fastid.training.recipe import Settings
@@ -40,9 +45,12 @@ def dedupe(
     one_per: Names = None,
     in_order: Orders = None,
     explain: bool = False,
+    join: bool = False,
+    save_model: str | os.PathLike[str] | None = None,
     review: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
     fields: Mapping[str, str] | None = None,
+    synonyms: Mapping[str, Source] | None = None,
     seed: int = 0,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -52,12 +60,14 @@ def dedupe(
     `cluster_id` is the id of the cluster's first record, and `probability` is that the record belongs where
     it was put. `table` may be a list of tables, or a dict of them by source. `train` holds records with an
     `entity` column, or pairs of ids marked in a column `same`; with neither it nor `model`, the table alone
-    is learned from. `threshold` and the rules are those of `Index.resolve`. `explain` adds the reasons;
+    is learned from. `threshold` and the rules are those of `Index.resolve`. `explain` adds the reasons.
+    `join` gives the table or frame itself, with the clusters beside it. `model` may be an index, and
+    `save_model` names a file for the one that is learned.
     `review` and `report` name files to write: the doubtful pairs, and a page that shows how it went.
     """
     settings = Settings(seed=seed, threads=threads)
     check_threshold(threshold)
-    if model is not None and (train is not None or fields):
+    if model is not None and (train is not None or fields or synonyms):
         raise InputError("A model is already trained, and fixes the fields. Pass a model or train, not both.")
     if review is not None:
         refuse_marked(review)
@@ -65,23 +75,47 @@ def dedupe(
     progress("Reading")
     sources = sources_of(table, reading)
     first = next(iter(sources.values()))
-    inputs = TrainingInputs(Input.several(train, reading, "the labelled records"), None, first.reading)
+    for source in sources.values() if join else ():
+        source.keep_own()
+    inputs = TrainingInputs(
+        Input.several(train, reading, "the labelled records"), None, first.reading, synonyms
+    )
     if not any(len(source.whole()) for source in sources.values()):
         return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
     if learned:
         rows, supervision = stack(sources, learned.fields, threads, chosen=False), Supervision(learned)
     else:
         rows, supervision = read_and_learn(sources, inputs, fields, settings)
+        warn_if_too_little(supervision.learned, len(rows.records))
     rules = _rules(RuleOptions(must_agree, one_per, in_order), rows, sources)
     pool = _pool(rows, supervision, rules, threads)
     resolution = resolve(pool, supervision.learned, Outside(), threshold or EVEN)
+    notice(expected := resolution.expected().in_words(supervision.learned))
     result = _result(rows.ids, resolution.clusters, resolution.probabilities)
-    findings = Findings(rows, resolution, pool.facts.tied[np.argsort(pool.order)])
+    findings = Findings(rows, resolution, pool, supervision.learned)
     if review is not None:
         findings.write_review(review, verbatim=reading.get("verbatim", False))
     if report is not None:
-        findings.write_report(report, [source.name for source in sources.values()], wordings(rules))
-    return findings.explained(result) if explain else result
+        findings.write_report(report, [source.name for source in sources.values()], wordings(rules), expected)
+    if save_model is not None:
+        Model(supervision.learned).save(save_model)
+    result = findings.explained(result) if explain else result
+    result = typed(result, ["id", "cluster_id", "linked_id"], integer_ids(first) if None in sources else None)
+    result = _beside_own(sources, result) if join else result
+    result = result.replace_schema_metadata({"profile": rows.fields.profile})
+    return like(table, result, first.own.num_columns) if first.own is not None else result
+
+
+def _beside_own(sources: Sources, result: pa.Table) -> pa.Table:
+    own = [source.own for source in sources.values() if source.own is not None]
+    try:
+        rows = pa.concat_tables(own, promote_options="permissive")
+    except pa.ArrowException:  # The tables give one column different types.
+        rows = stack_raw([source.whole() for source in sources.values()])
+    for title in result.column_names[None in sources :]:
+        name = f"dedupe_{title}" if title in rows.column_names else title
+        rows = rows.append_column(unused_name(name, rows.column_names), result[title])
+    return rows
 
 
 def _rules(asked: RuleOptions, rows: Stacked, sources: Sources) -> Rules:

@@ -6,8 +6,9 @@ from typing import Any
 
 from fastid.api.model import Model, learned_of
 from fastid.errors import InputError
-from fastid.evaluation import marked, truth
+from fastid.evaluation import clusters, marked, truth
 from fastid.evaluation.results import read_results
+from fastid.report.compared import compared_page
 from fastid.report.estimated import estimated_page
 from fastid.report.markup import write_page
 from fastid.report.measured import measured_page
@@ -31,12 +32,21 @@ def evaluate(
     `by` names a column, for whose values the figures are also given. With `people`, a table whose columns
     `id` and `entity` say whose each record is, any record of the right person counts as right. `report` is
     the path of a page to write, which describes `model` too.
+
+    Clusters from `dedupe` or `resolve` are measured against a table with the columns `id` and `entity`.
     """
-    if people is None and (id or entity):
-        raise InputError("An id or entity column is one of the table people= (--people). Pass that too.")
     reading: Reading = {"verbatim": verbatim}
     answers = Input.of(results, reading, "the results")
     known = Input.of(against, reading, "the truth or sample")
+    if clusters.cluster_column(answers.whole()):
+        if by or people is not None or model is not None:
+            raise InputError("Clusters are measured by themselves. Leave out by=, people= and model=.")
+        found = clusters.figures(answers, known, id, entity)
+        if report:
+            write_page(compared_page(found, answers.name, known.name), report)
+        return found
+    if people is None and (id or entity):
+        raise InputError("An id or entity column is one of the table people= (--people). Pass that too.")
     learned = None if model is None else learned_of(model)
     if marked.is_sample(known.whole()):
         if people is not None:

@@ -17,6 +17,7 @@ from fastid.index import doubts, lookup
 from fastid.index.answer import Match
 from fastid.index.loading import CODEC
 from fastid.index.lookup import Neighbor
+from fastid.index.rules import Names, Orders, RuleOptions
 from fastid.index.searching import judge_for, searcher_for
 from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Target
@@ -56,6 +57,7 @@ class Index(PeopleMethods):
         shards: int = 1,
         queries: Source | None = None,
         fields: Mapping[str, str] | None = None,
+        synonyms: Mapping[str, Source] | None = None,
         stranger_share: float | None = None,
         max_far: float | None = None,
         budget: float | None = None,
@@ -71,6 +73,7 @@ class Index(PeopleMethods):
         `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
         """
         from fastid.index.building import apply_model, learn_model, refuse_to_lose_decisions
+        from fastid.index.id_types import integer_ids, with_id_type
         from fastid.index.importing import Export
         from fastid.index.kept_labels import with_labels
         from fastid.store.changes import compacted
@@ -86,7 +89,7 @@ class Index(PeopleMethods):
         )
         if not isinstance(shards, Integral) or shards < 1:
             raise InputError(f"shards is {shards!r}. Pass a whole number from 1 up.")
-        if model is not None and (train is not None or fields):
+        if model is not None and (train is not None or fields or synonyms):
             raise InputError(
                 "A model is already trained, and fixes the fields. Pass a model or train, not both."
             )
@@ -95,19 +98,21 @@ class Index(PeopleMethods):
             if path is not None and overwrite and not force:
                 refuse_to_lose_decisions(FolderStore(path, CODEC))
             table = Input.of(registry, reading, "the registry")
+            id_type = integer_ids(table)
             export = Export.of(table)
             snapshot = (
                 export.restored(unsplit(export.usual_rows(), in_memory), keep)
                 if export
                 else unsplit(table, keep)
             )
+            snapshot = with_id_type(snapshot, id_type)
             return (
                 snapshot if shards == 1 else compacted(replace(snapshot, n_shards=int(shards)), keep, threads)
             )
 
         def unsplit(table: Input, keep: Keep) -> Snapshot:
             if model is None:
-                inputs = _inputs(train, queries, reading)
+                inputs = _inputs(train, queries, reading, synonyms)
                 return with_labels(learn_model(table, inputs, fields, settings, keep), inputs)
             learned = learned_of(model)
             learned = replace(
@@ -187,6 +192,7 @@ class Index(PeopleMethods):
         *,
         force: bool | None = None,
         fields: Mapping[str, str] | None = None,
+        synonyms: Mapping[str, Source] | None = None,
         stranger_share: float | None = None,
         max_far: float | None = None,
         trees: int | None = None,
@@ -207,7 +213,7 @@ class Index(PeopleMethods):
         settings = Settings(
             trees=trees, stranger_share=stranger_share, max_far=max_far, seed=seed, threads=threads
         )
-        retrain(self._store, _inputs(train, queries, reading), fields or {}, settings, force)
+        retrain(self._store, _inputs(train, queries, reading, synonyms), fields or {}, settings, force)
 
     def check(self) -> None:
         """Read every stored byte, and raise a StoreError if anything is damaged."""
@@ -295,6 +301,8 @@ class Index(PeopleMethods):
         max_far: float | None = None,
         min_precision: float | None = None,
         stranger_share: float | None = None,
+        must_agree: Names = None,
+        in_order: Orders = None,
         engine: str = "auto",
         budget: float | None = None,
         approximate: bool | int = False,
@@ -302,7 +310,19 @@ class Index(PeopleMethods):
         date_order: str | None = None,
     ) -> Match:
         """Who `record` is, if anyone. A field that it lacks is missing."""
-        options = (threshold, max_far, min_precision, stranger_share), engine, budget, approximate, date_order
+        rules = (
+            None
+            if must_agree is None and in_order is None
+            else RuleOptions(must_agree, None, in_order).frozen()
+        )
+        options = (
+            (threshold, max_far, min_precision, stranger_share),
+            engine,
+            budget,
+            approximate,
+            date_order,
+            rules,
+        )
         return lookup.identify_in(self._store, record, options, mapping)
 
     def neighbors(
@@ -328,6 +348,8 @@ class Index(PeopleMethods):
         max_far: float | None = None,
         min_precision: float | None = None,
         stranger_share: float | None = None,
+        must_agree: Names = None,
+        in_order: Orders = None,
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
@@ -348,6 +370,7 @@ class Index(PeopleMethods):
         the reasons, and `side_by_side` both records. `one_to_one` gives a person to one query at most.
         `person_id` adds the matched person's id, as it does by default once the index keeps people.
         `join` gives the queries' own table or frame, with the answer and the matched record beside it.
+        Nobody is matched against the index's rules, nor against `must_agree` and `in_order`: see `resolve`.
         `review` and `report` name files to write: the doubtful cases, and a page that shows how it went.
         """
         import pyarrow as pa
@@ -361,6 +384,8 @@ class Index(PeopleMethods):
             max_far=max_far,
             min_precision=min_precision,
             stranger_share=stranger_share,
+            must_agree=must_agree,
+            in_order=in_order,
             one_to_one=one_to_one,
             explain=explain,
             side_by_side=side_by_side,
@@ -385,6 +410,8 @@ class Index(PeopleMethods):
         max_far: float | None = None,
         min_precision: float | None = None,
         stranger_share: float | None = None,
+        must_agree: Names = None,
+        in_order: Orders = None,
         one_to_one: bool = False,
         explain: bool = False,
         side_by_side: bool = False,
@@ -402,6 +429,7 @@ class Index(PeopleMethods):
         """What `match` gives, a piece at a time, so that memory does not grow with the queries."""
         from fastid.api.matching import Batches
         from fastid.index.batch import Matcher
+        from fastid.index.ruling import rules_for
 
         if scheduler is not None and approximate is not False:
             raise InputError("The approximate search runs on one machine. Leave out it or the scheduler.")
@@ -412,7 +440,8 @@ class Index(PeopleMethods):
         searcher = searcher_for(
             snapshot, judge, budget=budget, engine=engine, approximate=approximate, threads=threads
         )
-        matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one, person_id)
+        rules = rules_for(snapshot, RuleOptions(must_agree, None, in_order))
+        matcher = Matcher(snapshot, searcher, threads, explain, side_by_side, one_to_one, person_id, rules)
         asked = Input.of(queries, reading, "the queries")
         return Batches(matcher, judge, asked, scheduler, review, report, join)
 
@@ -425,16 +454,39 @@ class Index(PeopleMethods):
         threads: int | None = None,
         **reading: Unpack[Reading],
     ) -> pa.Table:
-        """A row of `query_id`, `registry_id` and `distance` for each candidate, to stand in for blocking.
+        """A row of `query_id`, `registry_id`, `distance` and `probability` for each candidate.
 
         They are the candidates that `match` weighs. Given `k` or `radius`, they are each query's
-        `neighbors` instead, and the other of the two is the model's.
+        `neighbors` instead; `k` is then the model's unless it is given.
         """
-        from fastid.index.batch import candidate_pairs
+        from fastid.index.id_types import with_id_types
+        from fastid.index.pairs import candidate_pairs
+
+        snapshot, asked = self._now(), Input.of(queries, reading, "the queries")
+        return with_id_types(
+            candidate_pairs(snapshot, searcher_for(snapshot), asked, (k, radius), threads), snapshot, asked
+        )
+
+    def score(
+        self,
+        left: Source | Mapping[str, Any],
+        right: Source | Mapping[str, Any],
+        *,
+        stranger_share: float | None = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> pa.Table:
+        """The `probability`, the `log_odds` and each field's `weight_FIELD` of two tables or dicts, by row.
+
+        The probability is the one that `match` would give, were the left record a query and the right one its
+        only candidate in this registry. So it assumes the registry's size and values, and `stranger_share`.
+        """
+        from fastid.index.pairs import score
+        from fastid.store.changes import table_of
 
         snapshot = self._now()
-        search = lookup.candidate_search(snapshot, k, radius, threads)
-        return candidate_pairs(snapshot, Input.of(queries, reading, "the queries"), search, threads)
+        sides = table_of(left, reading, "left"), table_of(right, reading, "right")
+        return score(snapshot, searcher_for(snapshot, Target(stranger_share=stranger_share)), sides, threads)
 
 
 def snapshot_of(index: Index) -> Snapshot[Learned]:
@@ -452,6 +504,7 @@ def train(
     registry: Source | None = None,
     queries: Source | None = None,
     fields: Mapping[str, str] | None = None,
+    synonyms: Mapping[str, Source] | None = None,
     stranger_share: float | None = None,
     max_far: float | None = None,
     budget: float | None = None,
@@ -463,7 +516,8 @@ def train(
     """Learn a model from records with an `entity` column, or from pairs marked in a column `same`.
 
     `registry` supplies look-alikes at the true size, and `queries` the share of strangers. `fields` overrides
-    the kinds detected. With `trees=0` the distance alone decides.
+    the kinds detected, and `synonyms` holds by field a table whose rows are equivalent texts. With `trees=0`
+    the distance alone decides.
     """
     from fastid.index.building import learn_model
     from fastid.training.recipe import Settings
@@ -472,13 +526,16 @@ def train(
         trees=trees, stranger_share=stranger_share, max_far=max_far, budget=budget, seed=seed, threads=threads
     )
     table = None if registry is None else Input.of(registry, reading, "the registry")
-    return Model(learn_model(table, _inputs(labelled, queries, reading), fields, settings).learned)
+    return Model(learn_model(table, _inputs(labelled, queries, reading, synonyms), fields, settings).learned)
 
 
 def _inputs(
-    train: Source | Sequence[Source] | None, queries: Source | None, reading: Reading
+    train: Source | Sequence[Source] | None,
+    queries: Source | None,
+    reading: Reading,
+    synonyms: Mapping[str, Source] | None,
 ) -> TrainingInputs:
     from fastid.training.inputs import TrainingInputs
 
     asked = None if queries is None else Input.of(queries, reading, "the queries")
-    return TrainingInputs(Input.several(train, reading, "the labelled records"), asked, reading)
+    return TrainingInputs(Input.several(train, reading, "the labelled records"), asked, reading, synonyms)

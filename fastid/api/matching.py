@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastid.errors import InputError
 from fastid.events import Event
+from fastid.index.id_types import with_id_types
 from fastid.index.searching import judge_for, searcher_for
 from fastid.index.watching import Watch
 from fastid.model.calibration import ErrorRates
@@ -58,10 +59,11 @@ class Batches(Iterator["pa.Table"]):
         # For the report. The command knows the registry's name, and has heard the notices too.
         self.registry_name, self.messages = "the registry", dict[Event, None]()
         matcher = replace(matcher, watch=self.watch.add)
+        self._queries = queries
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
     def __next__(self) -> pa.Table:
-        return next(self._tables)
+        return with_id_types(next(self._tables), self.watch.snapshot, self._queries)
 
     def close(self) -> None:
         self._tables.close()

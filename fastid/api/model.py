@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from fastid.errors import StoreError
-from fastid.index.loading import unpack_model
+from fastid.index.loading import CODEC, unpack_model
 from fastid.model.learned import Learned
 from fastid.model.modelfile import pack_model
+from fastid.store.folder import FolderStore
 
 
 class Model:
@@ -70,4 +71,8 @@ class Model:
 
 
 def learned_of(model: Model | str | os.PathLike[str]) -> Learned:
+    """An index, or its folder, stands for its model."""
+    if isinstance(model, str | os.PathLike) and os.path.isdir(os.path.expanduser(model)):
+        return FolderStore(model, CODEC).now().learned
+    model = getattr(model, "model", model)
     return (model if isinstance(model, Model) else Model.load(model))._learned

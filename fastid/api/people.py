@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fastid.index import doubts
@@ -46,6 +47,8 @@ class PeopleMethods:
         With no table everyone is judged again, and the result has the records whose person changed.
         """
         from fastid.index import resolving
+        from fastid.index.id_types import integer_ids, typed
+        from fastid.index.retraining import make_room
         from fastid.index.rules import RuleOptions
         from fastid.store.changes import table_of
 
@@ -54,9 +57,10 @@ class PeopleMethods:
         )
         if table is None:
             return resolving.judge_everyone(self._store, terms)
-        result = resolving.resolve(self._store, table_of(table, reading), terms)
+        rows = table_of(table, reading)
+        result = resolving.resolve(self._store, rows, terms, partial(make_room, self._store, threads))
         doubts.warn_once_if_unfit(self._store.now())
-        return result
+        return typed(result, ["id"], None if source else integer_ids(rows))
 
     def link(self, a: str | int, b: str | int, *, by: str | None = None, note: str | None = None) -> int:
         """Decide that two records are one person. Returns the event's number."""
@@ -103,17 +107,28 @@ class PeopleMethods:
 
         return changes_since(self._store, since, limit).rows
 
-    def person(self, record_id: str | int | None = None, *, person_id: str | None = None) -> Person:
-        """The person of a record, or the one that a person id leads to."""
+    def person(
+        self,
+        record_id: str | int | None = None,
+        *,
+        person_id: str | None = None,
+        latest_by: str | None = None,
+        prefer: Names = None,
+    ) -> Person:
+        """The person of a record, or the one that a person id leads to. The options are those of `people`."""
         from fastid.index.golden import person
 
-        return person(self._store, record_id, person_id)
+        return person(self._store, record_id, person_id, latest_by, prefer)
 
-    def people(self) -> pa.Table:
-        """One row a person, with the best value of each column and the id of the record that it is from."""
+    def people(self, *, latest_by: str | None = None, prefer: Names = None) -> pa.Table:
+        """One row a person, with the best value of each column and the id of the record that it is from.
+
+        A whole value beats a partial one. Then the sources in `prefer` win, in their order, and then the
+        latest record: by the dates in the column `latest_by`, or else by arrival.
+        """
         from fastid.index.golden import people_table
 
-        return people_table(self._store.now())
+        return people_table(self._store.now(), latest_by, prefer)
 
 
 def _texts(by: Any, note: Any) -> tuple[str | None, str | None]:

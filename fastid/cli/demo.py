@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 @command
 @click.argument("folder", required=False)
 @click.option("--untidy", is_flag=True, help="Only write the tutorial's two untidy spreadsheets to FOLDER.")
-def demo(screen: Screen, folder: str | None, untidy: bool) -> None:
+@click.option("--firms", is_flag=True, help="Invent organisations instead.")
+def demo(screen: Screen, folder: str | None, untidy: bool, firms: bool) -> None:
     """Try fastid on invented people.
 
     With FOLDER, their tables are kept there to experiment with.
@@ -32,6 +33,7 @@ def demo(screen: Screen, folder: str | None, untidy: bool) -> None:
     if untidy and folder is None:
         raise click.UsageError("--untidy needs a FOLDER to write to.")
     from fastid.cli.untidy import untidy_files
+    from fastid.firms import make_firms
     from fastid.sample import make_sample
     from fastid.tables.targets import table_format
     from fastid.tables.writing import write_bytes, write_table
@@ -43,12 +45,12 @@ def demo(screen: Screen, folder: str | None, untidy: bool) -> None:
             write_bytes(content, path, table_format(path))
         screen.conclude(*summary.written(*paths))
         return
-    tables = make_sample()
+    tables = make_firms() if firms else make_sample()
     if folder is not None:
         paths = _new_files(folder, [f"{name}.csv" for name in tables])
         for path, table in zip(paths, tables.values(), strict=True):
             write_table(table, path)
-    _show(screen, tables)
+    _show(screen, tables, "organisations" if firms else "people")
     if folder is None:
         click.echo("\nFor your own files:  fastid match registry.csv queries.csv -o matches.csv")
     else:
@@ -69,12 +71,12 @@ def _new_files(folder: str, names: Iterable[str]) -> list[str]:
     return list(map(str, paths))
 
 
-def _show(screen: Screen, tables: dict[str, pa.Table]) -> None:
+def _show(screen: Screen, tables: dict[str, pa.Table], what: str) -> None:
     from fastid.evaluation import evaluate
 
     registry, queries = tables["registry"], tables["queries"]
     click.echo(
-        f"A registry of {len(registry):,} invented people, and {len(queries):,} untidy queries.\n"
+        f"A registry of {len(registry):,} invented {what}, and {len(queries):,} untidy queries.\n"
         f"A third of the queries are strangers. Learning from {len(tables['train']):,} labelled records."
     )
     index = fastid.Index.build(registry, train=tables["train"], queries=queries)

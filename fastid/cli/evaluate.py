@@ -12,6 +12,7 @@ from fastid.cli import options, summary
 from fastid.cli.paths import STANDARD, check_paths, name_of
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
+from fastid.events import harmless
 from fastid.report.groups import group_rows, with_interval
 from fastid.report.numbers import counted, figure
 
@@ -42,16 +43,17 @@ def sample(screen: Screen, results: str, output: str | None, **args: Any) -> Non
 @click.argument("truth", metavar="TRUTH|SAMPLE")
 @click.option("--by", metavar="COLUMN", help="Also give the figures for each value of this column.")
 @click.option("--people", metavar="TABLE", help="Score by person: the registry, with a column 'entity'.")
-@click.option("--id", metavar="COLUMN", help="The column of record ids in --people.")
-@click.option("--entity", metavar="COLUMN", help="The column of --people that names each record's person.")
+@click.option("--id", metavar="COLUMN", help="The column of ids in --people, or in the truth of clusters.")
+@click.option("--entity", metavar="COLUMN", help="The column there that names each record's person.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @options.REPORT
 @click.option("--model", metavar="MODEL", help="The model that gave the results, for the report to describe.")
 @options.VERBATIM
 def evaluate(screen: Screen, results: str, truth: str, as_json: bool, **args: Any) -> None:
-    """Measure the results of a match against the truth, or by a marked sample.
+    """Measure matches or clusters against the truth, or by a marked sample.
 
     TRUTH has a row for each query, with the columns query_id and registry_id, which is empty for a stranger.
+    For the clusters of 'fastid dedupe', it has the columns id and entity.
     SAMPLE is the file from 'fastid sample', with yes or no in its column 'same'.
     """
     if args["model"] is not None and args["report"] is None:
@@ -74,6 +76,12 @@ def _paragraphs(figures: Mapping[str, Any], by: str | None) -> list[str]:
     from fastid.evaluation.intervals import MEANINGS
     from fastid.report.estimated import basis
 
+    if "worst" in figures:
+        from fastid.evaluation import clusters
+
+        rows = [[name, figure(figures[name]), meaning] for name, meaning in clusters.MEANINGS.items()]
+        worst = [f"The worst clusters:\n{harmless(_aligned(clusters.worst_rows(figures['worst'])))}"]
+        return [_aligned(rows), *(worst if figures["worst"] else [])]
     groups = [] if by is None else [_aligned(group_rows(by, figures["by"]))]
     if "limits" not in figures:
         return [figure_lines(figures), *groups]

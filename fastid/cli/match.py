@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @options.REPORT
 @options.THRESHOLD
 @options.DECISION
+@options.PAIR_RULES
 @options.MATCHING
 @options.BUDGET
 @options.THREADS
@@ -47,7 +48,7 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
     Without --train or --model, fastid learns from the two tables alone.
     """
     _check(registry, asked, args)
-    keywords = options.matching(args) | options.deciding(args)
+    keywords = options.matching(args) | options.deciding(args) | options.PAIR_RULES.keywords(args)
     keywords |= {key: args[key] for key in ("explain", "side_by_side", "join", "review", "report")}
     from fastid.api.matching import Batches
     from fastid.tables.writing import TableWriter

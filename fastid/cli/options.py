@@ -77,7 +77,7 @@ LABELS_OPTION = _option(
 )
 TRAINING = Options(
     LABELS_OPTION,
-    _option("--model", metavar="MODEL", help="Use a saved model, and learn nothing."),
+    _option("--model", metavar="MODEL", help="Use a saved model or an index's, and learn nothing."),
 )
 FIELDS = Options(
     _option(
@@ -87,7 +87,14 @@ FIELDS = Options(
         multiple=True,
         callback=_pairs,
         help="Read a column as name, date, phone, email, identifier, address, code, category, number, point, "
-        "text or vector; or ignore it.",
+        "organisation, words, text or vector; or ignore it.",
+    ),
+    _option(
+        "--synonyms",
+        metavar="FIELD=TABLE",
+        multiple=True,
+        callback=_pairs,
+        help="Take the texts in each row of the table for the same.",
     ),
     _option("--seed", metavar="N", type=click.IntRange(0), help="Seed the learning; 0 by default."),
 )
@@ -126,16 +133,19 @@ MATCHING = Options(
 JOINING = Options(
     _option("--threshold", metavar="P", type=float, help="Join records from this probability up."),
 )
-RULES = Options(
+PAIR_RULES = Options(
     _option("--must-agree", metavar="FIELD", multiple=True, help="One person's records never differ in it."),
-    _option("--one-per", metavar="SOURCE", multiple=True, help="A person has one record of it at most."),
     _option("--in-order", metavar="FIELD,FIELD", multiple=True, help="The first is never after the second."),
+)
+RULES = Options(
+    PAIR_RULES,
+    _option("--one-per", metavar="SOURCE", multiple=True, help="A person has one record of it at most."),
 )
 THREADS = Options(
     _option("--threads", metavar="N", type=click.IntRange(1), help="Threads to use; every core by default."),
 )
 COLUMNS = Options(
-    _option("--id", metavar="COLUMN", help="The column of ids; by default 'id', else the row's number."),
+    _option("--id", metavar="COLUMN", help="The column of ids; by default 'id'. '#' numbers the rows."),
     _option("--entity", metavar="COLUMN", help="The column that is equal for the records of one person."),
     _option(
         "--map",

@@ -26,6 +26,9 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
         if not os.path.exists(os.path.expanduser(path)):
             raise InputError(f"There is no file {path}. Check the path.")
     files = {flag: path for flag, path in outputs.items() if path is not None and (flag, path) != ("-o", "-")}
+    for (flag, path), (other_flag, other) in combinations(files.items(), 2):
+        if _same(path, other):
+            raise InputError(f"{flag} and {other_flag} both name {path}. Give each a file of its own.")
     for flag, path in files.items():
         for source in sources:
             if _same(path, source):
@@ -34,9 +37,6 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
                 raise InputError(f"{flag} names a file inside {source}. Choose a place outside it.")
         check_target(path, formats.get(flag))
         _check_writable(flag, path)
-    for (flag, path), (other_flag, other) in combinations(files.items(), 2):
-        if _same(path, other):
-            raise InputError(f"{flag} and {other_flag} both name {path}. Give each a file of its own.")
 
 
 def is_folder(path: str) -> bool:

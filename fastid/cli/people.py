@@ -58,21 +58,27 @@ def resolve(
     from fastid.index.resolving import Terms
     from fastid.index.rules import RuleOptions
     from fastid.tables import TableWriter
+    from fastid.training.inputs import TrainingInputs
     from fastid.training.recipe import Settings
 
     rows, labels = options.table(args, "registry", table), options.training(args)["train"] or []
+    inputs = TrainingInputs(labels, None, rows.reading, args["synonyms"])
     rules = RuleOptions(**options.RULES.keywords(args))
     terms = Terms(source, rules, args["threshold"], args["threads"], args["replace"])
     settings = Settings(seed=args["seed"] or 0, threads=args["threads"])
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
-        result = resolve_at(folder, rows, terms, labels, args["model"], args["fields"], settings)
+        result = resolve_at(folder, rows, terms, inputs, args["model"], args["fields"], settings)
         screen.hold_still()
         writer.write(result)
     counts = Counter(result["status"].to_pylist())
     screen.conclude(
         f"{counted(len(result), 'record')} in {screen.elapsed_s:.1f} s: {counts['new']:,} new, "
         f"{counts['joined']:,} joined a person, {counts['review']:,} left for review.",
-        *([f"To see the doubtful pairs, run 'fastid review {folder}'."] if counts["review"] else []),
+        *(
+            [f"To see the doubtful pairs, run 'fastid review {folder}'."]
+            if counts["review"] or counts["joined"]
+            else []
+        ),
         *summary.written(output),
     )
 
@@ -225,15 +231,21 @@ def changes(
 
 @command
 @index_argument
+@click.option("--latest-by", metavar="COLUMN", help="The dates that say which record is the latest.")
+@click.option("--prefer", metavar="SOURCE", multiple=True, help="Take this source's values first.")
 @options.OUTPUT
 @options.VERBATIM
-def people(screen: Screen, folder: str, output: str | None, verbatim: bool) -> None:
+def people(screen: Screen, folder: str, output: str | None, verbatim: bool, **ranking: Any) -> None:
     """Write one row a person, with the best value of each column."""
+    from fastid.api.index import snapshot_of
+    from fastid.profiles.known import profile_of
+
     index = fastid.Index.open(folder)
     check_paths([folder], {"-o": output})
-    _write(screen, table := index.people(), output, verbatim)
+    _write(screen, table := index.people(**ranking), output, verbatim)
+    profile = profile_of(snapshot_of(index).learned.fields)
     screen.conclude(
-        f"{counted(len(table), 'person', 'people')} in {counted(len(index), 'record')}.",
+        f"{counted(len(table), profile.singular, profile.plural)} in {counted(len(index), 'record')}.",
         *summary.written(output),
     )
 

@@ -50,7 +50,7 @@ class Edits:
                 for first, end in _split(((left.lengths >> 6) + 1) * right.lengths):
                     yield partial(edits_of_pairs, left, right, first, max_edits, out[span][first:end])
 
-        _run(tasks(), threads)
+        run(tasks(), threads)
         return out
 
     def cdist(self, cutoff: float | None, threads: int) -> np.ndarray:
@@ -62,20 +62,21 @@ class Edits:
 
 def _all_pairs(rows: CodePoints, columns: CodePoints, max_edits: int, threads: int) -> np.ndarray:
     out = np.empty((rows.size, columns.size), np.int32)
-
-    def tasks() -> Iterator[Task]:
-        # Long strings are compared one by one, so the longest row limits the width of a block.
-        words = np.where(columns.lengths > 64, columns.lengths / 64 + 1, 1 / 16)
-        for start, end in _split(words * rows.lengths.max()):
-            while start < end:
-                block = Columns(rows, columns, start, min(end - start, COLUMNS_A_BLOCK))
-                for first, last in _split((rows.lengths + 8) * words[start : block.stop].sum()):
-                    yield partial(block.compare, first, last, max_edits, out)
-                start = block.stop
-
-    if out.size:
-        _run(tasks(), threads)
+    blocks = in_blocks(rows, columns)
+    run((partial(block.compare, first, end, max_edits, out) for block, first, end in blocks), threads)
     return out
+
+
+def in_blocks(rows: CodePoints, columns: CodePoints) -> Iterator[tuple[Columns, int, int]]:
+    """Some columns in lanes, and a range of rows to compare them with."""
+    # Long strings are compared one by one, so the longest row limits the width of a block.
+    words = np.where(columns.lengths > 64, columns.lengths / 64 + 1, 1 / 16)
+    for start, end in _split(words * rows.lengths.max()) if rows.size else ():
+        while start < end:
+            block = Columns(rows, columns, start, min(end - start, COLUMNS_A_BLOCK))
+            for first, last in _split((rows.lengths + 8) * words[start : block.stop].sum()):
+                yield block, first, last
+            start = block.stop
 
 
 def _split(steps: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -86,6 +87,6 @@ def _split(steps: np.ndarray) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(np.flatnonzero(np.diff(chunk_of)) + 1).tolist(), len(steps)])
 
 
-def _run(tasks: Iterator[Task], threads: int) -> None:
+def run(tasks: Iterator[Task], threads: int) -> None:
     for _ in map_chunks(lambda task: task(), tasks, threads):
         pass

@@ -61,12 +61,14 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
     if kind in ("name", "text", "code"):
         return Edits(_strings(a.name, left), _strings(b.name, right))
 
+    is_text = field.comparison.weighed
+
     def levels(a: Records, a_rows: np.ndarray, b: Records, b_rows: np.ndarray) -> np.ndarray:
         found = metric.kernel.levels(a, a_rows, b, b_rows)[:, 0]
         found = np.where(found == int(Level.TRANSPOSED), 2, found)
-        return np.where(found == int(Level.MISSING), np.nan, found)
+        return np.where(found == int(Level.MISSING), np.nan, found / (int(Level.TOP) if is_text else 1))
 
-    return ByRows(left, right, levels, whole=True)
+    return ByRows(left, right, levels, whole=not is_text)
 
 
 def _as_table(values: Values, column: str) -> pa.Table:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastid.distances._edits import Edits, max_edits_for
+from fastid.distances._jaro import JaroWinkler
 from fastid.errors import InputError
 from fastid.threads import map_chunks, spans
 
@@ -68,4 +69,4 @@ class ByRows:
         return flat.reshape(n_rows, n_columns)
 
 
-Measure = Edits | ByRows  # two sides, ready to be compared
+Measure = Edits | JaroWinkler | ByRows  # two sides, ready to be compared

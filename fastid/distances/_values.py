@@ -21,9 +21,14 @@ def is_missing(value: object) -> bool:
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
+def is_arrow(column: object) -> bool:
+    """A column of pandas is not, however it is stored."""
+    return type(column).__module__.startswith(("pyarrow", "polars"))
+
+
 def not_text(place: str, value: object) -> InputError:
     return InputError(
-        f"{place} is of type {type(value).__name__}. Levenshtein compares strings: "
+        f"{place} is of type {type(value).__name__}. This distance compares strings: "
         "convert it to str, or pass None if it is missing."
     )
 
@@ -62,6 +67,11 @@ class Values:
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def missing(self) -> np.ndarray:
+        if isinstance(self.items, list | np.ndarray):
+            return np.array([type(value) is not str and is_missing(value) for value in self.as_list()], bool)
+        return np.asarray(self.items.is_null(), bool)
 
     def as_list(self, span: slice = slice(None)) -> list:
         part = self.items[span]

@@ -36,6 +36,7 @@ _IRREGULAR = re.compile(r"[/#]")
 _FLAT_AND_HOUSE = re.compile(r"^\s*#?\s*(\w{1,5})\s*/\s*(\d.*[a-zA-Z]{3}.*)|^\s*#\s*(\w{1,5})[\s,-]+(\d.*)")
 _FEW = 0.05  # So many cells cost less one by one than moving the houses of a whole column.
 _FLAT_FIRST = re.compile(rb"(?:# )+(\w?\d\w*|\w) (.+)")
+_POST_BOX = re.compile(rb"^(?:p ?o|post office) ?box\b")
 _HOUSE_LATER = re.compile(rb"(\D+) (\d\S*)(.*)")
 
 
@@ -100,6 +101,7 @@ class AddressField(SpelledField):
         if _IRREGULAR.search(text) and (found := _FLAT_AND_HOUSE.match(text[:200])):
             text = f"{found[2] or found[4]}{text[200:]} {found[1] or found[3]}"
         value = self._marking.one(text.encode())
+        value = _POST_BOX.sub(b"box", value)
         if value[:1] == b"#" and (flat := _FLAT_FIRST.fullmatch(value)):
             value = b"%s %s" % (flat[2], flat[1])
         value = self._unmarking.one(value.replace(b"strasse", b"str"))
@@ -114,12 +116,16 @@ class AddressField(SpelledField):
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
         marked = self._marking.column(cells)
         unsure = (symbols_at(marked, 0) == ord("#")) | holding(marked, b"strasse")
+        unsure |= holding(marked, b"box") & (symbols_at(marked, 0) == ord("p"))
         unsure |= holding(cells, b"#") & (symbols_at(cells, 0) < ord("0"))
         tidied = self._unmarking.column(marked)
         street_first = symbols_at(tidied, 0) > ord("9")
         if street_first.sum() <= _FEW * len(cells):
             return tidied, unsure | street_first
         return _with_house_first(tidied), unsure
+
+    def is_partial(self, value: bytes) -> bool:
+        return value.isdigit() or not value[:1].isdigit()
 
     def invent(self, rng: Random) -> bytes:
         return b"%d %s %s" % (rng.randrange(1, 500), super().invent(rng), rng.choice((b"st", b"rd", b"ave")))

@@ -29,7 +29,7 @@ class CategoryField(SeveralValues):
     comparison = CATEGORIES
     outcomes = SLIPS | {Outcome.CLOSE: "different, but close"}
     mistakes = by_outcome(DIFFERENT=0.1)
-    counts_values = True
+    counts_values = is_coarse = True
 
     @cached_property
     def tidier(self) -> Tidier:

@@ -49,7 +49,6 @@ class EmailField(TidiedValues):
     }
     fallbacks = weighing_as(WORDS_ALIKE=Outcome.SLIP, SAME_START=Outcome.SIMILAR)
     mistakes = by_outcome(SLIP=0.05, TWO_SLIPS=0.01, SAME_START=0.02, DIFFERENT=0.12)
-    may_have_fillers = True
     separators = re.compile(rf"[;|,/\n]|{OR}")
     hints = re.compile(r"[\[;|,/\s；｜，、]")
     unusual = b"[;|,/+<:" + bytes(range(33))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
+from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 
@@ -12,6 +13,7 @@ import numpy as np
 from fastid.fields.cells import as_records, distinct_cells, replaced
 from fastid.fields.roles import Role
 from fastid.fields.samples import ColumnSample
+from fastid.fields.synonyms import Rewording
 from fastid.tables.lists import spaced
 from fastid_ext.compare import Comparison, Outcome
 from fastid_ext.text.records import Records
@@ -73,6 +75,7 @@ class Field:
     meaning: str = ""
     declared: bool = False
     fillers: tuple[str, ...] = ()
+    synonyms: WordPairs = ()
 
     kind: ClassVar[str]
     comparison: ClassVar[Comparison]
@@ -81,7 +84,7 @@ class Field:
     fallbacks: ClassVar[Mapping[Outcome, Outcome]] = {}  # what an outcome weighs as if training never saw it
     priors: ClassVar[Mapping[Outcome, float]] = {}  # or its log-odds until training shows otherwise
     n_parts: ClassVar[int] = 1  # the columns that one value may be spread over
-    may_have_fillers: ClassVar[bool] = False  # as each value should be one entity's
+    is_coarse: ClassVar[bool] = False  # Many strangers have each value, or one that is near it.
     is_words: ClassVar[bool] = False
     counts_values: ClassVar[bool] = False  # to see whether it `suits`, for which a few hundred are too few
 
@@ -125,6 +128,20 @@ class Field:
         cleaned, rows, cells = self._plain_part(column)
         return replaced(cleaned, rows, cells, self.clean)
 
+    @cached_property
+    def _rewording(self) -> Rewording:
+        return Rewording(self.synonyms)
+
+    def read(self, text: str) -> bytes:
+        """`clean`, with the user's synonyms."""
+        return self.clean(self._rewording(text) if self.synonyms else text)
+
+    def read_column(self, column: pa.ChunkedArray) -> Records:
+        if not self.synonyms:
+            return self.clean_column(column)
+        cells = as_records(column)
+        return replaced(cells, np.arange(len(cells)), cells, self.read)
+
     def cells_to_parse(self, column: pa.ChunkedArray) -> list[str]:
         """The distinct cells that are not plain."""
         _, rows, cells = self._plain_part(column)
@@ -141,6 +158,14 @@ class Field:
     def finding(self, outcome: Outcome, gap: float) -> str:
         """What a comparison found, in a clerk's words."""
         return self.outcomes.get(outcome) or {Outcome.SAME: "the same"}.get(outcome, outcome.name.lower())
+
+    def is_partial(self, value: bytes) -> bool:
+        """Whether a cleaned value is plainly only a part of one, as an initial is."""
+        return False
+
+    def telling_words(self, ours: bytes, theirs: bytes) -> str:
+        """What to add to a finding on two cleaned cells."""
+        return ""
 
     def telling_parts(self, cells: Records) -> Records | None:
         """Of a cleaned column, the part of each cell that may put two records in conflict, or nothing.

@@ -18,10 +18,20 @@ def symbol_table(*, dropped: str = "", kept: str = "") -> bytes:
     return bytes(table)
 
 
+def mended(text: str) -> str:
+    """As it was before a program read it in the wrong encoding, if one did."""
+    if text.isascii():
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)
+
+
 def fold(text: str) -> str:
     """`text` in Latin letters without accents."""
     if text.isascii():
         return text
+    text = mended(text)
     # Normalising sorts a run of accents in quadratic time, unless it is in order.
     if len(text) > _FEW_LETTERS:
         apart = "".join([unicodedata.normalize("NFKD", char) for char in text])

@@ -49,7 +49,6 @@ class IdentifierField(CodeField):
     fallbacks = weighing_as(PARTS_AGREE=Outcome.SLIP, NEAR=Outcome.DIFFERENT)
     mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.04)
     unusual = CodeField.unusual + b"*#?"
-    may_have_fillers = True
 
     @classmethod
     def suits(cls, sample: ColumnSample) -> bool:

@@ -57,6 +57,7 @@ class NumberField(SeveralValues):
     kind = "number"
     comparison = NUMBERS
     outcomes = NEARNESS
+    is_coarse = True
     mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.02, DIFFERENT=0.02)
     separators = re.compile(r"[;|\n]|\s(?i:or|oder|ou)\s")
     hints = re.compile(r"[\[;|\s；｜]")

@@ -12,9 +12,10 @@ from fastid.fields.bytewise import holding, rearranged, symbols_at
 from fastid.fields.code import as_digits, digit_share
 from fastid.fields.field import SLIPS, by_outcome, weighing_as
 from fastid.fields.folding import fold, symbol_table
+from fastid.fields.names.marks import MARKS
 from fastid.fields.placeholders import NO_NUMBER, Placeholders
 from fastid.fields.samples import ColumnSample
-from fastid.fields.several import OR, TidiedValues
+from fastid.fields.several import BETWEEN, OR, TidiedValues
 from fastid.fields.titles import Titles
 from fastid_ext.compare import CODES, Outcome
 from fastid_ext.text.records import Records
@@ -38,6 +39,8 @@ _EXTENSION = re.compile(
     re.IGNORECASE,
 )
 _IRREGULAR = re.compile(r"[^0-9 ().-]|\.00\s*$")
+# No code starts another, so the first two digits tell most countries apart, and never one from itself.
+_COUNTRY = re.compile(r"[\s(]*\+[\s(]*([17]|[2-9][0-9])")
 _NO_DIGITS = re.compile(r"[^\d+]+")
 _DIGITS = Tidier(symbol_table(dropped=string.punctuation + string.whitespace), numerals=True)
 
@@ -82,6 +85,14 @@ class PhoneField(TidiedValues):
         shapes = [first, rest], ["(0", first, rest], ["(", "0", first, rest]
         return PlainCells(shapes, [self.tidier], sizes=range(1, _KEPT_DIGITS + 1))
 
+    def clean(self, text: str) -> bytes:
+        """A lone number that names its country is marked with that code."""
+        cell, abroad = super().clean(text), _COUNTRY.match(text)
+        return cell + MARKS + abroad[1].encode() if cell and abroad and BETWEEN not in cell else cell
+
+    def spoil_cell(self, cell: bytes, mistake: Outcome, rng: Random) -> bytes:
+        return super().spoil_cell(cell.partition(MARKS)[0], mistake, rng)
+
     def clean_value(self, text: str) -> bytes:
         if _IRREGULAR.search(text):
             text = _NO_DIGITS.sub("", as_digits(self.placeholders.folded(text).removesuffix(".0")))
@@ -100,6 +111,9 @@ class PhoneField(TidiedValues):
         if sizes.max(initial=0) > _KEPT_DIGITS:
             digits = rearranged(digits, [digits.offsets[1:] - np.minimum(sizes, _KEPT_DIGITS)], [1])
         return self.tidier.column(digits), abroad | (sizes >= _MOST_DIGITS) | holding(cells, b".00")
+
+    def is_partial(self, value: bytes) -> bool:
+        return len(value) <= _LEAST_DIGITS
 
     def spoil(self, value: bytes, mistake: Outcome, rng: Random) -> bytes:
         return value[-_LEAST_DIGITS:] if mistake == Outcome.SHORTENED else super().spoil(value, mistake, rng)

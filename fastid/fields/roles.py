@@ -33,6 +33,7 @@ class Role(StrEnum):
     FAMILY_NAME = "family name", SharedBy.HOUSEHOLD, "names", "single"
     FULL_NAME = "full name", SharedBy.MANY, "names", "single"
     OTHER_NAME = "other name", SharedBy.MANY, "names"
+    TITLE = "title", SharedBy.MANY, "single", "lasts"  # what an organisation or a thing is called
     BIRTH = "birth", SharedBy.MANY, "single", "lasts"
     SEX = "sex", SharedBy.MANY, "single"
     HOUSEHOLD = "household", SharedBy.HOUSEHOLD  # a street address, a home's phone, anything of a guardian's
@@ -43,9 +44,14 @@ class Role(StrEnum):
     NONE = "none"  # not known
 
     @property
+    def calls(self) -> bool:
+        """Whether it holds what the entity is called."""
+        return self.names or self is Role.TITLE
+
+    @property
     def identifies(self) -> bool:
         """Whether a value can point to an entity by itself."""
-        return self.names or self.shared_by is SharedBy.NOBODY
+        return self.calls or self.shared_by is SharedBy.NOBODY
 
     @property
     def describes(self) -> bool:
@@ -59,7 +65,7 @@ class Role(StrEnum):
 
     @property
     def tells_namesakes_apart(self) -> bool:
-        return self.lasts and not self.names
+        return self.lasts and not self.calls
 
 
 PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME

@@ -20,7 +20,7 @@ def saved_fields(fields: Schema) -> dict[str, Any]:
 
 def loaded_fields(saved: dict[str, Any]) -> Schema:
     """Today's code cleans for a model of any earlier revision, with that model's own tables."""
-    if saved["revision"] > CLEANING_REVISION:
+    if saved["revision"] > CLEANING_REVISION or saved["profile"] not in ("person", "organisation", "thing"):
         raise NewerFormatError("fields that this fastid does not know")
     return Schema(map(loaded_field, saved["fields"]), saved["postponed"], saved["profile"])
 

@@ -13,7 +13,7 @@ from fastid.fields.field import Field
 from fastid.fields.names import completion
 from fastid.fields.names.kind import NameKind
 from fastid.fields.names.marks import whole_name
-from fastid.fields.roles import PART_ROLES, Role
+from fastid.fields.roles import PART_ROLES, Role, SharedBy
 from fastid_ext.text.records import Records
 
 # Raise it when the code that cleans a value changes, so that stored records are cleaned again. A change to a
@@ -64,6 +64,14 @@ class Schema(tuple[Field, ...]):
     def is_name(self) -> list[bool]:
         return [field.role.names for field in self]
 
+    @property
+    def singles_out(self) -> bool:
+        """Whether any field can. Categories hang together, and a home or a workplace is a whole group's."""
+        return any(
+            field.role.identifies or (field.role.shared_by is SharedBy.MANY and not field.is_coarse)
+            for field in self
+        )
+
     @cached_property
     def swappable(self) -> tuple[int, int] | None:
         """The positions of the given and the family name, which clerks sometimes swap."""
@@ -90,12 +98,8 @@ class Schema(tuple[Field, ...]):
 
     @cached_property
     def filled_together(self) -> list[tuple[int, ...]]:
-        """The groups of fields that may hold a placeholder. Their `fillers` go together by position."""
-        alone = [
-            (at,)
-            for at, field in enumerate(self)
-            if (field.role == Role.FULL_NAME and not field.derived) or field.may_have_fillers
-        ]
+        """The fields that may hold a stand-in name. Their `fillers` go together by position."""
+        alone = [(at,) for at, field in enumerate(self) if field.role == Role.FULL_NAME and not field.derived]
         return [self.swappable, *alone] if self.swappable else list(alone)
 
     @cached_property

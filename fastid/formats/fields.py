@@ -29,7 +29,7 @@ _ANOTHERS = Titles(
 def old_fields(header: dict[str, Any]) -> Schema:
     """`header` is the file's own, with each field's arrays among its settings."""
     if not _is_of_first_release(header):
-        return Schema(map(loaded_field, header["fields"]), header["postponed"])
+        return Schema(map(loaded_field, map(_naming_nobody, header["fields"])), header["postponed"])
     year = max(field.get("last_year", _FIRST_RELEASE_YEAR) for field in header["fields"])
     # Its weights were learned on each table's own codes, so where those differed they distrust an agreement.
     added = {"last_year": year, "guesses_codes": False}
@@ -44,6 +44,11 @@ def old_fields(header: dict[str, Any]) -> Schema:
         )
         for field, role in zip(fields, _roles_by_title(fields), strict=True)
     )
+
+
+def _naming_nobody(field: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 kept the numbers and mailboxes that many records shared."""
+    return field if field["kind"] == "name" else field | {"fillers": []}
 
 
 def _roles_by_title(fields: list[Field]) -> list[Role]:

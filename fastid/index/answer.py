@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from fastid.errors import InputError
 from fastid.events import harmless
 from fastid.fields.records import ID, lone_record
+from fastid.mapping.reader import Reader
 from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import AMBIGUOUS, MATCH, STATUSES
 from fastid.model.searcher import Answers, Searcher
-from fastid.resolve.ids import person_of
+from fastid.resolve.ids import find_records, person_of
 from fastid.store.snapshot import Snapshot
+from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
+from fastid.tables.source import Reading
 
 
 class Candidate(NamedTuple):
@@ -52,20 +55,27 @@ class Match:
         """The id of the person matched, which lasts. None unless `status` is "match"."""
         return None if self.id is None else person_of(self.id.encode(), self._entity)
 
-    def explain(self, candidate_id: str | None = None) -> str:
-        """What spoke for and against the best candidate, or the one named."""
+    def explain(self, candidate_id: str | int | Mapping[str, Any] | None = None) -> str:
+        """What spoke for and against the best candidate; or any stored record, by its id; or a dict."""
         if not self.candidates and candidate_id is None:
             nobody = "Unknown: nobody is near enough to be a candidate, or too many people fit so little."
             return "\n".join([nobody, *self._left_out()])
-        candidate_id = self.candidates[0].id if candidate_id is None else candidate_id
-        if candidate_id not in self._reasons:
-            raise InputError("That id is not among this record's candidates. Choose one of match.candidates.")
+        other = self.candidates[0].id if candidate_id is None else candidate_id
+        other = other if isinstance(other, Mapping) else cell_text(other)
+        if isinstance(other, str) and other in self._reasons:
+            verdict, found = self._verdict(other), self._reasons[other]
+        elif isinstance(self._reasons, LazyReasons):
+            chance, found = self._reasons.beside(other)
+            name = f"{other} is no candidate. It" if isinstance(other, str) else "That record"
+            verdict = f"{name} would be {_percent(chance)} likely to be the same, were there no rival."
+        else:
+            raise InputError("A copy of a match explains only its candidates. Choose one of those.")
         rows = [("field", "query", "registry", "finding", "speaks")]
-        for reason, asked, held in self._reasons[candidate_id]:
+        for reason, asked, held in found:
             rows.append((reason.field, _shortened(asked), _shortened(held), reason.finding, reason.verdict))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return harmless("\n".join([self._verdict(candidate_id), "", *lines, *self._left_out()]))
+        return harmless("\n".join([verdict, "", *lines, *self._left_out()]))
 
     def _left_out(self) -> list[str]:
         return ["", f"Not used: {listed(self.unused)}."] if self.unused else []
@@ -76,7 +86,7 @@ class Match:
         if candidate_id != best.id:
             return f"Not {candidate_id} ({chance} likely): {best.id} fits at least as well."
         if self.status == STATUSES[MATCH]:
-            return f"Match: {best.id} is {chance} likely to be this person."
+            return f"Match: {best.id} is {chance} likely to be the same."
         if self.status == STATUSES[AMBIGUOUS]:
             rival = f"{others[0].id} {_percent(others[0].probability)}"
             return f"Ambiguous: {best.id} is {chance} likely, and {rival}."
@@ -91,9 +101,14 @@ class LazyReasons(Mapping[str, list[Line]]):
     """Each candidate's reasons. Few are ever read, so they are worked out when asked for or copied."""
 
     def __init__(
-        self, snapshot: Snapshot[Learned], searcher: Searcher, texts: list[str], cells: list[bytes]
+        self,
+        snapshot: Snapshot[Learned],
+        searcher: Searcher,
+        texts: list[str],
+        cells: list[bytes],
+        candidates: tuple[Candidate, ...],
     ) -> None:
-        self._asked = snapshot, searcher, texts, cells
+        self._asked, self._candidates = (snapshot, searcher, texts, cells), candidates
 
     @cached_property
     def _answers(self) -> Answers:
@@ -102,11 +117,27 @@ class LazyReasons(Mapping[str, list[Line]]):
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {key.decode(): at for at, key in enumerate(self._answers.candidates.records.column(ID))}
+        places = {key.decode(): at for at, key in enumerate(self._answers.candidates.records.column(ID))}
+        return {each.id: places[each.id] for each in self._candidates}
+
+    def beside(self, other: str | Mapping[str, Any]) -> tuple[float, list[Line]]:
+        """The probability and the reasons of a stored record or a dict that is no candidate."""
+        snapshot, searcher, texts, cells = self._asked
+        if isinstance(other, str):
+            places = find_records(snapshot, [other])
+            held, record = snapshot.stored_cells(places[0]), snapshot.registry.take(places)
+        else:
+            reading = Reading(id=snapshot.id_column)
+            reader = Reader(snapshot.learned.fields, list(other), reading, "the record", stored=False)
+            record = reader.one(held := reader.cells(other))
+        evidence, (odds,) = searcher.score(query := lone_record(cells), record)
+        (found,) = reasons(snapshot.learned, evidence, (query, record))
+        return odds / (1 + odds), list(zip(found, texts, held, strict=True))
 
     def __getitem__(self, key: str) -> list[Line]:
-        at, (snapshot, _, texts, _) = self._positions[key], self._asked
-        (found,) = reasons(snapshot.learned, self._answers.evidence.take(slice(at, at + 1)))
+        at, (snapshot, _, texts, cells) = self._positions[key], self._asked
+        sides = lone_record(cells), self._answers.candidates.records.take([at])
+        (found,) = reasons(snapshot.learned, self._answers.evidence.take(slice(at, at + 1)), sides)
         return list(
             zip(found, texts, snapshot.stored_cells(self._answers.candidates.places[at]), strict=True)
         )

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fastid.events import progress
 from fastid.fields.records import ENTITY, ID, column_of
+from fastid.index.ruling import ruled
 from fastid.mapping.reader import Reader
 from fastid.mapping.references import pair_with_registry
 from fastid.model.explain import in_one_line, reasons
@@ -16,11 +17,12 @@ from fastid.model.learned import Learned
 from fastid.model.rivals import MATCH, STATUSES
 from fastid.model.searcher import Answers, Searcher
 from fastid.resolve.ids import people_of
-from fastid.search.candidates import Candidates, numbered_people
+from fastid.search.candidates import numbered_people
 from fastid.search.hashed import PROBES, HashedRetriever
+from fastid.store.ledger import Rules
 from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
-from fastid.tables.arrays import as_arrow, text_column
+from fastid.tables.arrays import as_arrow, from_cells, text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
@@ -63,6 +65,7 @@ class Matcher:
     side_by_side: bool = False
     one_to_one: bool = False
     person_id: bool | None = None
+    rules: Rules | None = None
     watch: Callable[[Answers], None] = lambda answers: None
 
     def run(self, queries: Input, scheduler: Any = None) -> Iterator[pa.Table]:
@@ -88,12 +91,15 @@ class Matcher:
                 exact = self.searcher._replace(retriever=hashed.exact).answer(probes)
                 matched = probes.take(np.flatnonzero(exact.statuses == MATCH))
                 hashed.report_recall(matched, self.searcher.limits, "queries that the exact search matches")
-            yield batch, self._counted(batch.records, n_done)
+            yield batch, self._counted(batch, n_done)
             n_done += len(batch.ids)
 
-    def _counted(self, queries: Records, n_done: int) -> Iterator[Answers]:
-        for part in self.searcher.answer_in_chunks(queries, self.threads):
-            progress("Matching", n_done := n_done + len(part.winners))
+    def _counted(self, batch: Batch, n_before: int) -> Iterator[Answers]:
+        n_done = 0
+        for part in self.searcher.answer_in_chunks(batch.records, self.threads):
+            if self.rules:
+                part = ruled(self.snapshot, self.rules, part, batch.raw.slice(n_done, len(part.winners)))
+            progress("Matching", n_before + (n_done := n_done + len(part.winners)))
             self.watch(part)
             yield part
 
@@ -121,7 +127,10 @@ class Matcher:
         """A winner is a position among the answers' candidates, or is negative."""
         found, candidates = winners >= 0, answers.candidates
         winners = winners[found]
-        explained = reasons(self.snapshot.learned, answers.evidence.take(winners)) if self.explain else []
+        explained = []
+        if self.explain:
+            sides = answers.queries.take(np.flatnonzero(found)), candidates.records.take(winners)
+            explained = reasons(self.snapshot.learned, answers.evidence.take(winners), sides)
         width = candidates.records.width
         return Best(
             found,
@@ -139,14 +148,14 @@ class Matcher:
         slots = np.cumsum(found) - 1
         candidate, accepted = _nullable(slots, found), _nullable(slots, statuses == MATCH)
         keys = Records.concatenate([part.keys for part in parts])
-        ids = _as_text(column_of(keys, ID))
+        ids = from_cells(column_of(keys, ID))
         columns = {
             "query_id": batch.ids,
             "registry_id": ids.take(accepted),
             "candidate_id": ids.take(candidate),
             "probability": as_arrow(np.concatenate([part.probabilities for part in parts])),
             "distance": as_arrow(np.concatenate([part.distances for part in parts])).take(candidate),
-            "status": _as_text(_STATUS_TEXTS.take(statuses)),
+            "status": from_cells(_STATUS_TEXTS.take(statuses)),
         }
         if self.person_id or (self.person_id is None and self.snapshot.head is not None):
             columns["person_id"] = text_column(people_of(keys)).take(accepted)
@@ -158,18 +167,6 @@ class Matcher:
             stored = self.snapshot.registry.raw(places).take(candidate)
             columns |= _side_by_side(batch.raw, stored.drop_columns(self.snapshot.id_column), columns)
         return pa.Table.from_arrays(list(columns.values()), list(columns))
-
-
-def candidate_pairs(
-    snapshot: Snapshot, queries: Input, search: Callable[[Records], Candidates], threads: int | None
-) -> pa.Table:
-    tables = []
-    for batch in read_queries(snapshot, queries, threads):
-        found = search(batch.records)
-        ids = column_of(found.records, ID)
-        columns = [batch.ids.take(as_arrow(found.query_rows)), _as_text(ids), as_arrow(found.distances)]
-        tables.append(pa.Table.from_arrays(columns, ["query_id", "registry_id", "distance"]))
-    return pa.concat_tables(tables)
 
 
 def read_queries(snapshot: Snapshot, queries: Input, threads: int | None) -> Iterator[Batch]:
@@ -206,9 +203,3 @@ def _side_by_side(
 def _nullable(values: np.ndarray, valid: np.ndarray) -> pa.Array:
     buffers = [pa.py_buffer(np.packbits(valid, bitorder="little")), pa.py_buffer(values * valid)]
     return pa.Array.from_buffers(pa.int64(), len(values), buffers)
-
-
-def _as_text(cells: Records) -> pa.Array:
-    return pa.StringArray.from_buffers(
-        len(cells), pa.py_buffer(cells.offsets.astype(np.int32)), pa.py_buffer(cells.data)
-    )

@@ -9,6 +9,7 @@ from fastid.model.calibration import ErrorRates
 from fastid.model.decision import Judge
 from fastid.model.learned import Learned
 from fastid.model.population import survey
+from fastid.profiles.known import profile_of
 from fastid.store.registry import Registry
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import listed
@@ -36,15 +37,26 @@ _said: WeakKeyDictionary[Learned, set[str]] = WeakKeyDictionary()
 
 def warn_if_weak(learned: Learned, n_records: int) -> None:
     """Of a model that has just been learned."""
-    best = _best_rates(learned, n_records)
-    if best.f1 < _WEAK_F1:
-        warn(
-            f"These fields cannot tell people apart well: expect to miss {best.frr:.0%} of the members and "
-            f"to accept {best.far:.0%} of the strangers. More fields, such as a name or a date of birth, "
-            "would help."
-        )
+    warn_if_too_little(learned, n_records, joining=False)
     if needs_labels(learned, n_records):
         warn(UNCHECKED)
+
+
+def warn_if_too_little(learned: Learned, n_records: int, *, joining: bool = True) -> None:
+    best, profile = _best_rates(learned, n_records), profile_of(learned.fields)
+    start, roles = (
+        f"These fields cannot tell {profile.plural} apart",
+        {field.role for field in learned.fields},
+    )
+    wanted = [column for column, role in profile.helpful if role not in roles][:2]
+    remedy = f"A column with {' or '.join(wanted)} would help." if wanted else "Fuller columns would help."
+    if joining and learned.guesses:
+        warn(f"{start}, so no records are joined. {remedy} So would labelled records (--train).")
+    elif best.f1 < _WEAK_F1:
+        warn(
+            f"{start} well: expect to miss {best.frr:.0%} of the members and to accept {best.far:.0%} of the "
+            f"strangers. {remedy}"
+        )
 
 
 def needs_labels(learned: Learned, n_records: int) -> bool:

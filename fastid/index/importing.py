@@ -155,8 +155,8 @@ class Export:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             raise InputError(
-                f"Column {DECISIONS!r} of {self._table.name} is altered in row {row + 1:,}, or contradicts the "
-                "person ids. Export the index again, and change people with link and unlink."
+                f"Column {DECISIONS!r} of {self._table.name} is altered in row {row + 1:,}, or contradicts "
+                "the person ids. Export the index again, and change people with link and unlink."
             ) from None
 
 

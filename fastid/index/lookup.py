@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Mapping
+from functools import lru_cache
 from numbers import Integral
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -22,13 +22,13 @@ from fastid.index.watching import TOO_SPARSE, are_too_sparse
 from fastid.mapping.reader import Reader
 from fastid.model.decision import USUAL, Target
 from fastid.model.learned import Learned
-from fastid.model.rivals import MATCH, STATUSES, Policy
-from fastid.model.searcher import Searcher
+from fastid.model.rivals import MATCH, STATUSES
+from fastid.model.searcher import Answers, Searcher
 from fastid.search.candidates import Candidates
-from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.search.prototypes import retriever_for
 from fastid.store.base import Store
+from fastid.store.ledger import Rules
 from fastid.store.snapshot import Snapshot
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import listed
@@ -41,8 +41,8 @@ _MOST_LOOKUPS = 256  # A service's callers may send ever new keys.
 _NO_KEYS: tuple[str, ...] = ()
 _new = object.__new__
 
-# The values of a `Target`, the engine, the budget, `approximate` and the order of dates
-Options: TypeAlias = tuple[tuple[Any, ...], str, float | None, bool | int, str | None]
+# The values of a `Target`, the engine, the budget, `approximate`, the order of dates and the rules
+Options: TypeAlias = tuple[tuple[Any, ...], str, float | None, bool | int, str | None, Any]
 
 _lookups: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Lookup]] = WeakKeyDictionary()
 
@@ -77,11 +77,13 @@ def _reader(
 class Lookup:
     """All that lookups with the same keys and options share. It must not keep their snapshot alive."""
 
-    def __init__(self, snapshot: Snapshot[Learned], searcher: Searcher, reader: Reader) -> None:
+    def __init__(
+        self, snapshot: Snapshot[Learned], searcher: Searcher, reader: Reader, rules: Rules | None
+    ) -> None:
         warn_once_if_unfit(snapshot)
-        self.searcher, self.reader = searcher, reader
-        is_one_call = searcher.retriever.is_exact and searcher.obey is None
-        self._look_up = searcher.pipeline().look_up if is_one_call else partial(_as_a_batch, searcher)
+        self.searcher, self.reader, self._rules = searcher, reader, rules
+        is_one_call = searcher.retriever.is_exact and searcher.obey is None and rules is None
+        self._look_up = searcher.pipeline().look_up if is_one_call else None
         self._is_usual = not reader.alignment.unused and snapshot.learned.population is not None
         self.is_quick = is_one_call and self._is_usual
         is_direct = reader.alignment.is_direct and not reader.fields.completes_plain
@@ -101,7 +103,9 @@ class Lookup:
             texts, cells = plain
         else:
             cells = reader.cleaned(texts := reader.alignment.record(record))
-        if (answer := self._look_up(cells, Candidate, path, token)) is None:
+        if self._look_up is None:
+            answer = _in_short(self._answers(snapshot, record, cells))
+        elif (answer := self._look_up(cells, Candidate, path, token)) is None:  # type: ignore[assignment]
             return None
         if not self._is_usual or (not plain and cells.count(b"") != texts.count("")):
             unused = _warn_of_lookup(snapshot.learned, reader, record, texts, cells)
@@ -115,19 +119,25 @@ class Lookup:
             distance=distance,
             status=STATUSES[status],
             candidates=candidates,
-            _reasons=LazyReasons(snapshot, self.searcher, texts, cells) if candidates else {},
+            _reasons=LazyReasons(snapshot, self.searcher, texts, cells, candidates),
             _threshold=threshold,
             unused=unused,
             _entity=entity,
         )
         return match
 
+    def _answers(self, snapshot: Snapshot[Learned], record: Mapping[str, Any], cells: list[bytes]) -> Answers:
+        answers = self.searcher.answer(lone_record(cells))
+        if self._rules is None:
+            return answers
+        from fastid.index.ruling import ruled
+        from fastid.tables import read_table
 
-def _as_a_batch(
-    searcher: Searcher, cells: list[bytes], *_: Any
-) -> tuple[int, float, bytes, tuple[Candidate, ...]]:
-    """What `Pipeline.look_up` gives, where marks or another retriever have a say."""
-    answers = searcher.answer(lone_record(cells))
+        return ruled(snapshot, self._rules, answers, read_table([dict(record.items())]))
+
+
+def _in_short(answers: Answers) -> tuple[int, float, bytes, tuple[Candidate, ...]]:
+    """What `Pipeline.look_up` gives, where marks, rules or another retriever have a say."""
     found, contest, winner = answers.candidates, answers.contest, int(answers.winners[0])
     status, threshold = int(answers.statuses[0]), float(np.take(answers.policy.threshold, 0))
     if winner < 0:
@@ -156,7 +166,7 @@ def identify_in(
 def identify(
     snapshot: Snapshot[Learned],
     record: Mapping[str, Any],
-    options: Options = (USUAL, "auto", None, False, None),
+    options: Options = (USUAL, "auto", None, False, None, None),
     mapping: Mapping[str, str] | None = None,
 ) -> Match:
     try:
@@ -165,11 +175,17 @@ def identify(
     except (AttributeError, KeyError, TypeError):  # What cannot be a key gets its error below.
         lookup = None
     if lookup is None:
-        target, engine, budget, approximate, date_order = options
+        target, engine, budget, approximate, date_order, asked = options
         searcher = searcher_for(
             snapshot, Target(*target), budget=budget, engine=engine, approximate=approximate
         )
-        lookup = Lookup(snapshot, searcher, reader_for(snapshot, record, mapping, date_order))
+        rules = None
+        if asked or (snapshot.head and any(snapshot.head.rules)):
+            from fastid.index.rules import RuleOptions
+            from fastid.index.ruling import rules_for
+
+            rules = rules_for(snapshot, asked or RuleOptions())
+        lookup = Lookup(snapshot, searcher, reader_for(snapshot, record, mapping, date_order), rules)
         known = _lookups.setdefault(snapshot, {})
         if len(known) >= _MOST_LOOKUPS:
             known.clear()
@@ -221,17 +237,6 @@ def asked_limits(k: int, radius: float) -> Limits:
     if not isinstance(k, Integral) or k < 1 or not radius >= 0:
         raise InputError(f"k is {k} and radius is {radius}. Pass a k of 1 or more, and a radius from 0 up.")
     return Limits(min(k, 2**31), radius, np.inf)
-
-
-def candidate_search(
-    snapshot: Snapshot[Learned], k: int | None, radius: float | None, threads: int | None
-) -> Callable[[Records], Candidates]:
-    """The search that `match` makes, or with `k` or `radius` the one that `neighbors` does."""
-    limits, retriever = snapshot.learned.limits, Retriever(snapshot.learned.metric, snapshot.registry)
-    if k is None and radius is None:
-        return partial(Searcher.of(snapshot.learned, retriever, Policy()).candidates, threads=threads)
-    limits = asked_limits(limits.k if k is None else k, limits.radius if radius is None else radius)
-    return lambda queries: retriever.search_all(queries, limits, threads)
 
 
 def neighbors(snapshot: Snapshot, query: Records, k: int, radius: float, engine: str) -> list[Neighbor]:

@@ -1,5 +1,6 @@
 """Records come and go in an index that keeps people: `resolve`, and what `add` and `remove` then do."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.cells import as_records
-from fastid.fields.records import ID, column_of
+from fastid.fields.records import ENTITY, ID, column_of
 from fastid.index import layouts
 from fastid.index.erasing import forgetting
 from fastid.index.rules import RuleOptions
@@ -65,13 +66,20 @@ class Terms(NamedTuple):
         return head._replace(rules=rules, threshold=float(self.threshold or head.threshold))
 
 
-def resolve(store: Store, table: Input, terms: Terms, *, in_a_request: bool = False) -> pa.Table:
-    """`in_a_request`, the columns are paired as for a lone record, and everyone is never judged again."""
+def resolve(
+    store: Store, table: Input, terms: Terms, prepare: Callable[[Input], None] | None = None
+) -> pa.Table:
+    """`prepare` sees the table once its columns are paired.
+
+    Without it, as in a request, they are paired as for a lone record, and everyone is never judged again.
+    """
     terms.check()
     table = layouts.as_before(store.now(), terms.source, table)
     whole = table.whole()  # Other writers do not wait for a slow file or pipe.
-    _pair_columns(store.now(), table, whole.slice(0, 1) if in_a_request else whole)
-    return commit(store, partial(resolved, store, table=table, terms=terms, may_wait=not in_a_request))
+    _pair_columns(store.now(), table, whole if prepare else whole.slice(0, 1))
+    if prepare:
+        prepare(table)
+    return commit(store, partial(resolved, store, table=table, terms=terms, may_wait=bool(prepare)))
 
 
 def resolved(
@@ -89,6 +97,7 @@ def resolved(
         taken = _taken_by_strangers(snapshot, arrivals, which, places)
         if taken.any() and not terms.replace:
             raise _reused(fresh[which[taken]], table.name)
+        _refuse_foreign_entities(snapshot, arrivals, table.name)
         if n_updated := np.count_nonzero(~taken):
             notice(f"Updating {n_updated:,} stored records from {table.name}.")
         if taken.any():
@@ -97,7 +106,9 @@ def resolved(
         has_doubled = snapshot.registry.n_records + len(fresh) - len(which) >= 2 * head.n_judged
         touched = breaking(snapshot, head.rules) if head.rules != old.rules else []
         change = Change(arrivals, leaving=places[taken], touched=touched, everyone=may_wait and has_doubled)
-        before, new, _ = update(store, snapshot, head, change, keep, terms.threads)
+        before, new, _, expected = update(store, snapshot, head, change, keep, terms.threads)
+        if len(fresh) >= _FEW_ROWS:
+            notice(expected.in_words(snapshot.learned))
         before = forgetting(store, snapshot, before, change.leaving)
         moves |= dict(zip(fresh.tolist(), new[taken.sum() :], strict=False))
         _announce(before, old, head, everyone=change.everyone)
@@ -119,10 +130,13 @@ def everyone_judged(
     store: Store, snapshot: Snapshot[Learned], keep: Keep, terms: Terms
 ) -> tuple[Snapshot[Learned], pa.Table]:
     head = terms.applied_to(snapshot, old := head_of(snapshot))
-    after, moves, n_changed = update(store, snapshot, head, Change(everyone=True), keep, terms.threads)
+    after, moves, n_changed, expected = update(
+        store, snapshot, head, Change(everyone=True), keep, terms.threads
+    )
     _announce(after, old, head, everyone=True)
     assert after.head is not None
     notice(f"Judged everyone again: {n_changed:,} of {after.head.n_people:,} people changed.")
+    notice(expected.in_words(snapshot.learned))
     return after, _as_table(moves)
 
 
@@ -190,6 +204,19 @@ def _taken_by_strangers(
         return np.zeros(0, bool)
     registry = snapshot.registry
     return are_strangers(snapshot.learned, registry, rows.records.take(which), registry.take(places))
+
+
+def _refuse_foreign_entities(snapshot: Snapshot[Learned], rows: Rows | None, name: str) -> None:
+    """An entity is a person's id in the index, which a source's own numbers would be by accident."""
+    if rows is None or len(rows.records) < _FEW_ROWS:
+        return
+    which, places = snapshot.registry.find(ENTITY, column_of(rows.records, ENTITY))
+    which, firsts = np.unique(which, return_index=True)
+    if len(which) >= _FEW_ROWS and _taken_by_strangers(snapshot, rows, which, places[firsts]).mean() > 0.5:
+        raise InputError(
+            f"The entities of {name} are those of other people in the index, so nothing was changed. If the "
+            "source numbers its own, give them a prefix, or leave that column out."
+        )
 
 
 def _reused(rows: np.ndarray, name: str) -> InputError:

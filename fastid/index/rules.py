@@ -19,6 +19,11 @@ class RuleOptions(NamedTuple):
     one_per: Names = None
     in_order: Orders = None
 
+    def frozen(self) -> "RuleOptions":
+        """Fit to be a key."""
+        must_agree, one_per = (each if each is None else tuple(_listed(each)) for each in self[:2])
+        return RuleOptions(must_agree, one_per, self.in_order and tuple(map(tuple, _orders(self.in_order))))
+
     def added_to(self, rules: Rules, fields: Schema, columns: Sequence[str]) -> Rules:
         """An empty list or name drops the rules of its kind."""
 

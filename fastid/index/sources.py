@@ -22,6 +22,7 @@ from fastid.tables import check_unique, name_of
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input, Reading
+from fastid.training.inputs import one_set_of_people
 from fastid_ext.index.encoding import row_hashes
 from fastid_ext.text.records import Records
 
@@ -82,7 +83,7 @@ def named_ids(ids: pa.Array, source: str | None) -> pa.Array:
 
 
 def every_column(sources: Sources) -> pa.Table:
-    """To choose fields from: the first table, and below it whatever columns only later ones have.
+    """To choose fields from: the first table, and below it the columns that it lacks or leaves empty.
 
     Samples of it are taken by position, so each table's rows are put in an order that their values give.
     """
@@ -95,9 +96,13 @@ def every_column(sources: Sources) -> pa.Table:
             planned = plan_fields(described, {})
         pair_with_table(source, table, planned, described)
         keys = [key for key in key_columns(table.column_names, source.reading) if key]
-        unused = align(planned, table.column_names, source.reading.get("mapping"), source.name, keys).unused
-        if extra := [name for name in unused if not find_column(known.column_names, name)]:
-            known = stack_raw([known, _shuffled(source).select(extra)])
+        found = align(planned, table.column_names, source.reading.get("mapping"), source.name, keys)
+        extra = {name: name for name in found.unused if not find_column(known.column_names, name)}
+        for field, column in zip(planned, found.sources, strict=True):
+            if column and field.name in known.column_names and not as_records(known[field.name]).data.size:
+                extra[column] = field.name
+        if extra:
+            known = stack_raw([known, _shuffled(source).select(list(extra)).rename_columns(extra)])
     return known
 
 
@@ -132,8 +137,9 @@ def stack(sources: Sources, fields: Schema, threads: int | None, *, chosen: bool
         parts.append(Stacked(reader.fields, ids, records, _under_common_titles(table, reader, known)))
     if len(parts) == 1:
         return parts[0]
-    ids, records = pa.concat_arrays([p.ids for p in parts]), Records.concatenate([p.records for p in parts])
-    return Stacked(parts[0].fields, ids, records, stack_raw([part.raw for part in parts]))
+    ids, every = pa.concat_arrays([p.ids for p in parts]), one_set_of_people([p.records for p in parts])
+    assert every is not None
+    return Stacked(parts[0].fields, ids, every, stack_raw([part.raw for part in parts]))
 
 
 def _under_common_titles(table: pa.Table, reader: Reader, known: Sequence[str]) -> pa.Table:

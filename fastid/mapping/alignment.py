@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastid.events import notice
 from fastid.fields.names.words import NameWords
+from fastid.mapping.feeding import with_suffix
 from fastid.mapping.meanings import name_in_object
 from fastid.tables.cells import cell_text
 from fastid.tables.columns import column_key, listed
 from fastid.tables.lists import MOST_VALUES, items_in, one_or_list
+from fastid.tables.patients import NAME_PARTS, NAME_TEXT
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,6 +52,15 @@ class Alignment:
             self, fields=(*self.fields, name), sources=(*self.sources, None), _shown=tuple(positions)
         )
 
+    def with_suffixes(self, column: str) -> Alignment:
+        """With a column whose cells end the full names that are split."""
+        derived = (
+            each._replace(columns=(*each.columns, column)) if each.parts else each for each in self._derived
+        )
+        return replace(
+            self, _derived=tuple(derived), unused=tuple(name for name in self.unused if name != column)
+        )
+
     def with_codes(self, mapping: Mapping[str, str]) -> Alignment:
         """With the codes rewritten that `mapping` names, as in {"sex:1": "M"}."""
         recoded = [
@@ -68,7 +79,7 @@ class Alignment:
     def used(self) -> list[tuple[str, ...]]:
         """The columns that feed each field."""
         derived = {each.position: each.columns for each in self._derived}
-        return [(column,) if column else derived.get(at, ()) for at, column in enumerate(self.sources)]
+        return [derived.get(at, (column,) if column else ()) for at, column in enumerate(self.sources)]
 
     @property
     def split_column(self) -> str | None:
@@ -77,12 +88,14 @@ class Alignment:
 
     def record(self, record: Mapping[str, Any]) -> list[str]:
         """One cell for each field."""
+        if whole := record.get(NAME_TEXT):
+            record = {**record, **dict(zip(NAME_PARTS, self._split(cell_text(whole)), strict=True))}
         get: Callable[..., Any] = record.get
         cells = [cell if type(cell := get(column, "")) is str else cell_text(cell) for column in self.sources]
         for position, columns, parts, make in self._derived:
             texts = [cell_text(get(column)) for column in columns]
             cells[position] = (
-                self._part(self._split(texts[0]), parts) if parts else (make or self._joined)(*texts)
+                self._part(self._split(*texts), parts) if parts else (make or self._joined)(*texts)
             )
         if self._shown:
             cells[-1] = _join([cells[at] for at in self._shown])
@@ -94,28 +107,40 @@ class Alignment:
 
         from fastid.tables.arrays import text_column
 
+        table = (
+            self._with_names_parted(table) if {NAME_TEXT, *NAME_PARTS} <= set(table.column_names) else table
+        )
         missing = pa.chunked_array([pa.nulls(table.num_rows, pa.string())])
         result = [missing if column is None else table.column(column) for column in self.sources]
         names: list[tuple[str, str, str]] = []
         for position, columns, parts, make in self._derived:
+            rows = zip(*(table.column(column).fill_null("").to_pylist() for column in columns), strict=True)
             if parts:
-                names = names or [self._split(cell or "") for cell in table.column(columns[0]).to_pylist()]
+                names = names or list(starmap(self._split, rows))
                 cells = [self._part(name, parts) for name in names]
             else:
-                rows = zip(
-                    *(table.column(column).fill_null("").to_pylist() for column in columns), strict=True
-                )
                 cells = list(starmap(cache(make) if make else self._joined, rows))
             result[position] = text_column(cells)
         return result
 
-    def _split(self, text: str) -> tuple[str, str, str]:
+    def _with_names_parted(self, table: pa.Table) -> pa.Table:
+        """Among Patients whose names have parts, some may have only a text."""
+        from fastid.tables.arrays import text_column
+
+        names = [whole and self._split(whole) for whole in table[NAME_TEXT].to_pylist()]
+        for part, title in enumerate(NAME_PARTS if any(names) else ()):
+            cells = zip(names, table[title].to_pylist(), strict=True)
+            column = text_column([name[part] if name else cell or "" for name, cell in cells])
+            table = table.set_column(table.column_names.index(title), title, column)
+        return table
+
+    def _split(self, text: str, suffix: str = "") -> tuple[str, str, str]:
         """Of several full names, each part is a list."""
         split = partial(self._words.split_name, family_first=self._family_first)
         if text.startswith('{"') and (name := name_in_object(text)):
             return name if isinstance(name, tuple) else split(name)
         if not _SEVERAL.search(text):
-            return split(text)
+            return split(with_suffix(text, suffix) if suffix else text)
         names = list(map(split, _names_in(text)))
         first, middle, last = (one_or_list([name[part] for name in names]) for part in range(3))
         return first, middle, last

@@ -17,18 +17,24 @@ from fastid.fields.field import Field
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.kind import NameField
 from fastid.fields.placeholders import says_nothing
+from fastid.fields.roles import SharedBy
 from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
 from fastid.fields.several import values_for
+from fastid.fields.text import TextField
+from fastid.fields.words.kind import WordsField
+from fastid.fields.words.organisation import OrganisationField
 from fastid.profiles.headings import meaning_of
 from fastid.profiles.known import profile_of
 from fastid.profiles.meaning import NAMES, Meaning, Topic
+from fastid.profiles.profile import Profile
 from fastid_ext.compare.mahalanobis import FIELD_LIMIT, SKETCHED_FIELDS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
+_OF_SUBJECTS: dict[Topic, type[Field]] = {Topic.ORGANISATION: OrganisationField, Topic.HEADLINE: WordsField}
 _SAMPLE_ROWS = 20_000
 _ENOUGH_ROWS = 50  # In fewer, a column may be constant or repeat another by chance.
 
@@ -57,7 +63,9 @@ def choose_fields(
             continue
         seen[cells] = name
         sample = ColumnSample(name, values, (same or {}).get(name, ()))
-        kind = type(plan) if type(plan) is not Field else _kind_of(sample, meaning_of(plan))
+        kind = (
+            type(plan) if type(plan) is not Field else _kind_of(sample, meaning_of(plan), profile_of(planned))
+        )
         field = kind.fit(values_for(kind, sample))
         fields.append(replace(field, columns=plan.columns, meaning=plan.meaning, declared=plan.declared))
         variety[name] = _chance_of_agreeing(values, len(cells))
@@ -68,16 +76,20 @@ def choose_fields(
     return profile_of(planned).schema(fields, samples, postponed)
 
 
-def _kind_of(sample: ColumnSample, meaning: Meaning) -> type[Field]:
+def _kind_of(sample: ColumnSample, meaning: Meaning, profile: Profile) -> type[Field]:
     """The kinds know a column by the plain title of what it holds, if that is known."""
+    if meaning.topic in _OF_SUBJECTS:
+        return _OF_SUBJECTS[meaning.topic]
     if meaning.topic not in (Topic.TRAIT, Topic.SOME_NAME, Topic.ROW):
         sample = replace(sample, column=meaning.title)
-    return next(
+    found = next(
         kind
         for kind in KINDS.values()
         if (kind is not NameField or meaning.topic in NAMES)
         and kind.suits(values_for(kind, sample if kind.counts_values else sample.thinned))
     )
+    is_prose = found is TextField and meaning.role.shared_by is not SharedBy.LOCALS
+    return profile.prose if is_prose and sample.share(lambda value: " " in value) > 0.5 else found
 
 
 def _some_cells(column: pa.ChunkedArray) -> tuple[str, ...]:

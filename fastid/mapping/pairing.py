@@ -11,9 +11,11 @@ from fastid.fields.names.words import NAME_WORDS, NameWords
 from fastid.fields.schema import Schema
 from fastid.mapping.alignment import Alignment, Derived
 from fastid.mapping.births import date_recipe
+from fastid.mapping.feeding import feeding_recipe, suffix_column
 from fastid.mapping.meanings import is_bare_name, name_parts
 from fastid.profiles.meaning import NAME_PARTS
 from fastid.tables.columns import FIRST, FULL, LAST, MIDDLE, column_key, find_column, listed, name_role
+from fastid.tables.patients import KEPT_APART
 
 IGNORE = "ignore"
 FAMILY_FIRST = "family_name_first"  # A column that is mapped to this is a full name in that order.
@@ -28,7 +30,7 @@ def align(
     year: int | None = None,
 ) -> Alignment:
     """Where the fields lie among the `columns` of the table called `name`, whose ages are of `year`."""
-    mapping = dict(mapping or {})
+    mapping, ignore = dict(mapping or {}), (*ignore, *KEPT_APART)
     recipes = _recipes(fields, [column for column in columns if column not in ignore], mapping, year)
     for field, recipe in list(recipes.items()):
         mapping = {
@@ -51,6 +53,9 @@ def align(
         recipes=recipes,
         words=fields.naming.words,
     )
+    suffixes = (suffix_column(field, found.unused) for field in own)
+    if found.split_column and (suffix := next(filter(None, suffixes), None)):
+        found = found.with_suffixes(suffix)
     if fields.derived is None:
         return found
     return found.with_joined(fields[fields.derived].name, [at for at in fields.name_parts if at >= 0])
@@ -70,8 +75,10 @@ def _recipes(
     for field in fields:
         free = [title for title, owner in owners.items() if owner in (None, field.name)]
         alone = sum(type(other) is type(field) for other in fields) == 1
-        recipe = field.recipe(free, alone) or date_recipe(
-            field.name, free, getattr(field, "last_year", None), year
+        recipe = (
+            field.recipe(free, alone)
+            or feeding_recipe(field, free, alone)
+            or date_recipe(field.name, free, getattr(field, "last_year", None), year)
         )
         if recipe:
             recipes[field.name] = recipe._replace(columns=tuple(titles[title] for title in recipe.columns))
@@ -141,7 +148,7 @@ def pair_titles(
         mapped = set(sources)
     derived = _derive_names(fields, wanted, sources, roles, mapped)
     for field, (own, make) in (recipes or {}).items():
-        if field not in sources or own == (sources[field],):
+        if field not in sources or sources[field] in own:
             derived.append(Derived(fields.index(field), own, None, make))
     used = {*sources.values(), *(column for name in derived for column in name.columns)}
     made = {fields[name.position] for name in derived}

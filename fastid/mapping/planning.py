@@ -13,12 +13,14 @@ from fastid.fields.names.words import NAME_WORDS
 from fastid.fields.placeholders import says_nothing
 from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
+from fastid.mapping.feeding import with_feeders
 from fastid.mapping.pairing import IGNORE, align, pair_titles
 from fastid.profiles.contents import Contents
 from fastid.profiles.headings import read_title
 from fastid.profiles.known import profile_for
 from fastid.profiles.meaning import NAME_PARTS, Meaning, Topic
 from fastid.tables.columns import find_column, listed
+from fastid.tables.patients import KEPT_APART
 
 _SAMPLE_ROWS = 20_000
 _N_RUNS, _RUN_ROWS = 20, 250
@@ -27,8 +29,8 @@ _N_RUNS, _RUN_ROWS = 20, 250
 def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
     """`kinds` are the user's, by column. A field whose kind is still open is a plain `Field`."""
     asked, some = _checked(table.column_names, kinds), table.slice(0, _SAMPLE_ROWS)
-    contents = _contents(table, [name for name in table.column_names if asked.get(name) != IGNORE])
-    profile = profile_for(contents)
+    contents = contents_of(table, [name for name in table.column_names if asked.get(name) != IGNORE])
+    profile = profile_for(contents, asked)
     meanings = profile.meanings(contents)
     clutter = [name for name, each in meanings.items() if each.topic is Topic.ROW and name not in asked]
     if clutter:
@@ -56,10 +58,13 @@ def plan_fields(table: pa.Table, kinds: Mapping[str, str]) -> Schema:
                 notice(f"Reading {listed(parts)} as one {kind.kind}. To keep them apart, pass --field.")
                 fields = {other: field for other, field in fields.items() if other not in parts}
                 fields[name] = whole
-    return Schema(_with_names_split(fields, some).values(), profile=profile.name)
+    fields = with_feeders(
+        _with_names_split(fields, some), {name: len(each.values) for name, each in contents.items()}
+    )
+    return Schema(fields.values(), profile=profile.name)
 
 
-def _contents(table: pa.Table, titles: list[str]) -> Contents:
+def contents_of(table: pa.Table, titles: list[str]) -> Contents:
     """Runs of rows from all over the table, as a sorted one keeps each person's and household's together."""
     starts = range(0, len(table), max(len(table) // _N_RUNS, _RUN_ROWS))
     runs = [table.select(titles).slice(start, _RUN_ROWS) for start in starts]
@@ -69,7 +74,7 @@ def _contents(table: pa.Table, titles: list[str]) -> Contents:
 
 
 def _checked(columns: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
-    asked = {}
+    asked = {column: IGNORE for column in KEPT_APART if column in columns}
     for name, kind in kinds.items():
         column = find_column(columns, name)
         if column is None:

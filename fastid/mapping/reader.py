@@ -12,11 +12,12 @@ import numpy as np
 from fastid import tables
 from fastid.errors import InputError
 from fastid.events import notice
-from fastid.fields.cells import as_records
+from fastid.fields.bytewise import positions_of, rows_at
+from fastid.fields.cells import as_records, distinct_cells
 from fastid.fields.dates.kind import DateField
 from fastid.fields.dates.parsing import is_whole
 from fastid.fields.field import Field
-from fastid.fields.placeholders import MISSING_MARKS, says_nothing
+from fastid.fields.placeholders import says_nothing
 from fastid.fields.records import lone_record
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _THREADED_ROWS = 5000
-_NO_ENTITY = frozenset(mark.encode() for mark in ("", "NA", "nan", *MISSING_MARKS))
 
 
 def key_columns(columns: Sequence[str], reading: Reading) -> tuple[str | None, str | None]:
@@ -96,7 +96,7 @@ class Reader:
             if len(texts[at]) > MAX_CELL_BYTES:
                 raise cell_too_long(f"the field {field.name!r}")
             try:
-                cells[at] = field.clean(texts[at])
+                cells[at] = field.read(texts[at])
             except InputError as error:
                 raise InputError(f"In the field {field.name!r}: {error}") from None
         self.fields.complete(cells)
@@ -104,7 +104,7 @@ class Reader:
 
     @cached_property
     def plain_cells(self) -> tuple[PlainCells | None, ...]:
-        return tuple(field.plain_cells() for field in self.fields)
+        return tuple(None if field.synonyms else field.plain_cells() for field in self.fields)
 
     def one(self, texts: list[str]) -> Records:
         return lone_record(self.cleaned(texts))
@@ -139,7 +139,7 @@ class Reader:
     def _clean(self, job: tuple[Field, pa.ChunkedArray]) -> Records:
         field, column = job
         try:
-            return field.clean_column(column)
+            return field.read_column(column)
         except InputError:
             for row, text in enumerate(column.to_pylist(), self.n_rows + 1):
                 try:
@@ -195,13 +195,12 @@ def _n_partial(dates: np.ndarray) -> int:
 
 
 def entities_in(column: pa.ChunkedArray) -> Records:
-    """As given, except that the usual marks of a missing value group nobody."""
+    """As given, except that a placeholder groups nobody."""
     cells = as_records(column)
-    sizes, blank = cells.sizes()[:, 0], np.zeros(len(cells), bool)
     if not cells.data.size:
         return cells
-    firsts = cells.data.take(cells.offsets[:-1], mode="clip")
-    suspects = np.flatnonzero((sizes > 0) & np.isin(firsts, list(b" \t\\#<Nn")))
-    blank[suspects] = [cell.strip() in _NO_ENTITY for cell in cells.take(suspects).column(0)]
+    blank = (cells.sizes()[:, 0] > 0) & ~rows_at(cells, positions_of(cells, b"123456789"))
+    texts, which = distinct_cells(cells.take(np.flatnonzero(blank)))
+    blank[blank] = np.array(list(map(says_nothing, texts)), bool)[which]
     both = Records.concatenate([cells, Records.from_cells([b""], 1)])
     return both.take(np.where(blank, len(cells), np.arange(len(cells))))

@@ -46,4 +46,6 @@ def describer_for(fields: Schema, nicknames: np.ndarray, letters: np.ndarray | N
     """`letters` counts the edits between scripts."""
     comparisons = [field.comparison for field in fields]
     tables = None if letters is None else tables_of(letters)
-    return PairDescriber(comparisons, fields.is_name, nicknames, fields.name_parts, tables)
+    return PairDescriber(
+        comparisons, [field.role.calls for field in fields], nicknames, fields.name_parts, tables
+    )

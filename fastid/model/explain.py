@@ -1,14 +1,14 @@
 """Says, field by field, what spoke for and against a candidate."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fastid.fields.schema import Schema
 from fastid.model.evidence import COMMON, GAP, Evidence, extras_of
 from fastid.model.learned import Learned
-from fastid.model.weights import Weights
 from fastid_ext.compare import Outcome
+from fastid_ext.text.records import Records
 
 _STRENGTHS = ((4.0, "strongly "), (1.5, ""), (0.4, "slightly "))  # by log-odds
 _COMMON_SHARE, _RARE_SHARE = 1 / 200, 1 / 5000
@@ -27,18 +27,20 @@ class Reason(NamedTuple):
         return "neutral" if strength is None else strength + ("for" if self.weight > 0 else "against")
 
 
-def reasons(learned: Learned, evidence: Evidence) -> list[list[Reason]]:
-    return reasons_by(learned.fields, learned.scorer.weights, learned.calibration.n_records, evidence)
-
-
-def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evidence) -> list[list[Reason]]:
-    """For each pair, a reason for each field."""
+def field_weights(learned: Learned, evidence: Evidence) -> np.ndarray:
+    """By pair and field, in log-odds beside a missing value."""
+    weights = learned.scorer.weights
     by_field = weights.by_field(evidence) - weights.levels[:, Outcome.MISSING]
-    extras = zip(
-        extras_of(fields).values(), evidence.extras.T, weights.usual_extras, weights.extras, strict=False
-    )
-    for at, values, usual, slope in extras:
+    extras = extras_of(learned.fields).values(), evidence.extras.T, weights.usual_extras, weights.extras
+    for at, values, usual, slope in zip(*extras, strict=False):
         by_field[:, at] += (evidence.outcomes[:, at] != Outcome.MISSING) * (values - usual) * slope
+    return by_field
+
+
+def reasons(learned: Learned, evidence: Evidence, sides: Sequence[Records] = ()) -> list[list[Reason]]:
+    """For each pair, a reason for each field. Given the pairs' `sides`, that of a text names its words."""
+    fields, n_records = learned.fields, learned.calibration.n_records
+    by_field = field_weights(learned, evidence)
     others = np.expm1(evidence.measures[:, :, COMMON])
     shares = others / n_records
     rarities = np.where(
@@ -55,6 +57,8 @@ def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evide
             finding = field.finding(outcome, evidence.measures[pair, at, GAP])
             rarity = rarities[pair, at] if finding == "the same" else ""
             finding += " in another of their records" * bool(evidence.borrowed[pair, at]) + rarity
+            if sides and field.comparison.weighed and outcome not in (Outcome.SAME, Outcome.MISSING):
+                finding += field.telling_words(*(side.row(pair)[at] for side in sides))
             if swapped and at in swappable:
                 finding += " (with first and last name swapped)"
             row.append(Reason(field.name, finding, float(by_field[pair, at])))
@@ -63,7 +67,7 @@ def reasons_by(fields: Schema, weights: Weights, n_records: int, evidence: Evide
 
 
 def in_one_line(found: list[Reason]) -> str:
-    """The reasons, strongest first, without the records' values."""
+    """The reasons, strongest first. They hold no value, but for a text's telling words."""
     sides: dict[str, list[str]] = {"For": [], "Against": []}
     for reason in sorted(found, key=lambda reason: -abs(reason.weight)):
         if reason.verdict != "neutral":

@@ -49,6 +49,11 @@ class Learned:
     def describer(self) -> PairDescriber:
         return describer_for(self.fields, self.nicknames, self.letters)
 
+    @property
+    def guesses(self) -> bool:
+        """Whether nothing could show it which records of one table belong together."""
+        return not (self.labelled or self.fields.singles_out)
+
     def with_fields(self, fields: Schema) -> Learned:
         return replace(self, metric=replace(self.metric, fields=fields))
 

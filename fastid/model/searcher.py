@@ -35,6 +35,7 @@ class Answers(NamedTuple):
     part that stands for its being someone else.
     """
 
+    queries: Records
     candidates: Candidates
     evidence: Evidence
     odds: np.ndarray
@@ -104,6 +105,7 @@ class Searcher(NamedTuple):
         best, second, others, winners, chances, statuses, strengths, bands = verdicts
         found, bands = Candidates(*parts[:4]), bands.astype(np.int64)
         answers = Answers(
+            queries,
             found,
             Evidence(*evidence),
             odds,
@@ -120,12 +122,13 @@ class Searcher(NamedTuple):
         )
         return answers if self.obey is None else self.obey(self, queries, answers)
 
+    def score(self, queries: Records, records: Records) -> tuple[Evidence, np.ndarray]:
+        """The evidence on each query and the record in its row, and the odds were that its only candidate."""
+        evidence, odds = self.pipeline().score(queries, records)
+        return Evidence(*evidence), odds
+
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         return self.scorer.log_odds(evidence)
-
-    def candidates(self, queries: Records, threads: int | None) -> Candidates:
-        """Those that `answer` would weigh."""
-        return Candidates.concatenate([part.candidates for part in self.answer_in_chunks(queries, threads)])
 
     def policy_for(self, parts: list[Answers]) -> Policy:
         """The policy with an entry for each of these queries."""

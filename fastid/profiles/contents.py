@@ -16,6 +16,7 @@ from fastid.fields.names.words import NAME_WORDS
 from fastid.fields.phone import PhoneField
 from fastid.fields.placeholders import says_nothing
 from fastid.fields.samples import ColumnSample
+from fastid.fields.words.organisation import OrganisationField
 from fastid.profiles.common_names import is_family_name, is_given_name, is_town
 from fastid.profiles.meaning import Topic
 
@@ -52,6 +53,7 @@ _NUMBERED_STREET = re.compile(r"\d{1,5}\w?,? [^\W\d]{2}.*|[^\W\d][^\d]{4,} \d{1,
 _STREET_NAME = re.compile(
     r"(?i).+( (st|street|rd|road|ave|avenue|ln|lane|dr|drive|blvd|way|ct)|stra(ss|ß)e|str|straat)\.?"
 )
+_ORGANISATION = OrganisationField("")
 _LETTERS = re.compile(r"[^\d@/:_#&]+")
 _TIME_OF_DAY = re.compile(r"\d:(?!00|30)\d\d")
 
@@ -97,6 +99,15 @@ class Column(ColumnSample):
             return is_known and bool(given[0]) and len(middle) < 4
 
         return self.share(is_whole) * self.is_words
+
+    @cached_property
+    def organisations(self) -> float:
+        """The share of the values with a legal form, or a word that few others than organisations have."""
+        return self.share(_ORGANISATION.is_plainly_one)
+
+    @cached_property
+    def n_words(self) -> float:
+        return float(np.mean([len(value.split()) for value in self.thinned.values] or [0]))
 
     @cached_property
     def towns(self) -> float:

@@ -1,4 +1,7 @@
-"""Finds the placeholders that are a registry's own: one name or number on people born on many days."""
+"""Finds the stand-in names that are a registry's own: one name on people born on many days.
+
+A shared number or mailbox is somebody's, so no model holds it. It counts for less as it is common.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

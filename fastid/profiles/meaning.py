@@ -23,6 +23,8 @@ class Topic(StrEnum):
     ALIAS = "alias", Role.OTHER_NAME
     NAME = "name"  # Only the other columns show which part it is.
     SOME_NAME = "some name"  # of a person or of a thing
+    ORGANISATION = "organisation", Role.TITLE
+    HEADLINE = "headline", Role.TITLE  # of a thing
     SUFFIX = "suffix"
     HONORIFIC = "salutation"
     BIRTH = "birth date", Role.BIRTH

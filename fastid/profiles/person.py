@@ -6,6 +6,7 @@ from dataclasses import replace
 from fastid.fields.field import Field
 from fastid.fields.names.kind import FullNameField
 from fastid.fields.roles import PART_ROLES, Role
+from fastid.fields.text import TextField
 from fastid.profiles.fillers import with_fillers
 from fastid.profiles.headings import meaning_of
 from fastid.profiles.meaning import Topic
@@ -28,7 +29,7 @@ _OF_KIND = {  # where the meaning gives no role
 
 def roles_of(fields: Sequence[Field]) -> list[Role]:
     """Each part of a name goes to one field at most."""
-    roles = list(map(_role, fields))
+    roles = list(map(role_of, fields))
     unplaced = [
         at
         for at, field in enumerate(fields)
@@ -43,7 +44,7 @@ def roles_of(fields: Sequence[Field]) -> list[Role]:
     ]
 
 
-def _role(field: Field) -> Role:
+def role_of(field: Field) -> Role:
     """A kind that the user declared may not bear the role that the column would have."""
     meaning = meaning_of(field)
     role = meaning.role
@@ -73,4 +74,19 @@ def _in_role(field: Field, role: Role) -> Field:
     return replace(FullNameField(**field.settings()), role=role, columns=field.columns or (field.name,))
 
 
-PERSON = Profile("person", meanings_of, with_roles, with_fillers, (TWIN, JUNIOR))
+PERSON = Profile(
+    name="person",
+    singular="person",
+    plural="people",
+    meanings=meanings_of,
+    with_roles=with_roles,
+    look_alikes=(TWIN, JUNIOR),
+    helpful=(
+        ("the name", Role.GIVEN_NAME),
+        ("the date of birth", Role.BIRTH),
+        ("an id number", Role.IDENTIFIER),
+        ("an e-mail address", Role.CONTACT),
+    ),
+    prose=TextField,
+    with_placeholders=with_fillers,
+)

@@ -8,6 +8,7 @@ import numpy as np
 from fastid.fields.field import Field
 from fastid.fields.roles import Role, SharedBy
 from fastid.fields.schema import Schema
+from fastid.fields.words.kind import WordsField
 from fastid.profiles.contents import Contents
 from fastid.profiles.meaning import Meaning
 from fastid_ext.text.records import Records
@@ -31,11 +32,15 @@ class Profile:
     """What fastid knows of one sort of entity before it sees a table."""
 
     name: str
+    singular: str
+    plural: str
     meanings: Callable[[Contents], dict[str, Meaning]]  # of a table's columns
     with_roles: Callable[[Sequence[Field]], list[Field]]
-    # From the fields and the same rows of each one's column: the fields, with the table's own placeholders
-    with_placeholders: Callable[[Schema, Mapping[str, Sequence[str]]], Schema]
     look_alikes: tuple[LookAlike, ...]
+    helpful: tuple[tuple[str, Role], ...]  # the columns that tell most, in words
+    prose: type[Field] = WordsField  # the kind of a column of several words that no other kind suits
+    # From the fields and the same rows of each one's column: the fields, with the table's own placeholders
+    with_placeholders: Callable[[Schema, Mapping[str, Sequence[str]]], Schema] = lambda fields, _: fields
 
     def schema(
         self, fields: Sequence[Field], samples: Mapping[str, Sequence[str]], postponed: Sequence[str] = ()

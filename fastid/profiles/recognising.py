@@ -1,4 +1,4 @@
-"""Tells what each column of a table of people holds, from its title and its values together."""
+"""Tells what each column of a table holds, from its title and its values together."""
 
 from collections.abc import Callable, Collection
 
@@ -14,9 +14,11 @@ _GIVEN, _FAMILY, _WHOLE = 0.35, 0.12, 0.4
 _TELLS = 0.5
 _BY_CHANCE = 0.1
 _RARE = 0.01  # the chance that two strangers agree
+_ENOUGH_PAIRS, _SELDOM = 50, 0.2
 _BIRTHS = Topic.BIRTH, Topic.BIRTH_YEAR
 _NUMBERS = Topic.IDENTIFIER, Topic.ACCOUNT, Topic.HOUSEHOLD
 _PHONES = Topic.PHONE, Topic.MOBILE, Topic.FAX
+_OF_PEOPLE = *NAMES, *_BIRTHS, Topic.SEX, Topic.SUFFIX, Topic.HONORIFIC, Topic.JOB, Topic.EMPLOYER
 _OPEN = Topic.UNKNOWN, Topic.SOME_NAME
 
 
@@ -31,10 +33,22 @@ def meanings_of(contents: Contents) -> dict[str, Meaning]:
         table.find_places()
         table.find_who_shares()
         table.find_clutter()
-        return table.meanings
-    # A price or a note may be all that tells two things apart.
-    own = Topic.ROW, Topic.EMPLOYER
-    return {title: Meaning() if each.topic in own else each for title, each in table.meanings.items()}
+    return table.meanings
+
+
+def meanings_beside(contents: Contents, subject: str, topic: Topic) -> dict[str, Meaning]:
+    """Of a table whose column `subject` names organisations or things. Whoever else is named is a trait."""
+    table = _Table(contents)
+    for title, (own, _) in table.meanings.items():
+        # A price or a note may be all that tells two things apart.
+        is_trait = own in _OF_PEOPLE or (own is Topic.ROW and topic is Topic.HEADLINE)
+        table.meanings[title] = Meaning(Topic.TRAIT if is_trait else own)
+    table.meanings[subject] = Meaning(topic)
+    if topic is Topic.ORGANISATION:
+        table.find_numbers()
+        table.find_places()
+    table.find_idle(subject)
+    return table.meanings
 
 
 class _Table:
@@ -310,3 +324,10 @@ class _Table:
                 is_late = column.topic is Topic.BIRTH and not column.may_be_births and self._own(*_BIRTHS)
                 is_clutter = is_late or column.is_prose if lasts is None else lasts < _BY_CHANCE
                 self._set(title, Topic.ROW if is_clutter and column.is_comparable else Topic.TRAIT)
+
+    def find_idle(self, subject: str) -> None:
+        """A column that the rows of one name seldom both fill shows only which list they came from."""
+        pairs = self.contents.sharing(subject)
+        for title in self._own(Topic.UNKNOWN, Topic.TRAIT) if pairs.shape[1] >= _ENOUGH_PAIRS else ():
+            if np.count_nonzero(self.contents.agreeing(title, pairs)) < _SELDOM * pairs.shape[1]:
+                self._set(title, Topic.ROW)

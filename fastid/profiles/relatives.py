@@ -19,7 +19,7 @@ def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.G
     """Each record with the given names of the donor in its row."""
     names = [at for at, field in enumerate(fields) if field.role.names and not field.derived]
     first, last = fields.swappable or (names[0], None)
-    columns = _with_other_codes(records, donors, fields, rng)
+    columns = with_other_codes(records, donors, fields, rng)
     for at in (at for at in names if at != last):
         # A middle name is another's, unknown, or shared.
         is_own = at == first or fields[at].role == Role.FULL_NAME
@@ -33,7 +33,7 @@ def twins_of(records: Records, donors: Records, fields: Schema, rng: np.random.G
 
 def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
     """Each record with its dates a generation away, and on the donor's days."""
-    columns = _with_other_codes(records, donors, fields, rng)
+    columns = with_other_codes(records, donors, fields, rng)
     gaps = rng.integers(*GENERATION_YEARS, len(records)) * rng.choice([-1, 1], len(records))
     for at in (at for at, field in enumerate(fields) if field.role == Role.BIRTH):
         columns[at] = [
@@ -43,7 +43,7 @@ def juniors_of(records: Records, donors: Records, fields: Schema, rng: np.random
     return fields.assembled(columns)
 
 
-def _with_other_codes(
+def with_other_codes(
     records: Records, donors: Records, fields: Schema, rng: np.random.Generator
 ) -> list[list[bytes]]:
     """A code may be the household's, as a postcode is, or the person's own, as an email address is."""

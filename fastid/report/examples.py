@@ -13,7 +13,7 @@ from fastid.report.numbers import percent
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX
 
 N_EACH_SIDE = 4
-ANSWERS = {"match": "Matched", "ambiguous": "Two people fit", "unknown": "Not matched"}
+ANSWERS = {"match": "Matched", "ambiguous": "Several fit", "unknown": "Not matched"}
 
 _MOST_CHARS = 120
 _SIDES = re.compile(r"(?:^| )(For|Against|Missing): ")
@@ -85,12 +85,13 @@ def examples_section(results: Sequence[Mapping[str, Any]], pairing: Pairing) -> 
 def _card(result: Mapping[str, Any], pairing: Pairing) -> Markup:
     status = result.get("status") or ("match" if result["registry_id"] else "unknown")
     chance = percent(float(result["probability"]))
-    parts = [tag("h3", f"{ANSWERS.get(status, status)}: the chance that these are one person is {chance}")]
+    parts = [tag("h3", f"{ANSWERS.get(status, status)}: the chance that these are the same is {chance}")]
     if "truth" in result:
         parts.append(tag("p", result["truth"]))
     rows = [["id", short(result["query_id"]), short(result["candidate_id"])]]
     for name, asked, held, differs in pairing.lines(result):
-        rows.append([name, *(tag("b" if differs else "bdi", short(cell)) for cell in (asked, held))])
+        if asked or held:
+            rows.append([name, *(tag("b" if differs else "bdi", short(cell)) for cell in (asked, held))])
     parts.append(table(["", "Query", "Candidate"], rows))
     _, *sides = _SIDES.split(result.get("explanation") or "")
     parts += [

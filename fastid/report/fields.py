@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastid.model.explain import reasons
+from fastid.model.explain import field_weights
 from fastid.model.learned import Learned
 from fastid.model.rivals import Policy
 from fastid.model.searcher import Searcher
@@ -65,7 +65,7 @@ def _typical_weights(learned: Learned, registry: Registry) -> np.ndarray:
         (np.roll(rows, 1), [Outcome.MISSING, Outcome.SAME]),
     ):
         evidence = searcher.describe(records, rows, records.take(others))
-        weights = np.array([[reason.weight for reason in pair] for pair in reasons(learned, evidence)])
+        weights = field_weights(learned, evidence)
         counted = ~np.isin(evidence.outcomes, passed_over)
         with np.errstate(invalid="ignore"):
             means.append((weights * counted).sum(axis=0) / counted.sum(axis=0))

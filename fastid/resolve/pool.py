@@ -71,7 +71,7 @@ class Pool:
 
     def neighbours(self, metric: Metric, limits: Limits, rows: np.ndarray) -> tuple[Links, np.ndarray]:
         """Each of `rows` beside its exact nearest searched rows that it is not tied to, and how far."""
-        if len(self.searched) < 2:
+        if len(self.searched) < 2 or not len(rows):
             return NO_LINKS, np.zeros(0)
         hidden = np.column_stack(np.divmod(np.delete(self.rows, self.searched), SEGMENT_ROWS))
         retriever = Retriever(metric, self.registry.without(hidden) if len(hidden) else self.registry)

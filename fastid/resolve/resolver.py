@@ -35,6 +35,15 @@ class Expected(NamedTuple):
     wrong_joins: float = 0.0
     misses: float = 0.0
 
+    def in_words(self, learned: Learned) -> str:
+        unseen = (
+            "" if learned.labelled else " Without labels, a miss that looks like a stranger is not counted."
+        )
+        return (
+            f"Expected errors: about {self.wrong_joins:,.0f} records joined wrongly, and {self.misses:,.0f} "
+            f"left apart that belong together.{unseen}"
+        )
+
 
 class Resolution(NamedTuple):
     """For each row: its cluster, the probability that it belongs there, and its best link within it or -1.
@@ -80,7 +89,9 @@ def resolve(pool: Pool, learned: Learned, outside: Outside, threshold: float) ->
     """The rows are those that the pool was given. Two clusters merge if likelier than `threshold`."""
     facts, least = pool.facts, math.log(threshold / (1 - threshold))
     limits = Limits(N_NEIGHBOURS, learned.limits.radius, np.inf)
-    found, distances = pool.neighbours(learned.metric, limits, pool.searched)
+    found, distances = pool.neighbours(
+        learned.metric, limits, pool.rows[:0] if learned.guesses else pool.searched
+    )
     pairs = distinct_pairs(*found)
     progress("Merging the duplicates")
     # Values are counted by person, and people are found by their values. So the first counts take records

@@ -6,10 +6,12 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from fastid.fields.cells import as_records, distinct_cells
+from fastid.fields.bytewise import holding
+from fastid.fields.cells import as_records, distinct_cells, replaced
 from fastid.fields.dates.kind import DateField
 from fastid.fields.dates.parsing import is_whole, parse_date
 from fastid.fields.folding import fold
+from fastid.fields.names.marks import MARKS
 from fastid.fields.number import parse_number
 from fastid.fields.placeholders import says_nothing
 from fastid.fields.records import ID, column_of
@@ -42,7 +44,10 @@ def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table) -> 
 
     def values(name: str) -> Records:
         if name in fields.names:
-            return column_of(records, fields.names.index(name))
+            cells = column_of(records, at := fields.names.index(name))
+            if fields[at].comparison.has_axes or not len(marked := np.flatnonzero(holding(cells, MARKS))):
+                return cells
+            return replaced(cells, marked, cells, lambda cell: cell.encode().partition(MARKS)[0])
         return plain_values(column_or_nulls(raw, name))
 
     def span(name: str) -> np.ndarray:
@@ -51,7 +56,7 @@ def bounds_of(rules: Rules, fields: Schema, records: Records, raw: pa.Table) -> 
             dates = [re.findall(r"[\d?]{8}", cell.decode()) for cell in cells.take(firsts).column(0)]
             return np.array(list(map(_date_span, dates))).reshape(-1, 2)[positions].T
         texts, positions = distinct_cells(as_records(column_or_nulls(raw, name)))
-        return np.array(list(map(_span, texts))).reshape(-1, 2)[positions].T
+        return np.array(list(map(span_of, texts))).reshape(-1, 2)[positions].T
 
     columns = [agreeing(values(name)) for name in rules.must_agree]
     ids = records.column(ID) if rules.one_per else []
@@ -79,11 +84,15 @@ def _ordered_pairs(rules: Rules) -> list[tuple[str, str]]:
     return [pair for order in rules.in_order for pair in combinations(order, 2)]
 
 
-def _span(cell: str) -> tuple[float, float]:
-    """The least and the most that a cell may mean. A date that fits two orders may be either."""
+def span_of(cell: str, order: str | None = None) -> tuple[float, float]:
+    """The least and the most that a cell may mean. With no `order`, a date that fits two may be either."""
     number, dates = parse_number(cell), []
     if number is None or 1000 <= number < 3000 or 10**7 <= number < 3 * 10**7:  # a year, or 19840307
-        dates = [date for order in ("dmy", "mdy") if (date := parse_date(cell.strip(), order))]
+        dates = [
+            date
+            for each in ([order] if order else ["dmy", "mdy"])
+            if (date := parse_date(cell.strip(), each))
+        ]
     if number is not None and not dates:
         return number, number
     return _date_span(list(filter(is_whole, dates)) or dates)

@@ -64,7 +64,7 @@ def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndar
     prior = np.log(_odds_of_a_repeat(pool, outside, pairs, even(*pairs), is_first, n_people))
     return Scoring(
         lambda left, right: even(left, right) + prior,
-        lambda left, right: reasons(learned, evidence(left, right)),
+        lambda left, right: reasons(learned, evidence(left, right), [*map(pool.records.take, (left, right))]),
     )
 
 

@@ -18,7 +18,7 @@ from fastid.resolve.ids import as_keys, count_people, number_of, people_of, plac
 from fastid.resolve.naming import Names, Roll, name_people
 from fastid.resolve.pool import Pool
 from fastid.resolve.recording import Act
-from fastid.resolve.resolver import SAFE, Resolution, resolve
+from fastid.resolve.resolver import SAFE, Expected, Resolution, resolve
 from fastid.store import changes, roster
 from fastid.store.base import Keep, Store
 from fastid.store.ledger import Entries, Head, Judgement, Move, Rules, Signature
@@ -50,11 +50,12 @@ class Change(NamedTuple):
 
 
 class Update(NamedTuple):
-    """The snapshot to commit, its moves, and how many stored people changed."""
+    """What to commit, its moves, how many stored people changed, and the errors among the new."""
 
     snapshot: Snapshot[Learned]
     moves: list[Move]
     n_changed: int
+    expected: Expected
 
 
 def head_of(snapshot: Snapshot[Learned]) -> Head:
@@ -141,7 +142,10 @@ def update(
         n_people=head.n_people - len(formers) + len(set(names.people)),
     )
     snapshot = snapshot.with_roster(enrolled(registry, places, names.people, keep))
-    return Update(replace(snapshot, head=head).writing(entries), moves, recording.n_changed(roll, names))
+    expected = resolution.expected(slice(outside.n_stored, None))
+    return Update(
+        replace(snapshot, head=head).writing(entries), moves, recording.n_changed(roll, names), expected
+    )
 
 
 def enrolled(registry: Registry, places: np.ndarray, people: list[str], keep: Keep) -> Registry | None:

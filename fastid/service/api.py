@@ -10,6 +10,7 @@ from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
 from fastid.index.answer import Line
 from fastid.index.golden import Person
+from fastid.resolve.feed import changes_since
 from fastid.resolve.history import HistoryEntry, history
 from fastid.resolve.ids import find_records
 from fastid.service import messages
@@ -48,9 +49,11 @@ class Api:
             Route("GET", "/records/{id}", read, self.record, gives=messages.Stored),
             Route("GET", "/records/{id}/history", read, self.history, gives=list[HistoryEntry]),
             Route("GET", "/people/{id}", read, self.person, gives=Person),
+            Route("GET", "/changes", read, self.changes, gives=messages.Changes, asks=messages.Paging),
             Route("POST", "/resolve", write, self.resolve, messages.Arrival, messages.Resolved),
             Route("POST", "/link", write, self.link, messages.SignedPair, messages.Done),
             Route("POST", "/unlink", write, self.unlink, messages.SignedPair, messages.Done),
+            Route("POST", "/split", write, self.split, messages.Splitting, messages.Done),
             Route("POST", "/undo", write, self.undo, messages.Undoing, messages.Done),
             Route("DELETE", "/records/{id}", write, self.remove, gives=messages.Done),
         ]
@@ -92,6 +95,11 @@ class Api:
         """The person that an id leads to, even after a merge."""
         return await found(self._index.person, person_id=request.key)
 
+    async def changes(self, request: Request) -> messages.Changes:
+        """The records whose person changed after an event, in the order in which to apply them."""
+        page = await to_thread(changes_since, store_of(self._index), request.query.since, request.query.limit)
+        return messages.Changes(page.rows.to_pylist(), page.last_event, page.has_more)
+
     async def resolve(self, request: Request) -> dict[str, Any]:
         """Store a record with its person, or as a new one. Sending it again changes nothing."""
         return await self._writer.resolve(request.body)
@@ -103,6 +111,12 @@ class Api:
     async def unlink(self, request: Request) -> messages.Done:
         """Decide that two records are two people."""
         return await self._decide(self._index.unlink, request.body)
+
+    async def split(self, request: Request) -> messages.Done:
+        """Decide that some of a person's records are another person's."""
+        asked = request.body
+        await found(find_records, snapshot_of(self._index), list(map(cell_text, asked.ids)))
+        return await self._writer.change(lambda: self._index.split(asked.ids, by=asked.by, note=asked.note))
 
     async def undo(self, request: Request) -> messages.Done:
         """Take back a decision, a join or a merge."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
@@ -9,16 +10,17 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-import msgspec
-
 from fastid.api.index import Index, snapshot_of
 from fastid.errors import InputError, StoreError
 from fastid.events import Event, listen
+from fastid.index.resolving import ReusedIdError
 from fastid.resolve.scope import ContradictionError
-from fastid.service import fhir, messages, metrics, openapi, page
+from fastid.service import messages, metrics, openapi, page
 from fastid.service.api import Api
+from fastid.service.fhir import outcomes
+from fastid.service.fhir.routes import Fhir
 from fastid.service.guard import Guard
-from fastid.service.web import JSON, MOST_BODY_BYTES, Access, RefusalError, Request, Route
+from fastid.service.web import JSON, MOST_BODY_BYTES, Access, RefusalError, Reply, Request, Route, encode
 from fastid.service.writer import Writer
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
@@ -27,7 +29,7 @@ MOST_BODY_SECONDS = 30
 ARRIVED = "fastid.arrived"  # The server puts this in the scope once it has the whole request.
 
 _CUT_SHORT = "The body was cut short. Send it again."
-_MEDIA_TYPES = (JSON.encode(), fhir.MEDIA_TYPE.encode())
+_MEDIA_TYPES = (JSON.encode(), outcomes.MEDIA_TYPE.encode())
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -43,13 +45,14 @@ _log = logging.getLogger("fastid.service")
 class App:
     def __init__(self, index: Index, guard: Guard) -> None:
         self._index, self._guard, self._metrics = index, guard, metrics.Metrics(index)
+        writer = Writer(index, self._metrics.commits.inc)
         described = [
-            *Api(index, Writer(index, self._metrics.commits.inc)).routes(),
-            *fhir.Fhir(index).routes(),
+            *Api(index, writer).routes(),
+            *Fhir(index, writer, writable=guard.writable).routes(),
             Route("GET", "/health", Access.OPEN, self.health, gives=messages.Health),
             Route("GET", "/metrics", Access.READ, self.metrics, media_type=metrics.MEDIA_TYPE),
         ]
-        self._description = msgspec.json.encode(openapi.describe(described))
+        self._description = encode(openapi.describe(described))
         self._routes = [
             *described,
             *page.routes(index),
@@ -79,20 +82,26 @@ class App:
             route, key = self._fixed.get((method, path)) or self._find(method, path)
             label, media_type = route.label, route.media_type
             self._guard.check(route.access, method, headers)
+            query = scope["query_string"]
+            query = route.parameters(query) if route.asks or (query and route.takes) else None
+            if query and media_type == outcomes.MEDIA_TYPE:
+                outcomes.check_format(query.format, headers.get(b"accept", b""))
             body = await _read(headers, receive, ARRIVED in scope) if route.takes else b""
             origin = f"{scope['scheme']}://{host}"
             with listen(_ignore):
                 answer = await route.answer(
-                    Request(key, route.takes and route.decode(body), origin, len(body))
+                    Request(key, route.takes and route.decode(body), query, origin, len(body))
                 )
-            content = answer if isinstance(answer, bytes) else msgspec.json.encode(answer)
+            if isinstance(answer, Reply):
+                answer, status, more = answer.content, answer.status, list(answer.headers.items())
+            content = answer if isinstance(answer, bytes) else encode(answer)
         except Exception as error:
             refusal = _refusal_for(error, label)
             status, more = refusal.status, list(refusal.headers.items())
-            if f"{path}/".startswith(f"{fhir.BASE}/"):
-                media_type, content = fhir.MEDIA_TYPE, msgspec.json.encode(fhir.failure(refusal))
+            if f"{path}/".startswith(f"{outcomes.BASE}/"):
+                media_type, content = outcomes.MEDIA_TYPE, encode(outcomes.failure(refusal))
             else:
-                media_type, content = JSON, msgspec.json.encode(messages.Failure(str(refusal)))
+                media_type, content = JSON, encode(messages.Failure(str(refusal)))
         more += (b"content-type", media_type.encode()), (b"content-length", b"%d" % len(content))
         self._metrics.timer(label, status).observe(time.perf_counter() - start)
         await send({"type": "http.response.start", "status": status, "headers": _HEADERS + more})
@@ -150,7 +159,8 @@ def _refusal_for(error: Exception, route: str) -> RefusalError:
         return error
     if isinstance(error, InputError):
         text = str(error).replace("--map THEIRS=OURS", "mapping={THEIRS: OURS}")
-        return RefusalError(409 if isinstance(error, ContradictionError) else 422, text)
+        text = re.sub(r" \(--[\w-]+\)", "", text)  # source= (--source)
+        return RefusalError(409 if isinstance(error, ContradictionError | ReusedIdError) else 422, text)
     if isinstance(error, StoreError):
         _log.error("%s: %s", route, error)
         return RefusalError(

@@ -9,6 +9,7 @@ from fastid.resolve.judging import MOST_NOTE_CHARS
 MOST_RECORDS = 1000
 MOST_KEYS = 256  # of a record, and the columns to which requests may bring an index
 MOST_KEY_CHARS = 200
+MOST_CHANGES = 10_000
 
 Key = Annotated[str, Meta(max_length=MOST_KEY_CHARS)]
 Value = str | int | float | bool | None
@@ -51,10 +52,14 @@ class Queries(MatchOptions):
 
 
 class Arrival(RecordOptions):
-    """A record with its id. With a source, the id becomes SOURCE:ID."""
+    """A record with its id. With a source, the id becomes SOURCE:ID.
+
+    An id that another person's record has is refused, unless that record is to be replaced.
+    """
 
     record: Record
     source: Key | None = None
+    replace: bool = False
 
 
 class Signed(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -67,6 +72,17 @@ class SignedPair(Signed):
 
     a: str | int
     b: str | int
+
+
+class Splitting(Signed):
+    """The ids of the records that are one person, apart from the rest of theirs."""
+
+    ids: Annotated[list[str | int], Meta(min_length=1, max_length=MOST_RECORDS)]
+
+
+class Paging(Struct, forbid_unknown_fields=True):
+    since: Annotated[int, Meta(ge=0)] = 0
+    limit: Annotated[int, Meta(ge=1, le=MOST_CHANGES)] = 1000
 
 
 class Undoing(Signed):
@@ -129,6 +145,23 @@ class Done(Struct):
 
     event: int | None
     warnings: list[str]
+
+
+class Change(Struct):
+    """A removed record has no person. With no record, forget those of the former person, or else all."""
+
+    event: int
+    record_id: str | None
+    person_id: str | None
+    former_person_id: str | None
+
+
+class Changes(Struct):
+    """Ask for the next page with last_event as since."""
+
+    changes: list[Change]
+    last_event: int
+    has_more: bool
 
 
 class Health(Struct):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from fastid.service.fhir import MEDIA_TYPE as FHIR
+from fastid.service.fhir.outcomes import MEDIA_TYPE as FHIR
 from fastid.service.messages import Failure
 from fastid.service.web import JSON, Access, Route
 from fastid.version import __version__
@@ -28,7 +28,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
             "operationId": route.answer.__name__,
             "summary": route.answer.__doc__,
             "security": [] if route.access == Access.OPEN else [{"token": []}],
-            "parameters": [_ID] if "{id}" in route.path else [],
+            "parameters": [_ID] * ("{id}" in route.path) + _parameters(route.asks),
             "responses": {
                 "200": {"description": "The answer.", **content(route.gives, route.media_type)},
                 "4XX": {"description": "The request is refused, and nothing has changed.", **failure},
@@ -37,6 +37,8 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
         }
         if route.access == Access.WRITE:
             operation["description"] = "Needs --writable, and a token that may write."
+        if route.media_type == FHIR and route.access == Access.WRITE:
+            operation["responses"]["201"] = operation["responses"]["200"] | {"description": "It is new."}
         if route.takes:
             operation["requestBody"] = {"required": True, **content(route.takes)}
         paths.setdefault(route.path, {})[route.method.lower()] = operation
@@ -49,3 +51,15 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _parameters(asks: Any) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": each.encode_name,
+            "in": "query",
+            "required": each.required,
+            "schema": msgspec.json.schema(each.type),
+        }
+        for each in (msgspec.structs.fields(asks) if asks else ())
+    ]

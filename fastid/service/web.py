@@ -3,9 +3,11 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
+from urllib.parse import parse_qs
 
 import msgspec
 import numpy as np
@@ -17,6 +19,8 @@ JSON = "application/json"
 
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 class Access(IntEnum):
@@ -36,17 +40,29 @@ class RefusalError(Exception):
 
 
 class Request(NamedTuple):
-    """`key` is the id in the path, `body` is of the route's type, and `origin` is as the caller named it."""
+    """`key` is the id in the path, and `origin` is as the caller named it. The route has the two types."""
 
     key: str
     body: Any
+    query: Any
     origin: str
     n_bytes: int
 
 
+class Reply(NamedTuple):
+    """An answer that is more than its content."""
+
+    content: Any
+    status: int
+    headers: Mapping[bytes, bytes]
+
+
 @dataclass(frozen=True)
 class Route:
-    """`answer` gives bytes, or anything that JSON can hold. Its docstring describes the route."""
+    """`answer` gives bytes, a Reply, or anything that JSON can hold. Its docstring describes the route.
+
+    `takes` is the type of the body, and `asks` that of the parameters in the address.
+    """
 
     method: str
     path: str
@@ -55,6 +71,7 @@ class Route:
     takes: Any = None
     gives: Any = str
     media_type: str = JSON
+    asks: Any = None
 
     @cached_property
     def label(self) -> str:
@@ -66,7 +83,21 @@ class Route:
 
     @cached_property
     def _decoder(self) -> msgspec.json.Decoder:
-        return msgspec.json.Decoder(self.takes)
+        return msgspec.json.Decoder(self.takes, float_hook=Decimal)
+
+    def parameters(self, query: bytes) -> Any:
+        """One that the route does not know is refused, since the caller would think it obeyed."""
+        if self.asks is None:
+            raise RefusalError(400, f"{self.path} takes no parameters in its address. See /openapi.json.")
+        lists = {
+            each.encode_name for each in msgspec.structs.fields(self.asks) if get_origin(each.type) is list
+        }
+        given = parse_qs(query.decode("latin-1"), keep_blank_values=True)
+        given = {name: each if name in lists or len(each) > 1 else each[0] for name, each in given.items()}  # type: ignore[misc]
+        try:
+            return msgspec.convert(given, self.asks, strict=False)
+        except msgspec.ValidationError as error:
+            raise RefusalError(400, f"{error}. /openapi.json describes what {self.path} takes.") from None
 
     def decode(self, body: bytes) -> Any:
         if _is_too_deep(body):

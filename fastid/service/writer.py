@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from contextvars import copy_context
+from typing import Any, TypeVar
 
 from fastid.api.index import Index, snapshot_of, store_of
 from fastid.errors import InputError
@@ -22,6 +23,7 @@ from fastid.tables.source import Input
 MOST_WAITING = 1000
 
 Row = dict[str, Any]
+Result = TypeVar("Result")
 
 
 class Writer:
@@ -42,7 +44,18 @@ class Writer:
             self._count_commit()
             return Done(event, warnings)
 
-        return await asyncio.wrap_future(self._thread.submit(run))
+        return await self.in_turn(run)
+
+    async def in_turn(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """No other change of this service's comes between what `work` reads and what it writes."""
+        return await asyncio.wrap_future(self._thread.submit(copy_context().run, work, *arguments))
+
+    def resolve_now(self, arrival: Arrival) -> Row:
+        """For work that has its turn."""
+        (outcome,) = self._resolve_all([arrival])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
     async def resolve(self, arrival: Arrival) -> Row:
         if len(self._waiting) >= MOST_WAITING:
@@ -90,7 +103,8 @@ class Writer:
             pairs = zip(snapshot.learned.fields, cells, strict=True)
             if any(isinstance(field, DateField) and cell and not is_iso(cell) for field, cell in pairs):
                 return None
-        return arrival.source, arrival.date_order, tuple((arrival.mapping or {}).items()), frozenset(keys)
+        mapping = tuple((arrival.mapping or {}).items())
+        return arrival.source, arrival.replace, arrival.date_order, mapping, frozenset(keys)
 
     def _commit(self, arrivals: list[Arrival]) -> list[Row | Exception]:
         first, records = arrivals[0], [arrival.record for arrival in arrivals]
@@ -98,7 +112,11 @@ class Writer:
         try:
             unused = self._unused_keys(first)
             with _warnings() as warnings:
-                rows = resolve(store_of(self._index), table, Terms(first.source), in_a_request=True)
+                rows = resolve(
+                    store_of(self._index),
+                    table,
+                    Terms(first.source, replace=first.replace),
+                )
         except Exception as error:
             if len(arrivals) == 1 or not isinstance(error, InputError):
                 return [error] * len(arrivals)

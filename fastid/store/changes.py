@@ -21,11 +21,11 @@ from fastid.tables.source import Input, Reading
 from fastid_ext.text.records import Records
 
 
-def table_of(source: Any, reading: Reading) -> Input:
+def table_of(source: Any, reading: Reading, role: str = "the table") -> Input:
     """From a table, or one dict."""
     if isinstance(source, Mapping) and any(map(_is_single, source.values())):  # Else it holds columns.
         source = [source]
-    return Input.of(source, reading, "the table")
+    return Input.of(source, reading, role)
 
 
 def already_there(row: int, name: str) -> InputError:

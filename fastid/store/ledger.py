@@ -178,10 +178,10 @@ class Ledger:
             self._scan("aliases") if formers is None else self._among("aliases", "former IN ({0})", formers)
         )
 
-    def doubts(self, count: int = -1) -> list[Doubt]:
+    def doubts(self) -> list[Doubt]:
         """The likeliest first."""
-        order = "WHERE probability >= 0 ORDER BY probability DESC, record DESC, other DESC LIMIT ?"
-        return list(map(Doubt._make, self._scan("doubts", order, [count])))
+        order = "WHERE probability >= 0 ORDER BY probability DESC, record DESC, other DESC"
+        return list(map(Doubt._make, self._scan("doubts", order, [])))
 
     def doubts_of(self, records: Sequence[str]) -> list[Doubt]:
         return list(map(Doubt._make, self._among("doubts", "record IN ({0}) OR other IN ({0})", records)))

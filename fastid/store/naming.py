@@ -14,6 +14,7 @@ from fastid.mapping.reader import Reader, key_columns
 from fastid.store.origins import ColumnMap, Origin, unused_name, usable
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import column_key, find_column, listed
+from fastid.tables.ids import NUMBERED
 from fastid.tables.source import Input, Reading
 
 
@@ -113,7 +114,7 @@ def reader_for(
     """For a table that joins the index. It needs a column of ids, unless its rows may be numbered."""
     reading = like_the_registry(snapshot, columns, table.reading)
     id_column, entity_column = key_columns(columns, reading)
-    no_id = id_column is None and (bool(reading["id"]) or not may_number)
+    no_id = id_column is None and (reading["id"] not in (None, "", NUMBERED) or not may_number)
     if no_id or (reading["entity"] and entity_column is None):
         key, wanted = ("id", reading["id"] or snapshot.id_column) if no_id else ("entity", reading["entity"])
         raise InputError(

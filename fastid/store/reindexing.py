@@ -112,7 +112,7 @@ def _cleaned(table: pa.Table, origin: Origin, fields: Schema, before: Records) -
         field, source, column = job
         if source and isinstance(field, DateField):
             field = field.in_order(_order_in(origin, source, column, field))
-        return field.clean_column(column)
+        return field.read_column(column)
 
     jobs = zip(fields, alignment.sources, alignment.table(table), strict=True)
     keys = [column_of(before, key) for key in (ID, ENTITY)]

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastid_ext.text.records import Records
+
 _CHUNK_BYTES = 1 << 30
 
 
@@ -80,3 +82,9 @@ def as_arrow(values: NDArray[np.generic]) -> pa.Array:
     data = np.packbits(values.view(np.uint8), bitorder="little") if values.dtype == bool else values
     buffer = pa.py_buffer(np.ascontiguousarray(data))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def from_cells(cells: Records) -> pa.Array:
+    return pa.StringArray.from_buffers(
+        len(cells), pa.py_buffer(cells.offsets.astype(np.int32)), pa.py_buffer(cells.data)
+    )

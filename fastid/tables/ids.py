@@ -12,6 +12,8 @@ from fastid.events import notice
 from fastid.tables.arrays import as_arrow, bytes_of, may_be_blank, offsets_of
 from fastid.tables.columns import find_column, listed
 
+NUMBERED = "#"  # in the place of a column of ids
+
 _STEP_ROWS = 65_536
 _ROWS_TO_SUGGEST = 1000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -24,13 +26,13 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
     `first_row` is the number of rows that came before this table in a stream.
     """
     found = find_column(table.column_names, column or "id")
-    if found is None and column is not None:
+    if found is None and column not in (None, NUMBERED):
         raise InputError(
             f"There is no column {column!r} in {name}. Its columns are {listed(table.column_names)}. "
             "Name the one that holds the ids with --id."
         )
     if found is None:
-        if not first_row:
+        if not first_row and column is None:
             likely = _likely_ids(table)
             advice = f"{likely!r} looks like its ids. To use it" if likely else "To use one"
             flag = f"--id {shlex.quote(likely)}" if likely else "--id."
@@ -45,7 +47,8 @@ def row_ids(table: pa.Table, column: str | None, *, first_row: int = 0, name: st
         )
         if empty := [first_row + row + 1 for row, cell in cells if not cell.strip()]:
             raise InputError(
-                f"Column {found!r} of {name} is empty in {_rows(empty)}. Give every record an id."
+                f"Column {found!r} of {name} is empty in {_rows(empty)}. Give every record an id, or "
+                f"number the rows with id={NUMBERED!r} (--id '{NUMBERED}')."
             )
     return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
 

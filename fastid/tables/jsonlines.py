@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import warn
-from fastid.tables.patients import flattened
+from fastid.tables.patients import flattened, is_fhir
 from fastid.tables.typed import from_records
 
 
@@ -27,18 +27,26 @@ def read_json(blocks: Iterator[bytes], name: str) -> Iterator[pa.Table]:
     first = next((block for block in blocks if block), b"")
     blocks = chain([first], blocks)
     if first.lstrip().startswith(b"["):
-        return from_records(flattened(_decode(b"".join(blocks), 1, name), name), name)
-    return from_records(flattened(_records(blocks, name), name), name)
+        items = _decode(whole := b"".join(blocks), 1, name)
+        if not (items and is_fhir(items[0])):
+            return from_records(items, name)
+        texts = (json.dumps(each, ensure_ascii=False) for each in json.loads(whole, strict=False))
+        return from_records(flattened(zip(items, texts, strict=True), name), name)
+    lines = _records(blocks, name)
+    lines = chain([start := next(lines)], lines)
+    if is_fhir(start[0]):
+        return from_records(flattened(((each, line.decode().strip()) for each, line in lines), name), name)
+    return from_records((record for record, _ in lines), name)
 
 
-def _records(blocks: Iterator[bytes], name: str) -> Iterator[dict[str, Any]]:
+def _records(blocks: Iterator[bytes], name: str) -> Iterator[tuple[dict[str, Any], bytes]]:
     n_records = 0
     for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, blocks)), 1):
         if line and not line.isspace():
             record, n_records = _decode(line, number, name), n_records + 1
             if not isinstance(record, dict):
                 raise InputError(f"Line {number:,} of {name} is not a JSON object. Write one object a line.")
-            yield record
+            yield record, line
     if not n_records:
         raise InputError(f"There is nothing in {name}. It needs one JSON object a line.")
     if n_records == 1 and "resourceType" not in record and _holds_a_table(record):

@@ -1,6 +1,7 @@
 """Reads what a clerk wrote beside a pair of records: same, different or undecided."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,7 +15,9 @@ from fastid.tables.columns import SAME, find_column
 from fastid.tables.reading import read_table
 from fastid.tables.targets import check_target
 
-_VERDICT_COLUMNS = (SAME, "is_same", "is_match", "match", "label")
+SPLINKS_SCORE = "clerical_match_score"
+
+_VERDICT_COLUMNS = (SAME, "is_same", "is_match", "match", "label", SPLINKS_SCORE)
 # Each ends with what Excel calls TRUE or FALSE in its other languages.
 _YES = """same yes y true 1 1.0 1,0 match x ja j oui sí sim tak ano áno da igen kyllä evet ya có ndiyo да так
     ναι כן نعم بله हाँ हां হ্যাঁ ใช่ 是 はい 예 네
@@ -46,6 +49,8 @@ def read_marks(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The rows that are decided, and whether each is marked the same. `table` has a `verdict_column`."""
     column = verdict_column(table.column_names)
     marks = [_plain(cell or "") for cell in table[column].to_pylist()]
+    if find_column([column or ""], SPLINKS_SCORE):  # Only 0 and 1 are decided.
+        marks = ["?" if re.fullmatch(r"0?[.,]\d*[1-9]\d*", mark) else mark for mark in marks]
     for row, mark in enumerate(marks, 1):
         if mark not in _VERDICTS:
             raise InputError(

@@ -73,12 +73,18 @@ def uniform(table: pa.Table) -> pa.Table:
     return pa.Table.from_arrays(columns, table.column_names)
 
 
+def _nullable(kind: pa.DataType) -> Any:
+    """pandas would make floats of whole numbers among which one is missing."""
+    name = str(kind).replace("int", "Int").replace("u", "U")
+    return import_module("pandas").api.types.pandas_dtype(name) if pa.types.is_integer(kind) else None
+
+
 def like(source: Any, table: pa.Table, n_own: int) -> Any:
     """`table`, whose first columns are those of `source`, as the kind of frame that `source` is."""
     added = table.select(range(n_own, table.num_columns))
     if is_pandas(source):
         frame = source.copy()
-        for title, series in added.to_pandas().items():
+        for title, series in added.to_pandas(types_mapper=_nullable).items():
             frame[title] = series.array
         return frame
     if type(source).__module__.startswith("polars"):

@@ -21,7 +21,7 @@ def is_believable(trainer: Trainer, scorer: Scorer, pairs: LabelledPairs) -> boo
     """Whether it joins exact copies, and keeps invented members of their households out."""
     copies = replace(pairs, queries=pairs.own).first(_TRIALS)
     failures = [scorer.log_odds(trainer.describe(copies.queries, copies.own)) < 0]
-    if trainer.look_alikes:
+    if trainer.look_alikes and any(trainer.fields.is_name):  # A site may well have two names at one address.
         failures.append(scorer.log_odds(trainer.kin(copies, _TRIALS, trainer.look_alikes)) > 0)
     return all(each.sum() <= _MOST_FAILED * len(each) for each in failures)
 

@@ -79,7 +79,7 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
     evidence = trainer.describe(*map(census.records, drawn))
     kinship = kinship.fitted(evidence, weights, min(_PROBES, registry.n_records))
     log_odds = kinship.log_odds(evidence)
-    if not kinship.can_tell or (queries is not None and weights[log_odds > _CLEAR].sum() < _FEW_DUPLICATES):
+    if queries is not None and weights[log_odds > _CLEAR].sum() < _FEW_DUPLICATES:
         return None
 
     def judge(left: np.ndarray, right: np.ndarray) -> np.ndarray:

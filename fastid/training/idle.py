@@ -29,9 +29,7 @@ def refuse_idle(trainer: Trainer, pairs: LabelledPairs) -> None:
     names = [
         field.name
         for at, field in enumerate(trainer.fields)
-        if not field.declared
-        and not trainer.fields.is_name[at]
-        and _is_idle(_signs(same, at), _signs(others, at))
+        if not field.declared and not field.role.calls and _is_idle(_signs(same, at), _signs(others, at))
     ]
     if 0 < len(names) < len(trainer.fields):
         raise IdleFieldsError(names)

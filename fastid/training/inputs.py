@@ -19,6 +19,7 @@ from fastid.tables.columns import listed
 from fastid.tables.marks import verdict_column
 from fastid.tables.source import Input, Reading
 from fastid.training.pairfile import QUERY_PREFIX, REGISTRY_PREFIX, read_pairs, shown_side
+from fastid.training.synonyms import Synonyms, with_synonyms
 from fastid.training.unlabelled import Marks
 from fastid_ext.text.records import Records
 
@@ -31,10 +32,12 @@ _ROWS_TO_JOIN = 20_000
 class TrainingInputs:
     """Tables of labelled people or of marked pairs, and one of queries. `reading` is the registry's."""
 
-    def __init__(self, labels: Sequence[Input], queries: Input | None, reading: Reading) -> None:
+    def __init__(
+        self, labels: Sequence[Input], queries: Input | None, reading: Reading, synonyms: Synonyms = None
+    ) -> None:
         self.people = [table for table in labels if not _holds_pairs(table)]
         self.pairs = [table for table in labels if table not in self.people]
-        self.queries, self._reading = queries, reading
+        self.queries, self._reading, self.synonyms = queries, reading, synonyms
 
     def stand_in(self) -> tuple[pa.Table, Input]:
         """Records that define the fields when there is no registry, and the table that they come from."""
@@ -47,7 +50,9 @@ class TrainingInputs:
             "The labels are pairs of ids, with no records. Pass the registry that they name (--registry)."
         )
 
-    def choose_fields(self, registry: pa.Table, kinds: Mapping[str, str] | None) -> Schema:
+    def choose_fields(
+        self, registry: pa.Table, kinds: Mapping[str, str] | None, earlier: Schema | None = None
+    ) -> Schema:
         """The registry's columns that the other tables have too. A small registry borrows their values."""
         others = [(each.whole(), each) for each in self.people]
         others += [(self.queries.head(LEARNING_QUERIES), self.queries)] if self.queries else []
@@ -81,7 +86,7 @@ class TrainingInputs:
                 if each in self.people:
                     same[name] = _cells_of_one_person(column, table[own_keys[-1]])
         cells = {name: pa.chunked_array(chunks, pa.string()) for name, chunks in columns.items()}
-        return choose_fields(cells, planned, same)
+        return with_synonyms(choose_fields(cells, planned, same), self.synonyms, earlier)
 
     def labels(
         self, registry: Registry, threads: int | None, *, asked: Records | None = None, quiet: bool = False
@@ -130,7 +135,10 @@ def one_set_of_people(parts: Sequence[Records]) -> Records | None:
         }
         shared = [(part.row(row), earlier[key]) for row, key in enumerate(entities) if key in earlier][:1000]
         equal = [
-            a == b for ours, (other, row) in shared for a, b in zip(ours[:ID], other.row(row), strict=False)
+            a == b
+            for ours, (other, row) in shared
+            for a, b in zip(ours[:ID], other.row(row), strict=False)
+            if a and b
         ]
         if equal and np.mean(equal) < 0.4:
             own = Records.from_cells([key and b"%d\xff%s" % (number, key) for key in entities], 1)

@@ -28,7 +28,6 @@ _LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one s
 _MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
-_RARE = 0.005  # the chance that two strangers agree in a field that can single someone out
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
 # Strangers show these far more often than chance if something else agrees: namesakes have similar mailboxes,
@@ -104,7 +103,9 @@ class Kinship:
         chances = np.concatenate([own, groups])[..., None] * mistakes
         at_home = np.array([tie.shares[SharedBy.HOUSEHOLD] for tie in GROUPS])
         chances[2:] += at_home[:, None, None] * (personal[:, None] * resembling).max(axis=0, initial=0)
-        anyhow = (mistakes > 0) / (mistakes > 0).sum(axis=1, keepdims=True) * np.c_[fields.is_name]
+        anyhow = (
+            (mistakes > 0) / (mistakes > 0).sum(axis=1, keepdims=True) * np.c_[[role.calls for role in roles]]
+        )
         chances[2:] += np.array([tie.names for tie in GROUPS])[:, None, None] * anyhow
         chances[..., _UNRELATED] = 1 - chances.sum(axis=2)
         counts = (
@@ -132,12 +133,6 @@ class Kinship:
     def duplicates(self) -> float:
         """To a record."""
         return float(self.counts[_OWN].sum())
-
-    @property
-    def can_tell(self) -> bool:
-        """Whether any field can single someone out. Categories hang together, so strangers agree in all."""
-        is_varied = self.by_chance[:, Outcome.SAME] < _RARE
-        return any(field.role.identifies for field in self.fields) or bool(is_varied.any())
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         """That each pair is of one entity."""

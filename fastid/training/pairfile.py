@@ -20,7 +20,7 @@ from fastid_ext.text.records import Records
 
 QUERY_PREFIX, REGISTRY_PREFIX = "query_", "registry_"  # of the columns that show both records
 
-_ID_COLUMNS = (("query_id", "candidate_id"), ("query_id", "registry_id"))
+_ID_COLUMNS = (("query_id", "candidate_id"), ("query_id", "registry_id"), ("unique_id_l", "unique_id_r"))
 
 
 def shown_side(pairs: pa.Table, prefix: str) -> pa.Table | None:

@@ -118,7 +118,7 @@ def learn(
     else:
         _declare_unlabelled(pairs, marks, queries, least_labels)
         grouped, own = None, trainer.registry.segments[: len(registry.segments)]
-        if (stored := registry.with_segments(own)).n_records:
+        if (stored := registry.with_segments(own)).n_records and registry.fields.singles_out:
             grouped = group(trainer, stored, _SEEDS, queries.span(slice(MOST_QUERIES)) if queries else None)
             if grouped is not None and len(grouped.repeats):
                 registry = _compacted(stored.without(grouped.repeats), threads)

@@ -19,7 +19,7 @@ _FOLDS = 4
 _LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
 _EASY_PAIRS = 4000  # likewise, of each kind
-_MOST_PAIRS = 100_000  # that the weights are fitted on
+_MOST_PAIRS, _MOST_INPUTS = 100_000, 5_000_000  # that the weights are fitted on
 
 
 def fit_weights(
@@ -42,7 +42,8 @@ def fit_weights(
     sizes = np.diff(contested.starts)
     chances, doubts = np.zeros(len(sizes)), 100 * (1 - truths) + _EASY_LISTS / max(len(truths), 1)
     chances[sizes > 0] = np.minimum(doubts, 1)
-    while (chances * sizes).sum() > _MOST_PAIRS:
+    n_inputs = 6 * len(counted.levels) + len(counted.couples) + len(counted.extras)
+    while (chances * sizes).sum() > min(_MOST_PAIRS, _MOST_INPUTS / n_inputs):
         chances[sizes > 0] = np.minimum(doubts := doubts / 1.5, 1)
     drawn = rng.random(len(chances)) < chances
     fit, counts = WeightFit(counted, contested.select(drawn)), 1 / chances[drawn]

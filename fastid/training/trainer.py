@@ -41,7 +41,7 @@ _DRAWN_PAIRS = 30_000
 _DESCRIBED_TOGETHER = 4000
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
-_MASKED_QUERIES = (5000, 100_000, 1_000_000), (3500, 12_000, 6000)
+_MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 12_000, 6000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
 _RELATIVE_SHARES = 0.01, 0.04
@@ -80,7 +80,8 @@ class Trainer:
         self.budget, self._invented_share = budget, n_invented / registry.n_records
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.fields
-        self.look_alikes = profile_of(self.fields).look_alikes if any(self.fields.is_name) else ()
+        is_called = any(field.role.calls for field in self.fields)
+        self.look_alikes = profile_of(self.fields).look_alikes if is_called else ()
         self.letters = starting_counts() if any(self.fields.is_name) else None
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
         retriever = Retriever(Metric.untrained(self.fields), registry)
@@ -90,7 +91,7 @@ class Trainer:
         self.judged: list[Callable[[], Lists]] = []
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
         drawn = registry.sample(_DRAWN_PAIRS, rng)
-        self.strangers = drawn.take(rng.integers(len(drawn), size=_DRAWN_PAIRS))
+        self.strangers = drawn.take(rng.integers(len(drawn), size=min(_DRAWN_PAIRS, 30 * len(drawn))))
 
     def describe(self, queries: Records, records: Records) -> Evidence:
         """The evidence on each query and the record in the same row."""

@@ -44,7 +44,8 @@ _HASTE = 1.25
 _GUESSED_PAIRS = (300, 1500), (150, 30)
 _ENOUGH_KNOWN = 150  # labelled pairs, for the first draft to rest on them
 _LEAST_PAIRS = 1500
-_SIMULATED_ALONE = 4000  # pairs, where no query will be drawn. Each real pair takes the place of two.
+# By the registry's size, where no query will be drawn. Each real pair takes the place of two.
+_SIMULATED_ALONE = (300, 3000), (2000, 4000)
 _MISSED = 0.02
 
 
@@ -105,7 +106,8 @@ def learn_unlabelled(
     if enough and has_queries:
         pairs = shuffled(standing_beside(()))
     else:
-        guessed = simulated.first(max(_SIMULATED_ALONE - 2 * n_known, _LEAST_PROBES))
+        n_simulated = int(np.interp(trainer.registry.n_records, *_SIMULATED_ALONE))
+        guessed = simulated.first(max(n_simulated - 2 * n_known, _LEAST_PROBES))
         pairs = shuffled(*known, guessed)
     draft = trainer.draft(pairs, guessed=True, rough=has_queries)
     if queries is None or not has_queries:

@@ -14,11 +14,20 @@ from fastid_ext.compare.wholenames cimport Extras, describe_whole
 from fastid_ext.compare.wording cimport Context, Wording, describe_wording
 from fastid_ext.text.letters cimport N_SCRIPTS, N_SYMBOLS
 from fastid_ext.text.records cimport Records, cell, check_pairs, same_text
-from fastid_ext.text.values cimport MAX_VALUES, is_among, split_values
+from fastid_ext.text.values cimport MAX_VALUES, is_among, marks_of, split_values
 
 import numpy as np
 
 TEXT_LIMIT = MOST_WEIGHED
+
+
+cdef inline bint marked_apart(Text a, Text b) noexcept nogil:
+    # As the telephone numbers of two countries are.
+    cdef Text ours = marks_of(a), theirs
+    if not ours.size:
+        return False
+    theirs = marks_of(b)
+    return theirs.size and not same_text(ours, theirs)
 
 
 cdef void discount_words(Text holder, Text record, int64_t* counts) noexcept nogil:
@@ -120,6 +129,9 @@ cdef class PairDescriber:
                 outcome, text = self.describe_text(pair, text, count_scale, measures, extras), text + 1
             else:
                 outcome = describe_cells(self.comparers + field, a, b, self.known, measures + field)
+                if outcome != DIFFERENT and not (self.is_name[field] or self.comparers[field].has_axes):
+                    if marked_apart(a, b):
+                        outcome, measures[field] = DIFFERENT, Measures(0, 0, 8, 0, 0)
             if outcome == OTHER_NUMBER and not self.is_name[field]:  # Only in a name does it tell two apart.
                 outcome = OTHER_CODE
             if (outcome == DIFFERENT or outcome == FAINT) and self.is_name[field] and not (swapped or moved):

@@ -11,7 +11,7 @@ from fastid_ext.compare.comparison cimport Measures
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Mahalanobis
 from fastid_ext.index.dictionary cimport Dictionary, Span, find_code, rows_of, whole_key
 from fastid_ext.index.files cimport starts_with
-from fastid_ext.index.segment cimport Rows, Segments, is_live, person_of, stored
+from fastid_ext.index.segment cimport Rows, Segments, is_live, person_of, stored, load_record
 from fastid_ext.score.features cimport Pair, PairDescriber
 from fastid_ext.score.reach cimport Radii
 from fastid_ext.score.rivals cimport Contest, rank_list, status_of
@@ -262,6 +262,39 @@ cdef class Pipeline(Weigher):
             sparse.array(np.bool_))
         return (found, evidence, odds.array(float), claims.array(float), filled.base.view(np.bool_),
                 counts.base, verdicts.base.T)
+
+    def score(self, Records queries not None, Records records not None):
+        """The parts of `Evidence` on each query and the record in its row, and the odds of each alone."""
+        self.checked(queries, records)
+        cdef Py_ssize_t row, n = len(queries), n_fields = self.form.n_fields
+        cdef uint8_t[:, ::1] outcomes = np.empty((n + 1, n_fields), np.uint8)
+        cdef float[:, :, ::1] measures = np.empty((n + 1, n_fields, sizeof(Measures) // sizeof(float)), "f")
+        cdef uint8_t[::1] swapped = np.empty(n + 1, np.uint8), sparse = np.empty(n + 1, np.uint8)
+        cdef float[::1] extras = np.empty(n * self.describer.n_extras + 1, "f")
+        cdef double[::1] distances = np.empty(n), odds = np.empty(n)
+        cdef Sheet sheet = Sheet(&outcomes[0, 0], <Measures*>&measures[0, 0, 0], &swapped[0], &extras[0],
+                                 NULL, NULL, NULL)
+        cdef uint8_t filled[MAX_FIELDS]
+        cdef int64_t ours[MAX_COUNTS]
+        cdef int64_t theirs[MAX_COUNTS]
+        cdef Text cells[MAX_FIELDS]
+        cdef Verdict verdict
+        cdef Case case
+        case.filled, case.counts = filled, ours
+        with nogil:
+            for row in range(n):
+                self.open(&case, &queries.cells, NULL, row)
+                self.count(&case)
+                self.place_in_band(&case, &verdict)
+                load_record(&records.cells, row, n_fields, cells)
+                self.segments.count_record(cells, theirs, case.cells, case.counts)
+                distances[row], sparse[row] = self.distance(case.cells, cells), case.sparse
+                odds[row] = odds_of(self.weigh(&case, cells, theirs, distances[row], sheet, row))
+                odds[row] *= in_band(self.priors, &verdict)
+        evidence = (outcomes.base[:n], measures.base[:n], swapped.base[:n],
+                    extras.base[:-1].reshape(n, self.describer.n_extras), distances.base,
+                    np.zeros((n, n_fields), np.bool_), sparse.base[:n].view(np.bool_))
+        return evidence, odds.base
 
     def look_up(self, list cells not None, candidate, bytes path=None, bytes token=b""):
         """One query, from its cleaned cells, in one call without the GIL.

@@ -21,6 +21,8 @@ typedef struct {
     ptrdiff_t stride;      /* Bytes from one row of lanes to the next; rows are padded to the alignment. */
     uint8_t *matches;      /* One row a symbol: the positions at which each pattern has it. */
     uint8_t *used;         /* One row: the positions that each pattern has at all. */
+    uint8_t *lengths;      /* One row: of each pattern. */
+    uint8_t *halves;       /* One row: the positions in the first half of each pattern. */
     int32_t *least;        /* The least distance to report for each pattern. */
 } fastid_lanes;
 

@@ -1,4 +1,4 @@
-"""Levenshtein distances of all pairs: the columns' strings are put in lanes once, for every row."""
+"""Distances of all pairs of strings: the columns' strings are put in lanes once, for every row."""
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 
@@ -14,11 +14,23 @@ cdef extern from "text/cdist.h":
         Py_ssize_t count, stride
         uint8_t* matches
         uint8_t* used
+        uint8_t* lengths
+        uint8_t* halves
         int32_t* least
     ctypedef void (*Kernel "fastid_lane_kernel")(
         const Lanes*, const uint16_t*, const uint32_t*, Py_ssize_t, int32_t, int32_t*
     ) noexcept nogil
     Kernel kernel_for "fastid_lane_kernel_for" (int level, int tier) noexcept nogil
+
+cdef extern from "text/jaro.h":
+    enum: JARO_LONGEST "FASTID_JARO_LONGEST"
+    ctypedef void (*JaroKernel "fastid_jaro_kernel")(
+        const Lanes*, const uint16_t*, const uint32_t*, Py_ssize_t, double*
+    ) noexcept nogil
+    JaroKernel jaro_for "fastid_jaro_kernel_for" (int level, int tier) noexcept nogil
+    double jaro_of_pair "fastid_jaro_of_pair" (
+        const uint32_t*, Py_ssize_t, const uint32_t*, Py_ssize_t
+    ) noexcept nogil
 
 cdef enum:
     # Tiers 0, 1 and 2 have lanes of 16, 32 and 64 bits. Longer strings are compared one by one.
@@ -92,6 +104,7 @@ cdef class Columns:
         # One more cache line keeps the rows from all falling into the same sets of the cache.
         lanes.stride = (lanes.count * width + ROW_ALIGNMENT - 1) // ROW_ALIGNMENT * ROW_ALIGNMENT + 64
         lanes.matches, lanes.used = self.zeros(self.n_symbols * lanes.stride), self.zeros(lanes.stride)
+        lanes.lengths, lanes.halves = self.zeros(lanes.stride), self.zeros(lanes.stride)
         lanes.least = <int32_t*>self.zeros(lanes.stride // width * sizeof(int32_t))
         for member in range(self.n_members[tier]):
             lane = member if tier else self.members[tier, member]
@@ -100,6 +113,9 @@ cdef class Columns:
                 set_bits(lanes.matches + self.symbols[self.b.wide[at]] * lanes.stride, tier, lane, bit)
                 bit <<= 1
             set_bits(lanes.used, tier, lane, bit - 1)
+            at = self.b.starts[string + 1] - self.b.starts[string]
+            set_bits(lanes.lengths, tier, lane, at)
+            set_bits(lanes.halves, tier, lane, (1ULL << at // 2) - 1)
             if self.b.forms[string] & MISSING:
                 lanes.least[lane] = INT32_MAX
 
@@ -141,6 +157,49 @@ cdef class Columns:
             column = self.members[LONG, i]
             out[column] = <int32_t>edits_between(self.a, row, self.b, self.start + column, max_edits)
         return 0
+
+    def jaro_winkler(self, Py_ssize_t first, Py_ssize_t end, double[:, ::1] out):
+        """Write the distances to `out[first:end, start:stop]`. A missing string counts as empty."""
+        cdef double[::1] scratch = np.empty(self.stop - self.start)
+        cdef Py_ssize_t row, length, i, column
+        cdef int tier, level = cpu_level()
+        cdef const uint32_t* text
+        if out.shape[0] != self.a.size or out.shape[1] != self.b.size or not 0 <= first <= end <= self.a.size:
+            raise ValueError("out needs one slot per pair, and the rows must lie in a")
+        with nogil:
+            for row in range(first, end):
+                text, length = self.a.wide + self.a.starts[row], self.a.starts[row + 1] - self.a.starts[row]
+                for tier in range(LONG + 1):
+                    if tier == LONG or length > JARO_LONGEST:
+                        for i in range(self.n_members[tier]):
+                            column = self.start + self.members[tier, i]
+                            out[row, column] = jaro_between(self.a, row, self.b, column)
+                    elif self.n_members[tier]:
+                        jaro_for(level, tier)(&self.lanes[tier], &self.symbols[0], text, length,
+                                              &scratch[0] if tier else &out[row, self.start])
+                        for i in range(self.n_members[tier] if tier else 0):
+                            out[row, self.start + self.members[tier, i]] = scratch[i]
+
+
+def jaro_winkler_of_pairs(CodePoints a not None, CodePoints b not None, double[::1] out):
+    """Write the distance of each aligned pair to `out`. A missing string counts as empty."""
+    cdef Py_ssize_t i
+    if not a.size == b.size == out.shape[0]:
+        raise ValueError("out needs a pair for each slot")
+    a.widen()
+    b.widen()
+    with nogil:
+        for i in range(a.size):
+            out[i] = jaro_between(a, i, b, i)
+
+
+cdef double jaro_between(CodePoints a, Py_ssize_t i, CodePoints b, Py_ssize_t j) except -1 nogil:
+    cdef double distance = jaro_of_pair(a.wide + a.starts[i], a.starts[i + 1] - a.starts[i],
+                                        b.wide + b.starts[j], b.starts[j + 1] - b.starts[j])
+    if distance == -1:
+        with gil:
+            raise MemoryError()
+    return distance
 
 
 cdef inline void set_bits(uint8_t* row, int tier, Py_ssize_t lane, uint64_t bits) noexcept nogil:

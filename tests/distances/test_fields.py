@@ -86,7 +86,14 @@ def expected(kind, a, b, cutoff):
 
 
 def test_every_kind_of_field_has_a_distance():
-    assert set(CASES) == set(KINDS)
+    assert set(CASES) | {"words", "organisation"} == set(KINDS)
+
+
+def test_texts_are_as_far_as_their_words():
+    asked = ["Globex Corporation", "corp. GLOBEX", "Globex Marine Corp", "Initech Corp", "unknown"]
+    same, moved, longer, other, missing = cdist(["Globex Corp"], asked, kind="organisation")[0]
+    assert same == 0 == moved < longer < 0.5 < other <= 1 < missing
+    assert distance("steel kettle 2l", "Kettle, steel (2L)", kind="words") == 0
 
 
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)

@@ -82,7 +82,7 @@ def test_a_placeholder_is_judged_by_the_whole_name():
     rows = cleaned(
         PARTS, [("John", "", "Doe"), ("Mary", "", "Doe"), ("No", "", "Name"), ("Baby Boy", "", "Roe")]
     )
-    assert [row[3] for row in rows] == [b"", b"mary doe", b"", b"roe"]
+    assert [row[3].partition(MARKS)[0] for row in rows] == [b"", b"mary doe", b"", b"roe"]
 
 
 def test_the_whole_name_is_a_field_only_where_names_do_most_of_the_work():

@@ -8,12 +8,14 @@ import pytest
 
 from fastid.fields.kinds import KINDS
 from fastid.fields.names.completion import real_columns, real_parts
+from fastid.fields.names.marks import newborn_mark
 from fastid.fields.names.standins import StandIns
 from fastid.fields.roles import PART_ROLES
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import clean_plain
 
 STAND_INS = StandIns()
+girl = partial(newborn_mark, is_girl=True, is_boy=False)
 
 
 @pytest.mark.parametrize(
@@ -27,11 +29,14 @@ STAND_INS = StandIns()
         ("fulano", "de tal", ("", "", "")),
         ("fnu", "rahimi", ("", "rahimi", "")),
         ("imogen nmn", "roe", ("imogen", "roe", "")),
-        *((baby, "roe", ("", "roe", "")) for baby in ("baby", "baby girl", "newborn", "female infant")),
+        *((baby, "roe", ("", "roe", "")) for baby in ("baby", "newborn")),
+        *((baby, "roe", ("", "roe", girl(0))) for baby in ("baby girl", "female infant")),
         ("infant of mary", "roe", ("", "roe", "")),
         ("recien nacida", "vega", ("", "vega", "")),
-        *((baby, "roe", ("", "roe", "1")) for baby in ("baby boy a", "twin 1", "twin1", "girl a")),
-        ("baby b girl", "roe", ("", "roe", "2")),
+        *((baby, "roe", ("", "roe", "1")) for baby in ("twin 1", "twin1")),
+        ("baby boy a", "roe", ("", "roe", newborn_mark(1, is_girl=False, is_boy=True))),
+        ("girl a", "roe", ("", "roe", girl(1))),
+        ("baby b girl", "roe", ("", "roe", girl(2))),
         ("imogen twin ii", "roe", ("imogen", "roe", "2")),
     ],
 )

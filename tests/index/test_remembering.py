@@ -1,4 +1,4 @@
-"""An index remembers its sources' layouts and its labels, carries them when it moves, and erases from them."""
+"""An index remembers its sources' layouts and its labels, carries them along, and erases from them."""
 
 import pytest
 

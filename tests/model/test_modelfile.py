@@ -60,12 +60,13 @@ def test_a_forest_reads_its_inputs_by_name(sample, model, edited):
     "edit",
     [
         lambda header, _: header["schema"]["fields"][0].update(kind="fingerprint"),
-        lambda header, _: header["schema"]["fields"][0].update(version=99),
-        lambda header, _: header["schema"].update(version=99),
+        lambda header, _: header["schema"]["fields"][0].update(role="heir"),
+        lambda header, _: header["schema"].update(profile="ship"),
+        lambda header, _: header["schema"].update(revision=99),
         lambda header, _: header.update(format=99),
         lambda header, _: header["features"]["outcomes"].append("RHYMES"),
     ],
-    ids=["kind", "kind version", "schema version", "format", "feature"],
+    ids=["kind", "role", "profile", "revision", "format", "feature"],
 )
 def test_a_model_from_a_later_fastid_asks_for_an_upgrade(edited, edit):
     with pytest.raises(fastid.StoreError, match="Upgrade fastid"):

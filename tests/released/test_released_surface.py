@@ -40,9 +40,10 @@ def test_every_parameter_keeps_its_kind_position_and_default(now, released):
     for call, old in released["calls"].items():
         new = now["calls"][call]
         positional = [parameter for parameter in old if parameter[1] in POSITIONAL]
-        assert new[: len(positional)] == positional, call
+        kept = [[*now[:2], was[2] and now[2]] for now, was in zip(new, positional, strict=False)]
+        assert kept == positional, call  # One that had no default may gain one.
         # What `**reading` takes is tried below, so it may be renamed or spelled out.
-        assert [p for p in old if p not in new and p[:2] != ["reading", "VAR_KEYWORD"]] == [], call
+        assert [p for p in old if p not in new + kept and p[:2] != ["reading", "VAR_KEYWORD"]] == [], call
         needed = [p for p in new if p not in old and p[2] is None and not p[1].startswith("VAR")]
         assert needed == [], call
 

@@ -177,7 +177,7 @@ class Clerk:
             if key in now and person not in now.values() and person[0] == "P":
                 stayed = {now[k] for k, p in self.people.items() if p == person and k in now}
                 assert index.person(person_id=person).id in stayed
-        assert all(now[a] != now[b] for a, b in queue(index))
+        assert all(tied[a] != tied[b] for a, b in queue(index))
         self.people = now
 
     def in_one_batch(self):

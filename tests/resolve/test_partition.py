@@ -77,7 +77,10 @@ def test_merging_and_confidence_equal_their_slow_twins(seed, monkeypatch):
         for row in own:
             mates = [other for other in own if other != row]
             rivals = [g for g in groups if g != own and matrix[row, g].max() >= LEAST_LINK]
-            odds = [np.exp(pooled(matrix, [row], group)) for group in [mates] * bool(mates) + rivals]
+            odds = [np.exp(pooled(matrix, [row], mates))] if mates else []
+            for rival in rivals:  # only as far as it is not the same person
+                apart = 1 / (1 + np.exp(pooled(matrix, own, rival))) if mates else 1
+                odds.append(apart * np.exp(pooled(matrix, [row], rival)))
             assert found[row] == pytest.approx((odds[0] if mates else 1) / (1 + sum(odds)))
 
 
@@ -106,7 +109,7 @@ def test_a_record_that_fits_two_people_joins_one_and_says_so():
     matrix[6], matrix[:, 6] = 8.0, 8.0
     clusters = merge(np.arange(7), every_pair(7), scores_of(matrix))
     assert groups_of(clusters) == [[0, 1, 2, 6], [3, 4, 5]]
-    assert confidence(clusters, every_pair(7), scores_of(matrix), only(7))[6] == pytest.approx(0.5, abs=0.01)
+    assert confidence(clusters, every_pair(7), scores_of(matrix), only(7))[6] == pytest.approx(0.55, abs=0.01)
 
 
 @pytest.mark.parametrize("n_rows", [3, 3 * REPRESENTATIVES])

@@ -32,7 +32,7 @@ def empty(model):
 @pytest.fixture
 def merged(empty):
     """`bridge` has shown `old` and `vague` to be one. With the ids that those two had."""
-    ids = [empty.resolve(record)["person_id"][0].as_py() for record in (OLD, VAGUE, BRIDGE)]
+    ids = [empty.resolve(record, threshold=0.5)["person_id"][0].as_py() for record in (OLD, VAGUE, BRIDGE)]
     assert ids[0] == ids[2] != ids[1] and set(persons(empty).values()) == {ids[0]}
     return empty, *ids[:2]
 

@@ -70,6 +70,34 @@ def test_a_persons_life(writer, changing):
     assert "no id" in writer.post("/resolve", {"record": ANN, "source": "ward"}, 422)["error"]
 
 
+def test_the_feed_comes_in_pages_and_tells_of_a_split(writer, changing):
+    index, since = fastid.Index.open(changing), writer.get("/changes?limit=10000")["last_event"]
+    ida = {"first_name": "Ida", "last_name": "Quillfeather", "birth_date": "1922-07-01", "city": "Yarby"}
+    for key in "abc":
+        writer.post("/resolve", {"record": ida | {"id": key}, "source": "feed"})
+    event = writer.post("/split", {"ids": ["feed:b", "feed:c"], "by": "M. Ott"})["event"]
+    assert index.person("feed:b").record_ids == ("feed:b", "feed:c")
+    pages = [writer.get(f"/changes?since={since}&limit=2")]
+    while pages[-1]["has_more"]:
+        pages.append(writer.get(f"/changes?since={pages[-1]['last_event']}&limit=2"))
+    assert [row for page in pages for row in page["changes"]] == index.changes(since).to_pylist()
+    assert len(pages) == 2 and pages[-1]["last_event"] == event
+    for query, status in (
+        ("since=-1", 400),
+        ("snice=1", 400),
+        ("since=1&since=2", 400),
+        (f"since={event + 1}", 422),
+    ):
+        writer.get(f"/changes?{query}", status)
+
+
+def test_another_persons_id_is_taken_only_when_asked(writer):
+    writer.post("/resolve", {"record": {"id": "reused", "first_name": "Una", "last_name": "Zeller"}})
+    other = {"record": {"id": "reused", "first_name": "Bernard", "last_name": "Okafor"}}
+    assert "replace" in writer.post("/resolve", other, 409)["error"]
+    assert writer.post("/resolve", other | {"replace": True})["status"] == "new"
+
+
 def test_it_sees_what_another_process_wrote(writer, changing):
     assert writer.post("/identify", {"record": BOB})["id"] is None
     fastid.Index.open(changing).add(BOB | {"id": "bob"})
@@ -137,7 +165,7 @@ def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):
     schema = schemathesis.openapi.from_url(f"{writer.url}/openapi.json")
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 15
+    assert len(operations) == 22
     for operation in operations:
         cases = operation.as_strategy()
         if operation.body:

@@ -151,6 +151,7 @@ def test_an_unforeseen_error_is_logged_without_its_text(index, monkeypatch, capl
     scope = {
         "method": "GET",
         "scheme": "http",
+        "query_string": b"",
         "raw_path": b"/records/Roe",
         "headers": [(b"host", b"localhost")],
     }

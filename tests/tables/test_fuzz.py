@@ -108,7 +108,7 @@ def test_the_quick_reader_agrees_with_the_careful_one_on_any_text(path, text, bl
             return str(error)
 
     quick = outcome(block_bytes)
-    with patch.object(delimited._Reader, "_parse_quickly", lambda _, block: (block, None, 0)):
+    with patch.object(delimited._Parser, "_parse_quickly", lambda _, block: (block, None, 0)):
         assert quick == outcome(1 << 20)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Self
 
-from fastid.fields.dates.parsing import DateOrder, date_share, infer_order, parse_date
-from fastid.fields.dates.spellings import is_epoch_day, is_iso, plainly, years_meant
+from fastid.fields.dates.parsing import DateOrder, date_share, infer_order, is_whole, parse_date
+from fastid.fields.dates.spellings import days_meant, is_epoch_day, is_iso, plainly, years_meant
 from fastid.fields.dates.titles import date_from_parts, date_parts
 from fastid.fields.field import SLIPS, Recipe, by_outcome, weighing_as
 from fastid.fields.folding import symbol_table
@@ -24,6 +24,10 @@ _TITLES = Titles(
     "date dob birthdate birthday born fecha",
     "geburtsdat naissance nacimiento nascita nascimento datum 生年月日",
 )
+# What programs and wards write for no date. Whoever was born on one loses only that evidence.
+_STOCK_DATES = tuple(
+    "99991231 99990101 99999999 00010101 17530101 18991230 19000101 19010101 19700101".split()
+)
 _ROUND_DAYS = ("0101", "1231", "1111")
 
 
@@ -33,7 +37,7 @@ class DateField(SeveralValues):
 
     order: str | None = None
     placeholders: tuple[str, ...] = ()
-    never_real: tuple[str, ...] = ("99991231", "99990101", "99999999", "00010101", "18991230", "19000101")
+    never_real: tuple[str, ...] = _STOCK_DATES
     # Kept with the model, so that a stored record and a later query read "27", or an age, alike.
     last_year: int = field(default_factory=lambda: datetime.date.today().year)
 
@@ -59,7 +63,7 @@ class DateField(SeveralValues):
     hints = re.compile(r"[^0-9./-]|[./-]\d{4}/|^\d{4}[/-]\d{4}$|\d/\d{4}-")
 
     def values_in(self, text: str) -> list[str]:
-        return [each for value in super().values_in(text) for each in years_meant(value) or [value]]
+        return [each for value in super().values_in(text) for each in years_meant(value) or days_meant(value)]
 
     @classmethod
     def suits(cls, sample: ColumnSample) -> bool:
@@ -112,6 +116,9 @@ class DateField(SeveralValues):
     def _parsed(self, text: str) -> bytes:
         parsed = parse_date(text, self.order, self.last_year)
         return b"" if parsed in self.placeholders or parsed in self.never_real else parsed.encode()
+
+    def is_partial(self, value: bytes) -> bool:
+        return not is_whole(value.decode())
 
     def mistype(self, value: bytes, rng: Random) -> bytes:
         if rng.random() < 0.15:

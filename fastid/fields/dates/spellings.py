@@ -28,6 +28,11 @@ _EPOCH = re.compile(r"(?:/date\()?(-?\d{1,19})(?:\.0+)?(?:[+-]\d{4})?(?:\)/)?")
 _DAY_S = 86_400
 _AGE = re.compile(r"age (\d{1,3}) in (\d{4})")
 _SPAN = re.compile(r"(?:bet\.?|between)?\s*(\d{4})\s*(?:-|/|to|and)\s*(\d{4})")
+_NO_YEAR = re.compile(r"^--([01]\d)-?([0-3]\d)$")  # as in a vCard
+_ZONED_STAMP = re.compile(r"^(\d{8})(?:\d\d){0,3}(?:\.\d{1,4})?[+-]\d{4}$")  # as in HL7
+_LATE_IN_UTC = re.compile(
+    r"(?i)(\d{4}-\d\d-\d\d)[t ](?:1[1-9]|2[0-3]):(?:00|15|30)(?::00(?:\.0+)?)? ?(?:z|utc|\+00(?::?00)?)"
+)
 _WIDEST_SPAN = 5
 _LEAST_LIKENESS = 0.75
 
@@ -47,6 +52,7 @@ def plainly(text: str) -> str:
                 text = text.replace(name, f" {names[:3]} ")
         text = "".join(fold(char) if char.isdecimal() or char in "～≈" else char for char in text)
     text = _ABOUT.sub("", _ERA.sub("", text).strip())
+    text = _ZONED_STAMP.sub(r"\1", _NO_YEAR.sub(r"0000-\1-\2", text))
     if (epoch := _EPOCH.fullmatch(text)) and (day := _day_since_1970(epoch[1])):
         return day
     text = _BUDDHIST.sub(lambda found: str(in_common_era(int(found[0]))), text)
@@ -65,6 +71,17 @@ def years_meant(text: str) -> list[str]:
     if (span := _SPAN.fullmatch(text)) and 0 <= int(span[2]) - int(span[1]) < _WIDEST_SPAN:
         return [str(year) for year in range(int(span[1]), int(span[2]) + 1)]
     return []
+
+
+def days_meant(text: str) -> list[str]:
+    """A round time late in a day of UTC may be that day's, or the next day's midnight further east."""
+    if (
+        (late := _LATE_IN_UTC.fullmatch(text.strip()))
+        and is_whole(late[1].replace("-", ""))
+        and late[1] < "9999"
+    ):
+        return [late[1], (date.fromisoformat(late[1]) + timedelta(1)).isoformat()]
+    return [text]
 
 
 def is_epoch_day(digits: str) -> bool:

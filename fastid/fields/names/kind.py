@@ -11,7 +11,7 @@ import numpy as np
 
 from fastid.fields.bytewise import positions_of, rows_at
 from fastid.fields.field import Field, by_outcome, weighing_as
-from fastid.fields.folding import symbol_table
+from fastid.fields.folding import mended, symbol_table
 from fastid.fields.names.marks import MARKS, NO_MARKS, marked, one_cell, telling_marks, whole_name, with_order
 from fastid.fields.names.nicknames import nickname_families
 from fastid.fields.names.scripts import romanised
@@ -62,6 +62,9 @@ class NameKind(Field):
 
     kind = "name"
     priors = by_outcome(OTHER_GENERATION=-8, OTHER_BIRTH_ORDER=-20)
+
+    def is_partial(self, value: bytes) -> bool:
+        return sum(len(word) > 1 for word in value.split()) < 1 + (self.role is Role.FULL_NAME)
 
     def telling_parts(self, cells: Records) -> Records:
         return telling_marks(cells)
@@ -123,7 +126,7 @@ class NameField(NameKind, SpelledField):
         if not text.isascii():
             if self.placeholders.is_in_other_script(text):
                 return b""
-            text, script, homophone = romanised(text, family=self.role == Role.FAMILY_NAME)
+            text, script, homophone = romanised(mended(text), family=self.role == Role.FAMILY_NAME)
         words, generation = self.words.own_words(self._tidier.one(text.encode()).decode().split())
         value = (
             " ".join(words) if self.role in PART_ROLES else self.stand_ins.real_full_name(" ".join(words))[0]

@@ -2,8 +2,16 @@
 
 from functools import cache
 
+from fastid.fields.field import pairs
 from fastid.fields.folding import fold, symbol_table
 from fastid_ext.text.tidy import Tidier
+
+# As clerks wrote them in registers
+_ABBREVIATIONS = """wm:william willm:william geo:george chas:charles thos:thomas jas:james jno:john jos:joseph
+    robt:robert richd:richard rchd:richard edw:edward edwd:edward benj:benjamin saml:samuel danl:daniel
+    alexr:alexander fredk:frederick hy:henry michl:michael patk:patrick nathl:nathaniel andw:andrew
+    abm:abraham margt:margaret eliz:elizabeth elizth:elizabeth cath:catherine fco:francisco mohd:mohammed
+    md:mohammed muhd:muhammad"""
 
 
 @cache
@@ -16,7 +24,7 @@ def nickname_families() -> dict[bytes, list[bytes]]:
     def tidied(name: str) -> bytes:
         return tidier.one(fold(name).encode())
 
-    return {
-        tidied(name): sorted(filter(None, map(tidied, short)))
-        for name, short in sorted(NickNamer().nickname_lookup.items())
-    }
+    families = {tidied(name): set(map(tidied, short)) for name, short in NickNamer().nickname_lookup.items()}
+    for short, name in pairs(_ABBREVIATIONS):
+        families.setdefault(name.encode(), set()).add(short.encode())
+    return {name: sorted(filter(None, families[name])) for name in sorted(families)}

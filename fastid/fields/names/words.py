@@ -3,7 +3,10 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
+from fastid.fields.folding import mended
+from fastid.fields.names.nicknames import nickname_families
 from fastid.fields.names.scripts import HAN, HANGUL, script_of, spaced_out
 
 # Nobody is called by one of these.
@@ -12,7 +15,7 @@ _TITLES = frozenset(
     senator congressman congresswoman herr herrn frau mme mlle monsieur madame
     mademoiselle sra srta senor senora sig dott dottssa ing dipl mag capt cpt lt sgt
     maj cmdr phd dphil esq esquire dds dmd dvm mba bsc msc llb llm cpa obe mbe cbe
-    facs frcs frcp pharmd""".split()
+    adv facs frcs frcp pharmd""".split()
 )
 
 # These are names as well, so they count as titles only before a full name, or with a full stop.
@@ -29,6 +32,12 @@ _PARTICLES = frozenset(
 )
 _PATRONYMIC = re.compile(r".{3}(вич|вна|чна|vich|vych|vna)$")
 _ASIDE = re.compile(r'\(([^()]{0,60})\)|["“]([^"“”]{0,60})["”]')
+_INITIAL = re.compile(r"[A-Za-z]\.?")
+_AFTER_INITIAL = re.compile(r"(?<=\b[A-Za-z]\.)")
+_CONSONANTS = re.compile(r"(?!(?:NG|MC|ST|WM|MD)$)[B-DF-HJ-NP-TV-XZ]{2,3}")
+_CAPITALS = re.compile(
+    r"(?!(?:NG|LI|LU|WU|XU|HU|HO|MA|YU|HE|SU|DE|LE|LA|DI|DA|DU|DO|AL|EL|VU|VO|OH|KO|LO|YI|NA)$)[A-Z]{2}"
+)
 _DOUBLE_FAMILIES = frozenset("欧阳 歐陽 司马 司馬 诸葛 諸葛 上官 司徒 남궁 황보 선우 제갈".split())
 _NOTHING = frozenset(["NULL", "null", "N/A", "n/a", "NaN", "nan", "None"])  # Null and Nan are surnames.
 
@@ -73,6 +82,10 @@ class NameWords:
         """
         if text.strip() in self.nothing:
             return "", "", ""
+        text = mended(text)
+        if "^" in text:  # HL7 gives the family name, the given ones and the suffix, and then titles.
+            last, *others = text.split("^")[:4]
+            text = f"{last}, {' '.join(others)}"
         asides = [a or b for a, b in _ASIDE.findall(text)]
         pieces = [piece.split() for piece in _ASIDE.sub(" ", spaced_out(text)).split(",")]
         n_words, suffixes = sum(map(len, pieces)), []
@@ -84,7 +97,12 @@ class NameWords:
                 follows = bool(
                     kept or (number and (len(words) == 1 < len(pieces[0]) or key in self.lone_generations))
                 )
-                if key in self._generation_of and follows and (n_words > 2 or key in self.lone_generations):
+                if (
+                    key in self._generation_of
+                    and follows
+                    and word.count(".") < 2
+                    and (n_words > 2 or key in self.lone_generations)
+                ):
                     suffixes.append(word)
                 elif key in self.after and (
                     (is_afterword and word != word.title()) or (dotted and kept and word.count(".") < 2)
@@ -97,7 +115,12 @@ class NameWords:
             words[:] = kept
         family, *rest = [words for words in pieces if words] or [[]]
         given = [word for words in rest for word in words]
+        if not given and len(family) == 1 and suffixes == ["JR"]:  # Nobody is known by a suffix alone.
+            family, suffixes = family + suffixes, []
+        is_mixed = not text.isupper()
+        given = [each for word in given for each in _apart(word, is_mixed)]
         if not given:
+            family = [each for word in family for each in _apart(word, is_mixed and len(family) > 1)]
             given, family = self._parted(family, dotted=text != spaced_out(text), family_first=family_first)
         return " ".join(given[:1]), " ".join(given[1:] + asides), " ".join(family + suffixes)
 
@@ -118,6 +141,13 @@ class NameWords:
         capitals = [word for word in words if word.isupper() and len(word.replace(".", "")) > 2]
         if capitals and any(word.istitle() and len(word) > 2 for word in words):
             return [word for word in words if word not in capitals], capitals
+        n_named = len(list(dropwhile(_INITIAL.fullmatch, reversed(words))))
+        if (
+            0 < n_named < len(words)
+            and not _INITIAL.fullmatch(words[0])
+            and (len(words) - n_named > 1 or words[0].lower().encode() not in nickname_families())
+        ):
+            return words[n_named:], words[:n_named]
         if family_first:
             cut = 1
             while cut < len(words) - 1 and words[cut - 1].lower().rstrip(".") in self.particles:
@@ -127,6 +157,13 @@ class NameWords:
         while cut > 1 and words[cut - 1].lower().rstrip(".") in self.particles:
             cut -= 1
         return words[: max(cut, 0)], words[max(cut, 0) :]
+
+
+def _apart(word: str, is_mixed: bool) -> list[str]:
+    """The initials in J.R.Roe or JRR, and among other words that are not in capitals, in AB."""
+    if "." in word:
+        return [part for part in _AFTER_INITIAL.split(word) if part]
+    return list(word) if _CONSONANTS.fullmatch(word) or (is_mixed and _CAPITALS.fullmatch(word)) else [word]
 
 
 NAME_WORDS = NameWords()

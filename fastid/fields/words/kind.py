@@ -14,7 +14,7 @@ from fastid.fields.field import WordPairs, by_outcome, pairs, weighing_as
 from fastid.fields.folding import symbol_table
 from fastid.fields.placeholders import NO_VALUE, Placeholders
 from fastid.fields.samples import ColumnSample
-from fastid.fields.several import SeveralValues
+from fastid.fields.several import BETWEEN, SeveralValues
 from fastid.fields.words.rarity import HEAVIEST, LIGHT_WORDS, common_words
 from fastid_ext.compare import WORDS, Outcome
 from fastid_ext.text.tidy import Tidier
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 LONGEST = 1000  # characters of a cell are read
 
+_MOST_NAMED = 3
 _NUMERALS = pairs(
     "ii:2 iii:3 iv:4 vii:7 viii:8 ix:9 xii:12 xiii:13 xiv:14 xv:15 xvi:16 xvii:17 xviii:18 xix:19 xx:20 "
     "one:1 two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 first:1 second:2 third:3 fourth:4 "
@@ -152,6 +153,21 @@ class WordsField(SeveralValues):
         """Those of a cleaned value, for `weighed`."""
         return [word.lstrip("\"#$%&'()*+,-./") for word in _MARKS.sub(b"", value).decode().split()]
 
+    def telling_words(self, ours: bytes, theirs: bytes) -> str:
+        """The rarest that both have, and that only one has."""
+        a, b = (dict.fromkeys(side.decode().split()) for side in (ours, theirs))
+        found = {
+            "both have": [w for w in a if w in b],
+            "only one has": [w for w in a | b if (w in a) != (w in b)],
+        }
+        lists = {
+            label: self.plain_words(
+                " ".join(sorted(words, key=lambda word: -ord(word[-1]))[:_MOST_NAMED]).encode()
+            )
+            for label, words in found.items()
+        }
+        return "".join(f"; {label} {', '.join(words)}" for label, words in lists.items() if words)
+
     def mistype(self, value: bytes, rng: Random) -> bytes:
         """In a word without digits if there is one, as a slip in a number makes another."""
         words = self.plain_words(value)
@@ -182,6 +198,18 @@ class WordsField(SeveralValues):
             words[at] = rng.choice([words[at][: rng.randint(3, 5)], _VOWELS.sub("", words[at])])
             return self.weighed(words)
         return super().spoil(value, mistake, rng)
+
+    def sister(self, cell: bytes, other: bytes, rng: Random) -> bytes:
+        """With another numeral or code, or else with a word of the `other` for its rarest."""
+        words, theirs = (self.plain_words(each.split(BETWEEN)[0]) for each in (cell, other))
+        if coded := [at for at, word in enumerate(words) if _DIGIT.search(word)]:
+            word = words[at := rng.choice(coded)]
+            place = rng.choice([found.start() for found in _DIGIT.finditer(word)])
+            words[at] = f"{word[:place]}{(int(word[place]) + rng.randint(1, 9)) % 10}{word[place + 1 :]}"
+        elif theirs:
+            at = max(range(len(words)), key=lambda at: self._marked.get(words[at], "P")[-1])
+            words[at] = theirs[0]
+        return self.weighed(words)
 
     def _without(self, words: list[str], count: int, rng: Random) -> list[str]:
         def chance_to_stay(at: int) -> float:

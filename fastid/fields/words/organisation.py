@@ -26,6 +26,10 @@ _GENERAL_WORDS = tuple(
     gruppe""".split()
 )
 _GENERAL_WEIGHT = 9
+_PLAIN_WORDS = frozenset(_GENERAL_WORDS).union(
+    """!co !ag !sa !bv !nv !ab !kg !lp !oy school academy college hospital clinic ministry council committee
+    society agency department trust club charity union insurance airlines brothers associates""".split()
+)
 _TITLES = (
     "mr",
     "mrs",
@@ -74,6 +78,10 @@ class OrganisationField(WordsField):
     @cached_property
     def _at_the_ends(self) -> tuple[dict[str, str], dict[str, str]]:
         return dict(self.forms_at_the_start), dict(self.forms_at_the_end)
+
+    def is_plainly_one(self, text: str) -> bool:
+        words = self.words_in(text)
+        return any(word[0] == "!" and len(word) > 3 for word in words) or not _PLAIN_WORDS.isdisjoint(words)
 
     def usual_weights(self) -> dict[str, int]:
         return dict.fromkeys(self.general, _GENERAL_WEIGHT)

@@ -6,7 +6,7 @@ const $ = id => document.getElementById(id);
 const MOST_PAIRS = 100;
 const LEAST_SHOWN = 0.01, NEAREST = 3;  // The other candidates are strangers, whose records the clerk need not see.
 const KEYS = {y: "same", n: "different", u: "undo", ArrowLeft: "previous", ArrowRight: "next"};
-const state = {writable: false, busy: false, pairs: [], at: 0, decided: []};
+const state = {writable: false, busy: false, pairs: [], at: 0, decided: [], one: "person", many: "people"};
 
 async function ask(path, body) {
   const headers = {"Content-Type": "application/json"};
@@ -56,7 +56,10 @@ async function start() {
   state.writable = (await ask("/health")).writable;
   $("read-only").hidden = state.writable;
   $("signature").hidden = !state.writable;
-  const fields = (await ask("/review/fields")).map(({name, kind}) =>
+  const {fields: typed, one, many} = await ask("/review/fields");
+  Object.assign(state, {one, many});
+  for (const word of document.querySelectorAll("[data-word]")) word.textContent = state[word.dataset.word];
+  const fields = typed.map(({name, kind}) =>
     element("label", {}, titleOf(name), element("input", {name, placeholder: kind === "date" ? "YYYY-MM-DD" : ""})));
   $("fields").replaceChildren(...fields);
   if (!$("pairs").hidden) return loadPairs();
@@ -74,9 +77,9 @@ async function search() {
   });
   const verdict = {
     match: "Found.",
-    ambiguous: "More than one person fits.",
+    ambiguous: `More than one ${state.one} fits.`,
     unknown: match.candidates.length ? "Nobody fits well enough. These are the nearest." :
-      "Nobody is near, or too many people fit so little. Add what else you know.",
+      `Nobody is near, or too many ${state.many} fit so little. Add what else you know.`,
   }[match.status];
   const shown = match.candidates.filter((each, at) => each.probability >= LEAST_SHOWN || at < (match.id ? 1 : NEAREST));
   const cards = shown.map(({id, probability, explanation}) => card(
@@ -92,7 +95,7 @@ async function openPerson(key) {
   const stored = await ask(`/records/${encodeURIComponent(key)}`).catch(error => {
     if (error.status !== 404) throw error;
   });
-  const person = await ask(`/people/${encodeURIComponent(stored?.person_id ?? key)}`);
+  const person = await ask(`/review/people/${encodeURIComponent(stored?.person_id ?? key)}`);
   const id = stored?.id ?? person.record_ids[0];
   const events = await ask(`/records/${encodeURIComponent(id)}/history`);
   const undoHere = event => act(async () => {
@@ -100,9 +103,32 @@ async function openPerson(key) {
     await openPerson(id);
   });
   $("person").replaceChildren(
-    card(`Person ${person.id}`, records(person)),
+    card(`${titleOf(state.one)} ${person.id}`, records(person, state.writable), state.writable ? mending(person, id) : []),
     card("History", history(events, state.writable ? undoHere : null)));
   turnTo("person");
+}
+
+// Splitting the records that are ticked from the rest, and linking another record to these.
+function mending(person, id) {
+  const other = element("input", {id: "other", autocomplete: "off"});
+  const change = (path, body) => act(async () => {
+    const {event, warnings} = await write(path, body());
+    await openPerson(id);
+    say([`Done (event ${event}).`, ...warnings].join(" "));
+  });
+  const split = () => change("/split", () => {
+    const ids = [...$("person").querySelectorAll(":checked")].map(box => box.value);
+    if (!ids.length || ids.length === person.record_ids.length) throw new Error("Tick some of the records, but not all.");
+    return {ids};
+  });
+  const join = () => change("/link", () => {
+    if (!other.value.trim()) throw new Error("Enter the id of the record to link.");
+    return {a: id, b: other.value.trim()};
+  });
+  return element("div", {className: "row"},
+    element("button", {id: "split", onclick: split, disabled: person.record_ids.length < 2}, "Split off the ticked records"),
+    element("label", {}, "Link the record ", other),
+    element("button", {id: "link", onclick: join}, "Link"));
 }
 
 async function loadPairs(wanted) {
@@ -120,8 +146,13 @@ function showPair(at) {
   const pair = state.pairs[state.at = Math.max(0, Math.min(at, count - 1))];
   const place = `Pair ${state.at + 1} of ${count}${count < MOST_PAIRS ? "" : " or more"}`;
   $("pair").replaceChildren(...pair ? [
-    element("h1", {}, `${place}: ${percent(pair.probability)} likely to be one person`),
-    comparison(recordLink(pair.id), recordLink(pair.other_id), pair.explanation),
+    element("h1", {}, `${place}: ${percent(pair.probability)} likely to be one ${state.one}`),
+    element("p", {className: "faint"}, pair.joined ? "They have one id now." : "They have two ids now.",
+      pair.rivals.length ? " Another may fit too: see the last columns." : ""),
+    comparison(recordLink(pair.id), recordLink(pair.other_id), pair.explanation, pair.rivals.map(rival => ({
+      title: [recordLink(rival.id), `, ${percent(rival.probability)} likely to be ${rival.of}`],
+      values: rival.values,
+    }))),
   ] : [element("h1", {}, "No pair waits for review")]);
   for (const name of ["same", "different", "note"]) $(name).disabled = !pair || !state.writable;
   $("previous").disabled = !state.at;
@@ -171,8 +202,8 @@ const ACTIONS = {
   },
   ask: search,
   open: () => openPerson($("key").value.trim()),
-  same: () => decide("/link", "one person"),
-  different: () => decide("/unlink", "two people"),
+  same: () => decide("/link", `one ${state.one}`),
+  different: () => decide("/unlink", `two ${state.many}`),
   previous: () => showPair(state.at - 1),
   next: () => showPair(state.at + 1),
   undo: undoLast,

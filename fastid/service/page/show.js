@@ -64,19 +64,28 @@ function differences(...cells) {
   });
 }
 
-export function comparison(left, right, reasons) {
+const asWritten = cell => element("bdi", {}, plain(cell));
+
+// Each of `rivals` has a title, and its values by field.
+export function comparison(left, right, reasons, rivals = []) {
   const rows = reasons.filter(reason => reason.query || reason.registry).map(reason => {
     const className = reason.verdict === "neutral" ? "faint" : reason.weight > 0 ? "for" : "against";
-    const values = differences(reason.query, reason.registry);
-    return [titleOf(reason.field), ...values, reason.finding, element("span", {className}, reason.verdict)];
+    const cells = [reason.query, reason.registry];
+    const values = /^the same(,| in |$)/.test(reason.finding) ? cells.map(asWritten) : differences(...cells);
+    const others = rivals.map(rival => asWritten(rival.values[reason.field]));
+    return [titleOf(reason.field), ...values, reason.finding, element("span", {className}, reason.verdict), ...others];
   });
-  return table(["", left, right, "Finding", "Speaks"], rows);
+  return table(["", left, right, "Finding", "Speaks", ...rivals.map(rival => rival.title)], rows);
 }
 
-export function records(person) {
-  const rows = Object.entries(person.values).map(([column, best]) =>
-    [titleOf(column), ...person.record_ids.map(id => differences(person.records[id][column], best)[0])]);
-  return table(["", ...person.record_ids.map(id => element("bdi", {}, id))], rows);
+// A value is marked where it differs from the one that most records have.
+export function records(person, tickable) {
+  const rows = person.rows.filter(row => row.values.some(value => value.text)).map(({title, values}) => {
+    const usual = values.find(value => value.same)?.text;
+    return [titleOf(title), ...values.map(({text, same}) => same ? asWritten(text) : differences(text, usual)[0])];
+  });
+  const tick = value => tickable && person.record_ids.length > 1 ? [element("input", {type: "checkbox", value}), " "] : [];
+  return table(["", ...person.record_ids.map(id => element("label", {}, tick(id), element("bdi", {}, id)))], rows);
 }
 
 function told(event) {
@@ -90,8 +99,10 @@ function told(event) {
     merged: `${former} was merged into ${person}, ${percent(event.probability)} likely`,
     parted: `${record} left ${former} for ${person}`,
     removed: `${record} was removed`,
-    link: `${record} and ${other} were marked the same person`,
-    unlink: `${record} and ${other} were marked two people`,
+    replaced: `${record} was removed, as another's record took its id`,
+    split: `${record} was split from ${other}`,
+    link: `${record} and ${other} were marked the same`,
+    unlink: `${record} and ${other} were marked different`,
     undo: `Event ${event.undoes} was undone`,
   }[event.action];
 }
@@ -101,7 +112,7 @@ export function history(events, undo) {
   if (!events.length) return element("p", {className: "faint"}, "Nothing has happened since it was stored.");
   const remedy = event => {
     if (event.undone_by) return `Undone by ${event.undone_by}`;
-    const possible = undo && ["link", "unlink", "joined", "merged"].includes(event.action);
+    const possible = undo && ["link", "unlink", "split", "joined", "merged"].includes(event.action);
     return possible ? link("Undo", () => undo(event.event)) : "";
   };
   const rows = events.map(event => [

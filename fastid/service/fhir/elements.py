@@ -1,16 +1,13 @@
 """Pairs a Patient's elements with an index's fields by their roles, in both directions."""
 
 import re
-from base64 import b32decode, b32encode
 from datetime import date
-from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
 from fastid.fields.field import Field
-from fastid.fields.records import ID
 from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
@@ -20,14 +17,13 @@ from fastid.tables.columns import FULL, MIDDLE, column_key, name_role
 from fastid.tables.lists import items_in, one_or_list
 from fastid.tables.patients import (
     ADDRESS_PARTS,
+    NAME_PARTS,
+    NAME_TEXT,
     NO_SYSTEM,
-    RECORD_SYSTEM,
     column_of_system,
     system_of_column,
 )
 
-_ENCODED, _HASHED = "b32.", "sha."
-_FHIR_ID = re.compile(r"(?!b32\.|sha\.|\.+$)[A-Za-z0-9.-]{1,64}")
 _FIELD_SYSTEM = "urn:fastid:field:"
 _GENDERS = {b"m": "male", b"f": "female", b"other": "other"}
 _BY_ROLE = {Role.GIVEN_NAME: "first_name", Role.FAMILY_NAME: "last_name"}
@@ -68,11 +64,16 @@ def element_of(field: Field) -> str | None:
 
 def record_of(values: dict[str, list[str]], fields: Schema) -> dict[str, str]:
     """A flattened Patient under the fields' names. The library tries to pair what is left."""
-    record, taken = {}, {"id"}
+    record, taken = {}, {"id", NAME_TEXT}
+    if whole := values.get(NAME_TEXT):
+        parts = zip(*map(fields.naming.words.split_name, whole), strict=True)
+        values = values | {
+            column: list(filter(None, part)) for column, part in zip(NAME_PARTS, parts, strict=True)
+        }
     for field in fields:
         element = element_of(field)
         if element not in values and element and _FIELD_SYSTEM in element:
-            element = next((column for column in values if _names_field(column, field)), None)
+            element = next((column for column in values if names_field(column, field)), None)
         if element and values.get(element):
             record[field.name] = values[element]
             taken.add(element)
@@ -80,15 +81,15 @@ def record_of(values: dict[str, list[str]], fields: Schema) -> dict[str, str]:
     return {key: one_or_list(found) for key, found in record.items()}
 
 
-def _names_field(column: str, field: Field) -> bool:
+def names_field(column: str, field: Field) -> bool:
     """As the system http://hl7.org/fhir/sid/us-ssn names the field `ssn`."""
     last = re.split("[/:]", (system_of_column(column) or "").rstrip("/"))[-1]
     words = words_of(field.name) - {"id", "no", "nr", "number", "patient"}
     return column_key(last) == column_key(field.name) or (bool(words) and words <= words_of(last))
 
 
-def patient_at(snapshot: Snapshot, place: np.ndarray) -> dict[str, Any]:
-    """The record at one (segment, row), with the fields that FHIR has an element for."""
+def patient_from_fields(snapshot: Snapshot, place: np.ndarray, row: dict[str, str | None]) -> dict[str, Any]:
+    """A record that was not given as a Patient, as far as FHIR has elements for it. `row` is as given."""
     cleaned = snapshot.registry.take(place[None]).row(0)
     values: dict[str, list[str]] = {}
     for field, cell, clean in zip(
@@ -103,22 +104,25 @@ def patient_at(snapshot: Snapshot, place: np.ndarray) -> dict[str, Any]:
             found = field.values_in(cell) if clean else []
         values.setdefault(element or "", []).extend(filter(None, map(str.strip, found)))
     # A Patient's elements that tell nobody apart are stored, but are no fields.
-    for column, cell in snapshot.registry.raw(place[None]).to_pylist()[0].items():
-        if cell and column not in values and (column in _BY_TITLE or system_of_column(column)):
-            values[column] = items_in(cell)
-    return _patient(cleaned[ID].decode(), values)
+    for column, text in row.items():
+        if text and column not in values and (column in _BY_TITLE or system_of_column(column)):
+            values[column] = items_in(text)
+    return _patient(values)
 
 
-def _patient(key: str, values: dict[str, list[str]]) -> dict[str, Any]:
+def _patient(values: dict[str, list[str]]) -> dict[str, Any]:
     def rows(*columns: str) -> list[tuple[str, ...]]:
-        """The first values together, then the second ones, and so on."""
+        """Nothing says which of several streets is in which town, so each of several values stands alone."""
         lists = [values.get(column, []) for column in columns]
-        return [tuple("".join(each[at : at + 1]) for each in lists) for at in range(max(map(len, lists)))]
+        found = [tuple(each[0] if len(each) == 1 else "" for each in lists)]
+        for at, each in enumerate(lists):
+            found += [tuple(value * (at == n) for n in range(len(lists))) for value in each if len(each) > 1]
+        return found
 
     def first(column: str) -> str:
         return "".join(values.get(column, [])[:1])
 
-    identifiers = [{"system": RECORD_SYSTEM, "value": key}] if fhir_id(key) != key else []
+    identifiers = []
     for column, found in values.items():
         if (system := system_of_column(column) or "") or column == NO_SYSTEM:
             identifiers += [{"system": system, "value": value} for value in found]
@@ -127,7 +131,6 @@ def _patient(key: str, values: dict[str, list[str]]) -> dict[str, Any]:
     is_multiple = {"true": True, "false": False}.get(first("multiple_birth"))
     patient = {
         "resourceType": "Patient",
-        "id": fhir_id(key),
         "identifier": identifiers,
         "name": [{"text": text, "family": last, "given": given} for *given, last, text in names],
         "telecom": [
@@ -164,27 +167,3 @@ def _fhir_date(digits: str) -> str:
             continue
         return "-".join(parts[:n_known])
     return ""
-
-
-def fhir_id(key: str) -> str:
-    """The id itself if FHIR allows it, or else in base 32, or a hash if that is too long."""
-    if _FHIR_ID.fullmatch(key):
-        return key
-    encoded = _ENCODED + b32encode(key.encode()).decode().rstrip("=")
-    return encoded if len(encoded) <= 64 else _HASHED + sha256(key.encode()).hexdigest()[:40]
-
-
-def record_id(snapshot: Snapshot, asked: str) -> str:
-    """Undoes `fhir_id`. For a hash, that reads every id."""
-    if asked.startswith(_HASHED):
-        for segment in snapshot.registry.segments:
-            for key in segment.take(segment.live_rows()).column(ID):
-                if len(key) > 37 and fhir_id(key.decode()) == asked:
-                    return key.decode()
-    elif asked.startswith(_ENCODED):
-        letters = asked.removeprefix(_ENCODED)
-        try:
-            return b32decode(letters + "=" * (-len(letters) % 8)).decode()
-        except ValueError:
-            return asked
-    return asked

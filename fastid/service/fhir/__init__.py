@@ -1,0 +1,1 @@
+"""FHIR R4 in JSON: reading, finding, matching, cross-referencing and feeding Patients."""
