@@ -128,6 +128,7 @@ class PeopleMethods:
         """
         from fastid.index.golden import people_table
 
+        self._store.verify()
         return people_table(self._store.now(), latest_by, prefer)
 
 

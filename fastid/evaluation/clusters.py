@@ -53,12 +53,12 @@ def figures(results: Input, truth: Input, id_title: str | None, entity_title: st
         raise InputError(f"There are no records in {results.name}. Pass what 'fastid dedupe' wrote.")
     entities = {key: (key,) if says_nothing(entity) else entity for key, entity in known.items()}
     parts: Counter[tuple[Any, Any]] = Counter((found[key], entities[key]) for key in found)
-    clusters, people = Counter(found.values()), Counter(entities.values())
+    clusters, people = Counter[Any](found.values()), Counter[Any](entities.values())
     right = _n_pairs(parts.values())
     by_pairs = [right / total if (total := _n_pairs(each.values())) else 1.0 for each in (clusters, people)]
     by_records = [
         sum(size**2 / sizes[part[side]] for part, size in parts.items()) / len(found)
-        for side, sizes in enumerate(map(dict[Any, int], (clusters, people)))
+        for side, sizes in enumerate([clusters, people])
     ]
     shares = [value for a, b in (by_pairs, by_records) for value in (a, b, 2 * a * b / (a + b or 1))]
     counts = {"n_records": len(found), "n_clusters": len(clusters), "n_entities": len(people)}

@@ -47,7 +47,7 @@ class IdentifierField(CodeField):
         Outcome.NEAR: "consecutive numbers, as relatives often have",
     }
     fallbacks = weighing_as(PARTS_AGREE=Outcome.SLIP, NEAR=Outcome.DIFFERENT)
-    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.04)
+    mistakes = by_outcome(SLIP=0.06, TWO_SLIPS=0.01, PARTS_AGREE=0.01, DIFFERENT=0.015)
     unusual = CodeField.unusual + b"*#?"
 
     @classmethod

@@ -99,6 +99,7 @@ class _Chooser:
 def person(store: Store, record_id: Any, person_id: Any, latest_by: str | None, prefer: Names) -> Person:
     if (record_id is None) == (person_id is None):
         raise InputError("Pass the id of a record, or else person_id=.")
+    store.verify()
     if record_id is not None:
         snapshot = store.now()
         places = snapshot.registry.with_fellows(find_records(snapshot, [cell_text(record_id)]))

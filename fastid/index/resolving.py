@@ -13,12 +13,15 @@ from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.cells import as_records
 from fastid.fields.records import ENTITY, ID, column_of
+from fastid.fields.roles import Role
 from fastid.index import layouts
 from fastid.index.erasing import forgetting
 from fastid.index.rules import RuleOptions
 from fastid.index.sources import check_name, named_ids
+from fastid.mapping.reader import Reader
 from fastid.mapping.references import pair_with_registry
 from fastid.model.learned import Learned
+from fastid.profiles.headings import read_title
 from fastid.resolve.constraints import Bounds
 from fastid.resolve.groups import first_equal, given_clusters
 from fastid.resolve.ids import as_keys, find_records, people_of, places_of, texts
@@ -36,6 +39,7 @@ from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
 from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
+from fastid.tables.columns import listed
 from fastid.tables.source import Input
 from fastid_ext.text.records import Records
 
@@ -249,6 +253,7 @@ def _read(
         return snapshot, None
     may_number = may_number and (source is not None or not snapshot.registry.n_records)
     reader, naming = reader_for(snapshot, raw.column_names, table, may_number=may_number)
+    _refuse_blind(reader, raw)
     ids = named_ids(reader.ids(raw), source)
     check_unique(ids, name=table.name)
     if reader.id_column is not None:
@@ -263,6 +268,26 @@ def _read(
     if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
         snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
     return layouts.remembering(with_columns(snapshot, naming), source, table), rows
+
+
+def _refuse_blind(reader: Reader, raw: pa.Table) -> None:
+    """With its name and its birth under titles that found no field, a daughter's record is her mother's."""
+    alignment = reader.alignment
+    telling = {
+        field.name: bool(columns)
+        for field, columns in zip(reader.fields, alignment.used, strict=True)
+        if (field.role.lasts or field.role is Role.FULL_NAME) and not field.derived
+    }
+    spare = [name for name in alignment.unused if as_records(raw[name]).data.size]
+    if (
+        telling
+        and not any(telling.values())
+        and (spare := [name for name in spare if not read_title(name).topic])
+    ):
+        raise InputError(
+            f"No column of {reader.name} gives {listed(list(telling))}, and the rest cannot tell relatives apart, "
+            f"so nothing was changed. Pair {listed(spare)} with --map THEIRS=OURS, or map them to 'ignore'."
+        )
 
 
 def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, Move]:

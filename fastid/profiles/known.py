@@ -48,7 +48,9 @@ def profile_for(contents: Contents, kinds: Mapping[str, str]) -> Profile:
         for title, meaning in meanings.items()
     ):
         return PERSON
-    return ORGANISATION if subject in OF_ORGANISATIONS or topics & {Topic.STREET, Topic.PHONE} else THING
+    if subject in OF_ORGANISATIONS or (column.n_words > 1.5 and topics & {Topic.STREET, Topic.PHONE}):
+        return ORGANISATION
+    return THING if column.n_words > 1.5 else PERSON
 
 
 def _names_nobody(column: Column) -> bool:

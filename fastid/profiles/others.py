@@ -37,6 +37,7 @@ _NEVER = (
     Topic.JOB,
     Topic.HONORIFIC,
 )
+_OPEN = Topic.UNKNOWN, Topic.EMPLOYER, *_CALLING
 _LONGEST_WORDS = 25  # A longer text describes.
 
 
@@ -50,7 +51,7 @@ def subject_of(contents: Contents) -> str | None:
         variety, filled = column.n_distinct / len(column.values), len(column.values) / most
         is_named = (topic in _CALLING and not whose) or title in OF_THINGS or title in OF_ORGANISATIONS
         is_long = column.n_words > _LONGEST_WORDS
-        if not is_named and (column.n_words < 1.5 or variety < 0.1):
+        if not is_named and (column.n_words < 1.5 or variety < 0.1 or topic not in _OPEN):
             return 0.0
         return filled * (
             2 * is_named + (title in OF_THINGS) + min(3 * variety, 1) + column.organisations - is_long / 2

@@ -13,8 +13,8 @@ from fastid.resolve.groups import Grouped, first_equal, numbered
 from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
 
-# An outcome's weight is about the log of the share of one entity's pairs that show it. This is one in twenty.
-_RELIABLE = -3.0
+# An outcome's weight is about the log of the share of one entity's pairs that show it. This is one in twelve.
+_RELIABLE = -2.5
 
 
 class Conflicts:

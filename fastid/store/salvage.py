@@ -61,7 +61,8 @@ def remains_of(folder: str) -> Remains:
 
 def _restore_first_page(path: str) -> None:
     """The header and the tables' definitions are known, but for where each table starts."""
-    header = bytearray(database.InMemory().connection.serialize()[:100])
+    with database.InMemory().transaction() as empty:
+        header = bytearray(empty.content()[:100])
     header[24:40] = bytes(16)  # With no size and no free pages stated, SQLite looks for itself.
     with suppress(FileNotFoundError), open(path, "r+b") as file:
         file.write(header)

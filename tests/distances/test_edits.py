@@ -145,7 +145,9 @@ def test_every_container_gives_the_same_answer(container, name, monkeypatch):
     values, others = [name, None, "", name + "y", "Jon"], ["Zoe", "Ann", "Al", "Zoey", None]
     expected = [[FAR if None in (x, y) else edit_distance(x, y) for y in others] for x in values]
     assert cdist(container(values), others).tolist() == expected
-    assert paired(container(values), container(others)).tolist() == np.diag(expected).tolist()
+    found = paired(container(values), container(others))
+    is_arrow = isinstance(container(values), pa.Array | pa.ChunkedArray | pl.Series)
+    assert found.tolist() == [None if is_arrow and each == FAR else each for each in np.diag(expected)]
 
 
 def test_numpy_strings():
@@ -156,7 +158,7 @@ def test_bytes_under_an_arrow_null_are_ignored():
     offsets = np.array([0, 2, 3], np.int32)
     for hidden in b"\xff", b"x":
         buffers = [pa.py_buffer(part) for part in (b"\x01", offsets, b"Al" + hidden)]
-        assert paired(pa.Array.from_buffers(pa.string(), 2, buffers), ["Ali", "x"]).tolist() == [1, FAR]
+        assert paired(pa.Array.from_buffers(pa.string(), 2, buffers), ["Ali", "x"]).tolist() == [1, None]
 
 
 @pytest.mark.parametrize("missing", [None, float("nan"), pd.NA])

@@ -207,10 +207,11 @@ def test_a_round_date_that_fills_a_column_is_its_placeholder(filler, found):
     ],
 )
 def test_spellings_of_one_value_agree(kind, spellings):
-    (cleaned,) = {FIELDS[kind].clean(text) for text in spellings}
-    assert cleaned and FIELDS[kind].clean_column(pa.chunked_array([spellings])).column(0) == [
-        cleaned for _ in spellings
-    ]
+    cells = [FIELDS[kind].clean(text) for text in spellings]
+    (cleaned,) = {
+        cell.partition(b"\x1e")[0] if kind == "phone" else cell for cell in cells
+    }  # but for its country
+    assert cleaned and FIELDS[kind].clean_column(pa.chunked_array([spellings])).column(0) == cells
 
 
 @pytest.mark.parametrize(
@@ -327,6 +328,6 @@ def test_cells_that_cannot_be_read_are_counted(said):
 
 
 def test_a_missing_entity_groups_nobody():
-    table = pa.table({"f": ["x"] * 8, "entity": ["NA", "nan", "NULL", " ", None, "Na", "007", "7"]})
+    table = pa.table({"f": ["x"] * 8, "entity": ["NA", "nan", "NULL", " ", None, "Unknown", "007", "7"]})
     records = Reader(schema_of([FIELDS["name"]]), table.column_names, {}, "the table").records(table)
-    assert records.column(ENTITY) == [b""] * 5 + [b"Na", b"007", b"7"]
+    assert records.column(ENTITY) == [b""] * 6 + [b"007", b"7"]

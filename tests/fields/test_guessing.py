@@ -115,8 +115,8 @@ def test_guesses_are_made_before_the_fields_are_chosen(sample):
 def test_it_stops_and_proposes_flags_where_what_paired_identifies_nobody():
     def table(title, first):
         numbers = range(first, first + 200)
-        return pa.table({"Amount": [f"{n % 97}.50" for n in numbers], title: [f"{n**3}" for n in numbers]})
+        return pa.table({"Weight": [f"{n % 97}.50" for n in numbers], title: [f"{n**3}" for n in numbers]})
 
     inputs = TrainingInputs([], Input(table("Kaart", 1300), {}), {})
-    with pytest.raises(InputError, match=r"Only 'Amount'.*perhaps: --map Kaart=Card$"):
+    with pytest.raises(InputError, match=r"Only 'Weight'.*perhaps: --map Kaart=Card$"):
         inputs.choose_fields(table("Card", 1000), None)

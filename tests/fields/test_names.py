@@ -103,4 +103,5 @@ def test_a_registry_shows_its_own_placeholders():
     fields = Schema(with_roles([KINDS[kind](title) for title, kind in kinds.items()]))
     fields = with_fillers(fields, dict(zip(kinds, zip(*rows, strict=True), strict=True)))
     lacking = [[at for at, cell in enumerate(row) if not cell] for row in cleaned(fields, rows)]
-    assert lacking == [[0, 1, 3, 4]] * 20 + [[]] * 1480
+    assert lacking == [[0, 1, 4]] * 20 + [[]] * 1480
+    assert "740051862" not in str([field.as_data() for field in fields])  # It is somebody's.

@@ -45,7 +45,7 @@ def cleaned(fields, record):
 )
 def test_every_way_to_give_two_values_gives_both(kind, values, separators):
     fields, values = Schema([KINDS[kind]("f")]), list(values)
-    both = b"\x1f".join(fields[0].clean(value) for value in values)
+    both = b"\x1f".join(fields[0].clean(value).partition(b"\x1e")[0] for value in values)
     lists = [values, (*values, None, values[0]), np.array(values), json.dumps(values), repr(values)]
     for cell in [*lists, *(mark.join(values) for mark in separators)]:
         assert cleaned(fields, {"f": cell}) == [both], cell

@@ -41,8 +41,8 @@ def test_a_lone_record_is_read_as_its_source_was(fed):
     fed.add(meant | {"id": "plain"})
     first, second = fed.neighbors(meant, k=2)
     assert {first.id, second.id} == {"lab:x", "plain"} and first.distance == second.distance
-    with pytest.raises(InputError):
-        fed.resolve(lone | {"MRN": "y"}, "another")
+    with pytest.raises(InputError, match="cannot tell relatives apart"):
+        fed.resolve({"id": "y", "c0": "Annika", "last_name": "Vellacourt", "c2": "03/04/1989"}, "another")
 
 
 def test_a_table_that_shows_another_order_is_believed(fed, sample):

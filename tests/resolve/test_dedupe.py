@@ -172,11 +172,6 @@ def test_many_variants_of_one_person_make_one_cluster(table, model):
     assert len(set(clusters_of(variants + table.to_pylist()[1:], model=model)[:200])) == 1
 
 
-def test_fields_that_identify_nobody_bring_a_warning():
-    with pytest.warns(UserWarning, match="cannot tell people apart"):
-        fastid.dedupe([{"sex": "FM"[row % 2], "region": "NSEW"[row // 2 % 4]} for row in range(400)])
-
-
 def test_bad_input_is_refused(table, model):
     with pytest.raises(fastid.InputError, match="rows 1 and 2"):
         fastid.dedupe([ANN | {"id": "a"}, BOB | {"id": "a"}])

@@ -105,7 +105,7 @@ def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     assert (last["action"], last["by"], last["note"]) == ("link", "Nuny <b>", "u")
     press(page, "u")
     assert index.person(ids[0]).id != index.person(ids[1]).id
-    expect(page.locator("#pair thead button")).to_have_text(list(ids))
+    assert page.locator("#pair thead button").all_inner_texts()[:2] == list(ids)
     press(page, "n")
     assert len(queue(index)) == len(pairs) - 1
 
@@ -116,3 +116,39 @@ def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     row.get_by_role("button", name="Undo").click()
     expect(row).to_contain_text(re.compile("Nuny <b>.*Undone by"))
     assert queue(index) == pairs
+
+
+def test_a_rival_stands_beside_a_pair_and_a_person_is_split_and_linked(page, clinic):
+    index = clinic[0]
+    zora = {"first_name": "Zora", "last_name": "Quillfeather", "birth_date": "1979-04-14", "city": "Dunmere"}
+    index.add([zora | {"id": key, "entity": key} for key in ("sister1", "sister2")])
+    index.resolve(zora | {"id": "either"})
+    page.get_by_role("button", name="Doubtful pairs").click()
+    expect(page.locator("#pair h1")).to_contain_text("Pair 1")
+    while "either" not in page.locator("#pair").inner_text():
+        page.get_by_role("button", name="Skip").click(timeout=2000)
+    expect(page.locator("#pair thead")).to_contain_text(
+        re.compile(r"either, .* likely to be sister|sister\d, .* likely to be either")
+    )
+
+    ivo = {"birth_date": "1952-04-14", "city": "Harwick", "phone": "5550142871"}
+    index.resolve(ivo | {"id": "parts", "first_name": "Ivo", "last_name": "Brandvold"})
+    index.resolve(ivo | {"id": "whole", "Name": "Ivo Brandvold", "birth_date": "04/14/1952"})
+    page.get_by_role("button", name="Look up").click()
+    page.get_by_label("Your name").fill("M. Ott")
+    page.get_by_label("Or the id").fill("whole")
+    press(page, "Enter")
+    person = page.locator("#person")
+    expect(person.get_by_role("cell", name="Brandvold", exact=True)).to_have_count(2)
+    assert person.locator("mark").count() == 0
+    person.get_by_role("checkbox", name="parts").check()
+    person.get_by_role("button", name="Split off").click()
+    expect(page.get_by_role("status")).to_contain_text("Done")
+    assert index.person("whole").record_ids == ("whole",)
+    page.get_by_label("Link the record").fill("parts")
+    person.get_by_role("button", name="Link", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("undo it first")
+    index.add({"id": "late", "first_name": "Yvo"})
+    page.get_by_label("Link the record").fill("late")
+    person.get_by_role("button", name="Link", exact=True).click()
+    expect(person.get_by_role("checkbox")).to_have_count(2)

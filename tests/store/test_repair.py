@@ -149,7 +149,9 @@ def test_a_lost_model_can_be_given_and_a_lost_manifest_changes_nothing(path):
 
 
 def test_decisions_are_not_built_over_unasked(path):
-    with pytest.raises(StoreError, match=r"1 decisions .* 302 people.*--force"):
+    with pytest.raises(
+        StoreError, match=rf"1 decisions .* {len(fastid.Index.open(path).people())} people.*--force"
+    ):
         build(people(0, 2), path, overwrite=True)
     assert len(fastid.Index.open(path)) == 302
     assert len(build(people(0, 2), path, overwrite=True, force=True)) == 2

@@ -134,7 +134,10 @@ def _patient(values: dict[str, list[str]]) -> dict[str, Any]:
         "identifier": identifiers,
         "name": [{"text": text, "family": last, "given": given} for *given, last, text in names],
         "telecom": [
-            {"system": kind, "value": value} for kind in ("phone", "email") for (value,) in rows(kind)
+            {"system": kind, "value": value}
+            for kind in ("phone", "email")
+            for (value,) in rows(kind)
+            if value
         ],
         "gender": first("sex") if first("sex") in _GENDERS.values() else None,
         "birthDate": first("birth_date"),

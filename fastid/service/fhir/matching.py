@@ -69,9 +69,12 @@ class Matching:
             first, score = people.get(survivor.person, (survivor, 0.0))
             people[survivor.person] = first, min(score + candidate.probability, 1.0)
         found = []
+        heir = records and self._identifiers.survivor(records[0])
         for stored, score in sorted(people.values(), key=lambda each: -each[1]):
             if grade := next((grade for grade in GRADES if score >= _LEAST[grade]), None):
-                is_too_sure = grade == CERTAIN and not (match.id and self._would_join(stored))
+                # A Patient that was replaced speaks for its survivor, however unlike the two are.
+                is_heir = stored == heir != records[0]
+                is_too_sure = grade == CERTAIN and not (match.id and (is_heir or self._would_join(stored)))
                 found.append(Found(stored, PROBABLE if is_too_sure else grade, score))
         return found, match.unused
 

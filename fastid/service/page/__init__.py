@@ -68,7 +68,10 @@ def _rivals(index: Index, pairs: list[tuple[str, ...]]) -> list[list[dict[str, A
 
     sides = [side for a, b, chance in doubts for side in ((a, b, chance), (b, a, chance))]
     found = ([side for side in sides if side[0] in pair and side[1] not in pair] for pair in pairs)
-    return [[shown(*side) for side in each[:_MOST_RIVALS]] for each in found]
+    once = ({side[1]: side for side in reversed(each)}.values() for each in found)
+    return [
+        [shown(*side) for side in sorted(each, key=lambda side: -side[2])[:_MOST_RIVALS]] for each in once
+    ]
 
 
 def _person(index: Index, person_id: str) -> dict[str, Any]:
