@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from fastid.errors import InputError
 from fastid.events import Event
-from fastid.index.id_types import with_id_types
 from fastid.index.searching import judge_for, searcher_for
 from fastid.index.watching import Watch
 from fastid.model.calibration import ErrorRates
@@ -63,6 +62,8 @@ class Batches(Iterator["pa.Table"]):
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
     def __next__(self) -> pa.Table:
+        from fastid.index.id_types import with_id_types
+
         return with_id_types(next(self._tables), self.watch.snapshot, self._queries)
 
     def close(self) -> None:

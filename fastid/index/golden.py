@@ -90,7 +90,7 @@ class _Chooser:
                 values[name] = value_of(record.given.get(name), None, b"")
                 continue
             text = record.given.get(source) if (source := alignment.sources[at]) else None
-            if not text and record.cells[at]:
+            if record.cells[at] and (not text or (record.origin.codes and self._fields[at].is_coarse)):
                 text = (made := made or alignment.record(record.given))[at]
             values[name] = value_of(text, self._fields[at], record.cells[at])
         return values

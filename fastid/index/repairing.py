@@ -117,7 +117,7 @@ class _Salvage:
     def _records(self, entry: Entry, maker: SegmentMaker) -> Segment | None:
         arrays, lost, removed = self._read(entry)
         arrays.setdefault("origins.arrivals", np.arange(len(lost)))
-        live = np.delete(np.arange(len(lost)), [] if removed is None else removed)
+        live = np.setdiff1d(np.arange(len(lost)), np.zeros(0, int) if removed is None else removed)
         try:
             rows = live[~lost[live]]
             raw, origins = unpack_raw(arrays, rows), Origins.of(arrays, rows)
@@ -149,13 +149,13 @@ class _Salvage:
         self._lose("A table of labels. Pass it to the next retrain.")
         return None
 
-    def _roster(self) -> dict[str, str]:
+    def _roster(self, ids: list[str]) -> dict[str, str]:
         """The history says whose each record is, but for the people that a build took from an export."""
         people = {key: move.person for key, move in self._last.items() if move.person}
         for entry in self._entries("roster"):
             arrays, lost, removed = self._read(entry)
             try:
-                rows = np.delete(np.arange(len(lost)), [] if removed is None else removed)
+                rows = np.setdiff1d(np.arange(len(lost)), np.zeros(0, int) if removed is None else removed)
                 found = zip(
                     *(texts(dictionary_column(arrays, at, rows), 0) for at in (ID, ENTITY)), strict=True
                 )
@@ -163,12 +163,13 @@ class _Salvage:
                     key: person for key, person in found if removed is not None or key not in self._last
                 }
             except KeyError:
-                self._lose("Part of the roster. A record that has no history may now be a person of its own.")
+                if not self._last.keys() >= set(ids):
+                    self._lose("Part of the roster. A record with no history may now be a person of its own.")
         return people
 
     def _with_people(self, snapshot: Snapshot[Learned], keep: Keep) -> Snapshot[Learned]:
-        records, held = snapshot.registry.take(places := snapshot.registry.places()), self._roster()
-        ids = texts(records, ID)
+        records = snapshot.registry.take(places := snapshot.registry.places())
+        held = self._roster(ids := texts(records, ID))
         stored, people = set(ids), list(map(held.get, ids, people_of(records)))
         # With part of the history lost, it may not show a removal.
         expected = self._named if self._remains.n_lost("moves") and not self._named else {*self._named, *held}

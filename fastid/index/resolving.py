@@ -285,8 +285,9 @@ def _refuse_blind(reader: Reader, raw: pa.Table) -> None:
         and (spare := [name for name in spare if not read_title(name).topic])
     ):
         raise InputError(
-            f"No column of {reader.name} gives {listed(list(telling))}, and the rest cannot tell relatives apart, "
-            f"so nothing was changed. Pair {listed(spare)} with --map THEIRS=OURS, or map them to 'ignore'."
+            f"No column of {reader.name} gives {listed(list(telling))}, and the rest cannot tell "
+            f"relatives apart, so nothing was changed. Pair {listed(spare)} with --map THEIRS=OURS, "
+            "or map them to 'ignore'."
         )
 
 

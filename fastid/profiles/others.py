@@ -67,7 +67,8 @@ def _meanings(topic: Topic, contents: Contents) -> dict[str, Meaning]:
 
 
 def _with_roles(fields: Sequence[Field]) -> list[Field]:
-    return [replace(field, role=role_of(field)) for field in fields]
+    """Coordinates are as often those of the town as of the door."""
+    return [replace(field, role=Role.PLACE if field.kind == "point" else role_of(field)) for field in fields]
 
 
 def sisters_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:

@@ -26,6 +26,7 @@ def calibrate(
     sparse: np.ndarray,
     n_real: int,
     registry: Registry,
+    invented_share: float,
 ) -> tuple[Calibration, Bands]:
     """The first `n_real` lists are of real queries, and the rest of masked ones."""
     lists, filled = trials.lists, trials.filled
@@ -47,7 +48,9 @@ def calibrate(
     danger = (truths == STRANGER) * contest.probability()[kept]
 
     def household(among: np.ndarray) -> float:
-        return float(np.clip((danger[among & related].sum() + 0.5) / (danger[among].sum() + 2), 0.02, 0.9))
+        """Invented records have no kin, so they cannot show that a smaller registry is much safer."""
+        share = (danger[among & related].sum() + 0.5) / (danger[among].sum() + 2)
+        return float(np.clip(share, max(0.02, 0.6 * invented_share), 0.9))
 
     n_members, n_bands = int(known[real].sum()), len(edges) + 1
     recall = float(lists.right[: lists.starts[n_real]].sum() / n_members)

@@ -22,6 +22,7 @@ _ROUNDS = 40
 _DOUBT = 30.0  # how many pairs a first guess counts for
 _UNSEEN = 0.002  # of a field's pairs, for each outcome that no simulated mistake gave
 _LEAST_HOLDERS = 0.3  # who are expected to have a value that no other record has
+_LEAST_OF_A_TITLE = 0.02  # An organisation or a thing is named so as to be told from the others.
 _RARITY = 0.5  # the power of a value's frequency by which it weakens a near miss
 _SWAPPED = np.log(0.02)
 _LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one sort, to an entity
@@ -103,10 +104,11 @@ class Kinship:
         chances = np.concatenate([own, groups])[..., None] * mistakes
         at_home = np.array([tie.shares[SharedBy.HOUSEHOLD] for tie in GROUPS])
         chances[2:] += at_home[:, None, None] * (personal[:, None] * resembling).max(axis=0, initial=0)
-        anyhow = (
-            (mistakes > 0) / (mistakes > 0).sum(axis=1, keepdims=True) * np.c_[[role.calls for role in roles]]
-        )
+        called = np.c_[[role.calls for role in roles] & _has_namesakes(fields)]
+        anyhow = (mistakes > 0) / (mistakes > 0).sum(axis=1, keepdims=True) * called
         chances[2:] += np.array([tie.names for tie in GROUPS])[:, None, None] * anyhow
+        # One rare word is what the titles of a group have in common.
+        chances[_OWN, fields.having({Role.TITLE}), Outcome.SHARED_WORD] = 0
         chances[..., _UNRELATED] = 1 - chances.sum(axis=2)
         counts = (
             [tie.n_others for tie in (STAYED, MOVED, *GROUPS)] + [_LOOK_ALIKES[1]] * len(kept) + [n_records]
@@ -161,8 +163,11 @@ class Kinship:
         at = np.arange(len(self.fields))
         # The rarer a value, the more it means to agree on it, or nearly so.
         near = -np.log(self.by_chance[at, outcomes] + 1e-9)
-        near += _RARITY * (self.usual_common[at, outcomes] - common) * ~differs(outcomes)
-        others = np.maximum(np.expm1(common) - 1, 0) + _LEAST_HOLDERS
+        titles, counted = self.fields.having({Role.TITLE}), _has_namesakes(self.fields)
+        near += _RARITY * (self.usual_common[at, outcomes] - common) * (counted & ~differs(outcomes))
+        near = np.where(counted | differs(outcomes), near, np.maximum(near, np.log(self.n_holders)))
+        others = np.maximum(np.expm1(common) - 1, 0) * counted
+        others += np.where(titles, _LEAST_OF_A_TITLE, _LEAST_HOLDERS)
         rarities = np.where(outcomes == Outcome.SAME, np.log(self.n_holders / others), near)
         steps = np.clip(np.round(4 * rarities), 0, 127).astype(int) * (outcomes != Outcome.MISSING)
         keys = (at * N_OUTCOMES + outcomes) * 128 + steps
@@ -231,6 +236,11 @@ class Kinship:
         # Where no field shows a look-alike, the table cannot say that there are few.
         alike[(self.kept[:, own] > 1 - _RESEMBLES).all(axis=1)] = most_alike
         return replace(self, chances=chances, counts=np.concatenate([ties, alike, self.counts[-1:]]))
+
+
+def _has_namesakes(fields: Schema) -> np.ndarray:
+    """By field. A title that many records hold is one entity's, unless an address could show branches."""
+    return ~np.array(fields.having({Role.TITLE})) | any(fields.having({Role.HOUSEHOLD}))
 
 
 def _outcomes(fields: Schema, evidence: Evidence) -> np.ndarray:

@@ -33,7 +33,7 @@ from fastid_ext.text.records import Records
 
 _LEAST_RECORDS = 300
 _LEAST_LIVE_SHARE = 0.8
-_FLOOD_SHARE = 0.05
+_FLOOD_SHARE, _LEAST_FLOOD = 0.05, 10
 _OVERLAP_SHARE = 0.02
 _SHARE_QUERIES = 3000
 _SEEDS = 15_000
@@ -167,16 +167,20 @@ def _compacted(registry: Registry, threads: int | None) -> Registry:
 
 
 def _without_floods(registry: Registry) -> Registry:
-    """Thousands of copies of one record would slow every search, and show no more than a few hundred."""
-    segments = list(registry.segments)
+    """A flood of copies of one record would make its values look common, and slow every search.
+
+    Where no field singles anyone out, they may be so many look-alikes, but a few hundred show that.
+    """
+    segments, n_kept = list(registry.segments), 2 if registry.fields.singles_out else _LEAST_RECORDS
     for at, segment in enumerate(segments):
         codes, step = segment.arrays["codes"][:, :ID], segment.n_rows // 2000 + 1
-        if step > 2 and np.unique(codes[::step], axis=0, return_counts=True)[1].max() > _FLOOD_SHARE * 2000:
+        most = max(_FLOOD_SHARE * segment.n_rows, _LEAST_FLOOD)
+        if step * np.unique(codes[::step], axis=0, return_counts=True)[1].max(initial=0) > most:
             live = segment.live_rows()
-            kinds = np.unique(codes[live], axis=0, return_inverse=True)[1].ravel()
-            order = np.argsort(kinds, kind="stable")
+            _, kinds, sizes = np.unique(codes[live], axis=0, return_inverse=True, return_counts=True)
+            order = np.argsort(kinds := kinds.ravel(), kind="stable")
             ranks = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
-            kept = live[np.sort(order[ranks < _LEAST_RECORDS])]
+            kept = live[np.sort(order[(ranks < n_kept) | (sizes[kinds[order]] <= most)])]
             segments[at] = Segment.build(registry.fields, segment.take(kept))
     return registry.with_segments(segments)
 

@@ -30,7 +30,7 @@ from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, ra
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
 from fastid.training.pairs import LabelledPairs, Lists, Trials, ask_both, collect_lists
 from fastid.training.scorer import fit_scorer, fit_weights
-from fastid.training.weights import count_weights, no_weights, with_fallbacks, with_priors
+from fastid.training.weights import count_weights, no_weights, with_exclusives, with_fallbacks, with_priors
 from fastid_ext.score.features import nickname_keys
 from fastid_ext.text.records import Records
 
@@ -183,6 +183,7 @@ class Trainer:
         lists = Lists.concatenate([trials.lists, *self._beside(pairs)])
         weights, sums = fit_weights(draft.weights, draft.counted, lists, self.rng, self.threads, folds=True)
         weights = with_fallbacks(weights, self.fields, real.lists.evidence.take(real.lists.right))
+        weights = with_exclusives(weights, draft.counted, self.fields)
         progress("Growing the forest")
         summed = Scorer.of(weights, self.fields)
         scorer, log_odds = fit_scorer(summed, sums, lists, self.trees, self.rng, self.threads)
@@ -197,6 +198,7 @@ class Trainer:
             copies.sparse,
             len(real.filled),
             self.registry,
+            self._invented_share,
         )
         learned = Learned(metric, limits, reach, self.nicknames, scorer, calibration, bands, labelled)
         return replace(learned, population=self._population(real, duplicated), letters=self.letters)

@@ -77,6 +77,13 @@ def with_fallbacks(weights: Weights, fields: Schema, same: Evidence) -> Weights:
     return replace(weights, levels=levels, slopes=slopes)
 
 
+def with_exclusives(weights: Weights, counted: Weights, fields: Schema) -> Weights:
+    """Two tax numbers weigh as much against as was counted, even if other fields told the same pairs apart."""
+    levels, cells = weights.levels.copy(), ([field.role.is_exclusive for field in fields], Outcome.DIFFERENT)
+    levels[cells] = np.minimum(levels[cells], counted.levels[cells])
+    return replace(weights, levels=levels)
+
+
 def _cell_sums(evidence: Evidence, values: np.ndarray) -> np.ndarray:
     n_fields = evidence.outcomes.shape[1]
     cells = evidence.outcomes + N_OUTCOMES * np.arange(n_fields)

@@ -234,7 +234,8 @@ def test_useless_columns_are_named_and_the_model_stays_finite(sample, said):
 
     registry = padded(sample["registry"].slice(0, 400))
     index = fastid.Index.build(registry, train=padded(sample["train"]), trees=0, fields={"sex": "ignore"})
-    assert all(f"Not using the column {name!r}" in " ".join(said) for name in ("site", "fax", "tel"))
+    assert all(f"Not using the column {name!r}" in " ".join(said) for name in ("site", "fax"))
+    assert "Reading 'phone', 'tel' as one field" in " ".join(said)
     assert list(index.model.fields) == [name for name in ZOE if name not in ("id", "sex")]
     assert np.isfinite(index.match(registry)["probability"].to_pylist()).all()
     assert index.match(registry)["candidate_id"].equals(registry["id"])

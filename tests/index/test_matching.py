@@ -98,7 +98,7 @@ def test_an_explanation_gives_each_field_its_say(index, member):
     assert "missing" in lines["phone"] and lines["phone"].endswith("neutral")
     line = index.match([query], explain=True)["explanation"][0].as_py()
     assert "Against: birth_date (different). Missing: phone." in line and member["last_name"] not in line
-    with pytest.raises(fastid.InputError, match="not among"):
+    with pytest.raises(fastid.InputError, match="not in the index"):
         match.explain("nobody")
     assert pickle.loads(pickle.dumps(match)) == match
 
@@ -119,7 +119,7 @@ def test_swapped_names_and_swapped_day_and_month_are_found(index, sample):
 
 
 def test_one_to_one_gives_a_person_to_the_better_query(index, sample, member, monkeypatch):
-    worse = member | {"id": "worse", "first_name": member["first_name"][0], "street": "", "phone": ""}
+    worse = member | {"id": "worse", "first_name": member["first_name"][0], "birth_date": "", "phone": ""}
     queries = [worse, *sample["queries"].to_pylist(), member | {"id": "better"}]
     assert Counter(index.match(queries)["registry_id"].to_pylist())[member["id"]] >= 2
     monkeypatch.setattr(batch, "BATCH_ROWS", 100)
@@ -135,9 +135,10 @@ def test_candidate_pairs_are_those_of_identify_or_of_neighbors(index, sample):
     queries = sample["queries"].to_pylist()[:60]
     rows = [tuple(row.values()) for row in index.candidate_pairs(queries).to_pylist()]
     assert sorted(rows) == sorted(
-        (query["id"], c.id, c.distance) for query in queries for c in index.identify(query).candidates
+        (query["id"], *candidate) for query in queries for candidate in index.identify(query).candidates
     )
-    rows = [tuple(row.values()) for row in index.candidate_pairs(queries, k=4, radius=math.inf).to_pylist()]
+    found = index.candidate_pairs(queries, k=4, radius=math.inf).drop_columns("probability")
+    rows = [tuple(row.values()) for row in found.to_pylist()]
     assert rows == [(query["id"], *near) for query in queries for near in index.neighbors(query, k=4)]
 
 

@@ -446,7 +446,8 @@ def test_an_index_of_patients_keeps_them_whole_and_each_system_apart(sample, tmp
     def by_number(system):
         return matched({"resourceType": "Patient", "identifier": numbered(system, str(10**7 + 59 * 594_211))})
 
-    assert by_number(BLUE) == by_number("urn:clinic:59") and by_number(BLUE)[0][0] == given[59]["id"]
+    for system in (RED, BLUE, "urn:clinic:59"):
+        assert [key for key, _, chance in by_number(system) if chance > 0.5] == [given[59]["id"]]
     assert [key for key, *_ in matched({key: old[key] for key in old if key != "link"})] == ["iris"]
     assert identifiers.survivor(*identifiers.holders(RED, "99887766")).id == "iris"
 

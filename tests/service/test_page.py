@@ -112,7 +112,7 @@ def test_decisions_from_the_keyboard_are_signed_and_can_be_undone(page, clinic):
     page.get_by_role("button", name="Look up").click()
     page.get_by_label("Or the id").fill(ids[0])
     press(page, "Enter")
-    row = page.get_by_role("row").filter(has_text="marked two people")
+    row = page.get_by_role("row").filter(has_text="marked different")
     row.get_by_role("button", name="Undo").click()
     expect(row).to_contain_text(re.compile("Nuny <b>.*Undone by"))
     assert queue(index) == pairs

@@ -124,7 +124,9 @@ def test_lost_records_are_named_and_the_feed_tells_of_them(tmp_path, monkeypatch
         monkeypatch.setattr(f"fastid.store.{module}.PIECE_BYTES", packing.PIECE_BYTES // 32)
     (index := build([], path := tmp_path / "index")).resolve(people(0, 400))
     before, arrays = persons(index), index._now().registry.segments[0].arrays
-    overwrite(largest(path), arrays["given.data"].ctypes.data - arrays.content.ctypes.data + 50, bytes(50))
+    overwrite(
+        path / arrays.part.name, arrays["given.data"].ctypes.data - arrays.content.ctypes.data + 50, bytes(50)
+    )
     assert "Lost: 128 records" in run("repair", path, "-o", tmp_path / "lost.csv").stderr
     lost = [row["id"] for row in rows_of(tmp_path / "lost.csv")]
     assert sorted(lost) == sorted(record["id"] for record in people(0, 128))

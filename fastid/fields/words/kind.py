@@ -166,7 +166,9 @@ class WordsField(SeveralValues):
             )
             for label, words in found.items()
         }
-        return "".join(f"; {label} {', '.join(words)}" for label, words in lists.items() if words)
+        return "".join(f"; {label} {', '.join(words)}" for label, words in lists.items() if words).replace(
+            "!", ""
+        )
 
     def mistype(self, value: bytes, rng: Random) -> bytes:
         """In a word without digits if there is one, as a slip in a number makes another."""
