@@ -375,6 +375,7 @@ class Index(PeopleMethods):
         """
         import pyarrow as pa
 
+        from fastid.index.id_types import with_id_types
         from fastid.tables.own import like
 
         asked = Input.of(queries, reading, "the queries")
@@ -399,7 +400,7 @@ class Index(PeopleMethods):
             threads=threads,
             scheduler=scheduler,
         )
-        results = pa.concat_tables(batches)
+        results = with_id_types(pa.concat_tables(batches), self._now(), asked)
         return results if asked.own is None else like(queries, results, asked.own.num_columns)
 
     def match_batches(

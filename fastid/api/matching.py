@@ -58,13 +58,10 @@ class Batches(Iterator["pa.Table"]):
         # For the report. The command knows the registry's name, and has heard the notices too.
         self.registry_name, self.messages = "the registry", dict[Event, None]()
         matcher = replace(matcher, watch=self.watch.add)
-        self._queries = queries
         self._tables = self._run(matcher, queries, scheduler, review, report)
 
     def __next__(self) -> pa.Table:
-        from fastid.index.id_types import with_id_types
-
-        return with_id_types(next(self._tables), self.watch.snapshot, self._queries)
+        return next(self._tables)
 
     def close(self) -> None:
         self._tables.close()

@@ -1,24 +1,29 @@
 """Gives ids back as whole numbers, where a frame held them so. An index keeps every id as text."""
 
+import json
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input
-from fastid.tables.typed import is_pandas, with_named_index
+from fastid.tables.typed import from_batches, is_pandas, with_named_index
 
 
 def integer_ids(table: Input) -> str | None:
-    """The name of the type of a frame's ids, if they are whole numbers."""
+    """The name of the type of a frame's ids or a typed file's, if they are whole numbers."""
     source, wanted = table.source, table.reading.get("id") or "id"
     if is_pandas(source):
         types = {str(name): str(dtype) for name, dtype in with_named_index(source.iloc[:0]).dtypes.items()}
     elif hasattr(source, "collect_schema"):  # Polars
         types = {name: str(dtype) for name, dtype in source.collect_schema().items()}
+    elif isinstance(source, str | os.PathLike):
+        types = _types_in(Path(source))
     else:
         schema = (
             pa.table(source.limit(0)).schema
@@ -28,6 +33,22 @@ def integer_ids(table: Input) -> str | None:
         types = {each.name: str(each.type) for each in schema} if isinstance(schema, pa.Schema) else {}
     name = types.get(find_column(list(types), wanted) or "", "").lower().partition("[")[0]
     return name if name.removeprefix("u") in ("int8", "int16", "int32", "int64") else None
+
+
+def _types_in(path: Path) -> dict[str, str]:
+    """Of the files that say them. A fault in one is for its reader to report."""
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
+        if path.suffix == ".parquet" and path.is_file():
+            from pyarrow.parquet import read_schema
+
+            (table,) = from_batches(read_schema(path), [], str(path), typed=True)
+            return {each.name: str(each.type) for each in table.schema}
+        if path.suffix in (".jsonl", ".ndjson") and path.is_file():
+            with path.open("rb") as lines:
+                return {
+                    key: "int64" for key, cell in json.loads(lines.readline()).items() if type(cell) is int
+                }
+    return {}
 
 
 def with_id_type(snapshot: Snapshot, name: str | None) -> Snapshot:

@@ -41,7 +41,7 @@ _DRAWN_PAIRS = 30_000
 _DESCRIBED_TOGETHER = 4000
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
-_MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 12_000, 6000)
+_MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 30_000, 12_000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
 _RELATIVE_SHARES = 0.01, 0.04

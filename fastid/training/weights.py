@@ -78,7 +78,7 @@ def with_fallbacks(weights: Weights, fields: Schema, same: Evidence) -> Weights:
 
 
 def with_exclusives(weights: Weights, counted: Weights, fields: Schema) -> Weights:
-    """Two tax numbers weigh as much against as was counted, even if other fields told the same pairs apart."""
+    """Two tax numbers weigh as much against as was counted, even if other fields told the pairs apart."""
     levels, cells = weights.levels.copy(), ([field.role.is_exclusive for field in fields], Outcome.DIFFERENT)
     levels[cells] = np.minimum(levels[cells], counted.levels[cells])
     return replace(weights, levels=levels)

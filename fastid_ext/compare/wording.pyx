@@ -16,6 +16,7 @@ from fastid_ext.text.values cimport MAX_VALUES, split_values
 
 cdef double RAREST = 10  # log(1 + holders) is taken from this
 cdef double RARE = 5  # the rarity from which a word is taken to say much
+cdef double WELL_SPELLED = 0.68  # A word with one slip, or with the same sounds, has more credit.
 cdef float FOUND = 0.4  # the credit from which a word is not left over
 
 cdef enum:
@@ -148,6 +149,8 @@ cdef Outcome outcome_of(const Tally* a, const Tally* b, const Wording* found, do
         return OTHER_CODE
     if found.acronym >= 3 and a.n_left + b.n_left <= 1 and not found.shared_exactly:
         return INITIAL
+    if not found.shared_exactly and likeness < WELL_SPELLED:  # Mason and Madison
+        return FAINT if likeness >= 0.2 else DIFFERENT
     if not a.n_left + b.n_left and likeness >= 0.5:
         return WORDS_ALIKE
     if not min(a.n_left, b.n_left) and likeness >= 0.35:

@@ -216,10 +216,15 @@ def test_the_history_says_who_and_why_and_is_scrubbed(tmp_path, model):
 
 def test_the_best_value_is_the_latest_that_says_something(empty):
     names = {"1": "Ann", "2": "Annika", "3": "ANN", "4": "Annika-Marie"}
-    extra = {"1": {"city": "Dun"}, "2": {"ward": "n/a"}, "3": {"city": ""}, "4": {"city": "", "ward": "B"}}
+    extra = {
+        "1": {"city": "Dun"},
+        "2": {"cohort": "n/a"},
+        "3": {"city": ""},
+        "4": {"city": "", "cohort": "B"},
+    }
     empty.resolve([ANN | {"id": key, "entity": "x", "first_name": names[key]} | extra[key] for key in names])
     person, (row,) = empty.person("4"), empty.people().to_pylist()
-    wanted = {"first_name": ("Annika-Marie", "4"), "city": ("Dunmere", "2"), "ward": ("B", "4")}
+    wanted = {"first_name": ("Annika-Marie", "4"), "city": ("Dunmere", "2"), "cohort": ("B", "4")}
     for name, (value, source) in wanted.items():
         assert (
             (person.values[name], person.sources[name])

@@ -9,7 +9,7 @@ import pytest
 import fastid
 from bench import drills
 from fastid import StoreError
-from fastid.store import folder, packing
+from fastid.store import folder
 from tests.command import rows_of, run
 from tests.resolve.kit import ANN, BOB, persons
 from tests.store.kit import build, forks_with_threads, needs_fork, people, shrink_tiers, small_model
@@ -121,7 +121,7 @@ def test_what_can_be_derived_is_not_lost(path, harm):
 def test_lost_records_are_named_and_the_feed_tells_of_them(tmp_path, monkeypatch):
     shrink_tiers(monkeypatch)
     for module in ("packing", "mending"):
-        monkeypatch.setattr(f"fastid.store.{module}.PIECE_BYTES", packing.PIECE_BYTES // 32)
+        monkeypatch.setattr(f"fastid.store.{module}.PIECE_BYTES", 1024)
     (index := build([], path := tmp_path / "index")).resolve(people(0, 400))
     before, arrays = persons(index), index._now().registry.segments[0].arrays
     overwrite(

@@ -144,6 +144,7 @@ class NameWords:
         n_named = len(list(dropwhile(_INITIAL.fullmatch, reversed(words))))
         if (
             0 < n_named < len(words)
+            and not family_first
             and not _INITIAL.fullmatch(words[0])
             and (len(words) - n_named > 1 or words[0].lower().encode() not in nickname_families())
         ):
