@@ -2,8 +2,8 @@
 
     python -m bench.operating TASK INDEX
 
-TASK is a clinic from bench.make_people, and INDEX is built from it. A backup of it takes the day's feed, which
-is the first 10,000 queries. Prints JSON.
+TASK is a clinic from bench.make_people, and INDEX is built from it. A backup of it takes the day's feed:
+the first 10,000 queries. Prints JSON.
 """
 
 import argparse

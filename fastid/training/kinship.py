@@ -29,6 +29,7 @@ _LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one s
 _MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
+_IDENTICAL = 0.35  # of all twins
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
 # Strangers show these far more often than chance if something else agrees: namesakes have similar mailboxes,
@@ -95,6 +96,9 @@ class Kinship:
         )
         kept = np.clip(beyond[..., Outcome.SAME] / (1 - by_chance[:, Outcome.SAME]), 0, 1)
         kept = np.where(kept < _RESEMBLES, 0, kept)
+        # Whoever has another given name need not have the same sex. Only a third of twins must.
+        renamed = (kept[:, fields.having({Role.GIVEN_NAME, Role.FULL_NAME})] < 0.5).any(axis=1)
+        kept[np.outer(renamed, fields.having({Role.SEX}))] *= _IDENTICAL
         resembling = np.where(beyond > _RESEMBLES, beyond, 0)
         resembling[..., [Outcome.SAME, Outcome.DIFFERENT]] = 0
         personal = np.array([role.shared_by is SharedBy.MANY and role != Role.NONE for role in roles])
