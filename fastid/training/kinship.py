@@ -29,6 +29,9 @@ _LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one s
 _MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
+# A drawn pair that stands for more shares only common values. From 30 to here, fits of 48,000 to a million
+# patients stay the same.
+_MOST_CLOSE = 100
 _IDENTICAL = 0.35  # of all twins
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
@@ -212,6 +215,9 @@ class Kinship:
         logs, unrelated = self._logs(levels)
         n_ties, odds = len(self.chances), np.exp(logs - logs.max(axis=1, keepdims=True))
         pairs = odds * (weights / odds.sum(axis=1)).astype(np.float32)[:, None]
+        # Else a household would be put to explaining a large town, and its members would pass for one.
+        is_close = [tie.is_close for tie in (STAYED, MOVED, *GROUPS)] + [True] * 2 * len(self.kept) + [False]
+        pairs[np.outer(weights > _MOST_CLOSE, is_close)] = 0
         by_level = (levels.flags.T @ pairs).T[:n_ties] * (levels.outcomes != Outcome.MISSING)
         seen = np.zeros(self.chances.shape)
         ties = np.arange(n_ties)[:, None]

@@ -19,11 +19,13 @@ class Tie(NamedTuple):
     shares: Mapping[SharedBy, float]  # the chance of one true value, by who shares a field's role
     unknown: float  # and where the role is not known
     names: float = 0.0  # the chance that a name is alike in any way
+    is_close: bool = False  # whether a record has few such others, however large the table
 
 
 def _tie(n_others: float, household: float, place: float, work: float, own: float, unknown: float) -> Tie:
     sharers = SharedBy.HOUSEHOLD, SharedBy.LOCALS, SharedBy.WORKPLACE, SharedBy.NOBODY
-    return Tie(n_others, dict(zip(sharers, (household, place, work, own), strict=True)), unknown)
+    shares = dict(zip(sharers, (household, place, work, own), strict=True))
+    return Tie(n_others, shares, unknown, is_close=household > 0.1)
 
 
 # An entity's own records. What names it or lasts is the same in both ties, but for mistakes.
