@@ -61,3 +61,11 @@ def warn(text: str) -> None:
 def progress(text: str, done: int = 0, total: int | None = None) -> None:
     if callback := _listener.get():
         callback(Event("progress", text, done, total))
+
+
+def tell(event: Event) -> None:
+    """Pass on an event of another process."""
+    if event.kind == "progress":
+        progress(event.text, event.done, event.total)
+    else:
+        (notice if event.kind == "notice" else warn)(event.text)

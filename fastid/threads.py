@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 
 _worker = threading.local()
 _blas_limits: list[Any] = []
+# While it is set, `spread` gives it the work and the chunks, and gets the results in order.
+cluster_map: ContextVar[Callable[[Any, Any], Iterator[Any]] | None] = ContextVar("fastid_map", default=None)
 
 
 class _CancelledError(Exception):
@@ -59,13 +62,21 @@ def spans(n_items: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]
 
 
+def spread(
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], threads: int | None = None
+) -> Iterator[Result]:
+    """`map_chunks`, but on the workers of a cluster if the job runs on one. So all of it must pickle."""
+    elsewhere = cluster_map.get()
+    return elsewhere(work, chunks) if elsewhere else map_chunks(work, chunks, threads)
+
+
 def map_chunks(
     work: Callable[[Chunk], Result], chunks: Iterable[Chunk], threads: int | None = None
 ) -> Iterator[Result]:
     """Yield `work(chunk)` in order, drawing only a few chunks ahead. A lone chunk runs inline."""
     n_threads, rest = thread_count(threads), iter(chunks)
-    first = list(islice(rest, 2))
-    if n_threads == 1 or len(first) < 2:
+    first = list(islice(rest, 2 if n_threads > 1 else 0))
+    if len(first) < 2:
         yield from map(work, chain(first, rest))
         return
 

@@ -11,11 +11,14 @@ from fastid.events import listen, notice, progress, warn
 from fastid.index import doubts, resolving
 from fastid.index.building import apply_model
 from fastid.index.kept_labels import with_labels
-from fastid.index.learning import read_and_learn
+from fastid.index.learning import learn_from, read_for_learning
 from fastid.index.loading import CODEC
 from fastid.index.resolving import Terms
 from fastid.index.retraining import make_room
 from fastid.model.learned import Learned
+from fastid.resolve.constraints import Facts
+from fastid.resolve.groups import given_clusters
+from fastid.resolve.pool import Pool
 from fastid.store.base import Keep, MemoryStore
 from fastid.store.faults import IndexExistsError
 from fastid.store.folder import FolderStore
@@ -73,8 +76,9 @@ def _learn(
 ) -> Learned:
     if not len(rows.whole()):
         raise InputError(f"There are no records in {rows.name} to make an index from. Pass some, or a model.")
-    table, supervision = read_and_learn({source: rows}, inputs, kinds, settings)
+    table = read_for_learning({source: rows}, inputs, kinds, settings.threads)
+    pool = Pool(table.fields, table.records, Facts.of(given_clusters(table.records)), settings.threads)
+    supervision = learn_from(pool, inputs, settings, table.records)
     if len(supervision.together[0]) or len(supervision.apart[0]):
         warn("Marked pairs are only learned from here. To make them binding, pass them to 'fastid review'.")
-    doubts.warn_if_too_little(supervision.learned, len(table.records))
     return supervision.learned

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from fastid.api.model import Model, learned_of
+from fastid.cluster.jobs import run_on_cluster
 from fastid.errors import InputError
 from fastid.events import notice, progress, warn
-from fastid.index.doubts import warn_if_too_little
 from fastid.index.id_types import integer_ids, typed
-from fastid.index.learning import Supervision, read_and_learn
+from fastid.index.learning import Supervision, learn_from, read_for_learning
 from fastid.index.rules import Names, Orders, RuleOptions
 from fastid.index.sources import Sources, Stacked, sources_of, stack
 from fastid.report.clusters import Findings
-from fastid.resolve.constraints import Facts
-from fastid.resolve.groups import given_clusters, joined
+from fastid.resolve.constraints import Bounds, Facts
+from fastid.resolve.groups import NO_LINKS, Links, given_clusters, joined
 from fastid.resolve.pool import Pool
 from fastid.resolve.resolver import EVEN, check_threshold, resolve
 from fastid.resolve.rules import bounds_of, wordings
@@ -33,6 +33,10 @@ from fastid.tables.own import like
 from fastid.tables.source import Input, Reading
 from fastid.training.inputs import TrainingInputs
 from fastid.training.recipe import Settings
+from fastid_ext.text.records import Records
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def dedupe(
@@ -53,6 +57,7 @@ def dedupe(
     synonyms: Mapping[str, Source] | None = None,
     seed: int = 0,
     threads: int | None = None,
+    scheduler: "str | Client | None" = None,
     **reading: Unpack[Reading],
 ) -> pa.Table:
     """Find the records of one person. Gives `id`, `cluster_id` and `probability` for each row, in order.
@@ -64,7 +69,10 @@ def dedupe(
     `join` gives the table or frame itself, with the clusters beside it. `model` may be an index, and
     `save_model` names a file for the one that is learned.
     `review` and `report` name files to write: the doubtful pairs, and a page that shows how it went.
+    With `scheduler`, the workers of that Dask cluster do it all, and the clusters are the same.
     """
+    if scheduler is not None:
+        return run_on_cluster(scheduler, dedupe, locals())
     settings = Settings(seed=seed, threads=threads)
     check_threshold(threshold)
     if model is not None and (train is not None or fields or synonyms):
@@ -83,12 +91,21 @@ def dedupe(
     if not any(len(source.whole()) for source in sources.values()):
         return _result(pa.nulls(0, pa.string()), np.zeros(0, np.int64), np.zeros(0))
     if learned:
-        rows, supervision = stack(sources, learned.fields, threads, chosen=False), Supervision(learned)
+        rows = stack(sources, learned.fields, threads, chosen=False)
     else:
-        rows, supervision = read_and_learn(sources, inputs, fields, settings)
-        warn_if_too_little(supervision.learned, len(rows.records))
+        rows = read_for_learning(sources, inputs, fields, threads)
     rules = _rules(RuleOptions(must_agree, one_per, in_order), rows, sources)
-    pool = _pool(rows, supervision, rules, threads)
+    bounds = bounds_of(rules, rows.fields, rows.records, rows.raw) if any(rules) else None
+    pool = Pool(rows.fields, rows.records, _facts(rows.records, rules, bounds), threads)
+    # The pool has all that the search needs, and a large table should not be held thrice.
+    named, rows = rows.records if inputs.pairs else None, rows._replace(records=rows.records.take([]))
+    if not (join or review or report):
+        rows = rows._replace(raw=pa.table({}))
+        for source in sources.values():
+            source.release()
+    supervision = Supervision(learned) if learned else learn_from(pool, inputs, settings, named)
+    if named is not None:
+        pool = Pool(rows.fields, named, _facts(named, rules, bounds, *supervision[1:]), threads)
     resolution = resolve(pool, supervision.learned, Outside(), threshold or EVEN)
     notice(expected := resolution.expected().in_words(supervision.learned))
     result = _result(rows.ids, resolution.clusters, resolution.probabilities)
@@ -128,21 +145,22 @@ def _rules(asked: RuleOptions, rows: Stacked, sources: Sources) -> Rules:
     return rules
 
 
-def _pool(rows: Stacked, supervision: Supervision, rules: Rules, threads: int | None) -> Pool:
-    prior, (left, right) = joined(given_clusters(rows.records), supervision.together), supervision.apart
+def _facts(
+    records: Records, rules: Rules, bounds: Bounds | None, together: Links = NO_LINKS, apart: Links = NO_LINKS
+) -> Facts:
+    prior, (left, right) = joined(given_clusters(records), together), apart
     if len(clashes := np.flatnonzero(prior[left] == prior[right])):
         warn(
             f"The records in rows {left[clashes[0]] + 1:,} and {right[clashes[0]] + 1:,} are marked as "
             "different, but share an entity or are joined by other marks. They stay together, as do all "
             f"{len(clashes):,} such pairs. Correct the marks or the entities."
         )
-    bounds = bounds_of(rules, rows.fields, rows.records, rows.raw) if any(rules) else None
     if bounds is not None and len(broken := np.argwhere(bounds.broken(prior))):
         raise InputError(
             f"The record in row {broken[0, 0] + 1:,} is tied to another by its entity or by marks, against "
             f"the rule that {wordings(rules)[broken[0, 1]]}. Correct the records or the marks."
         )
-    return Pool(rows.fields, rows.records, Facts.of(prior, bounds, supervision.apart), threads)
+    return Facts.of(prior, bounds, apart)
 
 
 def _result(ids: pa.Array, clusters: np.ndarray, probabilities: np.ndarray) -> pa.Table:

@@ -64,14 +64,21 @@ class Index(PeopleMethods):
         trees: int = DEFAULT_TREES,
         seed: int = 0,
         threads: int | None = None,
+        scheduler: str | Client | None = None,
         **reading: Unpack[Reading],
     ) -> Index:
         """Index `registry` under `model`, or else learn one as `fastid.train` does.
 
         With `path` the index lives in that new folder; `overwrite` lets it replace an index that is there,
         and with `force` even one that holds clerks' decisions.
-        `shards` splits it by person, for the workers of a Dask cluster. The answers stay the same.
+        `shards` splits it by person, for the workers of a Dask cluster. With `scheduler` they build it too.
+        Neither changes an answer.
         """
+        if scheduler is not None:
+            arguments = dict(locals())
+            from fastid.cluster.jobs import run_on_cluster
+
+            return run_on_cluster(scheduler, cls.build, arguments)
         from fastid.index.building import apply_model, learn_model, refuse_to_lose_decisions
         from fastid.index.id_types import integer_ids, with_id_type
         from fastid.index.importing import Export

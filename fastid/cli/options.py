@@ -118,6 +118,9 @@ BUDGET = Options(
         "--budget", metavar="N", type=click.IntRange(1), help="Compute about N distances a query at most."
     ),
 )
+SCHEDULER = Options(
+    _option("--scheduler", metavar="ADDRESS", help="Let this Dask cluster's workers do the work.")
+)
 MATCHING = Options(
     _option("--one-to-one", is_flag=True, help="Give a person to one query at most."),
     _option("--person-id", is_flag=True, help="Add the id of the person matched."),
@@ -128,7 +131,7 @@ MATCHING = Options(
     ),
     _option("--approximate", is_flag=True, help="Search by hash codes, which may miss a match."),
     _option("--shortlist", metavar="N", type=click.IntRange(1), help="Records that --approximate compares."),
-    _option("--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler."),
+    SCHEDULER,
 )
 JOINING = Options(
     _option("--threshold", metavar="P", type=float, help="Join records from this probability up."),

@@ -21,6 +21,7 @@ index_argument = click.argument("folder", metavar="INDEX")
 @click.option("--overwrite", is_flag=True, help="Replace an index that is already there.")
 @click.option("--force", is_flag=True, help="With --overwrite, replace even one with clerks' decisions.")
 @click.option("--shards", metavar="N", type=click.IntRange(1), default=1, help="Split it for Dask workers.")
+@options.SCHEDULER
 @options.TRAINING
 @options.SAMPLE_QUERIES
 @options.LEARNING
@@ -39,6 +40,7 @@ def build(screen: Screen, registry: str, folder: str, overwrite: bool, shards: i
         force=args["force"],
         shards=shards,
         model=args["model"],
+        scheduler=args["scheduler"],
         **keywords,
     )
     screen.conclude(

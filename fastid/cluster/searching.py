@@ -6,17 +6,16 @@ task ran, so the answers are those of one machine.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastid.errors import FastidError, InputError, StoreError
-from fastid.events import warn
+from fastid.cluster.connecting import connected, result_of
+from fastid.errors import StoreError
 from fastid.fields.schema import Schema
 from fastid.search.candidates import Candidates
 from fastid.search.exact import Result, Retriever
@@ -26,8 +25,7 @@ from fastid.store.manifest import FILE_KIND
 from fastid.store.packing import Part, StoredArrays, map_file
 from fastid.store.registry import Registry
 from fastid.store.segment import Segment
-from fastid.threads import map_chunks, spans, stop_if_cancelled
-from fastid.version import __version__
+from fastid.threads import map_chunks, spans
 from fastid_ext.text.records import Records
 
 if TYPE_CHECKING:
@@ -77,66 +75,14 @@ class _Shard:
 
 @contextmanager
 def on_cluster(scheduler: str | Client, local: Retriever) -> Iterator[Retriever]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise FastidError("A scheduler needs Dask. Install fastid-search with its extra 'dask'.") from None
-    from concurrent.futures import CancelledError
-
-    from distributed.comm import CommClosedError
-
-    with ExitStack() as stack:
-        client = scheduler if isinstance(scheduler, Client) else stack.enter_context(_connect(scheduler))
-        try:
-            _check_versions(client)
-            yield _DistributedRetriever(client, local)
-        except (CancelledError, CommClosedError, KilledWorker) as error:
-            raise FastidError(
-                f"The Dask cluster gave up on the match ({type(error).__name__}). See its log, and run again."
-            ) from error
-
-
-def _connect(address: str) -> Client:
-    from distributed import Client
-
-    if not isinstance(address, str) or not address:
-        raise InputError(
-            "The scheduler is not an address. Pass one such as tcp://HOST:8786, or a Dask Client."
-        )
-    try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one, and pass the address that it prints."
-        ) from None
-
-
-def _check_versions(client: Client) -> None:
-    """The scheduler unpacks every task, so it needs fastid as the workers do."""
-
-    def installed() -> str | None:  # Being local, it reaches a machine that cannot import this module.
-        try:
-            return __import__("fastid").__version__
-        except ImportError:
-            return None
-
-    machines = {"scheduler": client.run_on_scheduler(installed)}
-    workers = client.run(installed, on_error="ignore")  # One may be dying.
-    machines |= {f"worker {address}": version for address, version in workers.items()}
-    for machine, version in machines.items():
-        if version != __version__:
-            raise FastidError(
-                f"The Dask {machine} has {f'fastid {version}' if version else 'no fastid'}. Install "
-                f"fastid-search {__version__} for the scheduler and every worker, and start them again."
-            )
+    with connected(scheduler) as client:
+        yield _DistributedRetriever(client, local)
 
 
 class _DistributedRetriever(Retriever):
     def __init__(self, client: Client, local: Retriever) -> None:
         super().__init__(local.metric, local.registry, local.engine)
         self._client, self._workers = client, sorted(client.nthreads())
-        if not self._workers:
-            warn("The Dask cluster has no workers yet. The match will wait for one.")
         shards = _shards_of(self.metric, self.registry)
         self._n_shards = len(shards)
         self._shards = [self._submit(_held, shard, home=at) for at, shard in enumerate(shards)]
@@ -145,7 +91,7 @@ class _DistributedRetriever(Retriever):
         """A shard's nearest is no nearer than the registry's, so its margin has cut off no candidate."""
         arguments = queries, limits, self.engine, hide_self
         futures = [self._submit(_search, shard, *arguments, home=at) for at, shard in enumerate(self._shards)]
-        parts = list(map(_result_of, futures))
+        parts = list(map(result_of, futures))
         every, rows = Candidates.concatenate(parts), np.concatenate([part.query_rows for part in parts])
         return Candidates.among(len(queries), rows, every.distances, every.places, every.records, limits)
 
@@ -165,15 +111,6 @@ class _DistributedRetriever(Retriever):
         return self._client.submit(
             task, *arguments, pure=False, workers=workers, allow_other_workers=bool(workers)
         )
-
-
-def _result_of(future: Future) -> Any:
-    # Waiting with Dask's own timeout races, in some of its versions, with the result's arrival.
-    done = threading.Event()
-    future.add_done_callback(lambda _: done.set())
-    while not done.wait(0.2):
-        stop_if_cancelled()
-    return future.result()
 
 
 def _shards_of(metric: Metric, registry: Registry) -> list[_Shard]:

@@ -17,7 +17,6 @@ from fastid.mapping.reader import Reader, entities_in, key_columns
 from fastid.model.learned import Learned
 from fastid.resolve.groups import first_equal, numbered
 from fastid.resolve.ids import number_of, people_of, places_of, texts
-from fastid.resolve.pool import nearest
 from fastid.resolve.strangers import are_strangers
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
@@ -142,7 +141,8 @@ def _labels_without(snapshot: Snapshot[Learned], segment: Segment, gone: Records
     goes, nobody = np.zeros(len(table), bool), Records.from_cells([b""] * len(gone), 1)
     for side in sides:
         asked = with_keys(gone, nobody, nobody)
-        rows, places, _ = nearest(Retriever(learned.metric, side), limits, asked, np.arange(len(gone)), None)
+        found = Retriever(learned.metric, side).search_all(asked, limits, None)
+        rows, places = found.query_rows, found.places
         places = places[~are_strangers(learned, side, gone.take(rows), side.take(places))]
         goes[places[:, 0] * SEGMENT_ROWS + places[:, 1]] = True
     id_column, entity = key_columns(table.column_names, labels.reading)

@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fastid.events import notice
-from fastid.fields.records import ENTITY, ID, column_of, with_keys
+from fastid.fields.records import ID, column_of
+from fastid.index.doubts import warn_if_too_little
 from fastid.index.sources import Sources, Stacked, every_column, stack
 from fastid.model.learned import Learned
-from fastid.resolve.groups import NO_LINKS, Links, numbered
-from fastid.resolve.pool import canonical_order
+from fastid.resolve.groups import NO_LINKS, Links
+from fastid.resolve.pool import Pool
 from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.training.inputs import TrainingInputs, one_set_of_people
 from fastid.training.recipe import Settings, learn
 from fastid.training.unlabelled import Marks
+from fastid_ext.text.records import Records
 
 _LEAST_LABELLED_PAIRS = 500  # With fewer, the table itself shows more than the labels do.
 
@@ -28,21 +30,25 @@ class Supervision(NamedTuple):
     apart: Links = NO_LINKS
 
 
-def read_and_learn(
-    sources: Sources, inputs: TrainingInputs, kinds: Mapping[str, str] | None, settings: Settings
-) -> tuple[Stacked, Supervision]:
-    table = stack(sources, inputs.choose_fields(every_column(sources), kinds), settings.threads, chosen=True)
-    order = canonical_order(table.records)
-    records = table.records.take(order)
-    if not inputs.pairs:  # Ids break the search's ties, and may be the rows' numbers.
-        records = with_keys(records, numbered(np.arange(len(order))), column_of(records, ENTITY))
-    registry = Registry.build(table.fields, records, settings.threads)
-    others, people, marks = inputs.labels(registry, settings.threads, asked=table.records)
-    verdicts = (NO_LINKS, NO_LINKS) if marks is None else _marked(marks, registry, order)
+def read_for_learning(
+    sources: Sources, inputs: TrainingInputs, kinds: Mapping[str, str] | None, threads: int | None
+) -> Stacked:
+    return stack(sources, inputs.choose_fields(every_column(sources), kinds), threads, chosen=True)
+
+
+def learn_from(pool: Pool, inputs: TrainingInputs, settings: Settings, named: Records | None) -> Supervision:
+    """`named` are the records that the pool was given. Only marked pairs need them, for their ids."""
+    if inputs.pairs and named is not None:
+        registry = Registry.build(pool.fields, named.take(pool.order), settings.threads)
+    else:
+        registry = pool.registry
+    others, people, marks = inputs.labels(registry, settings.threads, asked=named)
+    verdicts = (NO_LINKS, NO_LINKS) if marks is None else _marked(marks, registry, pool.order)
     learned = learn(
         others, one_set_of_people(people), marks, None, settings, least_labels=_LEAST_LABELLED_PAIRS
     )
-    return table, Supervision(learned, *verdicts)
+    warn_if_too_little(learned, len(pool.rows))
+    return Supervision(learned, *verdicts)
 
 
 def _marked(marks: Marks, registry: Registry, order: np.ndarray) -> tuple[Links, Links]:

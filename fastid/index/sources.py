@@ -22,9 +22,12 @@ from fastid.tables import check_unique, name_of
 from fastid.tables.arrays import as_arrow, text_column
 from fastid.tables.columns import find_column
 from fastid.tables.source import Input, Reading
+from fastid.threads import spans
 from fastid.training.inputs import one_set_of_people
 from fastid_ext.index.encoding import row_hashes
 from fastid_ext.text.records import Records
+
+_MOST_ROWS = 200_000  # of each table, that the fields are chosen from
 
 Sources = Mapping[str | None, Input]  # The name of a lone table is None.
 
@@ -111,7 +114,12 @@ def _shuffled(source: Input) -> pa.Table:
     id_column, _ = key_columns(table.column_names, source.reading)
     if not (columns := [as_records(table[name]) for name in table.column_names if name != id_column]):
         return table
-    return table.take(as_arrow(np.argsort(row_hashes(Records.from_columns(columns), 0, len(columns)))))
+    runs = (Records.from_columns([each.span(rows) for each in columns]) for rows in spans(len(table), 65_536))
+    hashes = np.concatenate([np.zeros(0, np.uint64), *(row_hashes(run, 0, len(columns)) for run in runs)])
+    some = (
+        np.argpartition(hashes, _MOST_ROWS)[:_MOST_ROWS] if len(table) > _MOST_ROWS else np.arange(len(table))
+    )
+    return table.take(as_arrow(some[np.argsort(hashes[some])]))
 
 
 def stack(sources: Sources, fields: Schema, threads: int | None, *, chosen: bool) -> Stacked:

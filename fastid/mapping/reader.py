@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from fastid.mapping.pairing import align
 from fastid.tables.columns import find_column, listed
 from fastid.tables.options import MAX_CELL_BYTES, cell_too_long
 from fastid.tables.source import Reading
-from fastid.threads import map_chunks
+from fastid.threads import spread
 from fastid_ext.text.records import Records
 from fastid_ext.text.tidy import PlainCells, clean_plain
 
@@ -118,7 +118,9 @@ class Reader:
         columns = self.alignment.table(table)
         self._infer_orders(columns)
         threads = threads if len(table) > _THREADED_ROWS else 1
-        cleaned = list(map_chunks(self._clean, zip(self.fields, columns, strict=True), threads))
+        cleaned = list(
+            spread(partial(_cleaned, self.name, self.n_rows), zip(self.fields, columns, strict=True), threads)
+        )
         if not self._quiet:
             for field, column, values in zip(self.fields, columns, cleaned, strict=True):
                 self._count_doubts(field, column, values)
@@ -135,20 +137,6 @@ class Reader:
             if count:
                 notice(doubt.format(f"{count:,}"))
         self._doubts.clear()
-
-    def _clean(self, job: tuple[Field, pa.ChunkedArray]) -> Records:
-        field, column = job
-        try:
-            return field.read_column(column)
-        except InputError:
-            for row, text in enumerate(column.to_pylist(), self.n_rows + 1):
-                try:
-                    field.clean(text or "")
-                except InputError as error:
-                    raise InputError(
-                        f"In row {row:,}, column {field.name!r} of {self.name}: {error}"
-                    ) from None
-            raise
 
     def _set_order(self, position: int, order: str) -> None:
         field = self.fields[position]
@@ -183,6 +171,19 @@ class Reader:
             data = values.data[: sizes.sum()]
             doubt = f"{place}: {{}} dates are partial or impossible; their known parts count."
             self._doubts[doubt] += _n_partial(data[data != BETWEEN[0]].reshape(-1, 8))
+
+
+def _cleaned(name: str, first_row: int, job: tuple[Field, pa.ChunkedArray]) -> Records:
+    field, column = job
+    try:
+        return field.read_column(column)
+    except InputError:
+        for row, text in enumerate(column.to_pylist(), first_row + 1):
+            try:
+                field.clean(text or "")
+            except InputError as error:
+                raise InputError(f"In row {row:,}, column {field.name!r} of {name}: {error}") from None
+        raise
 
 
 def _n_partial(dates: np.ndarray) -> int:

@@ -40,6 +40,7 @@ class Learned:
     max_far: float | None = None
     population: Population | None = None
     letters: np.ndarray | None = None  # the edits between scripts, if any field is a name
+    link_radius: float | None = None  # within which a table's records are linked, if less than the radius
 
     @property
     def fields(self) -> Schema:
@@ -53,6 +54,9 @@ class Learned:
     def guesses(self) -> bool:
         """Whether nothing could show it which records of one table belong together."""
         return not (self.labelled or self.fields.singles_out)
+
+    def link_limits(self, k: int) -> Limits:
+        return Limits(k, min(self.limits.radius, self.link_radius or np.inf), np.inf)
 
     def with_fields(self, fields: Schema) -> Learned:
         return replace(self, metric=replace(self.metric, fields=fields))

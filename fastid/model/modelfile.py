@@ -70,6 +70,7 @@ def model_from(saved: dict[str, Any]) -> Learned:
         saved["max_far"],
         saved["population"] and Population(**saved["population"]),
         saved["letters"],
+        saved.get("link_radius"),
     )
     _check(learned)
     return learned

@@ -116,6 +116,6 @@ class Findings:
         return pairs_to_mark(ids, chances[order], joined, self._reasons(left[order], right[order]), raws)
 
     def _reasons(self, left: np.ndarray, right: np.ndarray) -> list[str]:
-        reasons = self.resolution.scoring.reasons
+        reasons = self.resolution.reasons
         parts = (reasons(left[span], right[span]) for span in spans(len(left), 4096))
         return [in_one_line(found) for part in parts for found in part]

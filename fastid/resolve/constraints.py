@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastid.resolve.conflicts import Conflicts
-from fastid.resolve.groups import NO_LINKS, Links, named_by_first
+from fastid.resolve.groups import NO_LINKS, Links, inverse, named_by_first
 
 
 class Bounds(NamedTuple):
@@ -102,8 +102,19 @@ class Facts(NamedTuple):
     def for_the_model(self) -> Constraints:
         return self.constraints._replace(bounds=self.constraints.bounds.beside(self.reserved))
 
+    def within(self, rows: np.ndarray) -> "Facts":
+        """Of some rows, in order, among which is every row that they are tied to or apart from."""
+        bounds, (left, right), _ = self.constraints
+        own = np.isin(left, rows)
+        constraints = Constraints(
+            bounds.take(rows), (rows.searchsorted(left[own]), rows.searchsorted(right[own]))
+        )
+        return Facts(
+            rows.searchsorted(self.tied[rows]), constraints, self.reserved.take(rows), self.idle[rows]
+        )
+
     def reordered(self, order: np.ndarray) -> "Facts":
-        (bounds, (left, right), _), ranks = self.constraints, np.argsort(order)
+        (bounds, (left, right), _), ranks = self.constraints, inverse(order)
         constraints = Constraints(bounds.take(order), (ranks[left], ranks[right]))
         return Facts(
             named_by_first(self.tied[order]), constraints, self.reserved.take(order), self.idle[order]

@@ -52,6 +52,17 @@ def named_by_first(groups: np.ndarray) -> np.ndarray:
     return firsts[groups]
 
 
+def inverse(order: np.ndarray) -> np.ndarray:
+    """Where each row stands in `order`."""
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order))
+    return ranks
+
+
+def among(pairs: Links, kept: np.ndarray) -> Links:
+    return pairs[0][kept], pairs[1][kept]
+
+
 def distinct_pairs(left: np.ndarray, right: np.ndarray) -> Links:
     """Each pair of two different rows once, the lower first, in order."""
     keys = distinct(pair_keys(left, right)[left != right])
@@ -82,6 +93,8 @@ def first_equal(records: Records, *, unique: np.ndarray | bool = False) -> np.nd
 def given_clusters(records: Records) -> np.ndarray:
     """Those that the column of entities makes."""
     entities = column_of(records, ENTITY)
+    if not entities.offsets[-1]:
+        return np.arange(len(records))
     return first_equal(entities, unique=entities.sizes()[:, 0] == 0)
 
 

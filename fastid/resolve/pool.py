@@ -1,6 +1,7 @@
 """The records that are being grouped, in an order that depends on nothing but their values."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,19 @@ from fastid.search.exact import Retriever
 from fastid.search.metric import Limits, Metric
 from fastid.store.registry import Registry
 from fastid.store.segment import SEGMENT_ROWS
+from fastid.threads import map_chunks, spans, spread
 from fastid_ext.index.encoding import row_hashes
 from fastid_ext.index.segment import Segments
 from fastid_ext.text.records import Records
+
+_ROWS_AT_ONCE, _QUERIES_AT_ONCE = 65_536, 2048
+
+
+class Neighbours(NamedTuple):
+    """Pairs of rows, the earlier first. A later row's pairs lie together, the nearest first."""
+
+    pairs: Links
+    distances: np.ndarray
 
 
 def canonical_order(records: Records) -> np.ndarray:
@@ -25,11 +36,18 @@ def canonical_order(records: Records) -> np.ndarray:
         row_hashes(records, *columns)
         for columns in ((0, n_fields), (n_fields, n_fields + 1), (n_fields + 1, n_fields + 2))
     )
-    return np.lexsort((ids, entities, values, (records.sizes()[:, :ID] == 0).sum(axis=1)))
+    chunks = spans(len(records), _ROWS_AT_ONCE) or [slice(0, 0)]
+    lacking = [(records.span(rows).sizes()[:, :ID] == 0).sum(axis=1, dtype=np.uint8) for rows in chunks]
+    order = np.lexsort((values, np.concatenate(lacking)))
+    is_same = np.diff(values[order]) == 0  # Few are, so only these are sorted by their keys.
+    alike = np.flatnonzero(np.append(is_same, False) | np.append(False, is_same))
+    runs, rows = np.cumsum(np.append(True, ~is_same))[alike], order[alike]
+    order[alike] = rows[np.lexsort((ids[rows], entities[rows], runs))]
+    return order
 
 
 class Pool:
-    """Row i is row order[i] of the records given. Its id is i, and its entity its tied cluster.
+    """Row i is row order[i] of the records given. Its id is i, and its entity its tied cluster, if any.
 
     So whatever depends on a row's number, such as a tie or a sample, is the same for any order of arrival.
     """
@@ -37,7 +55,7 @@ class Pool:
     def __init__(self, fields: Schema, records: Records, facts: Facts, threads: int | None) -> None:
         self.order, self.fields, self.threads = canonical_order(records), fields, threads
         self.facts, self.rows = facts.reordered(self.order), np.arange(len(records))
-        self.records = with_keys(records.take(self.order), numbered(self.rows), numbered(self.facts.tied))
+        self.records = _renamed(records, self.order, self.facts.tied, threads)
 
     @cached_property
     def registry(self) -> Registry:
@@ -58,7 +76,7 @@ class Pool:
         unique[np.concatenate(apart)] = True
         limits = np.ascontiguousarray(np.hstack(bounds))
         cells = Records(np.arange(len(rows) + 1) * limits[0].nbytes, limits.ravel().view(np.uint8), 1)
-        values = first_equal(self.records.take(rows, range(len(self.fields))))
+        values = _first_copies(self.records)
         firsts = first_equal(Records.from_columns([numbered(values), cells]), unique=unique)
         seconds = named_by_first(np.where(firsts == rows, len(rows), firsts))
         rest = np.flatnonzero((firsts != rows) & (seconds != rows))
@@ -69,14 +87,25 @@ class Pool:
         """The rows but for those copies and the idle ones."""
         return np.setdiff1d(np.flatnonzero(~self.facts.idle), self.copies[0], assume_unique=True)
 
-    def neighbours(self, metric: Metric, limits: Limits, rows: np.ndarray) -> tuple[Links, np.ndarray]:
-        """Each of `rows` beside its exact nearest searched rows that it is not tied to, and how far."""
-        if len(self.searched) < 2 or not len(rows):
-            return NO_LINKS, np.zeros(0)
+    def neighbours(self, metric: Metric, limits: Limits) -> Neighbours:
+        """Each searched row beside its exact nearest among those before it, but for those it is tied to."""
+        if len(self.searched) < 2:
+            return Neighbours(NO_LINKS, np.zeros(0))
         hidden = np.column_stack(np.divmod(np.delete(self.rows, self.searched), SEGMENT_ROWS))
-        retriever = Retriever(metric, self.registry.without(hidden) if len(hidden) else self.registry)
-        asking, places, distances = nearest(retriever, limits, self.records, rows, self.threads)
-        return (asking, places[:, 0] * SEGMENT_ROWS + places[:, 1]), distances
+        registry = self.registry.without(hidden) if len(hidden) else self.registry
+        # Rows that share a value read the same lists. Asked in turn, a million take a third less time.
+        weightiest = metric.matrix.sum(axis=1).argmax()
+        codes = np.concatenate([segment.arrays["codes"][:, weightiest] for segment in registry.segments])
+        asking = self.searched[np.argsort(codes[self.searched], kind="stable")]
+        work = partial(_earlier_neighbours, Retriever(metric, registry), limits, self.records)
+        chunks, parts = spans(len(asking), _QUERIES_AT_ONCE), []
+        for span, hits in zip(
+            chunks, spread(work, [asking[span] for span in chunks], self.threads), strict=True
+        ):
+            progress("Searching for duplicates", span.stop, len(asking))
+            parts.append(hits)
+        earlier, later, distances = map(np.concatenate, zip(*parts, strict=True))
+        return Neighbours((earlier, later), distances)
 
     def count(self, clusters: np.ndarray) -> np.ndarray:
         """For each cell, and each word of a whole name, how many clusters hold it."""
@@ -86,20 +115,38 @@ class Pool:
             segment.view.counting(clusters[at * SEGMENT_ROWS :][: segment.n_rows], len(clusters))
             for at, segment in enumerate(self.registry.segments)
         ]
-        return Segments(views, [field.comparison for field in self.fields]).count(self.records, True)
+        counting = Segments(views, [field.comparison for field in self.fields])
+
+        def some(rows: slice) -> np.ndarray:
+            return counting.count(self.records.span(rows), True).astype(np.int32)
+
+        return np.concatenate(list(map_chunks(some, spans(len(clusters), _ROWS_AT_ONCE), self.threads)))
 
 
-def nearest(
-    retriever: Retriever, limits: Limits, records: Records, rows: np.ndarray, threads: int | None
+def _renamed(records: Records, order: np.ndarray, tied: np.ndarray, threads: int | None) -> Records:
+    is_tied = np.bincount(tied)[tied] > 1
+
+    def some(rows: slice) -> Records:
+        keys = numbered(tied[rows][is_tied[rows]])
+        entities = Records(np.append(0, 4 * np.cumsum(is_tied[rows])), keys.data, 1)
+        return with_keys(records.take(order[rows]), numbered(np.arange(rows.start, rows.stop)), entities)
+
+    chunks = spans(len(order), _ROWS_AT_ONCE) or [slice(0, 0)]
+    return Records.concatenate(list(map_chunks(some, chunks, threads)))
+
+
+def _first_copies(records: Records) -> np.ndarray:
+    """For each row, the first with the same values. The canonical order has them side by side."""
+    n_fields, firsts = records.width + ID, np.arange(len(records))
+    is_same = np.diff(row_hashes(records, 0, n_fields)) == 0
+    rows = np.flatnonzero(np.append(is_same, False) | np.append(False, is_same))
+    firsts[rows] = rows[first_equal(records.take(rows, range(n_fields)))]
+    return firsts
+
+
+def _earlier_neighbours(
+    retriever: Retriever, limits: Limits, records: Records, rows: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """For each hit: which of `rows` asked, the place, and the distance. Their own entities are hidden."""
-
-    def work(span: slice) -> tuple[int, tuple[np.ndarray, ...]]:
-        found = retriever.search(records.take(rows[span]), limits, hide_self=True)
-        return span.stop, (rows[span][found.query_rows], found.places, found.distances)
-
-    parts = []
-    for n_done, hits in retriever.in_chunks(work, len(rows), threads):
-        progress("Searching for duplicates", n_done, len(rows))
-        parts.append(hits)
-    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+    found = retriever.search_before(records.take(rows), rows, limits)
+    earlier = found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1]
+    return earlier, rows[found.query_rows], found.distances.astype(np.float32)

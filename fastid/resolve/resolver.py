@@ -1,6 +1,7 @@
 """The one resolver. People are a function of the records, the judgements, the constraints and the model."""
 
-import math
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -8,24 +9,19 @@ import numpy as np
 
 from fastid.errors import InputError
 from fastid.events import progress
+from fastid.model.explain import Reason
 from fastid.model.learned import Learned
-from fastid.resolve import confidence
-from fastid.resolve.conflicts import Conflicts
-from fastid.resolve.groups import NO_LINKS, Links, distinct_pairs, joined, named_by_first
-from fastid.resolve.partition import partition
-from fastid.resolve.pool import Pool
-from fastid.resolve.scoring import Outside, Scoring, scoring_by
-from fastid.search.metric import Limits
+from fastid.resolve.groups import NO_LINKS, Links, among, inverse, joined, named_by_first
+from fastid.resolve.pool import Neighbours, Pool
+from fastid.resolve.scoring import Outside, scored
+from fastid.resolve.solving import Part, Solution, parts_of, solve
+from fastid.threads import spread
 
 EVEN = 0.5  # `dedupe` joins from this probability,
 SAFE = 0.9  # and an index, whose ids last, from this one.
 N_NEIGHBOURS = 16
 
-_SURE = 6.0  # in log-odds. Records that merge with more make a core, and any other merge a seam.
-# A clerk should see two clusters that are at least so likely one, and a seam that is at most so likely right.
-_LEAST_DOUBT, _MOST_DOUBT = 0.1, 0.99
-# On half of historical's people, pair F1 is .972 with one counting, and .975 with two or three.
-_COUNTINGS = 2
+_LIKELY = 2.0  # in log-odds: enough to count two records as one person's
 _VERY_NEAR = 0.5  # of the radius. From 0 to here, that F1 moves by .001; at 0, 200 records of one never meet.
 
 
@@ -46,11 +42,7 @@ class Expected(NamedTuple):
 
 
 class Resolution(NamedTuple):
-    """For each row: its cluster, the probability that it belongs there, and its best link within it or -1.
-
-    `missed` is the probability that its cluster should have joined another. `doubts` holds the pairs that a
-    clerk should see, whether they were joined or not, and `chances` how likely each is one person.
-    """
+    """A `Solution` of all the rows, and what each field says of any pairs of them."""
 
     clusters: np.ndarray
     probabilities: np.ndarray
@@ -58,25 +50,12 @@ class Resolution(NamedTuple):
     missed: np.ndarray
     doubts: Links
     chances: np.ndarray
-    scoring: Scoring
+    reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
 
     def expected(self, rows: slice = slice(None)) -> Expected:
         is_joined = np.bincount(self.clusters)[self.clusters] > 1
         return Expected(
             float(((1 - self.probabilities) * is_joined)[rows].sum()), float(self.missed[rows].sum())
-        )
-
-    def reordered(self, order: np.ndarray) -> "Resolution":
-        """Row i becomes row order[i]."""
-        ranks, (log_odds, reasons) = np.argsort(order), self.scoring
-        return Resolution(
-            named_by_first(self.clusters[ranks]),
-            self.probabilities[ranks],
-            np.append(order, -1)[self.partners[ranks]],
-            self.missed[ranks],
-            (order[self.doubts[0]], order[self.doubts[1]]),
-            self.chances,
-            Scoring(lambda a, b: log_odds(ranks[a], ranks[b]), lambda a, b: reasons(ranks[a], ranks[b])),
         )
 
 
@@ -87,71 +66,55 @@ def check_threshold(threshold: float | None) -> None:
 
 def resolve(pool: Pool, learned: Learned, outside: Outside, threshold: float) -> Resolution:
     """The rows are those that the pool was given. Two clusters merge if likelier than `threshold`."""
-    facts, least = pool.facts, math.log(threshold / (1 - threshold))
-    limits = Limits(N_NEIGHBOURS, learned.limits.radius, np.inf)
-    found, distances = pool.neighbours(
-        learned.metric, limits, pool.rows[:0] if learned.guesses else pool.searched
+    found = Neighbours(NO_LINKS, np.zeros(0))
+    if not learned.guesses:
+        found = pool.neighbours(learned.metric, learned.link_limits(N_NEIGHBOURS))
+    scoring, log_odds = scored(learned, pool, outside, _roughly(pool, learned, outside, found), found.pairs)
+    parts = parts_of(pool.facts, found.pairs, log_odds, threshold)
+    del found, log_odds
+    whole = _gathered(pool, parts, partial(solve, scoring, pool.facts, threshold, pool.threads))
+    order, ranks = pool.order, inverse(pool.order)
+    return Resolution(
+        named_by_first(whole.clusters[ranks]),
+        whole.probabilities[ranks],
+        np.append(order, -1)[whole.partners[ranks]],
+        whole.missed[ranks],
+        (order[whole.doubts[0]], order[whole.doubts[1]]),
+        whole.chances,
+        lambda left, right: scoring.reasons(ranks[left], ranks[right]),
     )
-    pairs = distinct_pairs(*found)
-    progress("Merging the duplicates")
-    # Values are counted by person, and people are found by their values. So the first counts take records
-    # that are very near for one person, which distances alone can tell.
-    clusters = joined(facts.tied, _among(found, distances < _VERY_NEAR * limits.radius))
-    conflicts = Conflicts(learned, pool.records, facts.tied)
-    binding = facts.for_the_model._replace(conflicts=conflicts)
-    for _ in range(_COUNTINGS):
-        scoring, counted = scoring_by(learned, pool, outside, clusters, pairs), clusters
-        log_odds = scoring.log_odds(*pairs)
-        links = _among(pairs, log_odds > min(least, 0))
-        cores = partition(facts.tied, links, scoring.log_odds, binding, max(least, _SURE))
-        clusters = partition(cores, links, scoring.log_odds, binding, least)
-        if np.array_equal(clusters, counted):
-            break
-    near = _among(pairs, log_odds > confidence.LEAST_RIVAL)
-    return _assessed(pool, clusters, cores, near, scoring, conflicts, threshold).reordered(pool.order)
 
 
-def _among(pairs: Links, kept: np.ndarray) -> Links:
-    return pairs[0][kept], pairs[1][kept]
+def _roughly(pool: Pool, learned: Learned, outside: Outside, found: Neighbours) -> np.ndarray:
+    """Clusters to count values by. Values are counted by person, and people are found by their values.
+
+    So records that are very near count as one, which distances alone can tell, and by those counts each of
+    the others is compared with its nearest.
+    """
+    is_near, pairs = found.distances < _VERY_NEAR * learned.limits.radius, found.pairs
+    clusters = joined(pool.facts.tied, among(pairs, is_near))
+    nearest = among(pairs, (np.diff(pairs[1], prepend=-1) != 0) & ~is_near)
+    if not len(nearest[0]):
+        return clusters
+    return joined(clusters, among(nearest, scored(learned, pool, outside, clusters, nearest)[1] > _LIKELY))
 
 
-def _assessed(
-    pool: Pool,
-    clusters: np.ndarray,
-    cores: np.ndarray,
-    links: Links,
-    scoring: Scoring,
-    conflicts: Conflicts,
-    threshold: float,
-) -> Resolution:
-    """Clusters that only a conflict parts are no rivals for a record, but a clerk may overrule it."""
-    scores, facts, n_rows = scoring.log_odds, pool.facts, len(clusters)
-    if not len(links[0]):
-        none = np.zeros(n_rows)
-        return Resolution(clusters, none + 1, np.full(n_rows, -1), none, NO_LINKS, none[:0], scoring)
-    binding = facts.constraints._replace(conflicts=conflicts)
-    is_tied, named = np.bincount(facts.tied)[facts.tied] > 1, np.isfinite(facts.reserved.floors).any(axis=1)
-    free = ~is_tied & ~named
-    clusters = confidence.without_the_ambiguous(clusters, links, scores, binding, free).copy()
-    while True:  # A merge was weighed against no merge. With its rivals, a record may be less sure.
-        own = confidence.confidence(clusters, links, scores, binding)
-        if not len(
-            unsure := np.flatnonzero(free & (own < threshold) & (np.bincount(clusters)[clusters] > 1))
-        ):
-            break
-        clusters = confidence.leaving_alone(clusters, unsure)
-    cores = np.unique(clusters << 32 | cores, return_inverse=True)[1]
-    seams = confidence.seams_in(clusters, named_by_first(cores), links, scores)
-    probabilities = np.where(is_tied, 1.0, np.minimum(own, seams.holding))
-    partners = confidence.partners_in(clusters, links, scores)
-    apart, chances = confidence.doubts_among(clusters, links, scores, facts.constraints)
-    missed = confidence.chances_missed(clusters, apart, chances)
-    shown = np.append(chances >= _LEAST_DOUBT, seams.chances <= _MOST_DOUBT)
-    doubts = _among((np.append(apart[0], seams.links[0]), np.append(apart[1], seams.links[1])), shown)
-
+def _gathered(pool: Pool, parts: list[Part], solving: Callable[[Part], Solution]) -> Solution:
+    """A row in no part stays as it is tied, and a copy that was not searched follows those that were."""
+    clusters, n_rows = pool.facts.tied.copy(), len(pool.rows)
+    probabilities, partners, missed = np.ones(n_rows), np.full(n_rows, -1), np.zeros(n_rows)
+    doubts, chances = [np.array(NO_LINKS)], [np.zeros(0)]
+    for n_done, ((rows, *_), each) in enumerate(
+        zip(parts, spread(solving, parts, pool.threads), strict=True)
+    ):
+        progress("Merging the duplicates", n_done + 1, len(parts))
+        clusters[rows], partners[rows] = rows[each.clusters], np.append(rows, -1)[each.partners]
+        probabilities[rows], missed[rows] = each.probabilities, each.missed
+        doubts.append(rows[np.array(each.doubts)])
+        chances.append(each.chances)
     rest, firsts, seconds = pool.copies
     follows = clusters[firsts] == clusters[seconds]
     probabilities[rest], missed[rest] = probabilities[seconds], missed[seconds]
     clusters[rest[follows]], partners[rest[follows]] = clusters[firsts[follows]], firsts[follows]
-    chances = np.append(chances, seams.chances)[shown]
-    return Resolution(clusters, probabilities, partners, missed, doubts, chances, scoring)
+    left, right = np.hstack(doubts)
+    return Solution(clusters, probabilities, partners, missed, (left, right), np.concatenate(chances))

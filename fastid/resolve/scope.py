@@ -12,12 +12,11 @@ from fastid.model.learned import Learned
 from fastid.resolve.constraints import Bounds, Constraints, Facts
 from fastid.resolve.groups import given_clusters, joined, links_of
 from fastid.resolve.ids import as_keys, number_of, texts
-from fastid.resolve.pool import Pool, nearest
+from fastid.resolve.pool import Pool
 from fastid.resolve.resolver import N_NEIGHBOURS
 from fastid.resolve.rules import agreeing, bounds_of, raw_columns, wordings
 from fastid.resolve.scoring import Outside
 from fastid.search.exact import Retriever
-from fastid.search.metric import Limits
 from fastid.store.base import Store
 from fastid.store.ledger import Doubt, Judgement, Rules
 from fastid.store.registry import Registry
@@ -52,11 +51,8 @@ def around(
 ) -> Scope:
     """The people at these places, those whom the `seeking` find, and whoever they or the `gone` may be."""
     learned, registry = snapshot.learned, snapshot.registry
-    limits, retriever = (
-        Limits(N_NEIGHBOURS, learned.limits.radius, np.inf),
-        Retriever(learned.metric, registry),
-    )
-    _, found, _ = nearest(retriever, limits, registry.take(seeking), np.arange(len(seeking)), threads)
+    limits, retriever = (learned.link_limits(N_NEIGHBOURS), Retriever(learned.metric, registry))
+    found = retriever.search_all(registry.take(seeking), limits, threads, hide_self=True).places
     places, seen = np.concatenate([seeking, found, others]), set[str]()
     with store.reading() as (_, ledger):
         doubts = set(ledger.doubts_of(gone))

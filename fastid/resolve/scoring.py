@@ -1,20 +1,25 @@
 """Scores pairs of a pool's rows with a model, which expects one record a person."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastid.events import progress
 from fastid.model.evidence import COMMON, Evidence
 from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import Policy, odds_of
 from fastid.model.searcher import Searcher
-from fastid.resolve.groups import Links, pair_keys
+from fastid.resolve.groups import Links, among, pair_keys
 from fastid.resolve.pool import Pool
 from fastid.search.exact import Retriever
-from fastid.threads import map_chunks, spans
+from fastid.store.registry import Registry
+from fastid.threads import map_chunks, spans, spread
 from fastid_ext.compare import Outcome
+from fastid_ext.score.scoring import HOPELESS
 from fastid_ext.text.records import Records
 
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
@@ -38,34 +43,65 @@ class Outside(NamedTuple):
     n_stored: int = 0
 
 
-class Scoring(NamedTuple):
-    """Of pairs of rows: their log-odds, and what each field says."""
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Of pairs of some records. `counts` say how many of `n_people` hold each of their values."""
 
-    log_odds: PairScores
-    reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
+    learned: Learned
+    records: Records
+    counts: np.ndarray
+    n_people: int
+    prior: float = 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scoring, (self.learned, self.records, self.counts, self.n_people, self.prior)
+
+    def within(self, rows: np.ndarray) -> "Scoring":
+        return replace(self, records=self.records.take(rows), counts=self.counts[rows])
+
+    def log_odds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        crowding = np.log(self.learned.calibration.crowding(self.n_people))
+        return self._searcher.log_odds(self._evidence(left, right)) - crowding + self.prior
+
+    def reasons(self, left: np.ndarray, right: np.ndarray) -> list[list[Reason]]:
+        return reasons(self.learned, self._evidence(left, right), [*map(self.records.take, (left, right))])
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        learned = self.learned
+        searcher = Searcher.of(learned, Retriever(learned.metric, Registry(learned.fields, [])), Policy())
+        return searcher._replace(count_scale=learned.calibration.n_records / self.n_people)
+
+    def _evidence(self, left: np.ndarray, right: np.ndarray) -> Evidence:
+        # As in training, the poorer record asks for the fuller one.
+        poorer, fuller = np.maximum(left, right), np.minimum(left, right)
+        return evidence_within(self._searcher, self.records, self.counts, poorer, fuller)
 
 
-def scoring_by(learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray, pairs: Links) -> Scoring:
-    """Values are counted by cluster. By record, a person with many would make their own look common."""
+def scored(
+    learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray, pairs: Links
+) -> tuple[Scoring, np.ndarray]:
+    """With the log-odds of `pairs`, which show how common repeats are.
+
+    Values are counted by cluster. By record, a person with many would make their own look common.
+    """
     is_first = clusters == pool.rows
     is_first[pool.copies[0]] = False
     n_people = max(int(is_first.sum()) + outside.n_people, LEAST_PEOPLE)
-    searcher = Searcher.of(learned, Retriever(learned.metric, pool.registry), Policy())
-    searcher = searcher._replace(count_scale=learned.calibration.n_records / n_people)
-    counts, crowding = pool.count(clusters) + outside.counts, np.log(learned.calibration.crowding(n_people))
+    even = Scoring(learned, pool.records, pool.count(clusters) + outside.counts, n_people)
+    chunks, log_odds = spans(len(pairs[0]), _PAIRS_AT_ONCE), np.empty(len(pairs[0]))
+    parts = spread(partial(_log_odds, even), [(pairs[0][at], pairs[1][at]) for at in chunks], pool.threads)
+    for span, part in zip(chunks, parts, strict=True):
+        progress("Comparing the pairs", span.stop, len(log_odds))
+        log_odds[span] = part
+    hopeful = log_odds > HOPELESS
+    odds = _odds_of_a_repeat(pool, outside, among(pairs, hopeful), log_odds[hopeful], is_first, n_people)
+    log_odds += np.log(odds)
+    return replace(even, prior=float(np.log(odds))), log_odds
 
-    def evidence(left: np.ndarray, right: np.ndarray) -> Evidence:
-        # As in training, the poorer record asks for the fuller one.
-        return evidence_within(
-            searcher, pool.records, counts, np.maximum(left, right), np.minimum(left, right)
-        )
 
-    even = CachedScores(lambda left, right: searcher.log_odds(evidence(left, right)) - crowding, pool.threads)
-    prior = np.log(_odds_of_a_repeat(pool, outside, pairs, even(*pairs), is_first, n_people))
-    return Scoring(
-        lambda left, right: even(left, right) + prior,
-        lambda left, right: reasons(learned, evidence(left, right), [*map(pool.records.take, (left, right))]),
-    )
+def _log_odds(scoring: Scoring, pairs: Links) -> np.ndarray:
+    return scoring.log_odds(*pairs)
 
 
 def _odds_of_a_repeat(
@@ -95,7 +131,7 @@ def evidence_within(
     searcher: Searcher, records: Records, counts: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> Evidence:
     """Unlike a query, the left record is among those that `counts` counted."""
-    ours, theirs = counts[left] - 1, counts[right]
+    ours, theirs = counts[left].astype(np.int64) - 1, counts[right].astype(np.int64)
     evidence = searcher.describe(records, left, records.take(right), counts=(ours, theirs))
     same = evidence.outcomes == Outcome.SAME
     others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * searcher.count_scale
@@ -109,6 +145,12 @@ class CachedScores:
     def __init__(self, log_odds: PairScores, threads: int | None) -> None:
         self._log_odds, self._threads = log_odds, threads
         self._keys, self._scores = np.array([np.iinfo(np.int64).max]), np.zeros(1)
+
+    def knowing(self, pairs: Links, log_odds: np.ndarray) -> "CachedScores":
+        """Call it first, and with no pair twice."""
+        order = np.argsort(keys := pair_keys(*pairs))
+        self._keys, self._scores = np.append(keys[order], self._keys), np.append(log_odds[order], 0)
+        return self
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         keys = pair_keys(left, right)

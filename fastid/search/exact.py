@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+import numpy as np
+
 from fastid.errors import InputError
 from fastid.search.candidates import Candidates
 from fastid.search.metric import Limits, Metric
@@ -33,6 +35,13 @@ class Retriever:
         metric, segments = self.metric.kernel, self.registry.kernel
         return Candidates(
             *search(metric, segments, queries, *limits, self.engine, hide_self, stop_if_cancelled)
+        )
+
+    def search_before(self, records: Records, rows: np.ndarray, limits: Limits) -> Candidates:
+        """For the registry's own records: the nearest among the rows before theirs, but for their entity."""
+        metric, segments = self.metric.kernel, self.registry.kernel
+        return Candidates(
+            *search(metric, segments, records, *limits, self.engine, True, stop_if_cancelled, rows)
         )
 
     def in_chunks(

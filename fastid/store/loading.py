@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -11,13 +12,12 @@ import pyarrow as pa
 
 from fastid.errors import InputError
 from fastid.events import progress
-from fastid.fields.cells import as_records
 from fastid.fields.records import ENTITY, ID
 from fastid.fields.schema import Schema
 from fastid.mapping.reader import Reader
 from fastid.store.base import Keep, in_memory
 from fastid.store.naming import Naming
-from fastid.store.packing import verify
+from fastid.store.packing import dictionary_column, verify
 from fastid.store.registry import Registry
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS, Segment
@@ -25,6 +25,8 @@ from fastid.store.snapshot import StoredModel
 from fastid.store.stamp import STAMP, stamp_for
 from fastid.tables import check_unique
 from fastid.tables.arrays import cell_sizes
+from fastid.threads import spread
+from fastid_ext.text.records import Records
 
 SEGMENT_BYTES = 2**29  # of text as given. Arrow's columns hold four times that, and a merge holds it thrice.
 
@@ -44,10 +46,7 @@ class SegmentMaker:
         return cls(learned.fields, keep, threads, learned, n_shards)
 
     def make(self, rows: Rows, shard: int | None = None) -> Segment:
-        arrays = dict(Segment.build(self.fields, rows.records, rows.raw, self.threads).arrays)
-        arrays |= rows.origins.arrays() | ({} if shard is None else {"shard": np.array([shard], np.int64)})
-        arrays |= {"bytes": np.array([rows.raw.nbytes], np.int64), STAMP: stamp_for(self.fields, rows.raw)}
-        return self.finish(Segment(arrays))
+        return self.finish(_segment(self.fields, self.threads, rows, shard))
 
     def segments(self, rows: Rows) -> list[Segment]:
         """As many as the rows need."""
@@ -79,16 +78,31 @@ def load_segments(
     reader: Reader, naming: Naming, batches: Iterable[pa.Table], maker: SegmentMaker, arrival: int = 0
 ) -> Iterator[Segment]:
     """A segment for each batch, which also keeps its rows as given. No two rows may share an id."""
-    earlier: list[Segment] = []
-    for table in _cut_by_bytes(batches):
+
+    def read(table: pa.Table) -> Rows:
         progress("Indexing the registry", reader.n_rows)
         first_row, ids = reader.n_rows, reader.ids(table)
         check_unique(ids, first_row=first_row, name=reader.name)
-        _check_new(ids, Registry(maker.fields, earlier), reader.name)
-        earlier.append(maker.make(Rows.read(reader, naming, table, ids, maker.threads, arrival + first_row)))
-        del table, ids
+        return Rows.read(reader, naming, table, ids, maker.threads, arrival + first_row)
+
+    earlier: list[Segment] = []
+    work = partial(_segment, maker.fields, maker.threads)
+    for segment in spread(work, map(read, _cut_by_bytes(batches)), 1):
+        if earlier:
+            ids = dictionary_column(segment.arrays, ID, np.arange(segment.n_rows))
+            _check_new(ids, Registry(maker.fields, earlier), reader.name)
+        earlier.append(maker.finish(segment))
+        del segment
         yield earlier[-1]
     reader.finish()
+
+
+def _segment(fields: Schema, threads: int | None, rows: Rows, shard: int | None = None) -> Segment:
+    arrays = dict(Segment.build(fields, rows.records, rows.raw, threads).arrays)
+    arrays |= rows.origins.arrays() | ({} if shard is None else {"shard": np.array([shard], np.int64)})
+    return Segment(
+        arrays | {"bytes": np.array([rows.raw.nbytes], np.int64), STAMP: stamp_for(fields, rows.raw)}
+    )
 
 
 def _segment_spans(table: pa.Table) -> list[slice]:
@@ -108,8 +122,8 @@ def _cut_by_bytes(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             yield pieces.pop(0)
 
 
-def _check_new(ids: pa.Array, earlier: Registry, name: str) -> None:
-    which, places = earlier.find(ID, as_records(ids))
+def _check_new(ids: Records, earlier: Registry, name: str) -> None:
+    which, places = earlier.find(ID, ids)
     if len(which):
         first_row = 1 + sum(segment.n_rows for segment in earlier.segments[: places[0, 0]]) + places[0, 1]
         raise InputError(

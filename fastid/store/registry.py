@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastid.fields.records import ENTITY, ID, column_of
 from fastid.fields.schema import Schema
 from fastid.store.raw import stack_raw
 from fastid.store.segment import SEGMENT_ROWS, Segment
-from fastid.threads import spans
+from fastid.threads import spans, spread
 from fastid_ext.index.segment import Segments
 from fastid_ext.text.records import Records
 
@@ -38,7 +39,7 @@ class Registry:
     def build(cls, fields: Schema, records: Records, threads: int | None) -> Registry:
         """Of cleaned records alone. Record i lies at divmod(i, SEGMENT_ROWS)."""
         parts = map(records.span, spans(len(records), SEGMENT_ROWS))
-        return cls(fields, [Segment.build(fields, part, threads=threads) for part in parts])
+        return cls(fields, list(spread(partial(Segment.build, fields, threads=threads), parts, 1)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Registry, (self.fields, self.segments, self.roster)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 
@@ -83,6 +84,11 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
         from fastid.tables.databases import read_server
 
         yield from read_server(path, options.sql, name, typed)
+        return
+    if path != "-" and os.path.isdir(path):
+        from fastid.tables.folders import read_folder
+
+        yield from read_folder(path, partial(read_typed if typed else read_table, options=options, name=name))
         return
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):

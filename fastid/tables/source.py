@@ -95,6 +95,10 @@ class Input:
         self._held += self._rest
         return pa.concat_tables(self._held)
 
+    def release(self) -> None:
+        """Let go of what was read. It cannot be read again."""
+        self._held.clear()
+
     def batches(self, n_rows: int) -> Iterator[pa.Table]:
         """At least one table. Each is let go of as soon as it is given."""
         if self._rest is None:

@@ -59,8 +59,6 @@ def open_bytes(path: str, name: str) -> Iterator[tuple[bytes, IO[bytes]]]:
             yield start, io.BytesIO(stream.read()) if must_seek and not can_seek else stream
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the path.") from None
-    except IsADirectoryError:
-        raise InputError(f"{path} is a folder. Pass the path of a table file.") from None
     except PermissionError:
         raise InputError(f"You may not read {path}. Check its permissions.") from None
     except OSError as error:

@@ -1,6 +1,7 @@
 """Writes tables to a file that appears only when it is whole, or to standard output."""
 
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -86,6 +87,14 @@ def write_bytes(data: bytes, path: str | os.PathLike[str], written: str) -> None
     name = os.path.expanduser(path)
     with _explained(name), _whole_file(name) as file:
         file.write(data)
+
+
+def copy_table(path: str, target: Target) -> None:
+    """Give `target` the content of a file that was written in its format."""
+    name = None if target in (None, "-") else os.path.expanduser(target or "")
+    stream = _whole_file(name) if name else _standard_output()
+    with _explained(name or "standard output"), open(path, "rb") as written, stream as file:
+        shutil.copyfileobj(written, file)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from fastid.training.census import Census
 from fastid.training.kinship import Kinship
 from fastid.training.metric import learn_metric, radius_for
 from fastid.training.pairs import LabelledPairs, Lists
-from fastid.training.trainer import Trainer
+from fastid.training.trainer import MOST_QUERIES, Trainer
 from fastid_ext.text.records import Records
 
 _SIMULATED_PAIRS = 1500
@@ -85,6 +85,8 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
     def judge(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return kinship.log_odds(trainer.describe(census.records(left), census.records(right)))
 
+    if trainer.n_queries < MOST_QUERIES:  # In a large registry, no more are sought than will be learned from.
+        n_seeds = int(np.clip(trainer.n_queries / kinship.duplicates, _PROBES, n_seeds))
     seeds = asking = np.arange(min(n_seeds, registry.n_records))
     if queries is not None and len(seeds) < registry.n_records:
         asking = distinct(np.append(seeds, census.nearest(queries, 2)[1]))

@@ -29,6 +29,8 @@ _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
 # Likewise, a further share for each member who is missed anyway. It halves the time of a million full names.
 _SPARE_SHARES = (200_000, 1_000_000), (0.0, 0.04)
+# Likewise, the share of the likely links. The last hundredth would take as long as all the others.
+_LOST_LINKS = (20_000, 200_000), (0.0, 0.01)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:
@@ -90,6 +92,15 @@ def radius_for(retriever: Retriever, matches: LabelledPairs, missed: float = 0.0
     n_lost = _lost_share(retriever.registry.n_records, missed) * len(distances)
     # A few pairs cannot show a far tail, so leave room beyond the last.
     return float(distances[-1 - int(n_lost)] * (1 + 0.06 * max(1 - n_lost / 3, 0)) + 1e-9)
+
+
+def link_radius_for(retriever: Retriever, pairs: LabelledPairs, likely: np.ndarray) -> float | None:
+    """A radius for a table's search of itself, in which a record that misses one link has its others."""
+    lost, rows = float(np.interp(retriever.registry.n_records, *_LOST_LINKS)), np.flatnonzero(likely)
+    if not lost or not len(rows):
+        return None
+    distances = retriever.metric.kernel.distances(pairs.queries, rows, pairs.own, rows)
+    return float(np.quantile(distances, 1 - lost, method="higher") + 1e-9)
 
 
 def reach_for(metric: Metric, radius: float, queries: Records, matches: LabelledPairs) -> Reach:

@@ -9,6 +9,7 @@ import numpy as np
 from fastid.events import notice, progress
 from fastid.fields.names.letters import starting_counts
 from fastid.fields.names.nicknames import nickname_families
+from fastid.fields.records import ID
 from fastid.model.evidence import Evidence, describer_for
 from fastid.model.learned import Learned
 from fastid.model.population import MOST_DUPLICATED, Population, survey
@@ -26,7 +27,14 @@ from fastid.training.budget import choose_metric
 from fastid.training.calibrating import calibrate
 from fastid.training.copies import damaged_like, masked
 from fastid.training.letters import fit_letters
-from fastid.training.metric import MOST_CANDIDATES, learn_metric, limits_for, radius_for, reach_for
+from fastid.training.metric import (
+    MOST_CANDIDATES,
+    learn_metric,
+    limits_for,
+    link_radius_for,
+    radius_for,
+    reach_for,
+)
 from fastid.training.neighbours import PROBES, company_of, has_more_relatives, own_records
 from fastid.training.pairs import LabelledPairs, Lists, Trials, ask_both, collect_lists
 from fastid.training.scorer import fit_scorer, fit_weights
@@ -36,16 +44,22 @@ from fastid_ext.text.records import Records
 
 MOST_QUERIES = 24_000
 
+# By the registry's size. In a million, best F1 is the same from 10,000 on, and each costs most.
+_REAL_QUERIES = (100_000, 1_000_000), (MOST_QUERIES, 10_000)
 _PILOT_QUERIES, _ROUGH_QUERIES = 2500, 800
 _DRAWN_PAIRS = 30_000
 _DESCRIBED_TOGETHER = 4000
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
-_MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 30_000, 12_000)
+_MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 30_000, 8000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
+# A masked query that more records fit by chance is never matched, and costs as many. They are thinned.
+_MANY_LOOK_ALIKES, _THINNED_FROM = 10, 20_000
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
 _RELATIVE_SHARES = 0.01, 0.04
-_SLACK = 1.1  # on the radius that guessed pairs show
+# By the registry's size, a factor on the radius that guessed pairs show. In a million, a tenth more doubles
+# the time of a search.
+_SLACKS = (100_000, 1_000_000), (1.1, 1.0)
 # With no trees a search reads most rows, so beyond this size fewer queries are asked, down to this share.
 _SCANNED_RECORDS, _LEAST_EFFORT = 100_000, 0.1
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
@@ -90,6 +104,7 @@ class Trainer:
         self.untrained = self.describing = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
         self.judged: list[Callable[[], Lists]] = []
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
+        self.n_queries = int(np.interp(registry.n_records, *_REAL_QUERIES))
         drawn = registry.sample(_DRAWN_PAIRS, rng)
         self.strangers = drawn.take(rng.integers(len(drawn), size=min(_DRAWN_PAIRS, 30 * len(drawn))))
 
@@ -148,7 +163,9 @@ class Trainer:
         if rough:
             limits = wide._replace(radius=limits.radius)
         if guessed:
-            limits = limits._replace(radius=limits.radius * _SLACK)
+            limits = limits._replace(
+                radius=limits.radius * float(np.interp(self.registry.n_records, *_SLACKS))
+            )
         return Draft(
             searcher._replace(limits=limits, scorer=Scorer.of(weights, self.fields)), counted, weights
         )
@@ -162,7 +179,7 @@ class Trainer:
 
     def finish(self, draft: Draft, pairs: LabelledPairs, *, labelled: bool) -> Learned:
         progress("Searching for held-out people")
-        pairs = pairs.first(int(MOST_QUERIES * self._effort))
+        pairs = pairs.first(int(self.n_queries * self._effort))
         if self.letters is not None:
             self.letters, pairs = fit_letters(self.letters, self.fields, pairs, labelled=labelled)
             describer = describer_for(self.fields, self.nicknames, self.letters)
@@ -201,12 +218,24 @@ class Trainer:
             self._invented_share,
         )
         learned = Learned(metric, limits, reach, self.nicknames, scorer, calibration, bands, labelled)
-        return replace(learned, population=self._population(real, duplicated), letters=self.letters)
+        return replace(
+            learned,
+            population=self._population(real, duplicated),
+            letters=self.letters,
+            link_radius=link_radius_for(
+                searcher.retriever, pairs, draft.weights.log_odds(self.describe(pairs.queries, pairs.own)) > 0
+            ),
+        )
 
     def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
         by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES) * self._effort
         count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2 ** len(self.fields))
-        return masked(pairs, self.fields, count, self.rng)
+        few, size = masked(pairs, self.fields, count, self.rng), self.registry.n_records
+        holders = np.where(few.queries.sizes()[:, :ID] > 0, self.registry.count(few.queries).clip(1), size)
+        look_alikes = size * (holders / size).prod(axis=1)
+        if look_alikes.max(initial=0) <= _MANY_LOOK_ALIKES or size < _THINNED_FROM:
+            return few
+        return few.take(np.flatnonzero(self.rng.random(len(few)) * look_alikes < _MANY_LOOK_ALIKES))
 
     def _strangers_for(
         self, draft: Draft, pairs: LabelledPairs, *, labelled: bool

@@ -18,6 +18,7 @@ def search(
     engine: str,
     hide_self: bool = False,
     poll: Callable[[], None] | None = None,
+    before: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Records, int, int]: ...
 def nearest_of(
     starts: np.ndarray,

@@ -23,11 +23,16 @@ cdef enum:
 
 cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, int engine,
                     Progress* progress) noexcept nogil:
-    cdef Py_ssize_t i, row
-    if engine == AUTO:
-        for i in range(n_segments):
+    cdef Py_ssize_t i, row, first = 0
+    for i in range(n_segments if engine == AUTO else 0):
+        query.stop, first = min(query.before - first, segments[i].n_rows), first + segments[i].n_rows
+        if query.stop > 0:
             seed(query, segments + i, progress + i)
+    first = 0
     for i in range(n_segments):
+        query.stop, first = min(query.before - first, segments[i].n_rows), first + segments[i].n_rows
+        if query.stop <= 0:
+            continue
         if engine == AUTO:
             prove(query, segments + i, progress + i)
         elif not (engine == PROTOTYPES and segments[i].n_prototypes
@@ -60,19 +65,23 @@ cdef _for_each(radius, Py_ssize_t n_queries):
 
 
 def search(Mahalanobis metric not None, Segments segments not None, Records queries not None, Py_ssize_t k,
-           radius, double margin, str engine, bint hide_self=False, poll=None):
+           radius, double margin, str engine, bint hide_self=False, poll=None,
+           const int64_t[::1] before=None):
     """For each query, the first k people by (distance, id) within the radius and the margin of the best.
 
     `radius` is one number, or one a query, in which a negative one finds nobody, at once.
     Returns where each query's hits start, their distances, their (segment, row), their records, and how
     many rows were filtered and compared. `hide_self` leaves out the query's own id and entity.
     `poll` is called now and then, and may raise to stop the search.
+    Query i finds only the first before[i] rows of the segments, so that a self-join meets each pair once.
     """
     cdef const Form* form = &metric.form
     cdef Py_ssize_t i, n_queries = len(queries), width = form.n_fields + 2
     cdef int engine_number = ENGINES.index(engine)
     if not queries.width == segments.width == width or k < 1 or not margin >= 0:
         raise ValueError("the queries need every field, and k and margin must be positive")
+    if before is not None and before.shape[0] != n_queries:
+        raise ValueError("each query needs a number of rows")
     cdef const double[:] radii = _for_each(radius, n_queries)
     cdef Query query
     start_query(&query, form, min(k, segments.n_rows + 1), margin)
@@ -86,6 +95,8 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
         for i in range(n_queries):
             load_query(&query, &queries.cells, i, hide_self)
             query.radius = radii[i]
+            if before is not None:
+                query.before = before[i]
             if query.radius >= 0:
                 run_query(&query, segments.each, segments.n_segments, engine_number, progress)
             findings.add(&query)

@@ -45,6 +45,7 @@ cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize
                Py_ssize_t n) noexcept nogil
 cdef void flush(Query* query, const Rows* segment, Pending* pending) noexcept nogil
 cdef void read_rows(Query* query, const Rows* segment, Pending* pending, Span rows) noexcept nogil
-cdef double cost_of(const Rows* segment, int field, const uint32_t* codes, Py_ssize_t n) noexcept nogil
+cdef double cost_of(const Query* query, const Rows* segment, int field, const uint32_t* codes,
+                    Py_ssize_t n) noexcept nogil
 cdef void read_lists(Query* query, const Rows* segment, const uint8_t* depths, int field,
                      const uint32_t* codes, Py_ssize_t n_codes, Pending* pending) noexcept nogil

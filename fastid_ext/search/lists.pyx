@@ -71,8 +71,23 @@ cdef void flush(Query* query, const Rows* segment, Pending* pending) noexcept no
     pending.size = 0
 
 
+cdef inline Py_ssize_t n_open(const Query* query, const Rows* segment, Span rows) noexcept nogil:
+    # How many rows of a list the query may find. A list is in order.
+    cdef Py_ssize_t middle, low = 0, high = rows.size
+    if query.stop >= segment.n_rows:
+        return high
+    while low < high:
+        middle = (low + high) // 2
+        if rows.items[middle] < query.stop:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 cdef void read_rows(Query* query, const Rows* segment, Pending* pending, Span rows) noexcept nogil:
     cdef Py_ssize_t n
+    rows.size = n_open(query, segment, rows)
     while rows.size:
         n = min(rows.size, BLOCK - pending.size)
         memcpy(pending.rows + pending.size, rows.items, n * sizeof(uint32_t))
@@ -138,11 +153,16 @@ cdef inline bint is_printed(const Rows* segment, int field, Py_ssize_t size) noe
     return size > PRINT_START_ROWS + 1 and segment.shortcuts[field].prints != NULL
 
 
-cdef double cost_of(const Rows* segment, int field, const uint32_t* codes, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i, size, cost = 0
+cdef double cost_of(const Query* query, const Rows* segment, int field, const uint32_t* codes,
+                    Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, size
+    cdef double cost = 0, share = <double>query.stop / segment.n_rows
     for i in range(n):
         size = rows_of(segment.columns + field, codes[i]).size
-        cost += PRINT_START_ROWS + size // PRINT_SPEEDUP if is_printed(segment, field, size) else size
+        if is_printed(segment, field, size):
+            cost += PRINT_START_ROWS + share * (size // PRINT_SPEEDUP)
+        else:
+            cost += share * size
     return cost
 
 
@@ -163,7 +183,7 @@ cdef void read_lists(Query* query, const Rows* segment, const uint8_t* depths, i
             prefetch(rows.items)
             continue
         at = rows.items - column.rows
-        stop = at + rows.size
+        stop = at + n_open(query, segment, rows)
         while at < stop:
             blocks[n] = PrintBlock(
                 at // PRINT_ROWS, ((<uint64_t>1 << min(stop - at, PRINT_ROWS)) - 1) << at % PRINT_ROWS)

@@ -56,7 +56,7 @@ cdef inline void keep_nearest(Query* query, Hit hit) noexcept nogil:
 
 
 cdef inline void add_hit(Query* query, const Rows* segment, Py_ssize_t row, double distance) noexcept nogil:
-    if distance <= query.radius and not (segment.removed and segment.removed[row]):
+    if distance <= query.radius and row < query.stop and not (segment.removed and segment.removed[row]):
         keep_nearest(query, Hit(distance, segment, row, stored(segment, row, segment.width - 2),
                                 person_of(segment, row)))
 

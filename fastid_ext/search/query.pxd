@@ -51,6 +51,8 @@ cdef struct Query:
     bint has_text  # in a field that is weighed
     Text hidden_id  # a record and a person to leave out; empty for none
     Text hidden_entity
+    Py_ssize_t before  # Only so many rows may be found, counted through all the segments,
+    Py_ssize_t stop  # and so many of the segment in hand.
     Py_ssize_t k
     double margin
     double radius  # shrinks as hits come in; a record exactly at the radius still counts

@@ -1,5 +1,7 @@
 """Turns a query's cells into what lists and filters look for."""
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
+
 from fastid_ext.compare.comparison cimport ANY_VALUE, TOP_LEVEL, Comparer, spread_bits, values_of
 from fastid_ext.compare.mahalanobis cimport N_LANES, load_cells, query_words, table_value
 from fastid_ext.cpu cimport cpu_level
@@ -10,6 +12,7 @@ from fastid_ext.text.values cimport MAX_LISTED_WORDS
 
 cdef void start_query(Query* query, const Form* form, Py_ssize_t k, double margin) noexcept nogil:
     query.form, query.cpu, query.k, query.margin = form, cpu_level(), k, margin
+    query.before = query.stop = PY_SSIZE_T_MAX
     query.n_visited = query.n_compared = query.n_hits = query.hidden_id.size = query.hidden_entity.size = 0
 
 

@@ -72,7 +72,7 @@ cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept n
             prefetch(rows_of(segment.columns + field, progress.codes[i]).items)
             if segment.shortcuts[field].near:
                 prefetch(segment.shortcuts[field].near_starts + progress.codes[i])
-        progress.costs[field] = cost_of(segment, field, progress.codes + offer.first, offer.n_values)
+        progress.costs[field] = cost_of(query, segment, field, progress.codes + offer.first, offer.n_values)
         if not (offer.whole and offer.n_values + offer.n_words and form.comparers[field].depth):
             progress.costs[field] = INFINITY
     for field in range(form.n_fields):
@@ -124,7 +124,7 @@ cdef int best_step(const Query* query, const Progress* progress, double shortfal
 
 cdef double most_for_lists(const Query* query, const Rows* segment, double reach) noexcept nogil:
     # What the other way to a proof would cost.
-    cdef double scan = <double>segment.n_rows / SCAN_SPEEDUP
+    cdef double scan = <double>query.stop / SCAN_SPEEDUP
     cdef int fields[MOST_WEIGHED]
     if query.has_text and texts_to_read(query, segment, fields):
         return min(scan, <double>segment.n_rows / GRAM_SPEEDUP + LOOKUP_ROWS)
@@ -164,7 +164,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
             n_found = find_near(query, segment, progress, field, near + n_near, NEAR_ROOM - n_near)
             progress.spent += progress.costs[field]
             progress.costs[field] = INFINITY if n_found < 0 else cost_of(
-                segment, field, near + n_near, n_found)
+                query, segment, field, near + n_near, n_found)
             near_start[field], near_size[field] = n_near, n_found
             n_near += max(n_found, 0)
             continue
@@ -186,6 +186,6 @@ cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept 
             return
     if segment.n_prototypes and filter_by_prototypes(query, segment):
         return
-    while first < segment.n_rows:
-        sift(query, segment, NULL, first, min(n, segment.n_rows - first))
+    while first < query.stop:
+        sift(query, segment, NULL, first, min(n, query.stop - first))
         first, n = first + n, min(2 * n, BLOCK)
