@@ -29,8 +29,8 @@ _MATCH_WEIGHT = 20  # The search must reach nearly every match, and can afford a
 _LOST_SHARES = (100_000, 1_000_000, 10_000_000), (0.0005, 0.0025, 0.003)
 # Likewise, a further share for each member who is missed anyway. It halves the time of a million full names.
 _SPARE_SHARES = (200_000, 1_000_000), (0.0, 0.04)
-# Likewise, the share of the likely links. The last hundredth would take as long as all the others.
-_LOST_LINKS = (20_000, 200_000), (0.0, 0.01)
+# Likewise, the share of the likely links. The last few would take as long as all the others.
+_LOST_LINKS = (20_000, 200_000), (0.0, 0.007)
 
 
 def levels_of(metric: Metric, queries: Records, rows: np.ndarray, records: Records) -> np.ndarray:

@@ -57,9 +57,9 @@ _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 _MANY_LOOK_ALIKES, _THINNED_FROM = 10, 20_000
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
 _RELATIVE_SHARES = 0.01, 0.04
-# By the registry's size, a factor on the radius that guessed pairs show. In a million, a tenth more doubles
+# By the registry's size, a factor on the radius that guessed pairs show. In a large one, a tenth more doubles
 # the time of a search.
-_SLACKS = (100_000, 1_000_000), (1.1, 1.0)
+_SLACKS = (20_000, 100_000), (1.1, 1.0)
 # With no trees a search reads most rows, so beyond this size fewer queries are asked, down to this share.
 _SCANNED_RECORDS, _LEAST_EFFORT = 100_000, 0.1
 _LEAST_LOG_ODDS = -2.0  # A match that scores less would be refused anyway, so the search need not reach it.
