@@ -69,6 +69,10 @@ def main() -> None:
     cases = {"full": (clinic, queries)}
     cases |= {fields: (clinic, only(queries, fields)) for fields in (*SUBSETS, "last_name", "sex")}
     cases["the metric alone"] = index_of(given.task, given.scratch / "metric.fastid", trees=0), queries
+    cases["eight shards"] = (
+        fastid.Index.build(given.task / "registry.csv", model=clinic.model, shards=8),
+        queries,
+    )
     few_names = FewNames(random.Random(1), given.tables)
     for name, write in {
         "three fields": partial(rewrite, given.task, three_fields),

@@ -278,3 +278,20 @@ def test_impossible_limits_are_refused(crowd, limits):
     retriever, lone, _ = crowd
     with pytest.raises(ValueError, match="must be positive"):
         retriever.search(packed([lone], 7), Limits(*limits))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_search_of_the_earlier_rows_equals_one_of_a_registry_that_ends_there(seed, cpu_variant):
+    rng = random.Random(seed)
+    kinds = [PERSON, [*PERSON, list(KINDS)[seed % len(KINDS)]], ["whole", "code"], ["name", "name"]][seed % 4]
+    metric, records = random_metric(rng, kinds, provable=True), people(rng, kinds, 1500, variety=12)
+    records = with_several(rng, kinds, records) if seed % 3 == 0 else records
+    whole = retriever_among(metric, records, rng.sample(range(len(records)), seed % 3))
+    for row in [0, 1, *rng.sample(range(len(records)), 4)]:
+        query, earlier = packed([records[row]], len(kinds) + 2), retriever_among(metric, records[:row])
+        for limits in (
+            Limits(16, math.inf, math.inf),
+            Limits(200, 0.6 * metric.matrix.sum() ** 0.5, math.inf),
+        ):
+            expected = using("exhaustive", earlier).search(query, limits, hide_self=True)
+            assert listed(whole.search_before(query, np.array([row]), limits)) == listed(expected)

@@ -10,7 +10,6 @@ import time
 
 import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
 
 import fastid
 from fastid.cluster import searching as distributed
@@ -20,22 +19,6 @@ from fastid.store import folder
 from fastid.tables import read_table
 
 EVERYTHING = {"explain": True, "side_by_side": True}
-
-
-@pytest.fixture(scope="module")
-def client():
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            silence_logs=50,
-        ) as local,
-        Client(local, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.fixture(scope="module")
