@@ -216,8 +216,9 @@ class Kinship:
         n_ties, odds = len(self.chances), np.exp(logs - logs.max(axis=1, keepdims=True))
         pairs = odds * (weights / odds.sum(axis=1)).astype(np.float32)[:, None]
         # Else a household would be put to explaining a large town, and its members would pass for one.
-        is_close = [tie.is_close for tie in (STAYED, MOVED, *GROUPS)] + [True] * 2 * len(self.kept) + [False]
-        pairs[np.outer(weights > _MOST_CLOSE, is_close)] = 0
+        is_close = [tie.is_close for tie in GROUPS] + [True] * 2 * len(self.kept) + [False]
+        pairs[:, 2:][np.outer(weights > _MOST_CLOSE, is_close)] = 0
+        pairs[:, _OWN] *= np.minimum(_MOST_CLOSE / weights, 1)[:, None]  # Nor may one lucky draw teach much.
         by_level = (levels.flags.T @ pairs).T[:n_ties] * (levels.outcomes != Outcome.MISSING)
         seen = np.zeros(self.chances.shape)
         ties = np.arange(n_ties)[:, None]

@@ -277,7 +277,8 @@ class Trainer:
     def _relatives(self, pairs: LabelledPairs) -> list[Evidence]:
         """The evidence on invented twins, juniors and households of the pairs' people."""
         share = float(np.interp(self._invented_share, (0, 1), _RELATIVE_SHARES))
-        sorts = [(share, [each]) for each in self.look_alikes] + [(self._invented_share, self.look_alikes)]
+        sorts = [(share, [each]) for each in self.look_alikes]
+        sorts.append((max(share, self._invented_share), list(self.look_alikes)))
         return [self.kin(pairs, round(len(pairs) * share), steps) for share, steps in sorts if steps]
 
     def kin(self, pairs: LabelledPairs, count: int, steps: Sequence[LookAlike]) -> Evidence:
