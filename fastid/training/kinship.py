@@ -104,7 +104,10 @@ class Kinship:
         kept[np.outer(renamed, fields.having({Role.SEX}))] *= _IDENTICAL
         resembling = np.where(beyond > _RESEMBLES, beyond, 0)
         resembling[..., [Outcome.SAME, Outcome.DIFFERENT]] = 0
-        personal = np.array([role.shared_by is SharedBy.MANY and role != Role.NONE for role in roles])
+        # Relatives' names resemble each other. Sister firms are few, and only their own class holds them.
+        personal = np.array(
+            [role.shared_by is SharedBy.MANY and role not in (Role.NONE, Role.TITLE) for role in roles]
+        )
 
         own = np.where(list(map(is_own, roles)), 1 - lost, [sharing(tie, roles) for tie in (STAYED, MOVED)])
         groups = np.array([sharing(tie, roles) for tie in GROUPS])
