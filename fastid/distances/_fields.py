@@ -18,6 +18,7 @@ from fastid.fields.number import parse_number
 from fastid.fields.placeholders import BLANKS
 from fastid.fields.point import parse_point
 from fastid.fields.roles import Role
+from fastid.fields.samples import ColumnSample
 from fastid.fields.schema import Schema
 from fastid.fields.several import BETWEEN
 from fastid.mapping.reader import Reader
@@ -56,6 +57,9 @@ def of_kind(a: Values, b: Values, kind: str, date_order: str | None) -> Measure:
         return ByRows(_points(a), _points(b), _kilometres)
     # A name is read as a family name, which keeps Baby and John Doe: only a record shows them to be nobody.
     field = KINDS[kind](kind, role=Role.FAMILY_NAME if kind == "name" else Role.NONE)
+    if kind == "phone":  # Their countries say which digits are a prefix.
+        cells = [cell for side in (a, b) for cell in _as_table(side, kind)[kind][:2000].to_pylist() if cell]
+        field = field.fit(ColumnSample(kind, cells))
     metric = Metric.untrained(Schema([field]))
     left, right = (_cleaned(_as_table(side, kind), metric, side.name, date_order, 1) for side in (a, b))
     if kind in ("name", "text", "code"):

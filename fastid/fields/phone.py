@@ -5,11 +5,13 @@ import string
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
+from typing import Self
 
 import numpy as np
 
 from fastid.fields.bytewise import holding, rearranged, symbols_at
 from fastid.fields.code import as_digits, digit_share
+from fastid.fields.dialling import Prefixes, all_prefixes, countries_in, prefixes_of
 from fastid.fields.field import SLIPS, by_outcome, weighing_as
 from fastid.fields.folding import fold, symbol_table
 from fastid.fields.names.marks import MARKS
@@ -27,9 +29,9 @@ PHONE_TITLES = Titles(
     "電話 电话 手机 携帯 전화 휴대폰 هاتف טלפון โทร",
 )
 _LEAST_DIGITS, _MOST_DIGITS = 7, 15
-# Whatever stands before the last ten digits is a prefix, such as the 1 of America or the 8 of Russia, or a
-# country's code that lost its plus. The few national numbers of eleven lose a digit, but always the same one.
+# A longer number starts with a prefix. The few national ones of eleven lose a digit, but always the same one.
 _KEPT_DIGITS = 10
+_FEW_PREFIXES = 4
 _LOOKS_DIALLED = re.compile(
     r"\+\d[\d ().-]{7,}|\(\d{2,5}\)[\d .-]{6,}|(1[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}|0\d([ .]\d\d){4}"
 )
@@ -47,6 +49,10 @@ _DIGITS = Tidier(symbol_table(dropped=string.punctuation + string.whitespace), n
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PhoneField(TidiedValues):
+    """A number loses any of the `prefixes` if it is long, and else only those of the column's countries."""
+
+    prefixes: Prefixes = ()
+    own_prefixes: Prefixes = ()
     placeholders: Placeholders = Placeholders(
         (*NO_NUMBER, "5555551212", "5551212", "1231231234"), as_given=()
     )
@@ -80,8 +86,34 @@ class PhoneField(TidiedValues):
             return sample.share(lambda value: digit_share(value) > 0.4 and len(value) >= 6) >= 0.6
         return sample.share(_LOOKS_DIALLED.fullmatch) >= 0.6
 
+    @classmethod
+    def fit(cls, sample: ColumnSample) -> Self:
+        return cls(
+            sample.column, prefixes=all_prefixes(), own_prefixes=prefixes_of(countries_in(sample.values))
+        )
+
+    @cached_property
+    def _lengths_after(self) -> list[dict[bytes, tuple[int, ...]]]:
+        return [
+            {prefix.encode(): sizes for prefix, sizes in each} for each in (self.own_prefixes, self.prefixes)
+        ]
+
+    def _national(self, digits: bytes) -> bytes:
+        """Whatever looks like a prefix goes, so that a number ends the same whichever it was given with."""
+        digits = digits.lstrip(b"0")
+        own, others = self._lengths_after
+        # Among many countries most digits look like a prefix, and too few would be left to tell two apart.
+        least = _LEAST_DIGITS * (len(own) > _FEW_PREFIXES)
+        tries = [(own, size) for size in (3, 2, 1)] + [(others, size) for size in (1, 2, 3)]
+        for lengths, size in tries[: 6 if len(digits) > _KEPT_DIGITS else 3]:
+            sizes, rest = lengths.get(digits[:size], ()), digits[size:]
+            if len(rest) >= least and (len(rest) in sizes or len(rest.removeprefix(b"0")) in sizes):
+                return self._national(rest)
+        return digits
+
     def plain_cells(self) -> PlainCells:
-        first, rest = "123456789", "0123456789 ()-"
+        doubtful = {prefix[0] for prefix, _ in self.own_prefixes}
+        first, rest = "".join(sorted(set("123456789") - doubtful)), "0123456789 ()-"
         shapes = [first, rest], ["(0", first, rest], ["(", "0", first, rest]
         return PlainCells(shapes, [self.tidier], sizes=range(1, _KEPT_DIGITS + 1))
 
@@ -102,12 +134,16 @@ class PhoneField(TidiedValues):
             digits[:2] == b"00" or (digits[:3] == b"011" and len(digits) > 12)
         ):
             digits = as_digits("+" + digits[2 + (digits[1] == ord("1")) :].decode()).lstrip("+").encode()
-        return self.tidier.one(digits[-_KEPT_DIGITS:])
+        return self.tidier.one(self._national(digits)[-_KEPT_DIGITS:])
 
     def clean_usual(self, cells: Records) -> tuple[Records, np.ndarray | bool]:
         digits = _DIGITS.column(cells)
         sizes = np.diff(digits.offsets)
         abroad = (symbols_at(digits, 0) == ord("0")) & ((symbols_at(digits, 1) == ord("0")) | (sizes > 12))
+        is_padded = symbols_at(digits, 0) == ord("0")
+        firsts = np.where(is_padded, symbols_at(digits, 1), symbols_at(digits, 0))
+        abroad |= np.isin(firsts, [ord(prefix[0]) for prefix, _ in self.own_prefixes])
+        abroad |= (sizes - is_padded > _KEPT_DIGITS) & bool(self.prefixes)
         if sizes.max(initial=0) > _KEPT_DIGITS:
             digits = rearranged(digits, [digits.offsets[1:] - np.minimum(sizes, _KEPT_DIGITS)], [1])
         return self.tidier.column(digits), abroad | (sizes >= _MOST_DIGITS) | holding(cells, b".00")
