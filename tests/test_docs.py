@@ -1,45 +1,75 @@
-"""The manual's examples run, its links lead somewhere, and its map of the code is true.
+"""The manual's examples run, its links lead somewhere, and it shows every public name.
 
-The examples of tutorial.md, backend.md and cluster.md run beside the tests of those subjects.
+Those of tutorial.md, service.md, cluster.md and reference/distances.md run beside the tests of their subjects.
 """
 
 import doctest
 import re
-import shlex
+import runpy
+import shutil
 from pathlib import Path
 
 import pytest
 
 import fastid
-from tests.command import ROOT, run
+from tests.command import ROOT, run_page
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+COMMANDS = ["../README", "tutorial-people", "link", "dedupe", "people", "screening", "error-rates"]
+PYTHON = ["../README", "backend", "reference/python", "reference/quality", "reference/people"]
+ELSEWHERE = ["tutorial", "service", "cluster", "reference/distances"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/quality.md"])
-def test_the_python_examples_run(page, sample, sample_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for file in sample_folder.glob("*.csv"):
-        Path(file.name).write_bytes(file.read_bytes())
-    tables = {"registry": sample["registry"], "queries": sample["queries"], "labelled": sample["train"]}
+@pytest.fixture
+def demo(sample_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(sample_folder, tmp_path / "demo"))
+
+
+@pytest.mark.parametrize("page", PYTHON)
+def test_the_python_examples_run(page, sample, model, demo):
+    names = {
+        "registry": sample["registry"],
+        "queries": sample["queries"],
+        "labelled": sample["train"],
+        "model": model,
+    }
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    outcome = doctest.testfile(str(ROOT / page), False, globs=tables, optionflags=flags, encoding="utf-8")
+    outcome = doctest.testfile(f"{DOCS / page}.md", False, globs=names, optionflags=flags, encoding="utf-8")
     assert outcome.attempted and not outcome.failed
 
 
-def test_the_readmes_commands_run(sample_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
-    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
-    commands = [shlex.split(line, comments=True) for line in re.findall(r"^fastid (.*)", shell, re.MULTILINE)]
-    for file in sample_folder.glob("*.csv"):
-        Path(file.name).write_bytes(file.read_bytes())
-    for words in commands:
-        run(*words)
-    outputs = [words[words.index("-o") + 1] for words in commands if "-o" in words]
-    assert outputs and all(Path(name).exists() for name in outputs)
-    (tested,) = re.findall(r"^.*\.venv/bin/pytest\b.*$", text, re.MULTILINE)
+@pytest.mark.parametrize("page", COMMANDS)
+def test_the_commands_run(page, demo, monkeypatch):
+    assert run_page(Path(f"{DOCS / page}.md").read_text(encoding="utf-8"), monkeypatch)
+    if page == "screening":
+        assert [row.split(",")[1] for row in Path("screened.csv").read_text("utf-8").splitlines()[1:]] == [
+            "1",
+            "3",
+            "",
+        ]
+
+
+def test_no_page_has_examples_that_are_not_run():
+    run = {(DOCS / f"{page}.md").resolve() for page in COMMANDS + PYTHON + ELSEWHERE}
+    with_examples = {
+        page for page in PAGES if re.search(r"^(```sh\nfastid|>>> )", page.read_text("utf-8"), re.M)
+    }
+    assert with_examples == run
+
+
+def test_ci_runs_the_readmes_command():
+    (tested,) = re.findall(r"^.*\.venv/bin/pytest\b.*$", PAGES[0].read_text("utf-8"), re.MULTILINE)
     assert tested in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+def test_the_commands_reference_is_what_the_help_gives():
+    generator = runpy.run_path(str(DOCS / "generate.py"))
+    assert generator["PAGE"].read_text("utf-8") == generator["page"](), "Run python docs/generate.py"
+
+
+def test_a_newcomer_has_little_to_read():
+    assert sum(len(page.read_text("utf-8").split()) for page in [PAGES[0], *DOCS.glob("*.md")]) <= 9000
 
 
 def unshown(names, texts):
@@ -70,7 +100,7 @@ def test_a_mere_word_does_not_document_a_name():
     assert unshown(names, ["`index.add(table)`", "```python\n>>> train(table)\n```"]) == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page

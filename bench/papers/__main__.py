@@ -3,7 +3,7 @@
     python -m bench.papers OUT --profile15 FOLDER --clinic FOLDER FOLDER --mnist FILE
     python -m bench.papers OUT --only treerank --small
 
-docs/papers.md says where the data come from. Needs matplotlib, and scikit-learn for MNIST.
+docs/internals/papers.md says where the data come from. Needs matplotlib, and scikit-learn for MNIST.
 """
 
 import argparse
@@ -66,7 +66,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         folders = given if part == "clinic" else [given]
         for path in [given] if part == "mnist" else [f / name for f in folders for name in _TASK_FILES]:
             if not path.is_file():
-                parser.error(f"There is no file {path}. docs/papers.md describes the data.")
+                parser.error(f"There is no file {path}. docs/internals/papers.md describes the data.")
     if "clinic" in options.only and len(options.clinic) < 2:
         parser.error("--clinic needs two folders or more: one to fit on, and a larger one to check.")
     return options

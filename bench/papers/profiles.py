@@ -41,7 +41,9 @@ def read_rows(path: Path, *columns: str) -> Iterator[Row]:
         rows = csv.reader(file)
         header = next(rows, [])
         if lacking := [name for name in columns if name not in header]:
-            raise SystemExit(f"{path} has no column {lacking[0]!r}. docs/papers.md describes the folders.")
+            raise SystemExit(
+                f"{path} has no column {lacking[0]!r}. docs/internals/papers.md describes the folders."
+            )
         places = [header.index(name) for name in columns]
         yield from ([row[place] for place in places] for row in rows)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -81,13 +82,12 @@ class Naming:
         """`fields` are the reader's, once it has settled the order of the dates."""
         dated = zip(self.sources, fields, strict=True)
         has_ages = any(birth_part(title) == "age" for title in (*self.columns, *dict(self.mapping).values()))
-        years = [getattr(field, "last_year", None) for field in fields if has_ages and birth_part(field.name)]
         return Origin(
             tuple(column for column in self.columns if column not in (self.id_column, self.entity_column)),
             self.mapping,
             tuple((column, f.order) for column, f in dated if column and isinstance(f, DateField)),
             self.date_order,
-            next(filter(None, years), None),
+            datetime.date.today().year if has_ages else None,
             self.codes,
         )
 

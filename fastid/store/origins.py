@@ -41,7 +41,8 @@ class Origin(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _alignment(origin: Origin, fields: Schema) -> Alignment:
-    found = align(fields, origin.columns, usable(origin.mapping, fields), "the index", year=origin.year)
+    year = origin.year or max((getattr(field, "last_year", 0) for field in fields), default=0)
+    found = align(fields, origin.columns, usable(origin.mapping, fields), "the index", year=year)
     return found.with_codes(dict(origin.codes))
 
 

@@ -1,12 +1,11 @@
-"""The command's help and its reference."""
+"""The command's help."""
 
-import re
 import subprocess
 import sys
 
 import fastid
 from fastid.cli import commands
-from tests.command import ROOT, run
+from tests.command import run
 
 
 def test_help_loads_nothing_heavy():
@@ -22,11 +21,6 @@ def test_version():
     assert run("--version").stdout == f"fastid {fastid.__version__}\n"
 
 
-def test_the_reference_has_every_command_and_flag_and_no_other():
-    page = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
-    flags = {"-h", "--help"}
-    for command in [commands, *commands.commands.values()]:
-        assert command is commands or f"fastid {command.name} " in page
-        flags |= {flag for option in command.params for flag in option.opts if flag.startswith("-")}
-        assert all(option.help for option in command.params if option.param_type_name == "option")
-    assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", page)) - {"-m"} == flags
+def test_every_option_has_help():
+    options = [each for command in commands.commands.values() for each in command.params]
+    assert [each.name for each in options if each.param_type_name == "option" and not each.help] == []

@@ -1,5 +1,7 @@
 """A date of birth, its parts, its year and an age stand in for each other."""
 
+import datetime
+
 import pyarrow as pa
 import pytest
 
@@ -18,7 +20,7 @@ DATE, YEAR, AGE = (
 
 
 def read(field, record, mapping=None):
-    (text,) = align(Schema([field]), list(record), mapping, "the record").record(record)
+    (text,) = align(Schema([field]), list(record), mapping, "the record", year=2020).record(record)
     return [value.rpartition(b":")[2].decode() for value in field.clean(text).split(b"\x1f") if value]
 
 
@@ -45,8 +47,21 @@ def read(field, record, mapping=None):
         (AGE, {"birth_date": "1984-03-07"}, ["36", "35"]),
     ],
 )
-def test_one_gives_the_other_as_of_the_models_year(field, record, values):
+def test_one_gives_the_other(field, record, values):
     assert read(field, record) == values
+
+
+def test_an_age_is_of_the_year_in_which_it_is_read_however_old_the_model():
+    this_year = datetime.date.today().year
+    assert align(Schema([YEAR]), ["age"], None, "").record({"age": "36"}) == [
+        f"{this_year - 36}; {this_year - 37}"
+    ]
+    assert align(Schema([AGE]), ["age"], None, "").record({"age": "36"}) == [str(36 - (this_year - 2020))]
+
+
+def test_an_age_beside_a_date_may_be_of_that_day():
+    assert read(YEAR, {"age": 36, "visit_date": "2011-05-02"}) == ["1975", "1974", "1984", "1983"]
+    assert read(YEAR, {"age": 36, "visit_date": ""}) == ["1984", "1983"]
 
 
 def test_an_age_may_be_mapped():

@@ -1,4 +1,4 @@
-"""A separate extension, compiled against fastid as installed. It extends the example in docs/backend.md."""
+"""A separate extension, compiled against fastid as installed. It extends the manual's example."""
 
 import doctest
 import importlib
@@ -16,7 +16,7 @@ import fastid
 from fastid_ext.api import Queries
 from tests.reference import edit_distance
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "backend.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "distances.md").read_text(encoding="utf-8")
 PROBES = """
 
 from libc.stdlib cimport calloc, free

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import socket
 from dataclasses import asdict
 from http.client import HTTPResponse
@@ -185,3 +186,16 @@ def test_schemathesis_finds_no_server_error(writer, tmp_path, monkeypatch):
             )
 
         check()
+
+
+def test_the_guides_request_gets_the_answer_that_it_shows(reader):
+    page = (ROOT / "docs" / "service.md").read_text("utf-8")
+    path, body = re.search(r"curl localhost:8000(\S+).*?-d '(.*?)'", page, re.DOTALL).groups()
+    shown, answer = (
+        json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]),
+        reader.post(path, json.loads(body)),
+    )
+    assert shown.keys() <= answer.keys() and (answer["id"], answer["status"]) == (
+        shown["id"],
+        shown["status"],
+    )
