@@ -2,7 +2,7 @@
 
     python -m bench.make_people TABLES OUT --people 1000000 [--profile clinic|profile15]
 
-OUT gets train.csv, registry.csv, queries.csv and truth.csv. docs/internals/benchmarks.md describes them and TABLES.
+OUT gets train.csv, registry.csv, queries.csv and truth.csv. The benchmarks' page describes them and TABLES.
 
 clinic     A patient index: households share a surname, address and phone; there are twins and
            juniors; people move, marry and use nicknames; clerks mistype, swap and skip fields.

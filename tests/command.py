@@ -21,7 +21,7 @@ def run(*words, status=0, stdin=None):
 
 
 def run_page(page, monkeypatch):
-    """Saves the page's tables, runs its commands, and looks for the output that it shows. Returns how many ran."""
+    """Saves the page's tables, runs its commands, and looks for their output. Returns how many ran."""
     said, n_run = "", 0
     for name, kind, block in re.findall(
         r"(?:^`([\w.]+)`[^\n]*\n\n)?```(\w+)\n(.*?)```", page, re.DOTALL | re.M

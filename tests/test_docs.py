@@ -1,6 +1,6 @@
 """The manual's examples run, its links lead somewhere, and it shows every public name.
 
-Those of tutorial.md, service.md, cluster.md and reference/distances.md run beside the tests of their subjects.
+Those of tutorial.md, service.md, cluster.md and reference/distances.md run beside their subjects' tests.
 """
 
 import doctest

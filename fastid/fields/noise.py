@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 
 from fastid.fields.field import Field
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
@@ -56,7 +57,12 @@ def damage(
 def invent(fields: Schema, n_records: int, seed: int) -> Records:
     """Records of nobody, in which some values are common and most are rare."""
     rng, chances = Random(seed), [1 / (rank + 20) for rank in range(2 * n_records)]
-    columns = [rng.choices([field.invent(rng) for _ in chances], chances, k=n_records) for field in fields]
+    columns = [
+        [field.invent(rng) for _ in range(n_records)]
+        if field.role is Role.TITLE  # which is chosen so as to be unlike the others
+        else rng.choices([field.invent(rng) for _ in chances], chances, k=n_records)
+        for field in fields
+    ]
     columns += [[b"\xfe%d" % row for row in range(n_records)], [b""] * n_records]  # No user's id starts so.
     return fields.assembled(columns)
 

@@ -36,8 +36,9 @@ def canonical_order(records: Records) -> np.ndarray:
         row_hashes(records, *columns)
         for columns in ((0, n_fields), (n_fields, n_fields + 1), (n_fields + 1, n_fields + 2))
     )
-    chunks = spans(len(records), _ROWS_AT_ONCE) or [slice(0, 0)]
-    lacking = [(records.span(rows).sizes()[:, :ID] == 0).sum(axis=1, dtype=np.uint8) for rows in chunks]
+    lacking = [
+        (records.span(rows).sizes()[:, :ID] == 0).sum(axis=1, dtype=np.uint8) for rows in _runs(len(records))
+    ]
     order = np.lexsort((values, np.concatenate(lacking)))
     is_same = np.diff(values[order]) == 0  # Few are, so only these are sorted by their keys.
     alike = np.flatnonzero(np.append(is_same, False) | np.append(False, is_same))
@@ -120,7 +121,11 @@ class Pool:
         def some(rows: slice) -> np.ndarray:
             return counting.count(self.records.span(rows), True).astype(np.int32)
 
-        return np.concatenate(list(map_chunks(some, spans(len(clusters), _ROWS_AT_ONCE), self.threads)))
+        return np.concatenate(list(map_chunks(some, _runs(len(clusters)), self.threads)))
+
+
+def _runs(n_rows: int) -> list[slice]:
+    return spans(n_rows, _ROWS_AT_ONCE) or [slice(0, 0)]
 
 
 def _renamed(records: Records, order: np.ndarray, tied: np.ndarray, threads: int | None) -> Records:
@@ -131,8 +136,7 @@ def _renamed(records: Records, order: np.ndarray, tied: np.ndarray, threads: int
         entities = Records(np.append(0, 4 * np.cumsum(is_tied[rows])), keys.data, 1)
         return with_keys(records.take(order[rows]), numbered(np.arange(rows.start, rows.stop)), entities)
 
-    chunks = spans(len(order), _ROWS_AT_ONCE) or [slice(0, 0)]
-    return Records.concatenate(list(map_chunks(some, chunks, threads)))
+    return Records.concatenate(list(map_chunks(some, _runs(len(order)), threads)))
 
 
 def _first_copies(records: Records) -> np.ndarray:

@@ -17,6 +17,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 import fastid
 from fastid.service.messages import Arrival
 from fastid.service.writer import Writer
+from tests.command import ROOT
 from tests.resolve.kit import ANN, BOB
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
