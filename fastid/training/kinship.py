@@ -32,6 +32,7 @@ _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them
 # A drawn pair that stands for more shares only common values. From 30 to here, fits of 48,000 to a million
 # patients stay the same.
 _MOST_CLOSE = 100
+_RENAMED = 0.3  # of the simulated share of unrelated given names. Only those tell twins apart, so err on few.
 _IDENTICAL = 0.35  # of all twins
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
@@ -91,6 +92,7 @@ class Kinship:
             mistakes[at, [Outcome.SAME, *field.outcomes]] += _UNSEEN
             mistakes[at, [each for each in _LOOSE if each not in field.chances()]] = 0
         lost = mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION]].sum(axis=1) + _UNSEEN
+        lost[fields.having({Role.GIVEN_NAME})] *= _RENAMED
         mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 0
         mistakes /= mistakes.sum(axis=1, keepdims=True)
 

@@ -46,6 +46,8 @@ cdef Outcome describe(Text a, Text b, Nicknames known, Measures* out) noexcept n
             return slip_kind(box, other_box)
         if edits == 2 and most >= 7:
             return TWO_SLIPS
+    elif edits == 1 and most >= 6 and edits_between(domain, other_domain) <= 1 + (domain.size > 12):
+        return TWO_SLIPS
     return SIMILAR if likeness >= 0.88 else DIFFERENT
 
 
