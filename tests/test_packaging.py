@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = SETTINGS["project"]["optional-dependencies"]
 KERNELS = sorted(path.relative_to(ROOT) for path in ROOT.glob("fastid_ext/**/*.pyx"))
-MODULES = {"scikit-learn": "sklearn"}
+MODULES = {"scikit-learn": "sklearn", "phonenumberslite": "phonenumbers"}
 
 
 def declared(*requirements):

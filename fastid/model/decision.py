@@ -5,7 +5,6 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fastid.errors import InputError
 from fastid.model.bands import Bands
@@ -33,7 +32,7 @@ class Target(NamedTuple):
 USUAL = Target()
 
 _EVEN = 0.5  # Unless the caller asks for it, no match is less likely than not.
-_NEIGHBOURS = 2  # bands on either side
+_NEARBY = 1.25  # in strength, between the middles of two bands
 _LEAST_GAIN = 0.005  # in F1. On clinic 100k, luck moves that of a band of full queries by up to .002.
 _OPTIONS = (
     ("The threshold", 0.9),
@@ -83,9 +82,11 @@ def _settle(
         return even if band.f1(crowded, even) > band.f1(crowded, kept) + _LEAST_GAIN else kept
 
     policy = Policy(*np.array(list(map(of_band, each, crowdings))).T)
-    if target.max_far:  # A band mixes kinds of query, and a kind that its neighbours show may be among them.
-        beside = np.pad(policy.threshold, _NEIGHBOURS, "edge")
-        policy = policy._replace(threshold=sliding_window_view(beside, 2 * _NEIGHBOURS + 1).max(axis=1))
+    if target.max_far:  # A band mixes kinds of query, and a kind that a nearby one shows may be among them.
+        middles = (bands.edges[1:] + bands.edges[:-1]) / 2
+        is_near, thresholds = np.abs(middles - middles[:, None]) <= _NEARBY, np.array(policy.threshold)
+        thresholds[1:-1] = (is_near * thresholds[1:-1]).max(axis=1, initial=0)
+        policy = policy._replace(threshold=thresholds)
     rates, least = whole.rates(crowding, policy), np.take(policy.threshold, 0)
     stated = ErrorRates.of(least, rates, whole.n_members, whole.n_strangers / max(crowding, 1), whole.unseen)
     by_band = [band.rates(crowded, policy) for band, crowded in zip(each, crowdings, strict=True)]
