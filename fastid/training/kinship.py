@@ -20,19 +20,22 @@ from fastid_ext.compare import Outcome
 
 _ROUNDS = 40
 _DOUBT = 30.0  # how many pairs a first guess counts for
+_HELD = 1000.0  # and for how many records, that of the look-alikes
 _UNSEEN = 0.002  # of a field's pairs, for each outcome that no simulated mistake gave
 _LEAST_HOLDERS = 0.3  # who are expected to have a value that no other record has
 _LEAST_OF_A_TITLE = 0.02  # An organisation or a thing is named so as to be told from the others.
 _RARITY = 0.5  # the power of a value's frequency by which it weakens a near miss
 _SWAPPED = np.log(0.02)
-_LOOK_ALIKES = 0.005, 0.015, 0.035  # the least, the usual and the most of one sort, to an entity
+# Of one sort, to an entity: the least, the usual, what is assumed if no field can show them, and the most.
+_LOOK_ALIKES = 0.005, 0.015, 0.035, 0.07
 _MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
 # A drawn pair that stands for more shares only common values. From 30 to here, fits of 48,000 to a million
 # patients stay the same.
 _MOST_CLOSE = 100
-_RENAMED = 0.3  # of the simulated share of unrelated given names. Only those tell twins apart, so err on few.
+# Of the simulated share of unrelated given names and births. Only these show twins and juniors.
+_REPLACED = 0.3
 _IDENTICAL = 0.35  # of all twins
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
@@ -92,7 +95,7 @@ class Kinship:
             mistakes[at, [Outcome.SAME, *field.outcomes]] += _UNSEEN
             mistakes[at, [each for each in _LOOSE if each not in field.chances()]] = 0
         lost = mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION]].sum(axis=1) + _UNSEEN
-        lost[fields.having({Role.GIVEN_NAME})] *= _RENAMED
+        lost[fields.having({Role.GIVEN_NAME, Role.BIRTH})] *= _REPLACED
         mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 0
         mistakes /= mistakes.sum(axis=1, keepdims=True)
 
@@ -228,6 +231,9 @@ class Kinship:
         seen = np.zeros(self.chances.shape)
         ties = np.arange(n_ties)[:, None]
         np.add.at(seen, (ties, levels.fields, levels.outcomes), by_level * (1 - unrelated[:n_ties]))
+        # Juniors would teach that births are unreliable. So only those that are no generation apart show it.
+        apart = self.by_chance[levels.fields, Outcome.OTHER_GENERATION]
+        by_level[_OWN] *= (levels.outcomes != Outcome.OTHER_GENERATION) / (1 - np.minimum(apart, 0.5))
         np.add.at(seen[..., _UNRELATED], (ties, levels.fields), by_level * unrelated[:n_ties])
         roles = [field.role for field in self.fields]
         own = np.array(list(map(is_own, roles)))
@@ -247,10 +253,10 @@ class Kinship:
         usual = np.array([tie.n_others for tie in (STAYED, MOVED, *GROUPS)])
         ties = (totals[:n_ties] + 5 * usual) / (n_probes + 5)
         ties[1] = min(ties[1], _MOST_MOVED * ties[0])
-        least, usual_alike, most_alike = np.multiply(_LOOK_ALIKES, 1 + ties[_OWN].sum() / 2)
-        alike = np.clip((alike + 1000 * usual_alike) / (n_probes + 1000), least, most_alike)
+        least, usual_alike, hidden, most_alike = np.multiply(_LOOK_ALIKES, 1 + ties[_OWN].sum() / 2)
+        alike = np.clip((alike + _HELD * usual_alike) / (n_probes + _HELD), least, most_alike)
         # Where no field shows a look-alike, the table cannot say that there are few.
-        alike[(self.kept[:, own] > 1 - _RESEMBLES).all(axis=1)] = most_alike
+        alike[(self.kept[:, own] > 1 - _RESEMBLES).all(axis=1)] = hidden
         return replace(self, chances=chances, counts=np.concatenate([ties, alike, self.counts[-1:]]))
 
 
