@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ class Scorer:
 
     `blend` weighs a constant, the distance, the summed weights and the forest's score. With no forest, a
     sparse query is left to the weights: its distances show little but what it lacks.
+    `few` corrects a sparse pair with few fields to compare, which is too rare for the forest to set apart: by
+    their number, by field, and by whether that is the same.
     A pair that breaks a constraint is unlikely, unless a `confirming` field excuses it: see constraints.pxd.
     """
 
@@ -31,6 +33,7 @@ class Scorer:
     forest: Forest | None
     blend: np.ndarray
     confirming: tuple[bool, ...]
+    few: np.ndarray | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, weights: Weights, fields: Schema) -> Scorer:
@@ -41,10 +44,15 @@ class Scorer:
     @cached_property
     def kernel(self) -> PairScorer:
         trees = self.forest.kernel if self.forest else None
-        return PairScorer(self.weights.kernel, trees, self.blend, self.confirming)
+        return PairScorer(self.weights.kernel, trees, self.blend, self.confirming, self.few)
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
         return self.kernel.log_odds(evidence)
 
     def saved(self) -> dict[str, Any]:
-        return {"weights": self.weights, "forest": self.forest and self.forest.arrays(), "blend": self.blend}
+        return {
+            "weights": self.weights,
+            "forest": self.forest and self.forest.arrays(),
+            "blend": self.blend,
+            "few": self.few,
+        }

@@ -13,9 +13,11 @@ from fastid.threads import map_chunks
 from fastid.training.listwise import fit_linear
 from fastid.training.pairs import Lists
 from fastid.training.weights import WeightFit
+from fastid_ext.compare import Outcome
 from fastid_ext.score.scoring import HOPELESS
 
 _FOLDS = 4
+_FEW_FIELDS, _FEW_SPREAD = 3, 0.4  # Uncorrected, the odds of a lone telephone are nearly twice too high.
 _LEAST_OF_A_KIND = 20
 _EASY_LISTS = 3000  # about how many of the lists that are in no doubt stand for the rest
 _EASY_PAIRS = 4000  # likewise, of each kind
@@ -87,8 +89,25 @@ def fit_scorer(
     inputs = np.column_stack([np.ones(len(total)), total, ranked])
     blend = _blend(inputs, kept, np.array([0, 0.7, 0.25]), np.array([3, 0.3, 0.3]))
     log_odds = sums.copy()
-    log_odds[hopeful] = (inputs * blend).sum(axis=1)
-    return replace(summed, forest=forest, blend=np.insert(blend, 1, 0)), log_odds
+    few, log_odds[hopeful] = _for_few_fields(kept, (inputs * blend).sum(axis=1))
+    return replace(summed, forest=forest, blend=np.insert(blend, 1, 0), few=few), log_odds
+
+
+def _for_few_fields(lists: Lists, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A scorer's `few`, and the log-odds with it."""
+    from scipy.sparse import csr_array
+
+    outcomes = lists.evidence.outcomes
+    shape, sizes = (_FEW_FIELDS, outcomes.shape[1], 2), (outcomes != Outcome.MISSING).sum(axis=1)
+    pairs, fields = np.nonzero(
+        (outcomes != Outcome.MISSING) & np.c_[lists.evidence.sparse & (sizes <= _FEW_FIELDS)]
+    )
+    cells = np.ravel_multi_index(
+        (sizes[pairs] - 1, fields, 1 * (outcomes[pairs, fields] == Outcome.SAME)), shape
+    )
+    design = csr_array((np.ones(len(pairs)), (pairs, cells)), (len(sizes), np.prod(shape)))
+    few = fit_linear(design, log_odds, lists.loss(), np.full(design.shape[1], _FEW_SPREAD), max_steps=20)
+    return few.reshape(shape), log_odds + design @ few
 
 
 def _blend(inputs: np.ndarray, lists: Lists, start: np.ndarray, spreads: np.ndarray) -> np.ndarray:

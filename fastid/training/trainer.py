@@ -54,7 +54,7 @@ _LEAST_PROBES = 100
 _MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 30_000, 8000)
 _MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
 # A masked query that more records fit by chance is never matched, and costs as many. They are thinned.
-_MANY_LOOK_ALIKES, _THINNED_FROM = 10, 20_000
+_MANY_LOOK_ALIKES, _THINNED_FROM = 30, 20_000
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
 _RELATIVE_SHARES = 0.01, 0.04
 # By the registry's size, a factor on the radius that guessed pairs show. In a large one, a tenth more doubles

@@ -37,8 +37,10 @@ cdef class PairScorer:
     cdef Trees trees
     cdef double constant, by_distance, by_total, by_rank
     cdef const uint8_t[::1] confirming
+    cdef const double[:, :, ::1] few
     cdef tuple arguments
 
+    cdef double offset(self, const Described* pair) noexcept nogil
     cdef double blend(self, const Described* pair) noexcept nogil
     cdef double score(self, const Described* pair) noexcept nogil
     cdef double strength(self, const Described* copy, const uint8_t* filled) noexcept nogil

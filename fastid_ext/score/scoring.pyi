@@ -18,7 +18,12 @@ class Sum:
 
 class PairScorer:
     def __init__(
-        self, weights: Sum, trees: Trees | None, blend: np.ndarray, confirming: Sequence[bool]
+        self,
+        weights: Sum,
+        trees: Trees | None,
+        blend: np.ndarray,
+        confirming: Sequence[bool],
+        few: np.ndarray | None = None,
     ) -> None: ...
     def conflicts(self, outcomes: np.ndarray) -> np.ndarray: ...
     def log_odds(self, evidence: Any) -> np.ndarray: ...

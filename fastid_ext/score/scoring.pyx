@@ -2,6 +2,7 @@
 
 from libc.string cimport memcpy
 
+from fastid_ext.compare.comparison cimport MISSING, SAME
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS
 from fastid_ext.compare.wholenames cimport Extras
 from fastid_ext.score.constraints cimport in_conflict
@@ -151,8 +152,11 @@ def forest_inputs(n_fields, extras):
 cdef class PairScorer:
     """The kernel of `Scorer`. Immutable, so any number of threads may share one."""
 
-    def __init__(self, Sum weights not None, Trees trees, blend, confirming):
-        self.arguments = weights, trees, blend, confirming
+    def __init__(self, Sum weights not None, Trees trees, blend, confirming, few=None):
+        self.arguments = weights, trees, blend, confirming, few
+        self.few = np.zeros((0, weights.n_fields, 2)) if few is None else np.array(few, np.float64)
+        if (self.few.shape[1], self.few.shape[2]) != (weights.n_fields, 2):
+            raise ValueError("the offsets are not of these fields")
         self.weights, self.trees, self.confirming = weights, trees, np.array(confirming, np.uint8)
         self.constant, self.by_distance, self.by_total, self.by_rank = blend
         n_inputs = _n_inputs(weights)
@@ -161,6 +165,16 @@ cdef class PairScorer:
 
     def __reduce__(self):
         return type(self), self.arguments
+
+    cdef double offset(self, const Described* pair) noexcept nogil:
+        cdef int field, n_compared = 0
+        cdef double total = 0
+        for field in range(self.weights.n_fields if pair.sparse else 0):
+            n_compared += pair.outcomes[field] != MISSING
+        for field in range(self.weights.n_fields if 0 < n_compared <= self.few.shape[0] else 0):
+            if pair.outcomes[field] != MISSING:
+                total += self.few[n_compared - 1, field, <int>(pair.outcomes[field] == SAME)]
+        return total
 
     cdef double blend(self, const Described* pair) noexcept nogil:
         cdef double by_field[MAX_FIELDS]
@@ -172,7 +186,7 @@ cdef class PairScorer:
         if not total > hopeless:
             return total
         self.weights.write_inputs(pair, total, by_field, inputs)
-        return linear + self.by_rank * self.trees.mean_leaf(inputs)
+        return linear + self.by_rank * self.trees.mean_leaf(inputs) + self.offset(pair)
 
     cdef double score(self, const Described* pair) noexcept nogil:
         if in_conflict(pair.outcomes, &self.confirming[0], self.weights.n_fields):

@@ -158,7 +158,7 @@ def test_a_flood_of_one_record_is_learned_from_and_is_ambiguous(sample):
     record = complete(sample)[0]
     flood = pa.table({name: [cell] * 20_000 for name, cell in record.items() if name != "id"})
     index, said = built(flood)
-    assert index._now().learned.calibration.n_records < 1000 and "cannot tell people apart" in said["warning"]
+    assert index._now().learned.calibration.n_records < 1000 and "cannot be trusted" in said["warning"]
     assert [near.id for near in index.neighbors(record, k=3)] == ["1", "10", "100"]
     assert index.identify(record).id is None
 
