@@ -109,10 +109,9 @@ class Kinship:
         kept[np.outer(renamed, fields.having({Role.SEX}))] *= _IDENTICAL
         resembling = np.where(beyond > _RESEMBLES, beyond, 0)
         resembling[..., [Outcome.SAME, Outcome.DIFFERENT]] = 0
-        # Relatives' names resemble each other. Sister firms are few, and only their own class holds them.
-        personal = np.array(
-            [role.shared_by is SharedBy.MANY and role not in (Role.NONE, Role.TITLE) for role in roles]
-        )
+        # A group's names may resemble each other, as a maker's products do. But few firms at one address do.
+        unalike = {Role.NONE, Role.TITLE} if any(fields.having({Role.HOUSEHOLD})) else {Role.NONE}
+        personal = np.array([role.shared_by is SharedBy.MANY and role not in unalike for role in roles])
 
         own = np.where(list(map(is_own, roles)), 1 - lost, [sharing(tie, roles) for tie in (STAYED, MOVED)])
         groups = np.array([sharing(tie, roles) for tie in GROUPS])

@@ -52,7 +52,7 @@ _DESCRIBED_TOGETHER = 4000
 _LEAST_PROBES = 100
 # By the registry's size: a small one should be learned quickly, and in a large one each costs most.
 _MASKED_QUERIES = (300, 800, 5000, 100_000, 1_000_000), (1800, 3500, 3500, 30_000, 8000)
-_MASKS_A_QUERY, _MASKS_A_PATTERN = 4, 200
+_MASKS_A_QUERY, _MASKS_A_PATTERN, _FEW_PIECES = 4, 200, 2
 # A masked query that more records fit by chance is never matched, and costs as many. They are thinned.
 _MANY_LOOK_ALIKES, _THINNED_FROM = 30, 20_000
 # Twins, and as many juniors, to each query: in a real registry, which has its own, and in an invented one.
@@ -228,8 +228,12 @@ class Trainer:
         )
 
     def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
+        # A name is one piece of evidence. Masked as many, its parts would crowd out the real queries.
+        n_pieces = self.fields.is_name.count(False) + any(self.fields.is_name)
+        if not self.fields.singles_out:  # Few of its parts could be matched.
+            n_pieces = min(n_pieces, _FEW_PIECES)
         by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES) * self._effort
-        count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2 ** len(self.fields))
+        count = min(int(by_size), _MASKS_A_QUERY * len(pairs), _MASKS_A_PATTERN * 2**n_pieces)
         few, size = masked(pairs, self.fields, count, self.rng), self.registry.n_records
         holders = np.where(few.queries.sizes()[:, :ID] > 0, self.registry.count(few.queries).clip(1), size)
         look_alikes = size * (holders / size).prod(axis=1)
