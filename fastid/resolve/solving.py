@@ -17,7 +17,7 @@ PART_ROWS = 16_384  # about. The arrays of so many stay in the processor's cache
 
 _SURE = 6.0  # in log-odds. Records that merge with more make a core, and any other merge a seam.
 # A clerk should see two clusters that are at least so likely one, and a seam that is at most so likely right.
-_LEAST_DOUBT, _MOST_DOUBT = 0.1, 0.99
+_LEAST_DOUBT, _MOST_DOUBT = 0.1, 0.985
 
 
 class Part(NamedTuple):

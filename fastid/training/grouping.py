@@ -37,6 +37,9 @@ _MOST_QUERIES_A_PERSON = 20
 # log-odds. Fewer mislead little, and are as likely to be namesakes, who should teach caution.
 _FEW_DUPLICATES, _CLEAR = 0.05, 2.0
 _DOUBTFUL = 4.5  # in log-odds, either way
+# The resolver's odds of a repeat run higher than these, as a record meets only those before it. Among 47,000
+# patients, 11% of the twins get one id at 1, and 4% at 2, where lists with no birth state too many errors.
+_SEEN_BEFORE = 1.2
 _DRAWS, _MOST_DRAWS = 6, 6000  # of each doubtful pair, and of all
 
 
@@ -114,7 +117,7 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
         census.places[rows[repeats]],
         LabelledPairs.of(records.take(asked), records.take(clusters[asked])),
         records.take(np.setdiff1d(np.arange(len(seeds)), repeats)),
-        Doubts(census.records(np.concatenate(met)), judged(*met) - np.log(odds)),
+        Doubts(census.records(np.concatenate(met)), judged(*met) - np.log(_SEEN_BEFORE * odds)),
         kinship,
         odds,
     )
