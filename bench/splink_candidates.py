@@ -10,11 +10,14 @@ import argparse
 from pathlib import Path
 
 import duckdb
+import pyarrow.compute as pc
 from splink import DuckDBAPI, Linker, block_on
 
 import fastid
 from bench.running import show
 from bench.splink_match import ACCEPT, SETUPS, load, train
+
+_LEAST = 1e-4  # fastid's probability, below which a candidate is not passed on
 
 
 def main() -> None:
@@ -23,7 +26,8 @@ def main() -> None:
     parser.add_argument("index", type=Path)
     args = parser.parse_args()
     con = duckdb.connect()
-    con.register("found", fastid.Index.open(args.index).candidate_pairs(args.task / "queries.csv", k=3))
+    found = fastid.Index.open(args.index).candidate_pairs(args.task / "queries.csv")
+    con.register("found", found.filter(pc.field("probability") > _LEAST))
     for name in ("queries", "registry"):
         load(con, args.task / f"{name}.csv", f"plain_{name}")
     con.execute("""

@@ -223,6 +223,10 @@ class _Salvage:
             self._lose(
                 "The decision of event {}, on {!r} and {!r}. Make it again.".format(event, *made[event])
             )
+        if remains.n_lost("judgements") > len(made.keys() - kept):  # A split is several, so one may be lost.
+            splits = {move.event for move in map(Move._make, whole["moves"]) if move.action == ledger.SPLIT}
+            for event in sorted(splits & kept):
+                self._lose(f"Perhaps a part of the decision of event {event}, a split. Make it again.")
         return entries
 
 
