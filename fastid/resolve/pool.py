@@ -23,7 +23,7 @@ _ROWS_AT_ONCE, _QUERIES_AT_ONCE = 65_536, 2048
 
 
 class Neighbours(NamedTuple):
-    """Pairs of rows, the earlier first. A later row's pairs lie together, the nearest first."""
+    """Pairs of rows in 32 bits, the earlier first. A later row's lie together, the nearest first."""
 
     pairs: Links
     distances: np.ndarray
@@ -153,4 +153,8 @@ def _earlier_neighbours(
 ) -> tuple[np.ndarray, ...]:
     found = retriever.search_before(records.take(rows), rows, limits)
     earlier = found.places[:, 0] * SEGMENT_ROWS + found.places[:, 1]
-    return earlier, rows[found.query_rows], found.distances.astype(np.float32)
+    return (
+        earlier.astype(np.int32),
+        rows[found.query_rows].astype(np.int32),
+        found.distances.astype(np.float32),
+    )

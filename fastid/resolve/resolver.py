@@ -69,9 +69,12 @@ def resolve(pool: Pool, learned: Learned, outside: Outside, threshold: float) ->
     found = Neighbours(NO_LINKS, np.zeros(0))
     if not learned.guesses:
         found = pool.neighbours(learned.metric, learned.link_limits(N_NEIGHBOURS))
-    scoring, log_odds = scored(learned, pool, outside, _roughly(pool, learned, outside, found), found.pairs)
-    parts = parts_of(pool.facts, found.pairs, log_odds, threshold)
-    del found, log_odds
+    scoring, pairs, log_odds = scored(
+        learned, pool, outside, _roughly(pool, learned, outside, found), found.pairs
+    )
+    del found
+    parts = parts_of(pool.facts, pairs, log_odds, threshold)
+    del pairs, log_odds
     whole = _gathered(pool, parts, partial(solve, scoring, pool.facts, threshold, pool.threads))
     order, ranks = pool.order, inverse(pool.order)
     return Resolution(
@@ -96,7 +99,8 @@ def _roughly(pool: Pool, learned: Learned, outside: Outside, found: Neighbours) 
     nearest = among(pairs, (np.diff(pairs[1], prepend=-1) != 0) & ~is_near)
     if not len(nearest[0]):
         return clusters
-    return joined(clusters, among(nearest, scored(learned, pool, outside, clusters, nearest)[1] > _LIKELY))
+    _, nearest, log_odds = scored(learned, pool, outside, clusters, nearest)
+    return joined(clusters, among(nearest, log_odds > _LIKELY))
 
 
 def _gathered(pool: Pool, parts: list[Part], solving: Callable[[Part], Solution]) -> Solution:

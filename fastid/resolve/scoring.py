@@ -13,13 +13,12 @@ from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import Policy, odds_of
 from fastid.model.searcher import Searcher
-from fastid.resolve.groups import Links, among, pair_keys
+from fastid.resolve.groups import NO_LINKS, Links, pair_keys
 from fastid.resolve.pool import Pool
 from fastid.search.exact import Retriever
 from fastid.store.registry import Registry
 from fastid.threads import map_chunks, spans, spread
 from fastid_ext.compare import Outcome
-from fastid_ext.score.scoring import HOPELESS
 from fastid_ext.text.records import Records
 
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
@@ -27,6 +26,7 @@ PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
 LEAST_PEOPLE = 300  # Fewer are taken for so many, so that a value can be rare among them.
 
 _PAIRS_AT_ONCE = 4096
+_NO_CHANCE = -12.0  # in log-odds. Most pairs of a large table have less, and are not kept.
 _EVEN_RECORDS = 3  # So many repeats and newcomers are imagined, so that a few records leave the odds even.
 _MOST_STEPS = 60
 LEAST_ODDS = 0.01  # A scorer cannot show odds so great that a few exact copies would overcome less.
@@ -80,8 +80,8 @@ class Scoring:
 
 def scored(
     learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray, pairs: Links
-) -> tuple[Scoring, np.ndarray]:
-    """With the log-odds of `pairs`, which show how common repeats are.
+) -> tuple[Scoring, Links, np.ndarray]:
+    """With those of the `pairs` that have any chance, and their log-odds. They show how common repeats are.
 
     Values are counted by cluster. By record, a person with many would make their own look common.
     """
@@ -89,19 +89,21 @@ def scored(
     is_first[pool.copies[0]] = False
     n_people = max(int(is_first.sum()) + outside.n_people, LEAST_PEOPLE)
     even = Scoring(learned, pool.records, pool.count(clusters) + outside.counts, n_people)
-    chunks, log_odds = spans(len(pairs[0]), _PAIRS_AT_ONCE), np.empty(len(pairs[0]))
-    parts = spread(partial(_log_odds, even), [(pairs[0][at], pairs[1][at]) for at in chunks], pool.threads)
+    chunks, kept = spans(len(pairs[0]), _PAIRS_AT_ONCE), [(*NO_LINKS, np.zeros(0))]
+    parts = spread(partial(_hopeful, even), [(pairs[0][at], pairs[1][at]) for at in chunks], pool.threads)
     for span, part in zip(chunks, parts, strict=True):
-        progress("Comparing the pairs", span.stop, len(log_odds))
-        log_odds[span] = part
-    hopeful = log_odds > HOPELESS
-    odds = _odds_of_a_repeat(pool, outside, among(pairs, hopeful), log_odds[hopeful], is_first, n_people)
-    log_odds += np.log(odds)
-    return replace(even, prior=float(np.log(odds))), log_odds
+        progress("Comparing the pairs", span.stop, len(pairs[0]))
+        kept.append(part)
+    left, right, log_odds = map(np.concatenate, zip(*kept, strict=True))
+    del kept
+    prior = float(np.log(_odds_of_a_repeat(pool, outside, (left, right), log_odds, is_first, n_people)))
+    return replace(even, prior=prior), (left, right), log_odds + prior
 
 
-def _log_odds(scoring: Scoring, pairs: Links) -> np.ndarray:
-    return scoring.log_odds(*pairs)
+def _hopeful(scoring: Scoring, pairs: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    left, right = (side.astype(np.int64) for side in pairs)
+    kept = (log_odds := scoring.log_odds(left, right)) > _NO_CHANCE
+    return left[kept], right[kept], log_odds[kept]
 
 
 def _odds_of_a_repeat(
@@ -114,7 +116,9 @@ def _odds_of_a_repeat(
     is_stored = pool.order < outside.n_stored
     turns = np.where(is_stored, -1, pool.rows)
     best = np.zeros(len(turns))
-    np.maximum.at(best, np.where(turns[pairs[0]] > turns[pairs[1]], *pairs), odds_of(log_odds))
+    for span in spans(len(log_odds), 256 * _PAIRS_AT_ONCE):
+        left, right = pairs[0][span], pairs[1][span]
+        np.maximum.at(best, np.where(turns[left] > turns[right], left, right), odds_of(log_odds[span]))
     n_before = outside.n_people + np.count_nonzero(is_first & is_stored) + np.cumsum(is_first & ~is_stored)
     asking = pool.searched[(~is_stored & (pool.facts.tied == pool.rows))[pool.searched]]
     best, shares, odds = best[asking], n_before[asking] / n_people, 1.0
