@@ -58,9 +58,10 @@ class Watch:
         if learned.population is None and are_too_sparse(learned, seen.filled):
             yield TOO_SPARSE
         if len(seen.best) >= _LEAST_QUERIES:
-            yield from self._ambiguous(seen)
+            yield from (ambiguous := list(self._ambiguous(seen)))
             yield from self._foreign(seen)
-            yield from self._few_members(outlook)
+            if not ambiguous:  # Queries that cannot tell people apart do not show who is a stranger either.
+                yield from self._few_members(outlook)
 
     def _ambiguous(self, seen: Seen) -> Iterator[str]:
         learned, close = self.judge.learned, seen.statuses == AMBIGUOUS
