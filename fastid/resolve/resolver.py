@@ -22,7 +22,7 @@ SAFE = 0.9  # and an index, whose ids last, from this one.
 N_NEIGHBOURS = 16
 
 _LIKELY = 2.0  # in log-odds: enough to count two records as one person's
-_VERY_NEAR = 0.5  # of the radius. From 0 to here, that F1 moves by .001; at 0, 200 records of one never meet.
+_VERY_NEAR = 0.5  # of the radius. From 0 to here, pair F1 moves by .001; at 0, 200 records of one never meet.
 
 
 class Expected(NamedTuple):
