@@ -24,9 +24,10 @@ _COMMON = 5  # An option that so many commands take is described once.
 def page() -> str:
     every = list(commands.commands.values())
     uses = Counter(_row(option) for command in every for option in _options(command))
-    parts = [_OPENING]
+    # A command keeps the help option of the first context that asks, so that must have the group's settings.
+    parts, root = [_OPENING], click.Context(commands, **commands.context_settings)
     for command in every:
-        usage = " ".join(command.collect_usage_pieces(click.Context(command)))
+        usage = " ".join(command.collect_usage_pieces(click.Context(command, parent=root)))
         own = [option for option in _options(command) if uses[_row(option)] < _COMMON]
         common = [f"`{option.opts[-1]}`" for option in _options(command) if option not in own]
         parts += [f"## fastid {command.name}\n", f"    fastid {command.name} {usage}\n"]
