@@ -71,3 +71,4 @@ class Role(StrEnum):
 PART_ROLES = Role.GIVEN_NAME, Role.MIDDLE_NAME, Role.FAMILY_NAME
 NAME_ROLES = frozenset(role for role in Role if role.names)
 PERSONAL_ROLES = frozenset(role for role in Role if role.describes)
+BORN_WITH = frozenset({Role.GIVEN_NAME, Role.BIRTH})  # Only these show twins and juniors.

@@ -50,6 +50,11 @@ def differs(outcomes: np.ndarray) -> np.ndarray:
     return _STATES.take(outcomes) == 3
 
 
+def departs(outcomes: np.ndarray) -> np.ndarray:
+    """Which outcomes are more than a slip or a nickname."""
+    return _STATES.take(outcomes) >= 2
+
+
 def couple_cells(outcomes: np.ndarray) -> np.ndarray:
     """For each pair of records and couple of fields, its position in the flattened `couples`."""
     first, second, starts = _couples(outcomes.shape[1])

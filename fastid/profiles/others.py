@@ -98,4 +98,5 @@ THING = replace(
     plural="distinct records",
     meanings=lambda contents: _meanings(Topic.HEADLINE, contents),
     helpful=(("a model's or an article's number", Role.IDENTIFIER),),
+    comes_in_series=True,
 )

@@ -38,6 +38,7 @@ class Profile:
     with_roles: Callable[[Sequence[Field]], list[Field]]
     look_alikes: tuple[LookAlike, ...]
     helpful: tuple[tuple[str, Role], ...]  # the columns that tell most, in words
+    comes_in_series: bool = False  # whether any number of a group have like titles, as a maker's products do
     prose: type[Field] = WordsField  # the kind of a column of several words that no other kind suits
     # From the fields and the same rows of each one's column: the fields, with the table's own placeholders
     with_placeholders: Callable[[Schema, Mapping[str, Sequence[str]]], Schema] = lambda fields, _: fields

@@ -9,6 +9,7 @@ import numpy as np
 from fastid.resolve import confidence
 from fastid.resolve.conflicts import Conflicts
 from fastid.resolve.constraints import Facts
+from fastid.resolve.echoes import heeding_echoes
 from fastid.resolve.groups import Links, among, joined, named_by_first
 from fastid.resolve.partition import partition
 from fastid.resolve.scoring import CachedScores, PairScores, Scoring
@@ -79,10 +80,11 @@ def solve(scoring: Scoring, facts: Facts, threshold: float, threads: int | None,
     left, right = (part.rows.searchsorted(side) for side in part.pairs)
     order = np.argsort(left << 32 | right)
     pairs, log_odds = (left[order], right[order]), part.log_odds[order]
-    scores = CachedScores(scoring.log_odds, threads).knowing(pairs, log_odds)
+    scores: PairScores = CachedScores(scoring.log_odds, threads).knowing(pairs, log_odds)
     conflicts = Conflicts(scoring.learned, scoring.records, facts.tied)
     links, binding = among(pairs, log_odds > min(least, 0)), facts.for_the_model._replace(conflicts=conflicts)
     cores = partition(facts.tied, links, scores, binding, max(least, _SURE))
+    scores = heeding_echoes(scores, scoring.learned.fields, scoring.records, cores)
     clusters = partition(cores, links, scores, binding, least)
     near = among(pairs, log_odds > min(least, confidence.LEAST_RIVAL))
     return _assessed(facts, clusters, cores, near, scores, conflicts, threshold)

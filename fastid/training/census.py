@@ -45,8 +45,8 @@ class Census:
         ours = self._keys[at] == keys
         return found.query_rows[ours], self._order[at[ours]]
 
-    def pairs(self, n_probes: int) -> tuple[Links, np.ndarray]:
-        """Pairs of rows of two entities, and how many such pairs each stands for, to a record."""
+    def pairs(self, n_probes: int) -> tuple[Links, np.ndarray, np.ndarray]:
+        """Pairs of rows of two entities, how many each stands for to a record, and which are the nearest."""
         pool = self.records(np.arange(min(_POOL, len(self.places))))
         n_probes = min(n_probes, len(pool))
         near = self.nearest(pool.span(slice(n_probes)), self._limits.k)
@@ -54,7 +54,8 @@ class Census:
         entities = given_clusters(pool)
         new = ~np.isin(left << 32 | right, near[0] << 32 | near[1]) & (entities[left] != entities[right])
         weights = np.append(np.ones(len(near[0])), len(self.places) / len(pool) / chances[new])
-        return (np.append(near[0], left[new]), np.append(near[1], right[new])), weights / n_probes
+        pairs = np.append(near[0], left[new]), np.append(near[1], right[new])
+        return pairs, weights / n_probes, np.arange(len(weights)) < len(near[0])
 
 
 def _sharers(records: Records, n_probes: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

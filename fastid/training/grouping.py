@@ -14,6 +14,7 @@ from fastid.fields.noise import damage
 from fastid.fields.records import ID
 from fastid.model.rivals import chance_of
 from fastid.resolve.constraints import Facts
+from fastid.resolve.echoes import hints_from_echoes
 from fastid.resolve.groups import Links, distinct, distinct_pairs, given_clusters
 from fastid.resolve.partition import partition
 from fastid.resolve.scoring import LEAST_ODDS, CachedScores, PairScores, evidence_within
@@ -37,8 +38,8 @@ _MOST_QUERIES_A_PERSON = 20
 # log-odds. Fewer mislead little, and are as likely to be namesakes, who should teach caution.
 _FEW_DUPLICATES, _CLEAR = 0.05, 2.0
 _DOUBTFUL = 4.5  # in log-odds, either way
-# The resolver's odds of a repeat run higher than these, as a record meets only those before it. Among 47,000
-# patients, 11% of the twins get one id at 1, and 4% at 2, where lists with no birth state too many errors.
+# The resolver's odds of a repeat run higher than these, as a record meets only those before it. More keeps
+# more twins apart, but a list with no births then states too many errors, and misses those who moved.
 _SEEN_BEFORE = 1.2
 _DRAWS, _MOST_DRAWS = 6, 6000  # of each doubtful pair, and of all
 
@@ -78,9 +79,12 @@ def group(trainer: Trainer, registry: Registry, n_seeds: int, queries: Records |
     rng, threads = trainer.rng, trainer.threads
     kinship, retriever, limits = _first_guess(trainer, registry.n_records)
     census = Census(retriever, limits, registry.places(), rng, threads)
-    drawn, weights = census.pairs(_PROBES)
-    evidence = trainer.describe(*map(census.records, drawn))
-    kinship = kinship.fitted(evidence, weights, min(_PROBES, registry.n_records))
+    drawn, weights, is_near = census.pairs(_PROBES)
+    evidence, n_probes = trainer.describe(*map(census.records, drawn)), min(_PROBES, registry.n_records)
+    kin, hints = np.flatnonzero(is_near & kinship.are_close(evidence)), np.zeros(len(weights))
+    sides = census.records(np.append(drawn[0][kin], drawn[1][kin]))
+    hints[kin] = hints_from_echoes(trainer.fields, drawn[0][kin], sides, evidence.outcomes[kin], n_probes)
+    kinship = kinship.fitted(evidence, weights, n_probes, hints)
     log_odds = kinship.log_odds(evidence)
     if queries is not None and weights[log_odds > _CLEAR].sum() < _FEW_DUPLICATES:
         return None

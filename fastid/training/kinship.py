@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastid.fields.roles import Role, SharedBy
+from fastid.fields.roles import BORN_WITH, Role, SharedBy
 from fastid.fields.schema import Schema
 from fastid.model.evidence import COMMON, GAP, N_OUTCOMES, Evidence
 from fastid.model.weights import differs
+from fastid.profiles.known import profile_of
 from fastid.profiles.relatives import GENERATION_YEARS
-from fastid.training.ties import GROUPS, MOVED, STAYED, is_own, sharing
+from fastid.training.ties import GROUPS, MOVED, RELATIVES, STAYED, is_own, sharing
 from fastid_ext.compare import Outcome
 
 _ROUNDS = 40
@@ -27,15 +28,14 @@ _LEAST_OF_A_TITLE = 0.02  # An organisation or a thing is named so as to be told
 _RARITY = 0.5  # the power of a value's frequency by which it weakens a near miss
 _SWAPPED = np.log(0.02)
 # Of one sort, to an entity: the least, the usual, what is assumed if no field can show them, and the most.
-_LOOK_ALIKES = 0.005, 0.015, 0.035, 0.07
+_LOOK_ALIKES = 0.005, 0.015, (UNSEEN_KIN := 0.035), 0.07
 _MOST_UNLIKE, _LEAST_SAME = 0.2, 0.4  # of an entity's pairs, in a field that says who it is
 _MOST_MOVED = 1.5  # to each pair that stayed
 _RESEMBLES = 0.03  # An outcome is a look-alike's if so much commoner among them than by chance.
 # A drawn pair that stands for more shares only common values. From 30 to here, fits of 48,000 to a million
 # patients stay the same.
 _MOST_CLOSE = 100
-# Of the simulated share of unrelated given names and births. Only these show twins and juniors.
-_REPLACED = 0.3
+_REPLACED = 0.3  # of the simulated share of unrelated given names and births
 _IDENTICAL = 0.35  # of all twins
 _UNRELATED = int(Outcome.MISSING)  # its place in a row of chances, since a missing value shows nothing
 _OWN = slice(2)  # the ties STAYED and MOVED
@@ -95,7 +95,7 @@ class Kinship:
             mistakes[at, [Outcome.SAME, *field.outcomes]] += _UNSEEN
             mistakes[at, [each for each in _LOOSE if each not in field.chances()]] = 0
         lost = mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION]].sum(axis=1) + _UNSEEN
-        lost[fields.having({Role.GIVEN_NAME, Role.BIRTH})] *= _REPLACED
+        lost[fields.having(BORN_WITH)] *= _REPLACED
         mistakes[:, [Outcome.DIFFERENT, Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER]] = 0
         mistakes /= mistakes.sum(axis=1, keepdims=True)
 
@@ -109,8 +109,7 @@ class Kinship:
         kept[np.outer(renamed, fields.having({Role.SEX}))] *= _IDENTICAL
         resembling = np.where(beyond > _RESEMBLES, beyond, 0)
         resembling[..., [Outcome.SAME, Outcome.DIFFERENT]] = 0
-        # A group's names may resemble each other, as a maker's products do. But few firms at one address do.
-        unalike = {Role.NONE, Role.TITLE} if any(fields.having({Role.HOUSEHOLD})) else {Role.NONE}
+        unalike = {Role.NONE} if profile_of(fields).comes_in_series else {Role.NONE, Role.TITLE}
         personal = np.array([role.shared_by is SharedBy.MANY and role not in unalike for role in roles])
 
         own = np.where(list(map(is_own, roles)), 1 - lost, [sharing(tie, roles) for tie in (STAYED, MOVED)])
@@ -124,9 +123,8 @@ class Kinship:
         # One rare word is what the titles of a group have in common.
         chances[_OWN, fields.having({Role.TITLE}), Outcome.SHARED_WORD] = 0
         chances[..., _UNRELATED] = 1 - chances.sum(axis=2)
-        counts = (
-            [tie.n_others for tie in (STAYED, MOVED, *GROUPS)] + [_LOOK_ALIKES[1]] * len(kept) + [n_records]
-        )
+        counts = [tie.n_others for tie in (STAYED, MOVED, *GROUPS)]
+        counts += [_LOOK_ALIKES[1]] * len(invented) + [n_records]
         common = np.zeros(by_chance.shape)
         for at in range(len(fields)):
             outcomes, logs = drawn.outcomes[:, at], drawn.measures[:, at, COMMON]
@@ -160,9 +158,23 @@ class Kinship:
         ties = rng.choice(2, n_records, p=self.counts[_OWN] / self.duplicates)
         return self.chances[ties][..., [Outcome.SAME, _UNRELATED]]
 
-    def fitted(self, evidence: Evidence, weights: np.ndarray, n_probes: int) -> "Kinship":
-        """To the pairs of a census."""
+    def are_close(self, evidence: Evidence) -> np.ndarray:
+        """Whether each pair is likelier of one entity or its kin than of any others."""
+        logs, close = self._logs(self._levels(evidence))[0], self._close
+        close[_OWN] = True
+        return np.logaddexp.reduce(logs[:, close], axis=1) > np.logaddexp.reduce(logs[:, ~close], axis=1)
+
+    @property
+    def _close(self) -> np.ndarray:
+        """By class: whether it is of other entities, of whom a record has few however large the table."""
+        return np.array(
+            [False] * 2 + [tie.is_close for tie in GROUPS] + [True] * 2 * len(self.kept) + [False]
+        )
+
+    def fitted(self, evidence: Evidence, weights: np.ndarray, n_probes: int, hints: np.ndarray) -> "Kinship":
+        """To the pairs of a census. `hints` add to the log-odds that each is of one entity."""
         levels, kinship = self._levels(evidence), self
+        levels.handicaps[0] += hints
         for _ in range(_ROUNDS):
             kinship = kinship._step(levels, weights * n_probes, n_probes)
         return kinship
@@ -223,8 +235,7 @@ class Kinship:
         n_ties, odds = len(self.chances), np.exp(logs - logs.max(axis=1, keepdims=True))
         pairs = odds * (weights / odds.sum(axis=1)).astype(np.float32)[:, None]
         # Else a household would be put to explaining a large town, and its members would pass for one.
-        is_close = [tie.is_close for tie in GROUPS] + [True] * 2 * len(self.kept) + [False]
-        pairs[:, 2:][np.outer(weights > _MOST_CLOSE, is_close)] = 0
+        pairs[np.outer(weights > _MOST_CLOSE, self._close)] = 0
         pairs[:, _OWN] *= np.minimum(_MOST_CLOSE / weights, 1)[:, None]  # Nor may one lucky draw teach much.
         by_level = (levels.flags.T @ pairs).T[:n_ties] * (levels.outcomes != Outcome.MISSING)
         seen = np.zeros(self.chances.shape)
@@ -246,6 +257,9 @@ class Kinship:
         lacking = np.maximum(_LEAST_SAME - chances[_OWN, own, Outcome.SAME], 0)
         chances[_OWN, own] *= ((1 - _LEAST_SAME) / (1 - _LEAST_SAME + lacking))[..., None]
         chances[_OWN, own, Outcome.SAME] += 1 - chances[_OWN, own].sum(axis=2)
+        # Else they would be put to explaining neighbours, and relatives who live apart would pass for one.
+        family = 2 + GROUPS.index(RELATIVES), self.fields.having({Role.FAMILY_NAME})
+        chances[family] = self.guessed[family]
 
         totals = pairs.sum(axis=0, dtype=float)
         alike = totals[n_ties:-1].reshape(-1, 2).sum(axis=1)

@@ -78,6 +78,7 @@ class Trainer:
     """Learns on one registry, from one stream of random numbers.
 
     `judged` gives the pairs whose answer is known, beyond those that the search turns up.
+    `unseen` are the look-alikes that no field tells from their person, each with how many a person has.
     `n_invented` of the registry's records only fill it up, and have no kin.
     """
 
@@ -103,6 +104,7 @@ class Trainer:
         reach, scorer = Reach.even(len(self.fields)), Scorer.of(no_weights(len(self.fields)), self.fields)
         self.untrained = self.describing = Searcher(retriever, describer, Limits(1, 0.0, 0.0), reach, scorer)
         self.judged: list[Callable[[], Lists]] = []
+        self.unseen: list[tuple[LookAlike, float]] = []
         self._effort = 1.0 if trees else np.clip(_SCANNED_RECORDS / registry.n_records, _LEAST_EFFORT, 1)
         self.n_queries = int(np.interp(registry.n_records, *_REAL_QUERIES))
         drawn = registry.sample(_DRAWN_PAIRS, rng)
@@ -283,20 +285,26 @@ class Trainer:
         share = float(np.interp(self._invented_share, (0, 1), _RELATIVE_SHARES))
         sorts = [(share, [each]) for each in self.look_alikes]
         sorts.append((max(share, self._invented_share), list(self.look_alikes)))
-        return [self.kin(pairs, round(len(pairs) * share), steps) for share, steps in sorts if steps]
+        seen = [self.kin(pairs, round(len(pairs) * share), steps) for share, steps in sorts if steps]
+        return seen + [self._invented(pairs, round(len(pairs) * n), [each])[1] for each, n in self.unseen]
 
     def kin(self, pairs: LabelledPairs, count: int, steps: Sequence[LookAlike]) -> Evidence:
         """The evidence on up to `count` invented others, who differ from a pair's query in all these ways."""
-        kin = pairs.take(self.rng.integers(len(pairs), size=count))
-        donors, others = self.strangers.take(self.rng.integers(len(self.strangers), size=count)), kin.queries
-        for look_alike in steps:
-            others = look_alike.invent(others, donors, self.fields, self.rng)
-        evidence = self.describe(others, kin.own)
+        kin, evidence = self._invented(pairs, count, steps)
         # Where the telling field is missing, the relative is just the person again.
         newly = differs(evidence.outcomes) & ~differs(self.describe(kin.queries, kin.own).outcomes)
         return evidence.take(
             newly[:, np.any([each.telling(self.fields) for each in steps], axis=0)].any(axis=1)
         )
+
+    def _invented(
+        self, pairs: LabelledPairs, count: int, steps: Sequence[LookAlike]
+    ) -> tuple[LabelledPairs, Evidence]:
+        kin = pairs.take(self.rng.integers(len(pairs), size=count))
+        donors, others = self.strangers.take(self.rng.integers(len(self.strangers), size=count)), kin.queries
+        for look_alike in steps:
+            others = look_alike.invent(others, donors, self.fields, self.rng)
+        return kin, self.describe(others, kin.own)
 
 
 def _reachable(pairs: LabelledPairs, same: Evidence, weights: Weights) -> LabelledPairs:

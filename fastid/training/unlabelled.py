@@ -14,7 +14,7 @@ import numpy as np
 from fastid.events import progress
 from fastid.fields.noise import damage
 from fastid.fields.records import ID
-from fastid.fields.roles import PERSONAL_ROLES
+from fastid.fields.roles import PERSONAL_ROLES, Role
 from fastid.model.decision import estimate_stranger_share
 from fastid.model.evidence import Evidence
 from fastid.model.rivals import odds_of
@@ -24,6 +24,7 @@ from fastid.search.metric import Limits
 from fastid.training.correction import correction_from
 from fastid.training.grouping import Grouped
 from fastid.training.idle import refuse_idle
+from fastid.training.kinship import UNSEEN_KIN
 from fastid.training.neighbours import log_look_alikes
 from fastid.training.pairs import LabelledPairs, Lists, ask, collect_lists
 from fastid.training.trainer import MOST_QUERIES, Draft, Trainer
@@ -85,6 +86,11 @@ def learn_unlabelled(
     simulated = _simulate(trainer, grouped, _PROBES)
     known = [] if sure is None else [sure]
     trainer.judged = [] if grouped is None else [partial(grouped.doubts.drawn, trainer)]
+    if any(
+        trainer.fields.having({Role.HOUSEHOLD})
+    ):  # Labels would show them. Without a home they are namesakes.
+        hidden = [each for each in trainer.look_alikes if not any(each.telling(trainer.fields))]
+        trainer.unseen = [(each, UNSEEN_KIN) for each in hidden]
     if grouped is not None and len(grouped.pairs):
         known.append(grouped.pairs)
     if marks is not None:

@@ -82,7 +82,7 @@ def test_a_census_weighs_its_pairs_as_counting_them_all_would(snapshot):
         rng,
         1,
     )
-    (left, right), weights = census.pairs(registry.n_records)
+    (left, right), weights, _ = census.pairs(registry.n_records)
     records = census.records(np.arange(registry.n_records))
     assert weights.sum() == pytest.approx(len(records) - 1, rel=0.05)
     for at in range(len(registry.fields)):
