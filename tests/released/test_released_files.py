@@ -143,7 +143,7 @@ def assert_as_released(index, expected, stage, engine="auto"):
         if not same(new, old)
     ]
     n_answers = 3 * sum(len(records) for records, _ in expected["tables"].values())
-    assert len(differences) <= 0.08 * n_answers, "\n".join(differences[:5])
+    assert len(differences) <= 0.055 * n_answers, "\n".join(differences[:5])
     given = [
         (new[0], old[0])
         for title, answers in released["answers"].items()
@@ -151,7 +151,8 @@ def assert_as_released(index, expected, stage, engine="auto"):
         for new, old in zip(seen["answers"][title]["match"], answers["match"], strict=True)
         if old[2] >= 0.75 and new[0] != old[0]
     ]
-    assert len(given) <= 2 and not any(new for new, _ in given)  # A stand-in name no longer finds its record.
+    # Under the other model one match rests on the stand-in name Baby Girl, or on the stock date 1901-01-01.
+    assert len(given) <= (stage == "remodelled") and not any(new for new, _ in given)
 
 
 def test_the_first_format_has_all_its_fixtures():
