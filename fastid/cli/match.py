@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fastid.cli import options, summary
-from fastid.cli.paths import STANDARD, check_paths, is_folder, name_of
+from fastid.cli.paths import STANDARD, check_paths, is_index, name_of
 from fastid.cli.running import command
 from fastid.cli.screen import Screen
 from fastid.report.numbers import counted
@@ -77,7 +77,7 @@ def match(screen: Screen, registry: str, asked: str, **args: Any) -> None:
 
 
 def _check(registry: str, queries: str, args: dict[str, Any]) -> None:
-    if is_folder(registry):
+    if is_index(registry):
         reason = f"{registry} is an index, which has its model. To change that, run 'fastid retrain'."
         options.refuse_learning(args, reason, options.TRAINING)
     options.refuse_learning_with_model(args)
@@ -104,7 +104,7 @@ def _index(registry: str, asked: str, args: dict[str, Any]) -> tuple[Index, Any]
     queries = options.table(args, "queries", asked, id=args["query_id"] or args["id"])
     if args["join"]:
         queries.keep_own(for_excel=(args["output"] or "").lower().endswith(".xlsx"))
-    if is_folder(registry):
+    if is_index(registry):
         return Index.open(registry), queries
     head = queries.head(LEARNING_QUERIES)
     queries.reading["id"] = args["query_id"] or find_column(head.column_names, args["id"] or "id")

@@ -39,13 +39,11 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
         _check_writable(flag, path)
 
 
-def is_folder(path: str) -> bool:
-    return path != STANDARD and os.path.isdir(os.path.expanduser(path))
+def is_index(path: str) -> bool:
+    """As against a table, which may be a folder too."""
+    from fastid.store.folder import holds_index
 
-
-def _is_stream(path: str) -> bool:
-    """Whether it is a pipe or the like, which can be read only once."""
-    return path == STANDARD or (not is_folder(path) and not os.path.isfile(os.path.expanduser(path)))
+    return path != STANDARD and holds_index(os.path.expanduser(path))
 
 
 def name_of(path: str) -> str:
@@ -58,11 +56,11 @@ def _check_writable(flag: str, path: str) -> None:
     target = _resolved(path)
     if target.is_dir() or not os.path.basename(path):
         raise InputError(f"Cannot write {path}: it names a folder. Add a file name.")
-    if os.path.exists(os.path.expanduser(path)) and _is_stream(path):
+    if os.path.exists(place := os.path.expanduser(path)) and not os.path.isfile(place):  # a pipe or the like
         return
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
-    if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):
+    if not all(os.access(each, os.W_OK) for each in (target, target.parent) if each.exists()):
         raise InputError(f"You may not write {path}. Choose another place.")
 
 

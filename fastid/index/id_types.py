@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fastid.store.snapshot import Snapshot
 from fastid.tables.columns import find_column
+from fastid.tables.folders import parts_in
 from fastid.tables.source import Input
 from fastid.tables.typed import from_batches, is_pandas, with_named_index
 
@@ -23,7 +24,7 @@ def integer_ids(table: Input) -> str | None:
     elif hasattr(source, "collect_schema"):  # Polars
         types = {name: str(dtype) for name, dtype in source.collect_schema().items()}
     elif isinstance(source, str | os.PathLike):
-        types = _types_in(Path(source))
+        types = _types_in(Path(os.path.expanduser(source)))
     else:
         schema = (
             pa.table(source.limit(0)).schema
@@ -38,7 +39,9 @@ def integer_ids(table: Input) -> str | None:
 def _types_in(path: Path) -> dict[str, str]:
     """Of the files that say them. A fault in one is for its reader to report."""
     with suppress(OSError, ValueError, AttributeError, RecursionError):
-        if path.suffix == ".parquet" and path.is_file():
+        if path.is_dir():
+            return _types_in(Path(parts_in(str(path))[0]))
+        if path.suffix in (".parquet", ".pq") and path.is_file():
             from pyarrow.parquet import read_schema
 
             (table,) = from_batches(read_schema(path), [], str(path), typed=True)

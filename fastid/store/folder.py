@@ -28,6 +28,11 @@ _REST = 500  # After `verify`, so many times as long passes before it reads ever
 _SEGMENT_FILE = re.compile(rf"[0-9a-f]{{24}}\.{FILE_KIND}")
 
 
+def holds_index(path: str) -> bool:
+    """Even a damaged one."""
+    return any(os.path.exists(os.path.join(path, name)) for name in (token.NAME, database.NAME))
+
+
 class FolderStore:
     """Between calls it holds the mapped segments, and no connection, lock or thread."""
 
@@ -239,7 +244,7 @@ class FolderStore:
         return True
 
     def _require_index(self) -> None:
-        if os.path.exists(self._token_file) or os.path.exists(self._database):
+        if holds_index(self.path):
             return
         with trying_to("read", self.path), suppress(FileNotFoundError, NotADirectoryError):
             os.listdir(self.path)

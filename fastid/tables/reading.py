@@ -86,9 +86,10 @@ def _read(source: Source, options: ReadOptions, name: str, typed: bool = False) 
         yield from read_server(path, options.sql, name, typed)
         return
     if path != "-" and os.path.isdir(path):
-        from fastid.tables.folders import read_folder
+        from fastid.tables.folders import in_common_types, read_folder
 
-        yield from read_folder(path, partial(read_typed if typed else read_table, options=options, name=name))
+        parts = read_folder(path, partial(read_typed if typed else read_table, options=options, name=name))
+        yield from [in_common_types(list(parts))] if typed else parts
         return
     with open_bytes(path, name) as (start, stream):
         if start.startswith(PARQUET_START):
