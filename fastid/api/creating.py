@@ -1,4 +1,4 @@
-"""Resolves a table into the index at a path, and creates that index if there is none."""
+"""Resolves a table into the index in a folder, and creates that index if there is none."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,7 +12,6 @@ from fastid.index import doubts, resolving
 from fastid.index.building import apply_model
 from fastid.index.kept_labels import with_labels
 from fastid.index.learning import learn_from, read_for_learning
-from fastid.index.loading import CODEC
 from fastid.index.resolving import Terms
 from fastid.index.retraining import make_room
 from fastid.model.learned import Learned
@@ -29,7 +28,7 @@ from fastid.training.recipe import Settings
 
 
 def resolve_at(
-    path: str,
+    store: FolderStore,
     rows: Input,
     terms: Terms,
     inputs: TrainingInputs,
@@ -38,7 +37,7 @@ def resolve_at(
     settings: Settings,
 ) -> pa.Table:
     """A new index gets `model`, or one learned from `inputs`, or else from the rows alone."""
-    store, threads = FolderStore(path, CODEC), settings.threads
+    path, threads = store.path, settings.threads
     terms.check()
     results: list[pa.Table] = []
 

@@ -51,12 +51,16 @@ def resolve(
         raise click.UsageError("INDEX needs the name of a folder.")
     check_paths([table, *args["train"], args["model"]], {"-o": output})
     if table is None:
-        if args["train"] or args["model"]:
-            raise click.UsageError("With no TABLE nothing is learned. To learn again, run 'fastid retrain'.")
+        reason = "with no TABLE nothing is learned. To learn again, run 'fastid retrain'."
+        options.refuse_learning(args, reason, options.TRAINING)
+        if source is not None or args["replace"]:
+            raise click.UsageError(f"{'--replace' if source is None else '--source'} needs a TABLE.")
         return _judge_everyone(screen, folder, output, args)
     from fastid.api.creating import resolve_at
+    from fastid.index.loading import CODEC
     from fastid.index.resolving import Terms
     from fastid.index.rules import RuleOptions
+    from fastid.store.folder import FolderStore
     from fastid.tables import TableWriter
     from fastid.training.inputs import TrainingInputs
     from fastid.training.recipe import Settings
@@ -66,19 +70,18 @@ def resolve(
     rules = RuleOptions(**options.RULES.keywords(args))
     terms = Terms(source, rules, args["threshold"], args["threads"], args["replace"])
     settings = Settings(seed=args["seed"] or 0, threads=args["threads"])
+    store = FolderStore(folder, CODEC)
     with TableWriter(output, verbatim=args["verbatim"]) as writer:
-        result = resolve_at(folder, rows, terms, inputs, args["model"], args["fields"], settings)
+        result = resolve_at(store, rows, terms, inputs, args["model"], args["fields"], settings)
         screen.hold_still()
         writer.write(result)
     counts = Counter(result["status"].to_pylist())
+    with store.reading() as (_, ledger):
+        advice = [f"To see the doubtful pairs, run 'fastid review {folder}'."] if ledger.has_doubts() else []
     screen.conclude(
         f"{counted(len(result), 'record')} in {screen.elapsed_s:.1f} s: {counts['new']:,} new, "
         f"{counts['joined']:,} joined a person, {counts['review']:,} left for review.",
-        *(
-            [f"To see the doubtful pairs, run 'fastid review {folder}'."]
-            if counts["review"] or counts["joined"]
-            else []
-        ),
+        *advice,
         *summary.written(output),
     )
 

@@ -135,11 +135,8 @@ class Ledger:
 
     def moves_naming(self, people: Collection[str]) -> list[Move]:
         """It reads them all."""
-        return (
-            [move for move in self.moves_after(0) if move.person in people or move.former in people]
-            if people
-            else []
-        )
+        moves = self.moves_after(0) if people else ()
+        return [move for move in moves if move.person in people or move.former in people]
 
     def gaps_after(self, event: int) -> list[tuple[str, int]]:
         """People who changed in a way that the moves do not show, with the last event at which they did."""
@@ -182,6 +179,9 @@ class Ledger:
         """The likeliest first."""
         order = "WHERE probability >= 0 ORDER BY probability DESC, record DESC, other DESC"
         return list(map(Doubt._make, self._scan("doubts", order, [])))
+
+    def has_doubts(self) -> bool:
+        return any(self._scan("doubts", "LIMIT 1"))
 
     def doubts_of(self, records: Sequence[str]) -> list[Doubt]:
         return list(map(Doubt._make, self._among("doubts", "record IN ({0}) OR other IN ({0})", records)))

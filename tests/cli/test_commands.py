@@ -157,7 +157,9 @@ def test_two_sheets_of_one_workbook(sample):
         ),
         ("match registry.csv queries.csv --model model --train train.csv", 2, "--train cannot"),
         ("match registry.csv queries.csv --model model --trees 0", 2, "--trees cannot"),
-        ("match . queries.csv --model model", 2, "is an index"),
+        ("match . queries.csv --model model", 1, "is no CSV, Parquet or JSON Lines file"),
+        ("resolve . --field sex=code", 2, "--field cannot"),
+        ("resolve . --source lab", 2, "--source needs a TABLE"),
         ("match registry.csv queries.csv --map zip", 2, "THEIRS=OURS"),
         ("match registry.csv queries.csv --sheet query:2", 2, "registry, queries, train"),
         ("match registry.csv queries.csv --max-far 5", 2, "--max-far"),
@@ -178,6 +180,11 @@ def test_a_mistake_gets_one_message_and_changes_no_file(words, status, message, 
     result = run(*words.split(), status=status)
     assert message in result.stderr.splitlines()[-1] and result.stderr.count("Error:") == 1
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_index_takes_no_other_model_for_one_match():
+    run("build", "registry.csv", "--model", "model", "-o", "index")
+    assert "is an index" in run("match", "index", "queries.csv", "--model", "model", status=2).stderr
 
 
 def test_train_saves_a_model_with_the_options_given(sample):

@@ -5,7 +5,9 @@ import pytest
 
 import fastid
 from fastid.index.queue import waiting
-from tests.resolve.kit import ANN, BOB, groups, persons
+from fastid.tables import read_table, write_table
+from tests.command import run
+from tests.resolve.kit import ANN, BOB, groups, persons, queue
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -39,10 +41,10 @@ def test_resolve_joins_what_is_90_percent_likely_and_queues_the_doubtful_on_both
     chances = np.array(result["probability"])[np.array(result["status"]) == "joined"]
     assert 0.9 <= chances.min() < 0.97
     assert any(event.text.startswith("Expected errors: about") for event in events)
-    queue, people = waiting(index._store, 20), persons(index)
+    pairs, people = waiting(index._store, 20), persons(index)
     assert (
-        queue.joined
-        == [people[a] == people[b] for a, b in zip(*queue.ids, strict=True)]
+        pairs.joined
+        == [people[a] == people[b] for a, b in zip(*pairs.ids, strict=True)]
         == [False, True] * 10
     )
 
@@ -79,3 +81,13 @@ def test_categories_alone_join_nobody_and_name_the_column_that_would_help():
         UserWarning, match=r"no records are joined\. A column with the name or the date of birth"
     ):
         assert len(set(fastid.dedupe(rows)["cluster_id"].to_pylist())) == 400
+
+
+def test_resolve_points_to_the_review_only_while_a_pair_waits(desk, sample):
+    write_table(read_table([ANN | HOME | {"id": key} for key in "ab"]), "copies.csv")
+    said = run("resolve", "index", "copies.csv", "--model", "model").stderr
+    assert "1 joined" in said and "fastid review" not in said and not queue(fastid.Index.open("index"))
+    write_table(sample["train"].select(["id", "first_name", "last_name", "city"])[:300], "vague.csv")
+    assert "fastid review" in run("resolve", "index", "vague.csv").stderr and queue(
+        fastid.Index.open("index")
+    )
