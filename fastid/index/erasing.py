@@ -18,6 +18,7 @@ from fastid.model.learned import Learned
 from fastid.resolve.groups import first_equal, numbered
 from fastid.resolve.ids import number_of, people_of, places_of, texts
 from fastid.resolve.strangers import are_strangers
+from fastid.search.candidates import Candidates
 from fastid.search.exact import Retriever
 from fastid.search.metric import Limits
 from fastid.store import changes
@@ -135,15 +136,20 @@ def _own_values(
 
 
 def _labels_without(snapshot: Snapshot[Learned], segment: Segment, gone: Records) -> Segment | None:
-    """Labels have ids of their own, so a row goes if it may be one of the `gone`, and its entity too."""
+    """Labels have ids of their own, so a row goes if it may be one of the `gone`, and its entity too.
+
+    That may be a twin's, which is the smaller harm. But a copy of a record that stays is that record's.
+    """
     learned, (labels, sides) = snapshot.learned, _sides(snapshot, segment)
-    table, limits = labels.whole(), Limits(_MOST_LOOK_ALIKES, learned.limits.radius, np.inf)
-    goes, nobody = np.zeros(len(table), bool), Records.from_cells([b""] * len(gone), 1)
+    table = labels.whole()
+    goes = np.zeros(len(table), bool)
     for side in sides:
-        asked = with_keys(gone, nobody, nobody)
-        found = Retriever(learned.metric, side).search_all(asked, limits, None)
-        rows, places = found.query_rows, found.places
-        places = places[~are_strangers(learned, side, gone.take(rows), side.take(places))]
+        found = _nearest(learned, side, gone, _MOST_LOOK_ALIKES)
+        places = found.places[~are_strangers(learned, side, gone.take(found.query_rows), found.records)]
+        if len(places):
+            alike = side.take(places)
+            staying = {*_values(_nearest(learned, snapshot.registry, alike, 1).records)} - {*_values(gone)}
+            places = places[[values not in staying for values in _values(alike)]]
         goes[places[:, 0] * SEGMENT_ROWS + places[:, 1]] = True
     id_column, entity = key_columns(table.column_names, labels.reading)
     ids = texts(gone, ID)
@@ -157,6 +163,15 @@ def _labels_without(snapshot: Snapshot[Learned], segment: Segment, gone: Records
         people = first_equal(entities, unique=entities.sizes()[:, 0] == 0)
         goes = np.isin(people, people[goes])
     return None if goes.all() else label_segment(table.filter(as_arrow(~goes)), reading_of(segment.arrays))
+
+
+def _nearest(learned: Learned, registry: Registry, records: Records, k: int) -> Candidates:
+    nobody, limits = Records.from_cells([b""] * len(records), 1), Limits(k, learned.limits.radius, np.inf)
+    return Retriever(learned.metric, registry).search_all(with_keys(records, nobody, nobody), limits, None)
+
+
+def _values(records: Records) -> list[tuple[bytes, ...]]:
+    return [tuple(records.row(row)[:ID]) for row in range(len(records))]
 
 
 def _sides(snapshot: Snapshot[Learned], segment: Segment) -> tuple[Input, list[Registry]]:

@@ -5,6 +5,7 @@ import pytest
 import fastid
 from bench import drills
 from fastid import InputError
+from fastid.index.kept_labels import kept_labels
 from fastid.tables import read_table, write_table
 from tests.command import run
 from tests.resolve.kit import ANN, BOB, foreign, persons
@@ -98,6 +99,19 @@ def test_retrain_needs_no_labels_again(sample, tmp_path):
 def test_no_value_stays_that_only_removed_people_had(tmp_path):
     counts = drills.erase(tmp_path, 6)
     assert counts["values"] > 30 and counts["other_labels_lost"] <= counts["their_labels"]
+
+
+def test_a_twin_who_stays_keeps_her_labels(sample):
+    home = {"street": "418 Quillon Road", "postcode": "40317", "phone": "5024417726", "sex": "F"}
+    ann, twin = ANN | home, ANN | home | {"first_name": "Beatrix"}
+    rows = {"ann": [ann, ann | {"first_name": "Anika"}], "twin": [twin]}
+    theirs = [row | {"entity": entity} for entity in rows for row in rows[entity]]
+    labels = sample["train"].drop_columns("id").to_pylist()
+    index = fastid.Index.build([ann | {"id": "a"}, twin | {"id": "b"}], train=labels + theirs, trees=0)
+    for key, left in (("a", {"twin"}), ("b", set())):
+        index.remove(key)
+        (kept,) = kept_labels(index._now())
+        assert set(kept.whole()["entity"].to_pylist()) & set(rows) == left
 
 
 def test_a_person_is_removed_by_any_id_that_leads_to_them(model):
