@@ -19,6 +19,7 @@ from fastid.evaluation.results import (
     rows_by_id,
 )
 from fastid.events import warn
+from fastid.fields.placeholders import says_nothing
 from fastid.model.calibration import f1_of
 from fastid.tables.columns import find_column
 from fastid.tables.ids import check_unique, row_ids
@@ -176,7 +177,7 @@ def read_people(table: pa.Table, id_column: str | None, entity: str | None, name
     (persons,) = required(table, [entity or next(usual, "entity")], name, remedy)
     check_unique(ids := row_ids(table, id_column, name=name), name=name)
     return {
-        key: f"person {person.strip()}" if person.strip() else f"record {key}"
+        key: f"record {key}" if says_nothing(person) else f"person {person.strip()}"
         for key, person in zip(ids.to_pylist(), persons, strict=True)
     }
 

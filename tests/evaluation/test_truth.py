@@ -146,6 +146,8 @@ def test_by_person_any_record_of_the_right_person_is_right(title, keywords):
     people = pa.table({"id": list("abcde"), title: ["c", "c", "", None, "other"]})
     assert fastid.evaluate(*pair)["fcr"] == 0.75
     assert fastid.evaluate(*pair, people=people, **keywords)["fcr"] == 0.5
+    unknown = people.set_column(1, title, [["c", "c", "NULL", "NULL", "other"]])
+    assert fastid.evaluate(*pair, people=unknown, **keywords)["fcr"] == 0.5
     with pytest.raises(InputError, match="Row 3 of the results names a record that people"):
         fastid.evaluate(*pair, people=people.slice(0, 4), **keywords)
 
