@@ -187,9 +187,9 @@ class Index(PeopleMethods):
 
     def use_model(self, model: Model | str | os.PathLike[str]) -> None:
         """Clean and index the stored records again under `model`. Until that is done the old one serves."""
-        from fastid.store.reindexing import under_model
+        from fastid.index.retraining import with_model
 
-        self._store.change(partial(under_model, learned=learned_of(model)))
+        self._store.change(partial(with_model, learned=learned_of(model)))
         doubts.warn_once_if_unfit(self._now())
 
     def retrain(

@@ -24,8 +24,16 @@ _READING = "origins.reading"
 def with_labels(snapshot: Snapshot, inputs: TrainingInputs) -> Snapshot:
     """Pairs that only name some queries mean nothing without those, and are left out."""
     pairs = [each for each in inputs.pairs if not inputs.queries or shown_side(each.whole(), QUERY_PREFIX)]
-    kept = [label_segment(each.whole(), each.reading) for each in (*inputs.people, *pairs)]
+    kept = [label_segment(each.whole(), each.reading) for each in inputs.people]
+    kept += [label_segment(each.whole(), _like(inputs.queries, each.reading)) for each in pairs]
     return replace(snapshot, labels=tuple(kept))
+
+
+def _like(queries: Input | None, reading: Reading) -> Reading:
+    """A review file shows each query as its own table gave it."""
+    theirs = queries.reading if queries else Reading()
+    mapping = {**(theirs.get("mapping") or {}), **(reading.get("mapping") or {})}
+    return reading | {"mapping": mapping, "date_order": theirs.get("date_order") or reading.get("date_order")}
 
 
 def kept_labels(snapshot: Snapshot) -> list[Input]:

@@ -1,4 +1,4 @@
-"""Learns an index's model again from its own records."""
+"""Changes an index's model: for one that is learned again from its own records, or for a given one."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -106,6 +106,22 @@ def retrain(
         return everyone_judged(store, now, keep, Terms(threads=threads))[0] if now.head else now
 
     store.change(swap)
+
+
+def with_model(snapshot: Snapshot[Learned], keep: Keep, learned: Learned) -> Snapshot[Learned]:
+    """A mark knows its query by the cleaned values, so the kept ones are read again under other fields."""
+    after = under_model(snapshot, keep, learned)
+    if (
+        not snapshot.verdicts.marked
+        or after.learned.fields.fingerprint == snapshot.learned.fields.fingerprint
+    ):
+        return after
+    kept = TrainingInputs(TrainingInputs(kept_labels(after), None, {}).pairs, None, {})
+    try:
+        return with_marks(after, kept.labels(after.registry, None)[2])
+    except InputError as error:
+        warn(f"The marks of the review files no longer hold, as the new model cannot read them. {error}")
+        return after
 
 
 def make_room(store: Store, threads: int | None, table: Input) -> None:

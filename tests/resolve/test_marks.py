@@ -71,3 +71,17 @@ def test_marks_move_the_odds_of_unmarked_queries_their_way(sample, snapshot, sam
     correct = correction_from(searcher.answer(queries.take(marked)), 1.0, records, np.full(len(marked), same))
     shifts = np.log(correct(answers.odds, answers.evidence) / answers.odds)[others]
     assert np.median(shifts) * (1 if same else -1) > 1
+
+
+@pytest.mark.parametrize("change", ["retrain", "use_model"])
+def test_marks_outlast_a_change_of_the_fields(sample, change):
+    queries = sample["queries"].rename_columns({"postcode": "zip"})  # Only the queries show how it pairs.
+    query = next(row for row in queries.to_pylist() if row["zip"])
+    mark = {f"query_{name}": cell for name, cell in query.items()} | {"candidate_id": "r0", "same": "yes"}
+    index = fastid.Index.build(sample["registry"], train=[sample["train"], [mark]], queries=queries, trees=0)
+    if change == "retrain":
+        index.retrain(fields={"middle_name": "ignore"})
+    else:
+        index.use_model(fastid.train(sample["train"].drop_columns("middle_name"), trees=0))
+    assert "middle_name" not in index.model.fields
+    assert index.identify(query, mapping={"zip": "postcode"}).id == "r0"
