@@ -75,10 +75,27 @@ class Index(PeopleMethods):
         Neither changes an answer.
         """
         if scheduler is not None:
-            arguments = dict(locals())
             from fastid.cluster.jobs import run_on_cluster
 
-            return run_on_cluster(scheduler, cls.build, arguments)
+            arguments = {
+                "registry": registry,
+                "train": train,
+                "model": model,
+                "path": path,
+                "overwrite": overwrite,
+                "force": force,
+                "shards": shards,
+                "queries": queries,
+                "fields": fields,
+                "synonyms": synonyms,
+                "stranger_share": stranger_share,
+                "max_far": max_far,
+                "budget": budget,
+                "trees": trees,
+                "seed": seed,
+                "threads": threads,
+            }
+            return run_on_cluster(scheduler, cls.build, {**arguments, **reading})
         from fastid.index.building import apply_model, learn_model, refuse_to_lose_decisions
         from fastid.index.id_types import integer_ids, with_id_type
         from fastid.index.importing import Export
@@ -175,9 +192,9 @@ class Index(PeopleMethods):
         With `person`, an id may also be a person's. An unknown id is an error, and nothing is removed. The
         data stays in the files until `compact`.
         """
-        from fastid.index import resolving
+        from fastid.index.removing import remove
 
-        return resolving.remove(self._store, ids, person=person)
+        return remove(self._store, ids, person=person)
 
     def compact(self) -> None:
         """Merge the segments, and erase removed and replaced records from every file of the index."""
@@ -228,7 +245,7 @@ class Index(PeopleMethods):
 
     def backup(self, folder: str | os.PathLike[str]) -> None:
         """Write a copy of one moment to a new folder, which is an index too. Others may write meanwhile."""
-        from fastid.index.repairing import backup
+        from fastid.index.backup import backup
 
         backup(self._store, folder)
 

@@ -20,7 +20,7 @@ _FILE, _PORT = click.Path(exists=True, dir_okay=False), click.IntRange(0, 65535)
 @index_argument
 @click.option("--host", default="127.0.0.1", help="The address to listen on; 127.0.0.1 by default.")
 @click.option("--port", metavar="N", type=_PORT, default=8000, help="8000 by default; 0 takes a free one.")
-@click.option("--writable", is_flag=True, help="Allow resolve, link, unlink, undo and remove.")
+@click.option("--writable", is_flag=True, help="Let callers store, decide, undo and remove.")
 @click.option("--no-token", is_flag=True, help="Let every user of this machine in. On loopback only.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that callers use for it.")
 @click.option("--tls-cert", type=_FILE, help="Speak HTTPS with this certificate, in PEM.")
@@ -69,9 +69,8 @@ def serve(
             f"Serving {counted(len(index), 'record')} at {url}, {'writable' if writable else 'read-only'}.",
             f"A clerk's page is {url}/review, and /openapi.json lists the routes. Ctrl-C stops it.",
         )
-        if (
-            made
-        ):  # Even with --quiet: nobody could get in without it. A browser keeps what follows # to itself.
+        # Even with --quiet: nobody could get in without it. A browser keeps what follows # to itself.
+        if made:
             click.echo(f"Open {url}/review#token={made}", err=True)
             click.echo(
                 "Programs send that token as 'Authorization: Bearer TOKEN'. Each start makes a new one.",

@@ -55,12 +55,7 @@ class Export:
                 self._cells |= {row: cell} if cell else {}
         with self._unaltered(0):
             self._origins = origins_from(self._index.get("origins", []))
-            if (
-                not 0
-                <= self._numbers.min(initial=0)
-                <= self._numbers.max(initial=0)
-                < (len(self._origins) or 1)
-            ):
+            if not np.isin(self._numbers, range(len(self._origins) or 1)).all():
                 raise InputError(f"The first record of the export is not in {table.name}. Put it back.")
             wanted = (
                 [self._index["id"], *(name for origin in self._origins for name in origin.columns)]

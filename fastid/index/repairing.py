@@ -1,6 +1,5 @@
-"""Backs an index up, and makes a damaged one whole from what remains of it."""
+"""Makes a damaged index whole from what remains of it."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,10 +18,9 @@ from fastid.model.learned import Learned
 from fastid.resolve.ids import people_of, texts
 from fastid.resolve.updating import enrolled
 from fastid.store import ledger, merging
-from fastid.store.base import Keep, Store
+from fastid.store.base import Keep
 from fastid.store.database import InMemory
 from fastid.store.export import in_order
-from fastid.store.faults import IndexExistsError
 from fastid.store.folder import FolderStore
 from fastid.store.ledger import ANYONE, Entries, Move, Signature
 from fastid.store.loading import SegmentMaker
@@ -47,17 +45,6 @@ class Repair:
     was_damaged: bool = False
     lost_records: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)
-
-
-def backup(store: Store, folder: str | os.PathLike[str]) -> FolderStore:
-    """Writers wait only while the database is read. Nothing damaged is copied."""
-    (snapshot, copy), target = store.copy(), FolderStore(folder, CODEC)
-    unstored = snapshot.with_each(lambda segment: Segment(dict(segment.arrays), segment.removed))
-    try:
-        target.create(lambda keep: unstored, ledger=copy)
-    except IndexExistsError:
-        raise StoreError(f"There is already an index at {target.path}. Back up to a new folder.") from None
-    return target
 
 
 def repair(store: FolderStore, learned: Learned | None) -> Repair:

@@ -1,10 +1,8 @@
-"""Records come and go in an index that keeps people: `resolve`, and what `add` and `remove` then do."""
+"""Stores arriving records with their people: `resolve`, and `add`, which does not search for them."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,39 +10,37 @@ import pyarrow as pa
 from fastid.errors import InputError
 from fastid.events import notice
 from fastid.fields.cells import as_records
-from fastid.fields.records import ENTITY, ID, column_of
-from fastid.fields.roles import Role
+from fastid.fields.records import ID, column_of
 from fastid.index import layouts
+from fastid.index.arrivals import (
+    FEW_ROWS,
+    pair_with_index,
+    read_arrivals,
+    refuse_foreign_entities,
+    taken_by_strangers,
+)
 from fastid.index.erasing import forgetting
 from fastid.index.rules import RuleOptions
-from fastid.index.sources import check_name, named_ids
-from fastid.mapping.reader import Reader
-from fastid.mapping.references import pair_with_registry
+from fastid.index.sources import check_name
 from fastid.model.learned import Learned
-from fastid.profiles.headings import read_title
 from fastid.resolve.constraints import Bounds
 from fastid.resolve.groups import first_equal, given_clusters
-from fastid.resolve.ids import as_keys, find_records, people_of, places_of, texts
+from fastid.resolve.ids import as_keys, find_records, people_of, texts
 from fastid.resolve.resolver import check_threshold
 from fastid.resolve.rules import wordings
 from fastid.resolve.scope import bounds_at
-from fastid.resolve.strangers import are_strangers
 from fastid.resolve.updating import Change, head_of, update
 from fastid.store import changes, ledger
 from fastid.store.base import Keep, Store, commit
 from fastid.store.ledger import Head, Move, Rules
-from fastid.store.naming import like_the_registry, reader_for, with_columns
 from fastid.store.rows import Rows
 from fastid.store.segment import SEGMENT_ROWS
 from fastid.store.snapshot import Snapshot
-from fastid.tables import check_unique
 from fastid.tables.arrays import as_arrow, text_column
-from fastid.tables.columns import listed
 from fastid.tables.source import Input
 from fastid_ext.text.records import Records
 
 _COLUMNS = {"id": "record", "person_id": "person", "status": "action"}  # and what they show of a move
-_FEW_ROWS = 10  # So few may hold nothing that identifies, as an unconscious patient's record does.
 
 
 class ReusedIdError(InputError):
@@ -80,7 +76,7 @@ def resolve(
     terms.check()
     table = layouts.as_before(store.now(), terms.source, table)
     whole = table.whole()  # Other writers do not wait for a slow file or pipe.
-    _pair_columns(store.now(), table, whole if prepare else whole.slice(0, 1))
+    pair_with_index(store.now(), table, whole if prepare else whole.slice(0, 1))
     if prepare:
         prepare(table)
     return commit(store, partial(resolved, store, table=table, terms=terms, may_wait=bool(prepare)))
@@ -90,18 +86,19 @@ def resolved(
     store: Store, before: Snapshot[Learned], keep: Keep, *, table: Input, terms: Terms, may_wait: bool = True
 ) -> tuple[Snapshot[Learned], pa.Table]:
     """A record that was judged before and has not changed is only reported."""
-    snapshot, rows = _read(before, table, terms.source, terms.threads, may_number=True)
+    snapshot, rows = read_arrivals(before, table, terms.source, terms.threads, may_number=True)
     old = head_of(snapshot)
     head, ids = terms.applied_to(snapshot, old), texts(rows.records, ID) if rows else []
     moves = _unchanged(store, snapshot, rows) if rows and snapshot.head else {}
     same, fresh = list(moves), np.delete(np.arange(len(ids)), list(moves))
+    after = before
     if len(fresh) or head != old:
         arrivals = rows.take(fresh) if rows and len(fresh) else None
         which, places = snapshot.registry.find(ID, as_keys([ids[row] for row in fresh.tolist()]))
-        taken = _taken_by_strangers(snapshot, arrivals, which, places)
+        taken = taken_by_strangers(snapshot, arrivals, which, places)
         if taken.any() and not terms.replace:
             raise _reused(fresh[which[taken]], table.name)
-        _refuse_foreign_entities(snapshot, arrivals, table.name)
+        refuse_foreign_entities(snapshot, arrivals, table.name)
         if n_updated := np.count_nonzero(~taken):
             notice(f"Updating {n_updated:,} stored records from {table.name}.")
         if taken.any():
@@ -110,18 +107,18 @@ def resolved(
         has_doubled = snapshot.registry.n_records + len(fresh) - len(which) >= 2 * head.n_judged
         touched = breaking(snapshot, head.rules) if head.rules != old.rules else []
         change = Change(arrivals, leaving=places[taken], touched=touched, everyone=may_wait and has_doubled)
-        before, new, _, expected = update(store, snapshot, head, change, keep, terms.threads)
-        if len(fresh) >= _FEW_ROWS:
+        after, new, _, expected = update(store, snapshot, head, change, keep, terms.threads)
+        if len(fresh) >= FEW_ROWS:
             notice(expected.in_words(snapshot.learned))
-        before = forgetting(store, snapshot, before, change.leaving)
+        after = forgetting(store, snapshot, after, change.leaving)
         moves |= dict(zip(fresh.tolist(), new[taken.sum() :], strict=False))
-        _announce(before, old, head, everyone=change.everyone)
+        _announce(after, old, head, everyone=change.everyone)
     if same:
-        places = find_records(before, [ids[row] for row in same])
-        for row, person in zip(same, people_of(before.registry.take(places)), strict=True):
+        places = find_records(after, [ids[row] for row in same])
+        for row, person in zip(same, people_of(after.registry.take(places)), strict=True):
             if person != moves[row].person:
                 moves[row] = moves[row]._replace(person=person, action=ledger.JOINED)
-    return before, _as_table([moves[row] for row in range(len(ids))])
+    return after, _as_table([moves[row] for row in range(len(ids))])
 
 
 def judge_everyone(store: Store, terms: Terms) -> pa.Table:
@@ -146,81 +143,22 @@ def everyone_judged(
 
 def add(store: Store, table: Input, *, replacing: bool, threads: int | None) -> int:
     """A new record is not searched for: it is a new person, or of the entity that it names."""
-    _pair_columns(store.now(), table, table.head(SEGMENT_ROWS))
+    pair_with_index(store.now(), table, table.head(SEGMENT_ROWS))
 
     def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
         if (head := snapshot.head) is None:
             return changes.added(snapshot, keep, table, replacing=replacing, threads=threads)
-        snapshot, rows = _read(snapshot, table, None, threads, may_number=False)
+        snapshot, rows = read_arrivals(snapshot, table, None, threads, may_number=False)
         if rows is None:
             return snapshot, 0
         which, places = snapshot.registry.find(ID, column_of(rows.records, ID))
         if len(which) and not replacing:
             raise changes.already_there(int(which.min()), table.name)
-        change = Change(rows, seek=False, leaving=places[_taken_by_strangers(snapshot, rows, which, places)])
+        change = Change(rows, seek=False, leaving=places[taken_by_strangers(snapshot, rows, which, places)])
         after = update(store, snapshot, head, change, keep, threads).snapshot
         return forgetting(store, snapshot, after, change.leaving), len(rows.records)
 
     return commit(store, edit)
-
-
-def remove(store: Store, ids: Any, *, person: bool) -> int:
-    """Returns how many records went."""
-    keys = changes.keys_of(ids)
-
-    def edit(snapshot: Snapshot[Learned], keep: Keep) -> tuple[Snapshot[Learned], int]:
-        if not len(places := _places_to_remove(store, snapshot, keys, person)):
-            return snapshot, 0
-        if snapshot.head is None:
-            after = changes.removed(snapshot, keep, places)
-        else:
-            after = update(store, snapshot, snapshot.head, Change(leaving=places), keep).snapshot
-        return forgetting(store, snapshot, after, places), len(places)
-
-    return commit(store, edit)
-
-
-def _places_to_remove(store: Store, snapshot: Snapshot[Learned], keys: Records, person: bool) -> np.ndarray:
-    """Each once. With `person`, whole people, and an id that is no record's may be a person's."""
-    registry = snapshot.registry
-    which, places = registry.find(ID, keys)
-    unknown = np.setdiff1d(np.arange(len(keys)), which)
-    if person and len(unknown):
-        with store.reading() as (_, book):
-            leads = book.aliases(asked := texts(keys.take(unknown), 0))
-        theirs = places_of(registry, people := [leads.get(key, key) for key in asked])
-        found, places = set(people_of(registry.take(theirs))), np.concatenate([places, theirs])
-        unknown = unknown[[key not in found for key in people]]
-    if len(unknown):
-        culprit = f"Of the {len(keys):,} ids given, number {unknown[0] + 1:,}" if len(keys) > 1 else "That id"
-        more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
-        raise InputError(
-            f"{culprit} is not in the index{more}, so nothing was removed. Give ids exactly as stored."
-        )
-    return registry.with_fellows(places) if person else np.unique(places, axis=0)
-
-
-def _taken_by_strangers(
-    snapshot: Snapshot[Learned], rows: Rows | None, which: np.ndarray, places: np.ndarray
-) -> np.ndarray:
-    """Whether each of these rows is of another person than the stored record that has its id."""
-    if rows is None or not len(which):
-        return np.zeros(0, bool)
-    registry = snapshot.registry
-    return are_strangers(snapshot.learned, registry, rows.records.take(which), registry.take(places))
-
-
-def _refuse_foreign_entities(snapshot: Snapshot[Learned], rows: Rows | None, name: str) -> None:
-    """An entity is a person's id in the index, which a source's own numbers would be by accident."""
-    if rows is None or len(rows.records) < _FEW_ROWS:
-        return
-    which, places = snapshot.registry.find(ENTITY, column_of(rows.records, ENTITY))
-    which, firsts = np.unique(which, return_index=True)
-    if len(which) >= _FEW_ROWS and _taken_by_strangers(snapshot, rows, which, places[firsts]).mean() > 0.5:
-        raise InputError(
-            f"The entities of {name} are those of other people in the index, so nothing was changed. If the "
-            "source numbers its own, give them a prefix, or leave that column out."
-        )
 
 
 def _reused(rows: np.ndarray, name: str) -> InputError:
@@ -236,59 +174,6 @@ def _as_table(moves: list[Move]) -> pa.Table:
     cells = [text_column([getattr(move, name) for move in moves]) for name in _COLUMNS.values()]
     chances = as_arrow(np.array([move.probability for move in moves], float))
     return pa.Table.from_arrays([*cells, chances], [*_COLUMNS, "probability"])
-
-
-def _pair_columns(snapshot: Snapshot[Learned], table: Input, first_rows: pa.Table) -> None:
-    table.reading = like_the_registry(snapshot, first_rows.column_names, table.reading)
-    with suppress(InputError) if len(first_rows) < _FEW_ROWS else nullcontext():
-        pair_with_registry(table, first_rows, snapshot.registry)
-
-
-def _read(
-    snapshot: Snapshot[Learned], table: Input, source: str | None, threads: int | None, *, may_number: bool
-) -> tuple[Snapshot[Learned], Rows | None]:
-    """The snapshot with the table's columns. Rows' numbers serve as ids only where they replace no record."""
-    raw = table.whole()
-    if not len(raw):
-        return snapshot, None
-    may_number = may_number and (source is not None or not snapshot.registry.n_records)
-    reader, naming = reader_for(snapshot, raw.column_names, table, may_number=may_number)
-    _refuse_blind(reader, raw)
-    ids = named_ids(reader.ids(raw), source)
-    check_unique(ids, name=table.name)
-    if reader.id_column is not None:
-        raw = raw.set_column(raw.column_names.index(reader.id_column), reader.id_column, ids)
-    elif len(snapshot.registry.find(ID, as_records(ids))[0]):
-        raise InputError(
-            f"The rows of {table.name} have no ids, and their numbers are taken in this source. Name the "
-            "column of ids with id= (--id), or give the table a source of its own."
-        )
-    rows = Rows.read(reader, naming, raw, ids, threads, snapshot.registry.next_arrival())
-    reader.finish()
-    if snapshot.head is None and not snapshot.registry.n_records:  # A build too keeps the order of dates.
-        snapshot = replace(snapshot, learned=snapshot.learned.with_fields(reader.fields))
-    return layouts.remembering(with_columns(snapshot, naming), source, table), rows
-
-
-def _refuse_blind(reader: Reader, raw: pa.Table) -> None:
-    """With its name and its birth under titles that found no field, a daughter's record is her mother's."""
-    alignment = reader.alignment
-    telling = {
-        field.name: bool(columns)
-        for field, columns in zip(reader.fields, alignment.used, strict=True)
-        if (field.role.lasts or field.role is Role.FULL_NAME) and not field.derived
-    }
-    spare = [name for name in alignment.unused if as_records(raw[name]).data.size]
-    if (
-        telling
-        and not any(telling.values())
-        and (spare := [name for name in spare if not read_title(name).topic])
-    ):
-        raise InputError(
-            f"No column of {reader.name} gives {listed(list(telling))}, and the rest cannot tell "
-            f"relatives apart, so nothing was changed. Pair {listed(spare)} with --map THEIRS=OURS, "
-            "or map them to 'ignore'."
-        )
 
 
 def _unchanged(store: Store, snapshot: Snapshot[Learned], rows: Rows) -> dict[int, Move]:

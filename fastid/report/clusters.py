@@ -15,6 +15,7 @@ from fastid.profiles.known import profile_of
 from fastid.report.fields import fields_section
 from fastid.report.markup import Markup, document, section, table, tag, tiles, write_page
 from fastid.report.numbers import counted, percent
+from fastid.resolve.groups import inverse
 from fastid.resolve.pool import Pool
 from fastid.resolve.resolver import Resolution
 from fastid.tables.arrays import as_arrow, text_column
@@ -108,7 +109,7 @@ class Findings:
             self.resolution.chances,
         )
         order = np.argsort(np.abs(chances - 0.5), kind="stable")
-        tied = self.pool.facts.tied[np.argsort(self.pool.order)]
+        tied = self.pool.facts.tied[inverse(self.pool.order)]
         order = order[tied[left[order]] != tied[right[order]]][:limit]
         sides = [as_arrow(side[order]) for side in (left, right)]
         ids, raws = [self.rows.ids.take(side) for side in sides], [self.rows.raw.take(side) for side in sides]

@@ -112,11 +112,7 @@ class Writer:
         try:
             unused = self._unused_keys(first)
             with _warnings() as warnings:
-                rows = resolve(
-                    store_of(self._index),
-                    table,
-                    Terms(first.source, replace=first.replace),
-                )
+                rows = resolve(store_of(self._index), table, Terms(first.source, replace=first.replace))
         except Exception as error:
             if len(arrivals) == 1 or not isinstance(error, InputError):
                 return [error] * len(arrivals)

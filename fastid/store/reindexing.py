@@ -40,9 +40,8 @@ def in_stored_order(snapshot: Snapshot, fields: Schema) -> Schema:
     used = np.array(list(map(bool, alignment.used)))
     for segment in snapshot.registry.segments if alignment.absent else ():
         verify(segment)
-        for origin in Origins.of(
-            segment.arrays, segment.live_rows()
-        ).distinct:  # Each table had its own mapping.
+        # Each table had its own mapping.
+        for origin in Origins.of(segment.arrays, segment.live_rows()).distinct:
             used |= list(map(bool, origin.alignment(fields).used))
     if not used.any():
         raise InputError(

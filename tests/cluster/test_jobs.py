@@ -1,6 +1,7 @@
 """A cluster deduplicates and builds exactly as one machine does, whatever befalls its workers."""
 
 import errno
+import inspect
 import os
 import signal
 import sqlite3
@@ -191,3 +192,10 @@ def test_an_array_is_written_once_and_then_only_referred_to(tmp_path):
     assert [file.stat().st_size for file in tmp_path.iterdir()] == [numbers.nbytes]
     for value in range(20):  # Each may lie where the one before did.
         assert (receiver.unpack(sender.pack(np.full(20_000, value))) == value).all()
+
+
+def test_every_keyword_of_build_reaches_the_workers(monkeypatch):
+    monkeypatch.setattr("fastid.cluster.jobs.run_on_cluster", lambda scheduler, job, arguments: arguments)
+    names = set(inspect.signature(fastid.Index.build).parameters) - {"scheduler", "reading"}
+    given = {name: object() for name in (*names, "encoding")}
+    assert fastid.Index.build(scheduler="unused", **given) == given
