@@ -103,9 +103,10 @@ class PeopleMethods:
         A row with no `record_id` stands for erased ones: forget the records of its `former_person_id`, or
         all if it has none. With `limit`, the page ends with the event in which that many rows are reached.
         """
+        from fastid.index.following import page_table
         from fastid.resolve.feed import changes_since
 
-        return changes_since(self._store, since, limit).rows
+        return page_table(changes_since(self._store, since, limit))
 
     def person(
         self,

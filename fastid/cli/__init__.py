@@ -1,5 +1,8 @@
 """The `fastid` command. Commands import the library when they run, so that help comes at once."""
 
+import atexit
+import gc
+
 import click
 
 from fastid.cli import dedupe, demo, evaluate, match, people, serve, store, train
@@ -32,4 +35,5 @@ def commands() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting every module at the exit takes a tenth of a short command.
     commands(prog_name="fastid")

@@ -219,13 +219,14 @@ def changes(
     screen: Screen, folder: str, since: int, limit: int | None, output: str | None, verbatim: bool
 ) -> None:
     """Write the records whose person changed, for another system to follow."""
-    from fastid.api.index import store_of
+    from fastid.index.following import page_table
+    from fastid.index.loading import CODEC
     from fastid.resolve.feed import changes_since
+    from fastid.store.folder import FolderStore
 
-    index = fastid.Index.open(folder)
+    rows, last, has_more = page = changes_since(FolderStore(folder, CODEC), since, limit)
     check_paths([folder], {"-o": output})
-    rows, last, has_more = changes_since(store_of(index), since, limit)
-    _write(screen, rows, output, verbatim)
+    _write(screen, page_table(page), output, verbatim)
     screen.conclude(
         f"{counted(len(rows), 'change')}. {'For more' if has_more else 'Next time'}, pass --since {last}.",
         *summary.written(output),

@@ -1,6 +1,5 @@
 """The command that serves an index over HTTP."""
 
-import secrets
 import signal
 import sys
 
@@ -49,6 +48,8 @@ def serve(
         raise InputError(
             f"Serving needs the package {error.name}. Install fastid-search with its extra 'serve'."
         ) from None
+    import secrets
+
     from fastid.api.index import snapshot_of
     from fastid.index.doubts import warn_once_if_unfit
 

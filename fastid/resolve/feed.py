@@ -4,18 +4,14 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from fastid.errors import InputError
 from fastid.fields.records import ID
 from fastid.resolve.ids import people_of, places_of, texts
 from fastid.store.base import Store
-from fastid.store.ledger import ANYONE, Move
+from fastid.store.ledger import ANYONE, Head, Ledger, Move
 from fastid.store.registry import Registry
 
-_SCHEMA = pa.schema(
-    {"event": pa.int64(), "record_id": pa.string(), "person_id": pa.string(), "former_person_id": pa.string()}
-)
+COLUMNS = "event", "record_id", "person_id", "former_person_id"
 
 Row = tuple[int, str | None, str | None, str | None]
 
@@ -23,7 +19,7 @@ Row = tuple[int, str | None, str | None, str | None]
 class Page(NamedTuple):
     """Some changes, the event after which the next page starts, and whether there is one yet."""
 
-    rows: pa.Table
+    rows: list[Row]
     last_event: int
     has_more: bool
 
@@ -37,24 +33,33 @@ def changes_since(store: Store, since: int = 0, limit: int | None = None) -> Pag
     for name, number, least in (("since", since, 0), ("limit", 1 if limit is None else limit, 1)):
         if not isinstance(number, Integral) or isinstance(number, bool) or not least <= number < 2**63:
             raise InputError(f"{name} is {number!r}. Pass a whole number from {least} up.")
-    store.verify()
+    with store.history() as (head, ledger):
+        page, gaps = _recorded(head, ledger, int(since), limit)
+    if not gaps:
+        return page
+    store.verify()  # Only the records themselves can fill a gap.
     with store.reading() as (snapshot, ledger):
-        if since > (latest := snapshot.head.n_events if snapshot.head else 0):
-            raise InputError(
-                f"The index has only {latest:,} events. If it was restored or built again, load its people "
-                "afresh with 'fastid export --people', and go on from the event that this names."
-            )
-        gaps = ledger.gaps_after(int(since))
-        is_blind = any(person == ANYONE for person, _ in gaps)
-        moves, last = ([], latest) if is_blind else _page(ledger.moves_after(int(since)), limit)
-    registry, last = snapshot.registry, last or latest
-    rows: list[Row] = []
-    for person, event in [(ANYONE, latest)] if is_blind else gaps:
-        rows += _restated(registry, event, person) if event <= last else ()
-    rows += [(move.event, move.record, move.person, move.former) for move in moves]
-    rows.sort(key=lambda row: row[0])
-    columns = list(zip(*rows, strict=True)) or [()] * len(_SCHEMA)
-    return Page(pa.table(columns, schema=_SCHEMA), last, last < latest)
+        page, gaps = _recorded(snapshot.head, ledger, int(since), limit)
+    rows = [row for person, event in gaps for row in _restated(snapshot.registry, event, person)]
+    return page._replace(rows=sorted([*rows, *page.rows], key=lambda row: row[0]))
+
+
+def _recorded(
+    head: Head | None, ledger: Ledger, since: int, limit: int | None
+) -> tuple[Page, list[tuple[str, int]]]:
+    """The page as far as the moves show it, and its gaps."""
+    if since > (latest := head.n_events if head else 0):
+        raise InputError(
+            f"The index has only {latest:,} events. If it was restored or built again, load its people "
+            "afresh with 'fastid export --people', and go on from the event that this names."
+        )
+    gaps = ledger.gaps_after(since)
+    if any(person == ANYONE for person, _ in gaps):
+        return Page([], latest, False), [(ANYONE, latest)]
+    moves, last = _page(ledger.moves_after(since), limit)
+    rows: list[Row] = [(move.event, move.record, move.person, move.former) for move in moves]
+    last = last or latest
+    return Page(rows, last, last < latest), [gap for gap in gaps if gap[1] <= last]
 
 
 def _page(moves: Iterable[Move], limit: int | None) -> tuple[list[Move], int | None]:

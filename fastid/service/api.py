@@ -98,7 +98,7 @@ class Api:
     async def changes(self, request: Request) -> messages.Changes:
         """The records whose person changed after an event, in the order in which to apply them."""
         page = await to_thread(changes_since, store_of(self._index), request.query.since, request.query.limit)
-        return messages.Changes(page.rows.to_pylist(), page.last_event, page.has_more)
+        return messages.Changes(list(starmap(messages.Change, page.rows)), page.last_event, page.has_more)
 
     async def resolve(self, request: Request) -> dict[str, Any]:
         """Store a record with its person, or as a new one. Sending it again changes nothing."""

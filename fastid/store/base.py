@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from fastid.errors import StoreError
 from fastid.store import database, faults
-from fastid.store.ledger import Ledger
+from fastid.store.ledger import Head, Ledger
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
 
@@ -28,6 +28,9 @@ class Store(Protocol):
 
     def reading(self) -> AbstractContextManager[tuple[Snapshot, Ledger]]:
         """The snapshot and the ledger of one moment. No commit happens during the block, so be brief."""
+
+    def history(self) -> AbstractContextManager[tuple[Head | None, Ledger]]:
+        """`reading` for whoever needs neither the model nor a record. No gap of the feed is lost."""
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         """Commit what `edit` makes of the snapshot. With `erase`, no trace of an earlier one stays."""
@@ -80,6 +83,11 @@ class MemoryStore:
         with self._database.transaction() as transaction:
             yield self._snapshot, Ledger(transaction.tables)
 
+    @contextmanager
+    def history(self) -> Iterator[tuple[Head | None, Ledger]]:
+        with self.reading() as (snapshot, ledger):
+            yield snapshot.head, ledger
+
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         if not lock.acquire(timeout=faults.WAIT_SECONDS):
@@ -110,4 +118,4 @@ class ClosedStore:
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise StoreError("This index is closed. Open or build it again.")
 
-    now = last_seen = reading = change = check = verify = copy = _refuse
+    now = last_seen = reading = history = change = check = verify = copy = _refuse

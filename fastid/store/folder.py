@@ -1,5 +1,6 @@
 """The store that lives in a folder. Each change is written, synced, committed, and cleaned up after."""
 
+import json
 import os
 import re
 import time
@@ -13,9 +14,9 @@ from fastid.errors import StoreError
 from fastid.events import notice
 from fastid.store import database, disk, lock, token
 from fastid.store.base import Edit, Keep
-from fastid.store.faults import IndexExistsError, UnreadableError, damaged, trying_to
-from fastid.store.ledger import Ledger
-from fastid.store.manifest import FILE_KIND, Codec, Committed, contents_of, load
+from fastid.store.faults import FORMAT, IndexExistsError, UnreadableError, damaged, trying_to
+from fastid.store.ledger import Head, Ledger
+from fastid.store.manifest import FILE_KIND, Codec, Committed, contents_of, head_in, load
 from fastid.store.packing import Part, StoredArrays, map_file, pack, verify
 from fastid.store.segment import Segment
 from fastid.store.snapshot import Snapshot
@@ -65,6 +66,18 @@ class FolderStore:
             committed = self._unchanged() or self._note(self._load(transaction))
             with committed.ledger.transaction() if committed.ledger else nullcontext(transaction) as source:
                 yield committed.snapshot, Ledger(source.tables)
+
+    @contextmanager
+    def history(self) -> Iterator[tuple[Head | None, Ledger]]:
+        self._require_index()
+        with database.reading(self._database) as transaction:
+            manifest = transaction.manifest()
+            if transaction.format() == FORMAT:
+                transaction.tables.check(["gaps"])
+                yield head_in(json.loads(manifest)), Ledger(transaction.tables)
+                return
+        with self.reading() as (snapshot, ledger):  # An older ledger has to be converted.
+            yield snapshot.head, ledger
 
     def change(self, edit: Edit, *, erase: bool = False) -> None:
         self._require_index()

@@ -148,6 +148,10 @@ def _load(
     return Committed(replace(snapshot, verdicts=verdicts), model, records | roster | labels)
 
 
+def head_in(manifest: dict[str, Any]) -> Head | None:
+    return manifest["people"] and Head.from_json(manifest["people"])
+
+
 def snapshot_from(manifest: dict[str, Any], learned: StoredModel, *segments: Sequence[Segment]) -> Snapshot:
     """`segments` are those of each of `SEGMENTS`."""
     records, roster, labels = segments
@@ -159,7 +163,7 @@ def snapshot_from(manifest: dict[str, Any], learned: StoredModel, *segments: Seq
         tuple(manifest["columns"]),
         tuple(map(tuple, manifest["mapping"])),
         manifest["shards"],
-        head=manifest["people"] and Head.from_json(manifest["people"]),
+        head=head_in(manifest),
         labels=tuple(labels),
         layouts=manifest["layouts"],
     )

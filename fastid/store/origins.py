@@ -6,17 +6,17 @@ import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastid.fields.dates.titles import birth_part, date_parts
 from fastid.fields.field import Field
 from fastid.fields.schema import Schema
-from fastid.mapping.alignment import Alignment
-from fastid.mapping.pairing import FAMILY_FIRST, IGNORE, align
 from fastid.store.faults import damaged_records
 from fastid.tables.columns import find_column, name_role
+
+if TYPE_CHECKING:
+    from fastid.mapping.alignment import Alignment
 
 ColumnMap: TypeAlias = tuple[tuple[str, str], ...]  # (their column, our field)
 
@@ -41,6 +41,8 @@ class Origin(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _alignment(origin: Origin, fields: Schema) -> Alignment:
+    from fastid.mapping.pairing import align
+
     year = origin.year or max((getattr(field, "last_year", 0) for field in fields), default=0)
     found = align(fields, origin.columns, usable(origin.mapping, fields), "the index", year=year)
     return found.with_codes(dict(origin.codes))
@@ -105,6 +107,9 @@ def _parsed(text: bytes, checksum: int) -> tuple[Origin, ...]:
 
 def usable(mapping: ColumnMap, fields: Sequence[Field]) -> dict[str, str]:
     """The part of a mapping that still applies, as it may have been written for another model's fields."""
+    from fastid.fields.dates.titles import birth_part, date_parts
+    from fastid.mapping.pairing import FAMILY_FIRST, IGNORE
+
     names = [IGNORE, FAMILY_FIRST, *(name for field in fields for name in (field.name, *field.columns))]
     if any(birth_part(field.name) for field in fields):
         titles = [ours for _, ours in mapping]

@@ -1,19 +1,23 @@
 """An index at one moment."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from fastid.fields.schema import Schema
-from fastid.mapping.alignment import Alignment
 from fastid.store.ledger import Head, Verdicts
 from fastid.store.origins import ColumnMap, Origin, origin_at
 from fastid.store.raw import unpack_row
 from fastid.store.registry import Registry
 from fastid.store.sealing import Write
 from fastid.store.segment import Segment
+
+if TYPE_CHECKING:
+    from fastid.mapping.alignment import Alignment
 
 
 class StoredModel(Protocol):

@@ -37,6 +37,14 @@ def text_column(cells: Sequence[str]) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, pa.string())
 
 
+def text_or_nulls(cells: Sequence[str | None]) -> pa.ChunkedArray:
+    is_given, chunks = np.array([cell is not None for cell in cells], bool), []
+    for chunk in text_column([cell or "" for cell in cells]).chunks:
+        valid, is_given = as_arrow(is_given[: len(chunk)]).buffers()[1], is_given[len(chunk) :]
+        chunks.append(pa.Array.from_buffers(pa.string(), len(chunk), [valid, *chunk.buffers()[1:]]))
+    return pa.chunked_array(chunks, pa.string())
+
+
 def utf8(cell: str) -> bytes:
     try:
         return cell.encode()

@@ -1,11 +1,15 @@
 """Whoever follows the feed, from any earlier state, ends with today's people."""
 
+import sqlite3
+import subprocess
+from contextlib import closing
+
 import pytest
 
 import fastid
 from bench import drills
-from fastid import InputError
-from tests.command import rows_of, run
+from fastid import InputError, StoreError
+from tests.command import COMMAND, rows_of, run
 from tests.resolve.kit import ANN, BOB, groups, persons
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -47,3 +51,23 @@ def test_a_person_is_split_by_chosen_records_in_one_event(desk):
     assert index.changes(7)["record_id"].to_pylist() == ["b", "d", "e"]
     index.undo(8)
     assert persons(index) == before
+
+
+def test_the_command_loads_neither_a_model_nor_pandas(desk):
+    fastid.Index.build([], model="model", path="index").resolve([ANN | {"id": "a"}, BOB | {"id": "b"}])
+    words = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "changes", "index", "--since", "1"]
+    ran = subprocess.run(words, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "\n2,b,P2-" in ran.stdout and "fastid.store.ledger" in loaded
+    assert not loaded & {"pandas", "fastid.model"}
+
+
+def test_a_lost_gap_stops_the_feed(desk):
+    index = fastid.Index.build([], model="model", path="index")
+    index.resolve([ANN | {"id": "a"}, BOB | {"id": "b"}])
+    index.remove("a")
+    index.compact()
+    with closing(sqlite3.connect("index/index.sqlite")) as database, database:
+        assert database.execute("DELETE FROM gaps").rowcount
+    with pytest.raises(StoreError, match="some of its gaps are missing"):
+        index.changes(2)
