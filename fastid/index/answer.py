@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastid.errors import InputError
 from fastid.events import harmless
 from fastid.fields.records import ID, lone_record
@@ -130,7 +132,7 @@ class LazyReasons(Mapping[str, list[Line]]):
             reading = Reading(id=snapshot.id_column)
             reader = Reader(snapshot.learned.fields, list(other), reading, "the record", stored=False)
             record = reader.one(held := reader.cells(other))
-        evidence, (odds,) = searcher.score(query := lone_record(cells), record)
+        evidence, (odds,) = searcher.score(query := lone_record(cells), np.zeros(1, np.int64), record)
         (found,) = reasons(snapshot.learned, evidence, (query, record))
         return odds / (1 + odds), list(zip(found, texts, held, strict=True))
 

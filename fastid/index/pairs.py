@@ -13,6 +13,7 @@ from fastid.mapping.reader import Reader
 from fastid.model.explain import field_weights
 from fastid.model.learned import Learned
 from fastid.model.searcher import Searcher
+from fastid.resolve.groups import first_equal, inverse
 from fastid.search.candidates import Candidates
 from fastid.store.naming import like_the_registry
 from fastid.store.snapshot import Snapshot
@@ -46,13 +47,17 @@ def score(
         r.records(table, threads=threads) for r, table in zip(readers, (left, right), strict=True)
     )
 
+    firsts = first_equal(ours)  # A record is most often in many pairs, and its own part is worked out once.
+    order = np.argsort(firsts, kind="stable")
+
     def some(rows: slice) -> np.ndarray:
-        evidence, odds = searcher.score(ours.span(rows), theirs.span(rows))
+        evidence, odds = searcher.score(ours, firsts[order[rows]], theirs.take(order[rows]))
         return np.vstack([odds / (1 + odds), np.log(odds), field_weights(learned, evidence).T])
 
     columns = np.hstack(list(map_chunks(some, spans(len(left), _PAIRS_AT_ONCE) or [slice(0, 0)], threads)))
     titles = ["probability", "log_odds", *(f"weight_{name}" for name in learned.fields.names)]
-    return pa.Table.from_arrays([as_arrow(np.ascontiguousarray(each)) for each in columns], titles)
+    ranks = inverse(order)
+    return pa.Table.from_arrays([as_arrow(each[ranks]) for each in columns], titles)
 
 
 def _reader(snapshot: Snapshot[Learned], side: Input) -> Reader:
@@ -95,7 +100,7 @@ def _weighed(
 
     def nearest(rows: slice) -> tuple[Candidates, np.ndarray]:
         found = searcher.retriever.search(queries.span(rows), limits)
-        _, odds = searcher.score(queries.span(rows).take(found.query_rows), found.records)
+        _, odds = searcher.score(queries.span(rows), found.query_rows, found.records)
         return found, odds / (1 + np.bincount(found.query_rows, odds)[found.query_rows])
 
     limits = asked_limits(searcher.limits.k if k is None else k, np.inf if radius is None else radius)

@@ -122,9 +122,11 @@ class Searcher(NamedTuple):
         )
         return answers if self.obey is None else self.obey(self, queries, answers)
 
-    def score(self, queries: Records, records: Records) -> tuple[Evidence, np.ndarray]:
-        """The evidence on each query and the record in its row, and the odds were that its only candidate."""
-        evidence, odds = self.pipeline().score(queries, records)
+    def score(
+        self, queries: Records, query_rows: np.ndarray, records: Records
+    ) -> tuple[Evidence, np.ndarray]:
+        """The evidence on queries[query_rows[i]] and records[i], and its odds as the only candidate."""
+        evidence, odds = self.pipeline().score(queries, query_rows, records)
         return Evidence(*evidence), odds
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
@@ -149,6 +151,8 @@ class Searcher(NamedTuple):
         records: Records,
         distances: np.ndarray | None = None,
         counts: tuple[np.ndarray, np.ndarray] | None = None,
+        *,
+        is_counted: bool = False,
     ) -> Evidence:
         """The evidence on queries[query_rows[i]] and records[i]. What is not given is worked out."""
         rows, metric = np.arange(len(records)), self.retriever.metric.kernel
@@ -157,7 +161,7 @@ class Searcher(NamedTuple):
         if distances is None:
             distances = metric.distances(queries, query_rows, records, rows)
         described = self.describer.describe(
-            queries, query_rows, records, rows, ours, theirs, self.count_scale
+            queries, query_rows, records, rows, ours, theirs, self.count_scale, is_counted
         )
         sparse = self.reach.is_sparse(queries.take(query_rows).sizes()[:, :ID] > 0)
         return Evidence(*described, distances, np.zeros(described[0].shape, bool), sparse)

@@ -119,7 +119,8 @@ class Pool:
         counting = Segments(views, [field.comparison for field in self.fields])
 
         def some(rows: slice) -> np.ndarray:
-            return counting.count(self.records.span(rows), True).astype(np.int32)
+            codes = self.registry.segments[0].arrays["codes"][rows] if len(views) == 1 else None
+            return counting.count(self.records.span(rows), True, codes).astype(np.int32)
 
         return np.concatenate(list(map_chunks(some, _runs(len(clusters)), self.threads)))
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastid.events import progress
-from fastid.model.evidence import COMMON, Evidence
+from fastid.model.evidence import Evidence
 from fastid.model.explain import Reason, reasons
 from fastid.model.learned import Learned
 from fastid.model.rivals import Policy, odds_of
@@ -18,7 +18,6 @@ from fastid.resolve.pool import Pool
 from fastid.search.exact import Retriever
 from fastid.store.registry import Registry
 from fastid.threads import map_chunks, spans, spread
-from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
 
 PairScores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # their log-odds
@@ -135,12 +134,9 @@ def evidence_within(
     searcher: Searcher, records: Records, counts: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> Evidence:
     """Unlike a query, the left record is among those that `counts` counted."""
-    ours, theirs = counts[left].astype(np.int64) - 1, counts[right].astype(np.int64)
-    evidence = searcher.describe(records, left, records.take(right), counts=(ours, theirs))
-    same = evidence.outcomes == Outcome.SAME
-    others = np.maximum(theirs[:, : same.shape[1]][same] - 2, 0) * searcher.count_scale
-    evidence.measures[same, COMMON:] = np.log1p(others)[:, None]
-    return evidence
+    both = np.subtract(counts.take(left, 0), 1, dtype=np.int64), counts.take(right, 0).astype(np.int64)
+    rows = np.arange(len(left))
+    return searcher.describe(records.take(left), rows, records.take(right), counts=both, is_counted=True)
 
 
 class CachedScores:

@@ -38,7 +38,10 @@ class Retriever:
         )
 
     def search_before(self, records: Records, rows: np.ndarray, limits: Limits) -> Candidates:
-        """For the registry's own records: the nearest among the rows before theirs, but for their entity."""
+        """For the registry's own records: the nearest among the rows before theirs, but for their entity.
+
+        The caller has those records, so none is copied.
+        """
         metric, segments = self.metric.kernel, self.registry.kernel
         return Candidates(
             *search(metric, segments, records, *limits, self.engine, True, stop_if_cancelled, rows)

@@ -1,5 +1,7 @@
 """Names and other words, searched by their edits."""
 
+from libc.string cimport memchr
+
 from fastid_ext.compare.comparison cimport DIFFERENT, FAINT, INITIAL, NICKNAME, OTHER_INITIAL, SHARED_WORD
 from fastid_ext.compare.comparison cimport SHORTENED, SIBLING_NICKNAMES, SIMILAR, TOP_LEVEL, TWO_SLIPS
 from fastid_ext.compare.comparison cimport WORDS_ALIKE, WORDS_WITHIN, Measures, Nicknames, Outcome
@@ -12,7 +14,9 @@ from fastid_ext.text.records cimport Text
 cdef Outcome compare_words(Text a, Text b, bint is_name, Nicknames known, Measures* out) noexcept nogil:
     cdef Py_ssize_t least = min(a.size, b.size), most = max(a.size, b.size), start = common_prefix(a, b)
     cdef int edits = edits_between(a, b), related = relation(known, a, b) if known.size else 0
-    cdef Overlap overlap = word_overlap(a, b, known)
+    cdef Overlap overlap = Overlap(0, 0, 1, False, False)
+    if memchr(a.data, c" ", a.size) or memchr(b.data, c" ", b.size):
+        overlap = word_overlap(a, b, known)
     cdef double unedited = 1 - <double>edits / most if edits < TOP_LEVEL else 0
     cdef double likeness = jaro_winkler(a, b)
     out.likeness, out.gap = <float>likeness, edits

@@ -77,6 +77,16 @@ cdef inline uint32_t find_code(const Dictionary* column, Text text, uint64_t key
     return 0
 
 
+cdef inline uint32_t likely_code(const Dictionary* column, uint64_t key) noexcept nogil:
+    # What `find_code` nearly always gives, without fetching the value.
+    cdef Span bucket = bucket_of(column, key)
+    cdef Py_ssize_t i
+    cdef uint32_t code = 0
+    for i in range(bucket.size):
+        code = code or code_under(column, bucket.items[i], key)
+    return code
+
+
 cdef inline Py_ssize_t add_filed_under(const Dictionary* column, uint64_t key, Text text, uint32_t* codes,
                                        Py_ssize_t n, Py_ssize_t room) noexcept nogil:
     # Appends to `n` codes those of the other values that `key` files and marks. -1 once they exceed `room`.

@@ -26,10 +26,16 @@
             Bits zero = {0}, digits[PLANE_DIGITS], over = least > 0 ? zero : ~zero, carry;             \
             uint64_t words[WORDS];                                                                     \
             for (int d = 0; d < PLANE_DIGITS; d++) digits[d] = start >> d & 1 ? ~zero : zero;          \
-            for (int p = 0; p < n_planes; p++) {                                                       \
+            for (int p = 0; p < n_planes; p += 2) { /* Two planes share one carry. */                  \
+                Bits a, b = zero;                                                                      \
                 fastid_prefetch(planes[p] + at + 32);                                                  \
-                memcpy(&carry, planes[p] + at, sizeof carry);                                          \
-                for (int d = 0; d < PLANE_DIGITS; d++) digits[d] ^= carry, carry &= ~digits[d];        \
+                memcpy(&a, planes[p] + at, sizeof a);                                                  \
+                if (p + 1 < n_planes) {                                                                \
+                    fastid_prefetch(planes[p + 1] + at + 32);                                          \
+                    memcpy(&b, planes[p + 1] + at, sizeof b);                                          \
+                }                                                                                      \
+                carry = (a & b) | ((a ^ b) & digits[0]), digits[0] ^= a ^ b;                           \
+                for (int d = 1; d < PLANE_DIGITS; d++) digits[d] ^= carry, carry &= ~digits[d];        \
                 over |= carry;                                                                         \
             }                                                                                          \
             memcpy(words, &over, sizeof over);                                                         \

@@ -7,23 +7,13 @@ from fastid_ext.compare.comparison cimport BIT_WORDS, N_BITS, pack_comparers, si
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, N_LANES
 from fastid_ext.compare.names cimport NAME_WORDS, Name, add_words
 from fastid_ext.compare.weighed cimport COUNTED_WORDS, Word, find_weighed, read_words
-from fastid_ext.index.dictionary cimport bucket_bounds, bucket_of, code_under
+from fastid_ext.index.dictionary cimport bucket_bounds, bucket_of, likely_code
 from fastid_ext.index.shortcuts cimport PLANE_SETS, PRINT_LANES, PRINT_ROWS
 from fastid_ext.index.sketch cimport prefetch
 from fastid_ext.text.records cimport Records, cell, check_rows, records_of, same_text
 from fastid_ext.text.values cimport MAX_VALUES, is_plain, split_values
 
 import numpy as np
-
-
-cdef inline uint32_t likely_code(const Dictionary* column, uint64_t key) noexcept nogil:
-    # What `find_code` nearly always gives, without fetching the value.
-    cdef Span bucket = bucket_of(column, key)
-    cdef Py_ssize_t i
-    cdef uint32_t code = 0
-    for i in range(bucket.size):
-        code = code or code_under(column, bucket.items[i], key)
-    return code
 
 
 cdef class SegmentView:
@@ -334,14 +324,17 @@ cdef class Segments:
         for j in range(self.n_weighed):
             self.count_weighed(self.weighed[j], cells[self.weighed[j]], counts + j * COUNTED_WORDS)
 
-    def count(self, Records records not None, bint words=False):
+    def count(self, Records records not None, bint words=False, const uint32_t[:, ::1] codes=None):
         """How many of the registry's records hold each value of each record's fields.
 
         With `words` there follow the counts of the words of a whole name, and then of each weighed text.
+        The `codes` of the registry's own records spare the look-ups.
         """
         cdef Py_ssize_t row, n_fields = self.width - 2
         if records.width < n_fields:
             raise ValueError("the records lack fields")
+        if codes is not None and (codes.shape[0], codes.shape[1]) != (len(records), self.width):
+            raise ValueError("each cell needs a code")
         n_words = NAME_WORDS * (self.whole >= 0) + COUNTED_WORDS * self.n_weighed
         result = np.empty((len(records), n_fields + n_words), np.int64)
         cdef int64_t[:, ::1] counts = result
@@ -349,7 +342,8 @@ cdef class Segments:
         with nogil:
             for row in range(records.cells.n_rows):
                 load_record(&records.cells, row, n_fields, cells)
-                self.count_record(cells, &counts[row, 0])
+                self.count_record(cells, &counts[row, 0], NULL, NULL,
+                                  NULL if codes is None else &codes[row, 0])
         return result if words else np.ascontiguousarray(result[:, :n_fields])
 
 

@@ -27,6 +27,7 @@ class PairDescriber:
         query_counts: np.ndarray,
         counts: np.ndarray,
         count_scale: float,
+        is_counted: bool = False,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
 
 def nickname_keys(families: dict[bytes, list[bytes]]) -> np.ndarray: ...

@@ -1,6 +1,6 @@
 """Describes pairs of records for the score: how each field compares, and how common its values are."""
 
-from libc.math cimport log1p
+from libc.math cimport log
 from libc.string cimport memset
 
 from fastid_ext.compare.comparison cimport DIFFERENT, ELSEWHERE, FAINT, MISSING, MOVED, SAME, describe_cells
@@ -19,6 +19,10 @@ from fastid_ext.text.values cimport MAX_VALUES, is_among, marks_of, split_values
 import numpy as np
 
 TEXT_LIMIT = MOST_WEIGHED
+
+
+cdef inline float log_holders(int64_t count, double count_scale) noexcept nogil:
+    return <float>log(1 + count * count_scale) if count > 0 else 0
 
 
 cdef inline bint marked_apart(Text a, Text b) noexcept nogil:
@@ -141,17 +145,18 @@ cdef class PairDescriber:
             if outcome != MISSING and outcome != MOVED:
                 theirs = max(pair.their_counts[field] - 1, 0)  # The candidate itself proves nothing.
                 ours = theirs if outcome == SAME or moved else max(pair.our_counts[field], 0)
-                measures[field].common = <float>log1p(max(ours, theirs) * count_scale)
+                measures[field].common = log_holders(max(ours, theirs), count_scale)
                 measures[field].rare = measures[field].common if ours == theirs else (
-                    <float>log1p(min(ours, theirs) * count_scale))
+                    log_holders(min(ours, theirs), count_scale))
         return swapped
 
     def describe(self, Records queries not None, const int64_t[::1] query_rows, Records records not None,
                  const int64_t[::1] rows, const int64_t[:, ::1] query_counts, const int64_t[:, ::1] counts,
-                 double count_scale):
+                 double count_scale, bint is_counted=False):
         """Each pair's outcomes and measures by field, whether its names are swapped, and its extras.
 
-        The counts are those of Segments.count, with one row a pair.
+        The counts are those of Segments.count, with one row a pair. With `is_counted` the query is among a
+        value's holders, and proves no more than the record does.
         """
         cdef Py_ssize_t pair, n_pairs = rows.shape[0]
         cdef int field
@@ -168,6 +173,7 @@ cdef class PairDescriber:
         cdef float[::1] extra_of = extras
         cdef Text ours[MAX_FIELDS]
         cdef Text theirs[MAX_FIELDS]
+        cdef Measures* measures_at
         with nogil:
             for pair in range(n_pairs):
                 for field in range(self.n_fields):
@@ -176,6 +182,11 @@ cdef class PairDescriber:
                 swapped[pair] = self.describe_pair(
                     Pair(&ours[0], &theirs[0], &query_counts[pair, 0], &counts[pair, 0]), count_scale,
                     &outcome_of[pair, 0], <Measures*>&measure_of[pair, 0, 0], &extra_of[pair * self.n_extras])
+                for field in range(self.n_fields if is_counted else 0):
+                    if outcome_of[pair, field] == SAME:
+                        measures_at = <Measures*>&measure_of[pair, field, 0]
+                        measures_at.common = log_holders(counts[pair, field] - 2, count_scale)
+                        measures_at.rare = measures_at.common
         return outcomes, measures, swaps, extras[:n_pairs * self.n_extras].reshape(n_pairs, self.n_extras)
 
     cdef void discount(self, const Text* holder, const Text* record, int64_t* counts) noexcept nogil:

@@ -22,7 +22,7 @@ from fastid_ext.search.findings cimport Findings, Buffer
 from fastid_ext.search.nearest cimport compare
 from fastid_ext.search.query cimport Hit, Query, load_query, start_query
 from fastid_ext.search.scan cimport Progress
-from fastid_ext.text.records cimport Cells, Records, Text, check_rows
+from fastid_ext.text.records cimport Cells, Records, Text, check_pairs, check_rows
 
 import numpy as np
 
@@ -228,7 +228,7 @@ cdef class Pipeline(Weigher):
         cdef double[:, ::1] verdicts = np.empty((n, sizeof(Verdict) // sizeof(double)))
         cdef Buffer outcomes = Buffer(), measures = Buffer(), swapped = Buffer(), extras = Buffer()
         cdef Buffer borrowed = Buffer(), sparse = Buffer(), odds = Buffer(), claims = Buffer()
-        cdef Findings findings = Findings(self.segments, None)
+        cdef Findings findings = Findings(self.segments, None, True)
         cdef Query query
         cdef Sheet sheet
         cdef Case case
@@ -263,10 +263,13 @@ cdef class Pipeline(Weigher):
         return (found, evidence, odds.array(float), claims.array(float), filled.base.view(np.bool_),
                 counts.base, verdicts.base.T)
 
-    def score(self, Records queries not None, Records records not None):
-        """The parts of `Evidence` on each query and the record in its row, and the odds of each alone."""
-        self.checked(queries, records)
-        cdef Py_ssize_t row, n = len(queries), n_fields = self.form.n_fields
+    def score(self, Records queries not None, const int64_t[::1] query_rows, Records records not None):
+        """The parts of `Evidence` on queries[query_rows[i]] and records[i], and the odds of each alone.
+
+        It is quickest if the pairs of one query lie together.
+        """
+        cdef Py_ssize_t row, n = len(records), n_fields = self.form.n_fields
+        check_pairs(queries, query_rows, records, np.arange(n), n_fields)
         cdef uint8_t[:, ::1] outcomes = np.empty((n + 1, n_fields), np.uint8)
         cdef float[:, :, ::1] measures = np.empty((n + 1, n_fields, sizeof(Measures) // sizeof(float)), "f")
         cdef uint8_t[::1] swapped = np.empty(n + 1, np.uint8), sparse = np.empty(n + 1, np.uint8)
@@ -283,9 +286,10 @@ cdef class Pipeline(Weigher):
         case.filled, case.counts = filled, ours
         with nogil:
             for row in range(n):
-                self.open(&case, &queries.cells, NULL, row)
-                self.count(&case)
-                self.place_in_band(&case, &verdict)
+                if not row or query_rows[row] != query_rows[row - 1]:
+                    self.open(&case, &queries.cells, NULL, query_rows[row])
+                    self.count(&case)
+                    self.place_in_band(&case, &verdict)
                 load_record(&records.cells, row, n_fields, cells)
                 self.segments.count_record(cells, theirs, case.cells, case.counts)
                 distances[row], sparse[row] = self.distance(case.cells, cells), case.sparse

@@ -9,7 +9,7 @@ from fastid_ext.search.findings cimport Findings
 from fastid_ext.search.nearest cimport compare, keep_nearest
 from fastid_ext.search.prototypes cimport filter_by_prototypes
 from fastid_ext.search.query cimport load_query, start_query
-from fastid_ext.search.scan cimport prove, seed
+from fastid_ext.search.scan cimport fetch_entries, prove, seed
 from fastid_ext.text.records cimport Records, cell, check_rows
 
 import numpy as np
@@ -24,6 +24,8 @@ cdef enum:
 cdef void run_query(Query* query, const Rows* segments, Py_ssize_t n_segments, int engine,
                     Progress* progress) noexcept nogil:
     cdef Py_ssize_t i, row, first = 0
+    if engine == AUTO:
+        fetch_entries(query, segments, n_segments)
     for i in range(n_segments if engine == AUTO else 0):
         query.stop, first = min(query.before - first, segments[i].n_rows), first + segments[i].n_rows
         if query.stop > 0:
@@ -74,6 +76,7 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     many rows were filtered and compared. `hide_self` leaves out the query's own id and entity.
     `poll` is called now and then, and may raise to stop the search.
     Query i finds only the first before[i] rows of the segments, so that a self-join meets each pair once.
+    Their records are then not returned.
     """
     cdef const Form* form = &metric.form
     cdef Py_ssize_t i, n_queries = len(queries), width = form.n_fields + 2
@@ -89,7 +92,7 @@ def search(Mahalanobis metric not None, Segments segments not None, Records quer
     cdef Py_ssize_t hit_bytes = query.k * sizeof(Hit)
     cdef uint8_t[::1] space = np.empty(hit_bytes + (segments.n_segments + 1) * sizeof(Progress), np.uint8)
     cdef Progress* progress = <Progress*>&space[hit_bytes]
-    cdef Findings findings = Findings(segments, poll)
+    cdef Findings findings = Findings(segments, poll, before is None)
     query.hits = <Hit*>&space[0]
     with nogil:
         for i in range(n_queries):

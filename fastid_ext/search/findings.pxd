@@ -17,6 +17,7 @@ cdef class Findings:
     cdef Buffer starts, distances, places, offsets, texts
     cdef Py_ssize_t n_hits, polled_at
     cdef object poll
+    cdef bint copies
 
     cdef int add_hit(self, const Hit* hit) except -1 nogil
     cdef int add(self, const Query* query) except -1 nogil

@@ -39,23 +39,23 @@ cdef class Buffer:
 
 
 cdef class Findings:
-    """`poll` is called now and then, and may raise to stop the search."""
+    """`poll` is called now and then, and may raise to stop the search. `copies` keeps the records."""
 
-    def __init__(self, Segments segments not None, poll):
-        self.segments, self.poll = segments, poll
+    def __init__(self, Segments segments not None, poll, bint copies):
+        self.segments, self.poll, self.copies = segments, poll, copies
         self.starts, self.distances, self.places = Buffer(), Buffer(), Buffer()
         self.offsets, self.texts = Buffer(), Buffer()
         (<int64_t*>self.starts.claim(8))[0] = (<int64_t*>self.offsets.claim(8))[0] = 0
 
     cdef int add_hit(self, const Hit* hit) except -1 nogil:
         cdef int64_t* place = <int64_t*>self.places.claim(16)
-        cdef int64_t* ends = <int64_t*>self.offsets.claim(8 * self.segments.width)
-        cdef Py_ssize_t column
+        cdef Py_ssize_t column, width = self.segments.width * self.copies
+        cdef int64_t* ends = <int64_t*>self.offsets.claim(8 * width)
         cdef Text text
         (<double*>self.distances.claim(8))[0] = hit.distance
         place[0], place[1] = hit.segment - self.segments.each, hit.row
-        for column in range(self.segments.width):
-            text = stored(hit.segment, hit.row, column) if column < self.segments.width - 1 else hit.entity
+        for column in range(width):
+            text = stored(hit.segment, hit.row, column) if column < width - 1 else hit.entity
             memcpy(self.texts.claim(text.size), text.data, text.size)
             ends[column] = self.texts.size
         return 0

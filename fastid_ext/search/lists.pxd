@@ -42,7 +42,7 @@ cdef inline double unread_bound(const Query* query, const uint8_t* depths, doubl
 
 
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,
-               Py_ssize_t n) noexcept nogil
+               Py_ssize_t n, double beside=*) noexcept nogil
 cdef void flush(Query* query, const Rows* segment, Pending* pending) noexcept nogil
 cdef void read_rows(Query* query, const Rows* segment, Pending* pending, Span rows) noexcept nogil
 cdef double cost_of(const Query* query, const Rows* segment, int field, const uint32_t* codes,

@@ -4,12 +4,12 @@ from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from fastid_ext.compare.comparison cimport BIT_WORDS
-from fastid_ext.index.dictionary cimport Dictionary, rows_of
-from fastid_ext.index.segment cimport stored
+from fastid_ext.compare.mahalanobis cimport N_LANES
+from fastid_ext.index.dictionary cimport Dictionary, rows_of, value_of
 from fastid_ext.index.shortcuts cimport PRINT_ROWS, PrintBlock, PrintLane, PrintProbe, Shortcuts, print_filter
 from fastid_ext.index.shortcuts cimport print_of_signature
-from fastid_ext.index.sketch cimport prefetch, sketch_filter
-from fastid_ext.search.nearest cimport consider, distance_by_bits, has_bits
+from fastid_ext.index.sketch cimport prefetch, sketch_filter, sketch_lacking
+from fastid_ext.search.nearest cimport consider, distance_by_bits, has_bits, is_asked
 
 cdef enum:
     # A cost is in rows read through their sketches. These two were tuned on one and ten million patients.
@@ -31,23 +31,32 @@ cdef inline bint is_ruled_out(const Query* query, const Rows* segment, Py_ssize_
 
 cdef inline void fetch_values(const Query* query, const Rows* segment, const uint32_t* rows,
                               Py_ssize_t n) noexcept nogil:
-    # Those that are asked for, and the id.
-    cdef Py_ssize_t i, j, column
+    # Those that are asked for and that no code or signature settles, and the id.
+    cdef const Dictionary* columns[FETCHED_TOGETHER * (MAX_FIELDS + 1)]
+    cdef uint32_t codes[FETCHED_TOGETHER * (MAX_FIELDS + 1)]
+    cdef Py_ssize_t i, j, n_wanted = 0
+    cdef int column
     for i in range(n):
         for j in range(query.n_asked + 1):
             column = query.asked[j] if j < query.n_asked else segment.width - 2
-            prefetch(segment.columns[column].offsets + segment.codes[rows[i] * segment.width + column])
-    for i in range(n):
-        for j in range(query.n_asked + 1):
-            column = query.asked[j] if j < query.n_asked else segment.width - 2
-            prefetch(stored(segment, rows[i], column).data)
+            columns[n_wanted] = segment.columns + column
+            codes[n_wanted] = segment.codes[rows[i] * segment.width + column]
+            n_wanted += j == query.n_asked or not (is_asked(query, column, codes[n_wanted]) or (
+                column < N_LANES and query.form.caps[column] <= sketch_lacking(
+                    query.probe.signatures[0][column], segment.sketches[rows[i] * N_LANES + column])))
+    for i in range(n_wanted):
+        prefetch(columns[i].offsets + codes[i])
+    for i in range(n_wanted):
+        prefetch(value_of(columns[i], codes[i]).data)
 
 
 cdef void sift(Query* query, const Rows* segment, const uint32_t* rows, Py_ssize_t first,
-               Py_ssize_t n) noexcept nogil:
+               Py_ssize_t n, double beside=0) noexcept nogil:
+    # `beside` bounds the tangent's term for a field of which the sketch knows nothing.
     cdef uint32_t kept[BLOCK]
     cdef uint32_t sums[BLOCK]
-    cdef uint32_t limit = <uint32_t>min(query.radius / query.form.lane_unit + 1e-6, 65535.0)
+    cdef double left = max(query.radius - beside, 0.0)
+    cdef uint32_t limit = <uint32_t>min(left / query.form.lane_unit + 1e-6, 65535.0)
     cdef Py_ssize_t i, n_kept = sketch_filter(
         query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows, <uint32_t>first,
         n, limit, kept, sums)

@@ -84,6 +84,13 @@ cdef inline bint same_codes(const Query* query, const uint32_t* a, const uint32_
     return True
 
 
+cdef inline bint is_asked(const Query* query, int field, uint32_t code) noexcept nogil:
+    # Whether a cell is known to be the query's first value, by its code alone.
+    if query.codes == NULL or not query.offers[field].n_values or not query.form.comparers[field].depth:
+        return False
+    return code != 0 and query.codes[query.offers[field].first] == code
+
+
 cdef inline double least_distance(const Query* query, int field, uint32_t signature,
                                   bint* settled) noexcept nogil:
     # A bound on one field from the record's signature. `settled` says whether it is the distance itself.
@@ -140,6 +147,8 @@ cdef inline void consider(Query* query, const Rows* segment, Py_ssize_t row) noe
         parts[field], settled = 0, False
         if field == query.spread_field and has_bits(segment.columns + field, codes[field]):
             parts[field], settled = distance_by_bits(query, segment.columns + field, codes[field]), True
+        elif is_asked(query, field, codes[field]):
+            settled = True
         elif field < N_LANES:
             parts[field] = least_distance(query, field, sketch[field], &settled)
         bound += form.tangent[field] * parts[field]

@@ -58,6 +58,7 @@ cdef struct Query:
     double radius  # shrinks as hits come in; a record exactly at the radius still counts
     Hit* hits  # in order of (distance, id), one a person
     Py_ssize_t n_hits
+    const uint32_t* codes  # of the terms, in the segment in hand; NULL if they were not looked up
     const Rows* known_segment  # the row that was last found within the radius, and its distance
     const uint32_t* known_codes
     double known_distance

@@ -59,7 +59,7 @@ cdef void load_query(Query* query, const Cells* cells, Py_ssize_t row, bint hide
     cdef Offer* offer
     cdef int field, i, n = 0
     query.n_hits, query.known_segment, query.spread_field = 0, NULL, -1
-    query.n_asked = query.has_text = 0
+    query.n_asked, query.has_text, query.codes = 0, False, NULL
     if hide_self:
         query.hidden_id = cell(cells, row, cells.width - 2)
         query.hidden_entity = cell(cells, row, cells.width - 1)

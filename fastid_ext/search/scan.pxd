@@ -17,5 +17,6 @@ cdef struct Progress:
     double spent
 
 
+cdef void fetch_entries(const Query* query, const Rows* segments, Py_ssize_t n_segments) noexcept nogil
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil
 cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept nogil

@@ -13,7 +13,7 @@ from libc.string cimport memcpy
 from fastid_ext.compare.mahalanobis cimport Form
 from fastid_ext.compare.weighed cimport MOST_WEIGHED
 from fastid_ext.index.dictionary cimport Dictionary, Span, bucket_bounds, bucket_of, checked_span, find_code
-from fastid_ext.index.dictionary cimport rows_of
+from fastid_ext.index.dictionary cimport likely_code, rows_of, value_of
 from fastid_ext.index.shortcuts cimport Shortcuts
 from fastid_ext.index.sketch cimport prefetch
 from fastid_ext.search.cosines cimport prove_by_bits
@@ -53,18 +53,36 @@ cdef void read_equal(Query* query, const Rows* segment, Progress* progress, int 
         progress.costs[field] = STORED_LOOKUP_ROWS if is_known else LOOKUP_ROWS
 
 
+cdef void fetch_entries(const Query* query, const Rows* segments, Py_ssize_t n_segments) noexcept nogil:
+    # Each step of looking a value up is a cache miss, so all the values take it together, in every segment.
+    cdef const Dictionary* column
+    cdef Py_ssize_t at
+    cdef uint32_t code
+    cdef Offer offer
+    cdef int step, field, i
+    for step in range(4):
+        for at in range(n_segments):
+            for field in range(query.form.n_fields):
+                column, offer = segments[at].columns + field, query.offers[field]
+                for i in range(offer.first, offer.first + offer.n_values):
+                    if step == 0:
+                        prefetch(bucket_bounds(column, query.terms[i].key))
+                    elif step == 1:
+                        prefetch(bucket_of(column, query.terms[i].key).items)
+                    elif step == 2:
+                        code = likely_code(column, query.terms[i].key)
+                        prefetch(column.offsets + code)
+                        prefetch(column.starts + code)
+                    else:
+                        prefetch(value_of(column, likely_code(column, query.terms[i].key)).data)
+
+
 cdef void seed(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef const Form* form = query.form
     cdef Pending pending
     cdef Offer offer
     cdef int field, i
-    pending.size, progress.spent = 0, 0
-    for field in range(form.n_fields):
-        for i in range(query.offers[field].n_values):
-            prefetch(bucket_bounds(segment.columns + field, query.terms[query.offers[field].first + i].key))
-    for field in range(form.n_fields):
-        for i in range(query.offers[field].n_values):
-            prefetch(bucket_of(segment.columns + field, query.terms[query.offers[field].first + i].key).items)
+    pending.size, progress.spent, query.codes = 0, 0, progress.codes
     for field in range(form.n_fields):
         progress.depths[field], offer = 0, query.offers[field]
         for i in range(offer.first, offer.first + offer.n_values):
@@ -177,6 +195,7 @@ cdef bint prove_by_lists(Query* query, const Rows* segment, Progress* progress) 
 
 cdef void prove(Query* query, const Rows* segment, Progress* progress) noexcept nogil:
     cdef Py_ssize_t first = 0, n = 32
+    query.codes = progress.codes
     if prove_by_lists(query, segment, progress):
         return
     if query.has_text and prove_by_grams(query, segment, progress.depths):

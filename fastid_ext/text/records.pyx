@@ -2,7 +2,12 @@
 
 from libc.string cimport memcpy
 
+from fastid_ext.index.sketch cimport prefetch
+
 import numpy as np
+
+cdef enum:
+    AHEAD = 8
 
 
 cdef class Records:
@@ -93,8 +98,10 @@ cdef class Records:
     def take(self, rows, columns=None):
         """The given rows, with all their columns or the given ones."""
         cdef const int64_t[::1] picked = np.ascontiguousarray(rows, np.int64)
-        cdef const int64_t[::1] kept = np.array(range(self.width) if columns is None else columns, np.int64)
         check_rows(picked, self.cells.n_rows)
+        if columns is None:
+            return whole_rows(&self.cells, picked)
+        cdef const int64_t[::1] kept = np.array(columns, np.int64)
         check_rows(kept, self.cells.width)
         cdef Py_ssize_t i, j, width = kept.shape[0]
         cdef uint8_t[::1] space = np.empty(picked.shape[0] * width * sizeof(Text) + 1, np.uint8)
@@ -131,6 +138,33 @@ cdef class Records:
         return np.diff(self.offsets).reshape(self.cells.n_rows, self.cells.width)
 
 
+cdef Records whole_rows(const Cells* cells, const int64_t[::1] rows):
+    # A row's values lie together, so each is one copy. The rows are far apart, so they are fetched ahead.
+    cdef Py_ssize_t i, j, n = rows.shape[0], width = cells.width
+    cdef int64_t[::1] starts = np.empty(n * width + 1, np.int64)
+    cdef const int64_t* source
+    with nogil:
+        starts[0] = 0
+        for i in range(n):
+            source = cells.offsets + rows[min(i + AHEAD, n - 1)] * width
+            prefetch(source)
+            prefetch(source + width)
+            source = cells.offsets + rows[i] * width
+            for j in range(1, width + 1):
+                starts[i * width + j] = starts[i * width] + source[j] - source[0]
+    cdef uint8_t[::1] data = np.empty(starts[n * width] + 1, np.uint8)
+    with nogil:
+        for i in range(n):
+            source = cells.offsets + rows[min(i + AHEAD, n - 1)] * width
+            prefetch(cells.data + source[0])
+            prefetch(cells.data + source[width])
+            source = cells.offsets + rows[i] * width
+            memcpy(&data[starts[i * width]], cells.data + source[0], source[width] - source[0])
+    cdef Records records = Records.__new__(Records)
+    records.adopt(starts.base, data.base, width)
+    return records
+
+
 cdef bytes as_bytes(Text text):
     return text.data[:text.size]
 
@@ -147,12 +181,14 @@ cdef Records records_of(const Text* texts, Py_ssize_t n_rows, Py_ssize_t width):
     cdef Py_ssize_t i, n_cells = n_rows * width
     offsets = np.zeros(n_cells + 1, np.int64)
     cdef int64_t[::1] starts = offsets
-    for i in range(n_cells):
-        starts[i + 1] = starts[i] + texts[i].size
+    with nogil:
+        for i in range(n_cells):
+            starts[i + 1] = starts[i] + texts[i].size
     data = np.empty(starts[n_cells] + 1, np.uint8)
     cdef uint8_t[::1] out = data
     with nogil:
         for i in range(n_cells):
+            prefetch(texts[min(i + 2 * AHEAD, n_cells - 1)].data)
             memcpy(&out[starts[i]], texts[i].data, texts[i].size)
     cdef Records records = Records.__new__(Records)
     records.adopt(offsets, data, width)

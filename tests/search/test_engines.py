@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -294,4 +295,5 @@ def test_a_search_of_the_earlier_rows_equals_one_of_a_registry_that_ends_there(s
             Limits(200, 0.6 * metric.matrix.sum() ** 0.5, math.inf),
         ):
             expected = using("exhaustive", earlier).search(query, limits, hide_self=True)
-            assert listed(whole.search_before(query, np.array([row]), limits)) == listed(expected)
+            found = whole.search_before(query, np.array([row]), limits)
+            assert listed(replace(found, records=whole.registry.take(found.places))) == listed(expected)
