@@ -71,7 +71,7 @@ def run_on_cluster(
     keywords = {
         key: _absolute(value) if key in _PATHS else value
         for key, value in keywords.items()
-        if key not in ("cls", "scheduler", "reading")
+        if key not in ("scheduler", "reading")
     }
     depot, topic, steps = Depot(scratch), os.path.basename(scratch), list[Event]()
     try:

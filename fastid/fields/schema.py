@@ -57,6 +57,11 @@ class Schema(tuple[Field, ...]):
     def names(self) -> list[str]:
         return [field.name for field in self]
 
+    @property
+    def n_pieces(self) -> int:
+        """Of evidence. A name is one, however many its parts."""
+        return self.is_name.count(False) + any(self.is_name)
+
     def having(self, roles: Collection[Role]) -> list[bool]:
         return [field.role in roles for field in self]
 

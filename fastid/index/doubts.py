@@ -61,9 +61,9 @@ def warn_if_too_little(learned: Learned, n_records: int, *, joining: bool = True
 
 def needs_labels(learned: Learned, n_records: int) -> bool:
     # A name is one piece of evidence however many fields it fills: an alias or another script spoils all.
-    is_name = learned.fields.is_name
-    n_pieces = is_name.count(False) + any(is_name)
-    return not learned.labelled and (n_pieces < 2 or _best_rates(learned, n_records).f1 < _WEAK_F1)
+    return not learned.labelled and (
+        learned.fields.n_pieces < 2 or _best_rates(learned, n_records).f1 < _WEAK_F1
+    )
 
 
 def _best_rates(learned: Learned, n_records: int) -> ErrorRates:

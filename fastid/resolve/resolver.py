@@ -1,6 +1,8 @@
 """The one resolver. People are a function of the records, the judgements, the constraints and the model."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import NamedTuple
@@ -11,9 +13,9 @@ from fastid.errors import InputError
 from fastid.events import progress
 from fastid.model.explain import Reason
 from fastid.model.learned import Learned
-from fastid.resolve.groups import NO_LINKS, Links, among, inverse, joined, named_by_first
+from fastid.resolve.groups import NO_LINKS, among, inverse, joined, named_by_first
 from fastid.resolve.pool import Neighbours, Pool
-from fastid.resolve.scoring import Outside, scored
+from fastid.resolve.scoring import Outside, odds_of_a_repeat, scored
 from fastid.resolve.solving import Part, Solution, parts_of, solve
 from fastid.threads import spread
 
@@ -41,15 +43,11 @@ class Expected(NamedTuple):
         )
 
 
-class Resolution(NamedTuple):
-    """A `Solution` of all the rows, and what each field says of any pairs of them."""
+@dataclass(frozen=True)
+class Resolution(Solution):
+    """Of all the rows, with the odds of a repeat that they show, and what each field says of any pairs."""
 
-    clusters: np.ndarray
-    probabilities: np.ndarray
-    partners: np.ndarray
-    missed: np.ndarray
-    doubts: Links
-    chances: np.ndarray
+    repeat_odds: float
     reasons: Callable[[np.ndarray, np.ndarray], list[list[Reason]]]
 
     def expected(self, rows: slice = slice(None)) -> Expected:
@@ -69,10 +67,12 @@ def resolve(pool: Pool, learned: Learned, outside: Outside, threshold: float) ->
     found = Neighbours(NO_LINKS, np.zeros(0))
     if not learned.guesses:
         found = pool.neighbours(learned.metric, learned.link_limits(N_NEIGHBOURS))
-    scoring, pairs, log_odds = scored(
-        learned, pool, outside, _roughly(pool, learned, outside, found), found.pairs
-    )
-    del found
+    rough = _roughly(pool, learned, outside, found)
+    scoring, pairs, log_odds = scored(learned, pool, outside, rough, found.pairs)
+    repeat_odds, odds = odds_of_a_repeat(pool, outside, rough, scoring.n_people, pairs, log_odds)
+    scoring = replace(scoring, prior=math.log(odds))
+    log_odds += scoring.prior
+    del found, rough
     parts = parts_of(pool.facts, pairs, log_odds, threshold)
     del pairs, log_odds
     whole = _gathered(pool, parts, partial(solve, scoring, pool.facts, threshold, pool.threads))
@@ -84,6 +84,7 @@ def resolve(pool: Pool, learned: Learned, outside: Outside, threshold: float) ->
         whole.missed[ranks],
         (order[whole.doubts[0]], order[whole.doubts[1]]),
         whole.chances,
+        repeat_odds,
         lambda left, right: scoring.reasons(ranks[left], ranks[right]),
     )
 

@@ -34,12 +34,15 @@ LEAST_ODDS = 0.01  # A scorer cannot show odds so great that a few exact copies 
 class Outside(NamedTuple):
     """The people who are not in a pool: how many, and how many hold each value of each of its rows.
 
-    Of the records that the pool was given, the first `n_stored` were judged before.
+    Of the records that the pool was given, the first `n_stored` were judged before. `n_earlier` records,
+    within the pool or not, have shown the odds of a repeat to be `repeat_odds`.
     """
 
     n_people: int = 0
     counts: np.ndarray | int = 0
     n_stored: int = 0
+    n_earlier: int = 0
+    repeat_odds: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +83,11 @@ class Scoring:
 def scored(
     learned: Learned, pool: Pool, outside: Outside, clusters: np.ndarray, pairs: Links
 ) -> tuple[Scoring, Links, np.ndarray]:
-    """With those of the `pairs` that have any chance, and their log-odds. They show how common repeats are.
+    """With those of the `pairs` that have any chance, and their log-odds were a repeat as likely as not.
 
     Values are counted by cluster. By record, a person with many would make their own look common.
     """
-    is_first = clusters == pool.rows
-    is_first[pool.copies[0]] = False
-    n_people = max(int(is_first.sum()) + outside.n_people, LEAST_PEOPLE)
+    n_people = max(int(_firsts(pool, clusters).sum()) + outside.n_people, LEAST_PEOPLE)
     even = Scoring(learned, pool.records, pool.count(clusters) + outside.counts, n_people)
     chunks, kept = spans(len(pairs[0]), _PAIRS_AT_ONCE), [(*NO_LINKS, np.zeros(0))]
     parts = spread(partial(_hopeful, even), [(pairs[0][at], pairs[1][at]) for at in chunks], pool.threads)
@@ -94,9 +95,26 @@ def scored(
         progress("Comparing the pairs", span.stop, len(pairs[0]))
         kept.append(part)
     left, right, log_odds = map(np.concatenate, zip(*kept, strict=True))
-    del kept
-    prior = float(np.log(_odds_of_a_repeat(pool, outside, (left, right), log_odds, is_first, n_people)))
-    return replace(even, prior=prior), (left, right), log_odds + prior
+    return even, (left, right), log_odds
+
+
+def odds_of_a_repeat(
+    pool: Pool, outside: Outside, clusters: np.ndarray, n_people: int, pairs: Links, log_odds: np.ndarray
+) -> tuple[float, float]:
+    """As all the records show them, which a whole run would find too; and those to judge the pool by.
+
+    A large index that began with no repeats must still believe a feed that is full of them, up to even odds.
+    """
+    shown = _odds_shown(pool, outside, pairs, log_odds, _firsts(pool, clusters), n_people)
+    share = (n_new := len(pool.rows) - outside.n_stored) / max(n_new + outside.n_earlier, 1)
+    overall = float(shown**share * outside.repeat_odds ** (1 - share))
+    return overall, max(overall, min(shown, 1.0))
+
+
+def _firsts(pool: Pool, clusters: np.ndarray) -> np.ndarray:
+    is_first = clusters == pool.rows
+    is_first[pool.copies[0]] = False
+    return is_first
 
 
 def _hopeful(scoring: Scoring, pairs: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -105,7 +123,7 @@ def _hopeful(scoring: Scoring, pairs: Links) -> tuple[np.ndarray, np.ndarray, np
     return left[kept], right[kept], log_odds[kept]
 
 
-def _odds_of_a_repeat(
+def _odds_shown(
     pool: Pool, outside: Outside, pairs: Links, log_odds: np.ndarray, is_first: np.ndarray, n_people: int
 ) -> float:
     """The likeliest odds that an arriving record is of a person who came before it, among `n_people`.

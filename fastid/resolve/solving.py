@@ -1,6 +1,7 @@
 """Solves some whole components of the links. None depends on another, so they may be solved anywhere."""
 
 import math
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -29,7 +30,8 @@ class Part(NamedTuple):
     log_odds: np.ndarray
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True)
+class Solution:
     """For each row: its cluster, the probability that it belongs there, and its best link within it or -1.
 
     `missed` is the probability that its cluster should have joined another. `doubts` holds the pairs that a

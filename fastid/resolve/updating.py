@@ -117,7 +117,9 @@ def update(
         registry.fields, records, scope.facts_of(records, bounds, head.rules, judgements, idle), threads
     )
     outside = scope.outside_of(pool, registry, head.n_people - len(formers))
-    outside = outside._replace(n_stored=0 if change.everyone else len(stored))
+    if not change.everyone:
+        n_earlier = registry.n_records - len(arrived)
+        outside = outside._replace(n_stored=len(stored), n_earlier=n_earlier, repeat_odds=head.repeat_odds)
     resolution = resolve(pool, snapshot.learned, outside, head.threshold)
 
     progress("Recording")
@@ -139,6 +141,7 @@ def update(
     head = head._replace(
         n_events=moves[-1].event if moves else head.n_events,
         n_ids=names.n_ids,
+        repeat_odds=resolution.repeat_odds,
         n_people=head.n_people - len(formers) + len(set(names.people)),
     )
     snapshot = snapshot.with_roster(enrolled(registry, places, names.people, keep))

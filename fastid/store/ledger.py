@@ -37,6 +37,7 @@ class Head(NamedTuple):
     """How an index keeps people. Their ids are numbered up to `n_ids`, and their letters follow from `tag`.
 
     Records join from the probability `threshold` up. Everyone was last judged when there were `n_judged`.
+    `repeat_odds` are those that an arriving record is of a known person, as all the records have shown.
     """
 
     tag: str
@@ -46,6 +47,7 @@ class Head(NamedTuple):
     rules: Rules
     threshold: float
     n_judged: int
+    repeat_odds: float = 1.0
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Head":

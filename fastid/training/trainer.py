@@ -230,8 +230,7 @@ class Trainer:
         )
 
     def _masked(self, pairs: LabelledPairs) -> LabelledPairs:
-        # A name is one piece of evidence. Masked as many, its parts would crowd out the real queries.
-        n_pieces = self.fields.is_name.count(False) + any(self.fields.is_name)
+        n_pieces = self.fields.n_pieces  # Masked one by one, a name's parts would crowd out the real queries.
         if not self.fields.singles_out:  # Few of its parts could be matched.
             n_pieces = min(n_pieces, _FEW_PIECES)
         by_size = np.interp(self.registry.n_records, *_MASKED_QUERIES) * self._effort
