@@ -25,7 +25,7 @@ class Scorer:
     `blend` weighs a constant, the distance, the summed weights and the forest's score. With no forest, a
     sparse query is left to the weights: its distances show little but what it lacks.
     `few` corrects a sparse pair with few fields to compare, which is too rare for the forest to set apart: by
-    their number, by field, and by whether that is the same.
+    their number, by field, and by outcome.
     A pair that breaks a constraint is unlikely, unless a `confirming` field excuses it: see constraints.pxd.
     """
 

@@ -14,7 +14,7 @@ from fastid_ext.compare import Outcome
 from fastid_ext.text.records import Records
 
 _LEAST_MISTAKES = 0.004  # as a share of the pairs
-_KEPT_SHARES = 0.05, 0.95
+_KEPT_SHARES = 0.1, 0.8  # Real queries show those that lack little, and lone fields are seldom matched.
 _WITH_NAMES = 0.4  # the share of the copies that keep the given and family name, as most real queries do
 
 

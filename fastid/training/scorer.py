@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fastid.estimators.forest import Forest, grow_forest
-from fastid.model.evidence import COMMON, Evidence
+from fastid.model.evidence import COMMON, N_OUTCOMES, Evidence
 from fastid.model.rivals import odds_of
 from fastid.model.scorer import Scorer
-from fastid.model.weights import Weights
+from fastid.model.weights import Weights, differs
 from fastid.threads import map_chunks
 from fastid.training.listwise import fit_linear
 from fastid.training.pairs import Lists
@@ -95,18 +95,22 @@ def fit_scorer(
 
 def _for_few_fields(lists: Lists, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A scorer's `few`, and the log-odds with it."""
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, hstack
 
     outcomes = lists.evidence.outcomes
-    shape, sizes = (_FEW_FIELDS, outcomes.shape[1], 2), (outcomes != Outcome.MISSING).sum(axis=1)
+    shape, sizes = (_FEW_FIELDS, outcomes.shape[1], N_OUTCOMES), (outcomes != Outcome.MISSING).sum(axis=1)
     pairs, fields = np.nonzero(
         (outcomes != Outcome.MISSING) & np.c_[lists.evidence.sparse & (sizes <= _FEW_FIELDS)]
     )
-    cells = np.ravel_multi_index(
-        (sizes[pairs] - 1, fields, 1 * (outcomes[pairs, fields] == Outcome.SAME)), shape
-    )
+    cells = np.ravel_multi_index((sizes[pairs] - 1, fields, outcomes[pairs, fields]), shape)
     design = csr_array((np.ones(len(pairs)), (pairs, cells)), (len(sizes), np.prod(shape)))
-    few = fit_linear(design, log_odds, lists.loss(), np.full(design.shape[1], _FEW_SPREAD), max_steps=20)
+    # Any one cell is rare, so its correction is the sum of some that it shares with others.
+    size, field, outcome = np.indices(shape).reshape(3, -1)
+    gap, every = 1 * (outcome != Outcome.SAME) + differs(outcome), np.arange(len(size))
+    sharers = [(size, gap), (size, field, gap), (field, outcome)]
+    groups = [np.unique(keys, axis=1, return_inverse=True)[1].ravel() for keys in sharers]
+    parts = hstack([csr_array((np.ones(len(every)), (every, group))) for group in groups], "csr")
+    few = parts @ fit_linear(design @ parts, log_odds, lists.loss(), np.full(parts.shape[1], _FEW_SPREAD))
     return few.reshape(shape), log_odds + design @ few
 
 

@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy
 
-from fastid_ext.compare.comparison cimport MISSING, SAME
+from fastid_ext.compare.comparison cimport MISSING
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS
 from fastid_ext.compare.wholenames cimport Extras
 from fastid_ext.score.constraints cimport in_conflict
@@ -154,8 +154,9 @@ cdef class PairScorer:
 
     def __init__(self, Sum weights not None, Trees trees, blend, confirming, few=None):
         self.arguments = weights, trees, blend, confirming, few
-        self.few = np.zeros((0, weights.n_fields, 2)) if few is None else np.array(few, np.float64)
-        if (self.few.shape[1], self.few.shape[2]) != (weights.n_fields, 2):
+        shape = weights.n_fields, weights.states.shape[0]
+        self.few = np.zeros((0, *shape)) if few is None else np.array(few, np.float64)
+        if (self.few.shape[1], self.few.shape[2]) != shape:
             raise ValueError("the offsets are not of these fields")
         self.weights, self.trees, self.confirming = weights, trees, np.array(confirming, np.uint8)
         self.constant, self.by_distance, self.by_total, self.by_rank = blend
@@ -167,13 +168,14 @@ cdef class PairScorer:
         return type(self), self.arguments
 
     cdef double offset(self, const Described* pair) noexcept nogil:
-        cdef int field, n_compared = 0
+        cdef int field, outcome, n_compared = 0
         cdef double total = 0
         for field in range(self.weights.n_fields if pair.sparse else 0):
             n_compared += pair.outcomes[field] != MISSING
         for field in range(self.weights.n_fields if 0 < n_compared <= self.few.shape[0] else 0):
-            if pair.outcomes[field] != MISSING:
-                total += self.few[n_compared - 1, field, <int>(pair.outcomes[field] == SAME)]
+            outcome = min(pair.outcomes[field], self.weights.states.shape[0] - 1)
+            if outcome != MISSING:
+                total += self.few[n_compared - 1, field, outcome]
         return total
 
     cdef double blend(self, const Described* pair) noexcept nogil:
