@@ -18,6 +18,13 @@ _STATES[[Outcome.SAME, Outcome.SLIP, Outcome.NEIGHBOURS_SWAPPED, Outcome.NICKNAM
 _STATES[[Outcome.SOUNDS_SAME, Outcome.SOUNDS_ALIKE, Outcome.SAME_WORDS, Outcome.SAME_CODE]] = 1
 _STATES[[Outcome.DIFFERENT, Outcome.FAINT, Outcome.OTHER_INITIAL, Outcome.NEAR]] = 3
 _STATES[[Outcome.OTHER_GENERATION, Outcome.OTHER_BIRTH_ORDER, Outcome.OTHER_NUMBER, Outcome.OTHER_CODE]] = 3
+_PARTIAL = [
+    Outcome.INITIAL,
+    Outcome.SHORTENED,
+    Outcome.WORDS_WITHIN,
+    Outcome.WORDS_ALIKE,
+    Outcome.PARTS_AGREE,
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +58,8 @@ def differs(outcomes: np.ndarray) -> np.ndarray:
 
 
 def departs(outcomes: np.ndarray) -> np.ndarray:
-    """Which outcomes are more than a slip or a nickname."""
-    return _STATES.take(outcomes) >= 2
+    """Which outcomes are neither a slip, nor a nickname, nor a value that leaves out part of the other."""
+    return (_STATES.take(outcomes) >= 2) & ~np.isin(outcomes, _PARTIAL)
 
 
 def couple_cells(outcomes: np.ndarray) -> np.ndarray:

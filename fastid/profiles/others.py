@@ -89,6 +89,7 @@ ORGANISATION = Profile(
     meanings=lambda contents: _meanings(Topic.ORGANISATION, contents),
     with_roles=_with_roles,
     look_alikes=(SISTER,),
+    shows_kin=lambda field: field.kind == "address",
     helpful=(("a tax or registration number", Role.IDENTIFIER), ("the address", Role.HOUSEHOLD)),
 )
 THING = replace(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fastid.fields.field import Field
 from fastid.fields.names.kind import FullNameField
-from fastid.fields.roles import PART_ROLES, Role
+from fastid.fields.roles import BORN_WITH, PART_ROLES, Role
 from fastid.fields.text import TextField
 from fastid.profiles.fillers import with_fillers
 from fastid.profiles.headings import meaning_of
@@ -81,6 +81,7 @@ PERSON = Profile(
     meanings=meanings_of,
     with_roles=with_roles,
     look_alikes=(TWIN, JUNIOR),
+    shows_kin=lambda field: field.role in BORN_WITH,
     helpful=(
         ("the name", Role.GIVEN_NAME),
         ("the date of birth", Role.BIRTH),

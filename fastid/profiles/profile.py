@@ -37,6 +37,7 @@ class Profile:
     meanings: Callable[[Contents], dict[str, Meaning]]  # of a table's columns
     with_roles: Callable[[Sequence[Field]], list[Field]]
     look_alikes: tuple[LookAlike, ...]
+    shows_kin: Callable[[Field], bool]  # whether a second value there may be a twin's or a branch's
     helpful: tuple[tuple[str, Role], ...]  # the columns that tell most, in words
     comes_in_series: bool = False  # whether any number of a group have like titles, as a maker's products do
     prose: type[Field] = WordsField  # the kind of a column of several words that no other kind suits

@@ -1,7 +1,7 @@
-"""Tells a person's mistakes from their relatives, by whether other records repeat what differs.
+"""Tells an entity's mistakes from its kin, by whether other records repeat what differs.
 
 One pair cannot show whether a second given name is a mistake or a twin's. But a twin's other records repeat
-the name, as often as anybody's do, and a mistake is seldom made twice.
+the name, as often as anybody's do, and a mistake is seldom made twice. So it is with a branch's address.
 """
 
 from collections.abc import Iterator
@@ -9,10 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastid.fields.records import column_of
-from fastid.fields.roles import BORN_WITH
 from fastid.fields.schema import Schema
+from fastid.model.learned import Learned
 from fastid.model.weights import departs
-from fastid.resolve.groups import first_equal
+from fastid.profiles.known import profile_of
+from fastid.resolve.conflicts import outcomes_of
+from fastid.resolve.groups import first_equal, pair_keys
 from fastid.resolve.scoring import PairScores
 from fastid_ext.text.records import Records
 
@@ -20,19 +22,22 @@ _REPEATED = 0.1  # how often a mistake is repeated, for each time that a true va
 _MOST_ECHOED = 0.5  # of a census's pairs of relatives. A probe's nearest records leave out some of theirs.
 
 
-def heeding_echoes(scores: PairScores, fields: Schema, records: Records, cores: np.ndarray) -> PairScores:
+def heeding_echoes(scores: PairScores, learned: Learned, records: Records, cores: np.ndarray) -> PairScores:
     """The scores, lowered between two cores that each repeat a value of their own."""
-    echoed = []
-    for _, values in _values(fields, records):
+    echoed = {}  # by field: for each row, the first that has the value which its core repeats most, or -1
+    for at, values in _values(learned.fields, records):
         times, best = _times_held(keys := cores << 32 | values, keys), np.zeros(len(cores), np.int64)
         np.maximum.at(best, cores, times << 32 | values)
-        echoed.append(np.where(best >> 32 > 1, best & (2**32 - 1), -1)[cores])
+        echoed[at] = np.where(best >> 32 > 1, best & (2**32 - 1), -1)[cores]
 
     def lowered(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        apart = sum(
-            (each[left] != each[right]) & (np.minimum(each[left], each[right]) >= 0) for each in echoed
-        )
-        return scores(left, right) + np.log(_REPEATED) * apart
+        n_apart = np.zeros(len(left))
+        for at, rows in echoed.items():
+            unequal = np.flatnonzero((rows[left] != rows[right]) & (np.minimum(rows[left], rows[right]) >= 0))
+            keys, back = np.unique(pair_keys(rows[left[unequal]], rows[right[unequal]]), return_inverse=True)
+            outcomes = outcomes_of(learned, records, keys & (2**32 - 1), records, keys >> 32)
+            n_apart[unequal] += departs(outcomes[:, at])[back]
+        return scores(left, right) + np.log(_REPEATED) * n_apart
 
     return lowered
 
@@ -56,8 +61,8 @@ def hints_from_echoes(
 
 
 def _values(fields: Schema, records: Records) -> Iterator[tuple[int, np.ndarray]]:
-    """Each field that shows relatives, with a number for each row's value. No missing one is repeated."""
-    for at in np.flatnonzero(fields.having(BORN_WITH)).tolist():
+    """Each field that shows kin, with the first row that has each row's value. No missing one is repeated."""
+    for at in np.flatnonzero(list(map(profile_of(fields).shows_kin, fields))).tolist():
         cells = column_of(records, at)
         yield at, first_equal(cells, unique=cells.sizes()[:, 0] == 0)
 

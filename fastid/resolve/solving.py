@@ -86,7 +86,7 @@ def solve(scoring: Scoring, facts: Facts, threshold: float, threads: int | None,
     conflicts = Conflicts(scoring.learned, scoring.records, facts.tied)
     links, binding = among(pairs, log_odds > min(least, 0)), facts.for_the_model._replace(conflicts=conflicts)
     cores = partition(facts.tied, links, scores, binding, max(least, _SURE))
-    scores = heeding_echoes(scores, scoring.learned.fields, scoring.records, cores)
+    scores = heeding_echoes(scores, scoring.learned, scoring.records, cores)
     clusters = partition(cores, links, scores, binding, least)
     near = among(pairs, log_odds > min(least, confidence.LEAST_RIVAL))
     return _assessed(facts, clusters, cores, near, scores, conflicts, threshold)
