@@ -81,6 +81,19 @@ def sisters_of(records: Records, donors: Records, fields: Schema, rng: np.random
     return fields.assembled(columns)
 
 
+def branches_of(records: Records, donors: Records, fields: Schema, rng: np.random.Generator) -> Records:
+    """Each record at the donor's address, in its own town."""
+    columns = with_other_codes(records, donors, fields, rng)
+    for at in (at for at, field in enumerate(fields) if _is_address(field)):
+        columns[at] = [own and other for own, other in zip(columns[at], donors.column(at), strict=True)]
+    return fields.assembled(columns)
+
+
+def _is_address(field: Field) -> bool:
+    return field.kind == "address"
+
+
+BRANCH = LookAlike("branch", lambda role: role is Role.HOUSEHOLD, branches_of, needs=_is_address)
 SISTER = LookAlike("sister", lambda role: role is Role.TITLE, sisters_of)
 ORGANISATION = Profile(
     name="organisation",
@@ -88,8 +101,8 @@ ORGANISATION = Profile(
     plural="organisations",
     meanings=lambda contents: _meanings(Topic.ORGANISATION, contents),
     with_roles=_with_roles,
-    look_alikes=(SISTER,),
-    shows_kin=lambda field: field.kind == "address",
+    look_alikes=(SISTER, BRANCH),
+    shows_kin=_is_address,
     helpful=(("a tax or registration number", Role.IDENTIFIER), ("the address", Role.HOUSEHOLD)),
 )
 THING = replace(

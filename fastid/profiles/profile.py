@@ -22,6 +22,7 @@ class LookAlike:
     differs_in: Callable[[Role], bool]  # beside the values that nobody shares
     # From records, and as many strangers' to take values from: a look-alike of each record
     invent: Callable[[Records, Records, Schema, np.random.Generator], Records]
+    needs: Callable[[Field], bool] = lambda field: field.role.calls  # With no such field, there are none.
 
     def telling(self, fields: Schema) -> list[bool]:
         return [self.differs_in(field.role) for field in fields]

@@ -95,8 +95,8 @@ class Trainer:
         self.budget, self._invented_share = budget, n_invented / registry.n_records
         self.registry, self.trees, self.rng, self.threads = registry, trees, rng, threads
         self.fields = registry.fields
-        is_called = any(field.role.calls for field in self.fields)
-        self.look_alikes = profile_of(self.fields).look_alikes if is_called else ()
+        sorts = profile_of(self.fields).look_alikes
+        self.look_alikes = [each for each in sorts if any(map(each.needs, self.fields))]
         self.letters = starting_counts() if any(self.fields.is_name) else None
         self.nicknames = nickname_keys(nickname_families() if any(self.fields.is_name) else {})
         retriever = Retriever(Metric.untrained(self.fields), registry)
