@@ -28,11 +28,9 @@ def blended(scorer, pair):
     by_field, total = summed(scorer.weights, pair)
     if scorer.forest is None:
         return total if pair.sparse else constant + by_distance * pair.distances
-    compared = [
-        (at, int(each == Outcome.SAME)) for at, each in enumerate(pair.outcomes) if each != Outcome.MISSING
-    ]
+    compared = [(at, each) for at, each in enumerate(pair.outcomes) if each != Outcome.MISSING]
     if scorer.few is not None and pair.sparse and len(compared) <= len(scorer.few):
-        constant += sum(scorer.few[len(compared) - 1, at, is_same] for at, is_same in compared)
+        constant += sum(scorer.few[len(compared) - 1, at, outcome] for at, outcome in compared)
     of_pair = total, pair.distances, pair.swapped, pair.sparse
     features = [*of_pair, *by_field, *pair.measures.ravel(), *pair.extras]
     return (

@@ -25,11 +25,9 @@ def test_firms_are_found_and_the_words_are_named(suppliers):
     text = suppliers.identify({"company": "Globex Marine Corp"}).explain(
         {"company": "Globex Timber Corporation"}
     )
-    assert (
-        "both have globex, corp" in text
-        and "only one has" in text
-        and "timber" in text.split("only one has")[1]
-    )
+    assert "both have globex; only one has" in text and "timber" in text.split("only one has")[1]
+    text = suppliers.identify({"company": "Globex Marine"}).explain({"company": "Globbex Marine"})
+    assert "both have marine; written otherwise: globex, globbex" in text and "only one has" not in text
 
 
 def test_synonyms_are_kept_in_the_model_and_leave_the_records_as_given(suppliers, tmp_path):

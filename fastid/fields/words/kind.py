@@ -17,6 +17,7 @@ from fastid.fields.samples import ColumnSample
 from fastid.fields.several import BETWEEN, SeveralValues
 from fastid.fields.words.rarity import HEAVIEST, LIGHT_WORDS, common_words
 from fastid_ext.compare import WORDS, Outcome
+from fastid_ext.compare.credits import word_credits
 from fastid_ext.text.tidy import Tidier
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 LONGEST = 1000  # characters of a cell are read
 
 _MOST_NAMED = 3
+_LEAST_CREDIT = 0.4  # as in wording.pyx
 _NUMERALS = pairs(
     "ii:2 iii:3 iv:4 vii:7 viii:8 ix:9 xii:12 xiii:13 xiv:14 xv:15 xvi:16 xvii:17 xviii:18 xix:19 xx:20 "
     "one:1 two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 first:1 second:2 third:3 fourth:4 "
@@ -154,20 +156,15 @@ class WordsField(SeveralValues):
         return [word.lstrip("\"#$%&'()*+,-./") for word in _MARKS.sub(b"", value).decode().split()]
 
     def telling_words(self, ours: bytes, theirs: bytes) -> str:
-        """The rarest that both have, and that only one has."""
-        a, b = (dict.fromkeys(side.decode().split()) for side in (ours, theirs))
-        found = {
-            "both have": [w for w in a if w in b],
-            "only one has": [w for w in a | b if (w in a) != (w in b)],
-        }
-        lists = {
-            label: self.plain_words(
-                " ".join(sorted(words, key=lambda word: -ord(word[-1]))[:_MOST_NAMED]).encode()
-            )
-            for label, words in found.items()
-        }
-        return "".join(f"; {label} {', '.join(words)}" for label, words in lists.items() if words).replace(
-            "!", ""
+        """The rarest that both have, that they write otherwise, and that only one has."""
+        a, b = word_credits(*(side.partition(BETWEEN)[0] for side in (ours, theirs)))
+        shared = {word for word, *_ in a} & {word for word, *_ in b}
+        found: dict[str, dict[str, None]] = {"both have": {}, "written otherwise:": {}, "only one has": {}}
+        both, alike, lone = found.values()
+        for word, _, credit in sorted(a + b, key=lambda each: -each[1]):
+            (both if word in shared else alike if credit >= _LEAST_CREDIT else lone)[word] = None
+        return "".join(
+            f"; {label} {', '.join([*words][:_MOST_NAMED])}" for label, words in found.items() if words
         )
 
     def mistype(self, value: bytes, rng: Random) -> bytes:
