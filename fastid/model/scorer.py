@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastid.estimators.forest import Forest
-from fastid.fields.field import Role
+from fastid.fields.roles import Role
 from fastid.fields.schema import Schema
 from fastid.model.evidence import Evidence
 from fastid.model.weights import Weights

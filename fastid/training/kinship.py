@@ -21,7 +21,8 @@ from fastid_ext.compare import Outcome
 
 _ROUNDS = 40
 _DOUBT = 30.0  # how many pairs a first guess counts for
-_HELD = 1000.0  # and for how many records, that of the look-alikes
+_EXCLUSIVE_DOUBT = 300.0  # Else one pair of twins would teach that tax numbers are unreliable.
+_HELD = 1000.0  # for how many records the first guess of the look-alikes counts
 _UNSEEN = 0.002  # of a field's pairs, for each outcome that no simulated mistake gave
 _LEAST_HOLDERS = 0.3  # who are expected to have a value that no other record has
 _LEAST_OF_A_TITLE = 0.02  # An organisation or a thing is named so as to be told from the others.
@@ -248,7 +249,8 @@ class Kinship:
         roles = [field.role for field in self.fields]
         own = np.array(list(map(is_own, roles)))
         seen[_OWN, own] = seen[_OWN, own].sum(axis=0)
-        chances = (seen + _DOUBT * self.guessed) / (seen.sum(axis=2, keepdims=True) + _DOUBT)
+        doubts = np.c_[[_EXCLUSIVE_DOUBT if role.is_exclusive else _DOUBT for role in roles]]
+        chances = (seen + doubts * self.guessed) / (seen.sum(axis=2, keepdims=True) + doubts)
         unlike = differs(np.arange(N_OUTCOMES)) | (self.resembling > 0).any(axis=0)
         unlike[:, _UNRELATED] = True
         total = (chances[_OWN] * unlike).sum(axis=2, keepdims=True)

@@ -20,7 +20,8 @@ def holding(sample, model, *records):
 def test_the_copies_of_one_person_are_not_rivals(sample, model):
     index = holding(sample, model, MAN, MAN, MAN | {"first_name": "Corwyn", "phone": ""})
     match = index.identify(MAN)
-    assert match.id in ("x0", "x1", "x2") and match.probability > 0.95
+    # As rivals, each would have about a third. So small a model leaves a doubt of 1% to 7%, by its seed.
+    assert match.id in ("x0", "x1", "x2") and match.probability > 0.9
     assert sum(each.probability for each in match.candidates) > 1.5  # Each copy is likely the person.
     assert index.match([MAN])["probability"].to_pylist() == [match.probability]
 

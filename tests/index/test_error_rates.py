@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 import fastid
 from fastid.evaluation import evaluate
 from fastid.model.calibration import ErrorRates
+from fastid.sample import make_sample
 
 OLD_MODEL = Path(__file__).parents[1] / "fixtures" / "index1_model1" / "tiny.model"
 SUBSETS = [["first_name", "last_name"], ["last_name", "birth_date"], ["first_name", "last_name", "postcode"]]
@@ -27,14 +28,21 @@ def measured(index, sample, fields, **options):
     return evaluate(results, sample["truth"]).figures()
 
 
+@pytest.fixture(scope="module")
+def crowd(model):
+    """An index and a thousand strangers. Among the sample's 133, one or two by luck would break a cap."""
+    tables = make_sample(queries=3000, train=0)
+    return fastid.Index.build(tables["registry"], model=model), tables
+
+
 @pytest.mark.parametrize("fields", SUBSETS, ids="-".join)
-def test_a_subset_of_the_fields_is_served_capped_and_foretold(index, sample, fields):
+def test_a_subset_of_the_fields_is_served_capped_and_foretold(index, sample, crowd, fields):
     stated, _ = heard(lambda: index.error_rates(queries=sample["queries"].select(fields)))
     real = measured(index, sample, fields)
     assert real["f1"] > 0.8 and stated.frr > 2 * index.error_rates().frr
     assert stated.frr == pytest.approx(real["frr"], abs=0.075)  # three standard errors of 267 members
     assert stated.far == pytest.approx(real["far"], abs=0.06)
-    assert measured(index, sample, fields, max_far=0.02)["far"] <= 0.02 < real["far"]
+    assert measured(*crowd, fields, max_far=0.01)["far"] <= 0.01 < measured(*crowd, fields)["far"]
 
 
 def test_a_query_too_weak_for_the_cap_is_refused_even_by_its_perfect_copy(index, sample):

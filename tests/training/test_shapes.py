@@ -16,10 +16,6 @@ from fastid.training.census import Census
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 KNOWN_FAULTS = {
-    0: (
-        "too sure",
-        "With no births, a father and his junior are joined at a higher probability than is true.",
-    ),
     2: (
         "worse than with labels",
         "Sixty pairs do not show how often people move, so those who did stay apart.",
