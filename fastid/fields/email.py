@@ -43,6 +43,7 @@ class EmailField(TidiedValues):
     kind = "email"
     comparison = EMAILS
     outcomes = SLIPS | {
+        Outcome.TWO_SLIPS: "two or three slips apart",
         Outcome.WORDS_ALIKE: "the same but for dots or a tag",
         Outcome.SAME_START: "the same name at another provider",
         Outcome.SIMILAR: "a similar name",

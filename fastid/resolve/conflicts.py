@@ -84,6 +84,6 @@ def ruling_out(learned: Learned) -> np.ndarray:
 def outcomes_of(
     learned: Learned, ours: Records, left: np.ndarray, theirs: Records, right: np.ndarray
 ) -> np.ndarray:
-    """By pair and field. They do not depend on how common the values are."""
+    """By pair and field. With no counts, swapped names are read as the right side has them."""
     counts = np.zeros((len(left), learned.describer.n_counts), np.int64)
     return learned.describer.describe(ours, left, theirs, right, counts, counts, 1.0)[0]

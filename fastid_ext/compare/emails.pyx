@@ -9,6 +9,11 @@ from fastid_ext.compare.likeness cimport jaro_winkler
 from fastid_ext.text.records cimport Text, same_text
 
 
+cdef enum:
+    LABEL_SIZE = 3  # of what stands for a common domain, with the space before it
+    LONG_ADDRESS = 16
+
+
 cdef inline Text before(Text text, uint8_t mark) noexcept nogil:
     cdef Py_ssize_t size = 0
     while size < text.size and text.data[size] != mark:
@@ -37,8 +42,13 @@ cdef Outcome describe(Text a, Text b, Nicknames known, Measures* out) noexcept n
     cdef double likeness = jaro_winkler(box, other_box)
     out.likeness, out.gap = <float>likeness, edits
     out.overlap = <float>(1 - <double>edits / most if edits < TOP_LEVEL else 0)
-    if edits == 0 and min(domain.size, other_domain.size) > 4 and one_slip(a, b):  # A shorter one is a label.
-        return slip_kind(a, b)
+    # Two domains that are nearly the same are one, mistyped. A slip may also have moved the @.
+    if not same_text(domain, other_domain) and min(domain.size, other_domain.size) > LABEL_SIZE:
+        if one_slip(a, b):
+            return slip_kind(a, b)
+        # Three would also turn .com into .org, so then some must be in the mailbox.
+        if edits_between(a, b) <= 2 + (edits > 0 and min(a.size, b.size) >= LONG_ADDRESS):
+            return TWO_SLIPS
     if same_but_for_marks(before(box, c"+"), before(other_box, c"+")):
         return WORDS_ALIKE if same_text(domain, other_domain) else SAME_START
     if same_text(domain, other_domain):
@@ -46,8 +56,6 @@ cdef Outcome describe(Text a, Text b, Nicknames known, Measures* out) noexcept n
             return slip_kind(box, other_box)
         if edits == 2 and most >= 7:
             return TWO_SLIPS
-    elif edits == 1 and most >= 6 and edits_between(domain, other_domain) <= 1 + (domain.size > 12):
-        return TWO_SLIPS
     return SIMILAR if likeness >= 0.88 else DIFFERENT
 
 

@@ -56,11 +56,11 @@ cdef int compare_part(const Comparer* comparer, const Lexicon* lexicon, Text a, 
 
 
 cdef int likest_left(const Name* name, const int* homes, Text given) noexcept nogil:
-    # Of the words that have no part yet, the one most like the given name, or -1.
+    # Of the words that have no part yet, the last of those most like the given name, or -1.
     cdef int i, best = -1
     for i in range(name.n_words if given.size else 0):
         if homes[i] < 0 and (
-                best < 0 or jaro_winkler(name.words[i], given) > jaro_winkler(name.words[best], given)):
+                best < 0 or jaro_winkler(name.words[i], given) >= jaro_winkler(name.words[best], given)):
             best = i
     return best
 

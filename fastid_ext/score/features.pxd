@@ -27,6 +27,7 @@ cdef class PairDescriber:
     cdef readonly int n_fields, n_counts, n_extras
 
     cdef bint elsewhere(self, Text name, int field, const Text* other) noexcept nogil
+    cdef double fit_of_names(self, const int64_t* counts, int n_own) noexcept nogil
     cdef Outcome describe_text(self, Pair pair, int text, double count_scale, Measures* measures,
                                float* extras) noexcept nogil
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,

@@ -82,6 +82,15 @@ cdef class PairDescriber:
                 return True
         return False
 
+    cdef double fit_of_names(self, const int64_t* counts, int n_own) noexcept nogil:
+        # How usual a record's given and family names are in their columns. Swapped, they are less so.
+        cdef double fit = 1
+        cdef int part
+        for part in range(0, 3, 2):
+            if self.parts[part] >= 0:
+                fit *= 1 + max(counts[self.parts[part]] - n_own, 0)
+        return fit
+
     cdef Outcome describe_text(self, Pair pair, int text, double count_scale, Measures* measures,
                                float* extras) noexcept nogil:
         # `text` counts the weighed fields.
@@ -99,7 +108,7 @@ cdef class PairDescriber:
     cdef bint describe_pair(self, Pair pair, double count_scale, uint8_t* outcomes, Measures* measures,
                             float* extras) noexcept nogil:
         # Returns whether the given and the family name changed places.
-        cdef bint moved, swapped = False
+        cdef bint moved, swapped = False, turned = False
         cdef Text cells[2][3]
         cdef double word_counts[2][NAME_WORDS]
         cdef NameParts parts
@@ -116,6 +125,11 @@ cdef class PairDescriber:
         if field >= 0:
             describe_parts(self.comparers + field, self.known, &self.letters[0, 0, 0], cells[0], cells[1],
                            &parts)
+            if parts.swapped:
+                turned = self.fit_of_names(pair.our_counts, 0) > self.fit_of_names(pair.their_counts, 1)
+            if turned:  # Else a twin would seem to have the same given name, and another family name.
+                describe_parts(self.comparers + field, self.known, &self.letters[0, 0, 0], cells[1], cells[0],
+                               &parts)
             swapped = parts.swapped
         for field in range(self.n_fields):
             part = 0 if field == self.parts[0] else 1 if field == self.parts[1] else 2
@@ -144,7 +158,11 @@ cdef class PairDescriber:
             outcomes[field] = outcome
             if outcome != MISSING and outcome != MOVED:
                 theirs = max(pair.their_counts[field] - 1, 0)  # The candidate itself proves nothing.
-                ours = theirs if outcome == SAME or moved else max(pair.our_counts[field], 0)
+                ours = max(pair.our_counts[field], 0)
+                if moved and turned:
+                    theirs = ours
+                elif moved or outcome == SAME:
+                    ours = theirs
                 measures[field].common = log_holders(max(ours, theirs), count_scale)
                 measures[field].rare = measures[field].common if ours == theirs else (
                     log_holders(min(ours, theirs), count_scale))

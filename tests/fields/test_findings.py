@@ -24,7 +24,8 @@ def outcome_of(field, a, b):
     ("kind", "a", "b", "finding"),
     [
         ("phone", "502-441-7726", "441-7726", "one is part of the other, as without an area code"),
-        ("email", "tovaberg@fernhill.org", "tovberg@fernhil.org", "two slips apart"),
+        ("email", "tovaberg@fernhill.org", "tovberg@fernhil.org", "two or three slips apart"),
+        ("email", "tovaberg@fernhill.org", "tovaber@gfernhil.org", "two or three slips apart"),
         ("email", "ann@a-very-long-domain.example", "joe@a-very-long-domain.example", "different"),
         ("email", "ann.roe@example.org", "annroe+x@example.org", "the same but for dots or a tag"),
         ("email", "ann.roe@example.org", "ann.roe@example.com", "the same name at another provider"),

@@ -139,6 +139,16 @@ def test_names_in_the_wrong_field_are_noticed():
     assert describe(["name", "name"], queries[2:], [[b"robert", b"okafor"]])[0][0, 0] == Outcome.ELSEWHERE
 
 
+def test_a_twin_has_another_given_name_whichever_record_has_the_names_swapped():
+    sides = [[b"robert", b"okafor"], [b"okafor", b"jane"]]
+    counts = [[40, 9], [1, 1]]
+    outcomes, measures, swapped = describe(
+        ["name", "name"], sides, sides[::-1], query_counts=counts, counts=counts[::-1], parts=(0, -1, 1)
+    )
+    assert swapped.all() and outcomes.tolist() == [[Outcome.DIFFERENT, Outcome.SAME]] * 2
+    np.testing.assert_allclose(measures[:, 1, COMMON], np.log1p([9, 8]), rtol=1e-6)  # as a family name
+
+
 def test_a_frequency_leaves_out_the_candidate_itself():
     a, b = [[b"ann"], [b"ann"], [b""]], [[b"ann"], [b"eve"], [b"eve"]]
     _, measures, _ = describe(["name"], a, b, query_counts=[[9], [9], [0]], counts=[[9], [4], [4]], scale=0.5)
