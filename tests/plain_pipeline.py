@@ -51,9 +51,12 @@ def sparse_radius(searcher, filled, counts):
     ends = (np.where(filled, level, metric.tables[:, -1]) for level in (0, metric.tables.max(axis=1)))
     least, most = (np.sqrt(parts @ metric.matrix @ parts) for parts in ends)
     share = searcher.reach.shares[min(int(10 * least / most), 9)]
-    look_alikes = size * np.prod(np.maximum(counts[filled], 1) / size)
-    widened = share > 0 and filled.any() and look_alikes <= 300
-    return max(widened * (least + share * (most - least)), searcher.limits.radius)
+    commonest = np.argsort(-counts * filled, kind="stable")
+    shared = commonest[size * np.cumprod((counts * filled)[commonest] / size) > 300]
+    parts = np.where(filled, metric.tables.max(axis=1), metric.tables[:, -1])
+    parts[shared] = 0
+    widened = min(least + share * (most - least), np.sqrt(parts @ metric.matrix @ parts) - 1e-9)
+    return max(widened * (share > 0), searcher.limits.radius)
 
 
 def candidates(searcher, query, filled, counts, is_sparse, stored):

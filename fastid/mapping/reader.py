@@ -118,12 +118,10 @@ class Reader:
         columns = self.alignment.table(table)
         self._infer_orders(columns)
         threads = threads if len(table) > _THREADED_ROWS else 1
-        cleaned = list(
-            spread(partial(_cleaned, self.name, self.n_rows), zip(self.fields, columns, strict=True), threads)
-        )
-        if not self._quiet:
-            for field, column, values in zip(self.fields, columns, cleaned, strict=True):
-                self._count_doubts(field, column, values)
+        work, cleaned = partial(_cleaned, self.name, self.n_rows, self._quiet), []
+        for values, doubts in spread(work, zip(self.fields, columns, strict=True), threads):
+            cleaned.append(values)
+            self._doubts.update(doubts)
         nothing = Records(np.zeros(len(table) + 1, np.int64), np.zeros(0, np.uint8), 1)
         entities = nothing if self.entity_column is None else entities_in(table[self.entity_column])
         self.n_rows += len(table)
@@ -158,25 +156,13 @@ class Reader:
                     shown = "day/month" if order == "dmy" else "month/day"
                     notice(f"Reading {field.name!r} in {self.name} as {shown}.")
 
-    def _count_doubts(self, field: Field, column: pa.ChunkedArray, values: Records) -> None:
-        if field.is_words or field.comparison.top_level == 1:  # Any text is a value.
-            return
-        place = f"Column {field.name!r} of {self.name}".replace("{", "{{").replace("}", "}}")
-        raw, sizes = as_records(column), values.sizes()[:, 0]
-        lost = Counter(raw.take(np.flatnonzero((sizes == 0) & (raw.sizes()[:, 0] > 0))).column(0))
-        self._doubts[f"{place}: {{}} cells hold a placeholder or no {field.kind}, and count as missing."] += (
-            sum(count for cell, count in lost.items() if not says_nothing(cell.decode()))
-        )
-        if isinstance(field, DateField):
-            data = values.data[: sizes.sum()]
-            doubt = f"{place}: {{}} dates are partial or impossible; their known parts count."
-            self._doubts[doubt] += _n_partial(data[data != BETWEEN[0]].reshape(-1, 8))
 
-
-def _cleaned(name: str, first_row: int, job: tuple[Field, pa.ChunkedArray]) -> Records:
+def _cleaned(
+    name: str, first_row: int, quiet: bool, job: tuple[Field, pa.ChunkedArray]
+) -> tuple[Records, dict[str, int]]:
     field, column = job
     try:
-        return field.read_column(column)
+        values = field.read_column(column)
     except InputError:
         for row, text in enumerate(column.to_pylist(), first_row + 1):
             try:
@@ -184,6 +170,23 @@ def _cleaned(name: str, first_row: int, job: tuple[Field, pa.ChunkedArray]) -> R
             except InputError as error:
                 raise InputError(f"In row {row:,}, column {field.name!r} of {name}: {error}") from None
         raise
+    return values, {} if quiet else _doubts_of(name, field, column, values)
+
+
+def _doubts_of(name: str, field: Field, column: pa.ChunkedArray, values: Records) -> dict[str, int]:
+    """Each notice, with the count that goes into it."""
+    if field.is_words or field.comparison.top_level == 1:  # Any text is a value.
+        return {}
+    place = f"Column {field.name!r} of {name}".replace("{", "{{").replace("}", "}}")
+    raw, sizes = as_records(column), values.sizes()[:, 0]
+    lost = Counter(raw.take(np.flatnonzero((sizes == 0) & (raw.sizes()[:, 0] > 0))).column(0))
+    n_lost = sum(count for cell, count in lost.items() if not says_nothing(cell.decode()))
+    doubts = {f"{place}: {{}} cells hold a placeholder or no {field.kind}, and count as missing.": n_lost}
+    if isinstance(field, DateField):
+        data = values.data[: sizes.sum()]
+        doubt = f"{place}: {{}} dates are partial or impossible; their known parts count."
+        doubts[doubt] = _n_partial(data[data != BETWEEN[0]].reshape(-1, 8))
+    return doubts
 
 
 def _n_partial(dates: np.ndarray) -> int:

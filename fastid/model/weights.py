@@ -62,11 +62,13 @@ def departs(outcomes: np.ndarray) -> np.ndarray:
     return (_STATES.take(outcomes) >= 2) & ~np.isin(outcomes, _PARTIAL)
 
 
-def couple_cells(outcomes: np.ndarray) -> np.ndarray:
-    """For each pair of records and couple of fields, its position in the flattened `couples`."""
+def couple_cells(outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's pattern of states; and by pattern and couple, its position in the flattened `couples`."""
     first, second, starts = _couples(outcomes.shape[1])
-    states = _STATES.take(outcomes)
-    return states.take(first, axis=1) * N_STATES + states.take(second, axis=1) + starts
+    states = _STATES.take(outcomes[:, :COUPLED_FIELDS])
+    keys = states @ N_STATES ** np.arange(states.shape[1])
+    _, rows, patterns = np.unique(keys, return_index=True, return_inverse=True)
+    return patterns, states[rows].take(first, axis=1) * N_STATES + states[rows].take(second, axis=1) + starts
 
 
 def n_couples(n_fields: int) -> int:

@@ -57,21 +57,26 @@ def fit_linear(
     spreads: np.ndarray,
     start: np.ndarray | None = None,
     max_steps: int = 100,
+    basis: Any = None,
 ) -> np.ndarray:
     """The x for which `offset + design @ x` fits best, under a normal prior of mean 0 and these spreads.
 
-    `design` is an array, which may be sparse.
+    `design` is an array, which may be sparse. With a `basis`, it stands for `design @ basis`.
     """
     from scipy.optimize import minimize
+    from scipy.sparse import eye_array
 
     start = np.zeros(len(spreads)) if start is None else start
-    squared = (design * design).T @ (loss.curvatures(offset + design @ start) + 1e-3)
+    basis = eye_array(len(spreads), format="csr") if basis is None else basis
+    design_t, basis_t = design.T, basis.T
+    squared = basis_t @ ((design**2).T @ (loss.curvatures(offset + design @ (basis @ start)) + 1e-3))
     units = 1 / np.sqrt(squared + spreads**-2.0)  # in which the loss bends about equally along every axis
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         x = point * units
-        value, slopes = loss(offset + design @ x)
-        return value + float(np.square(x / spreads).sum()) / 2, (design.T @ slopes + x / spreads**2) * units
+        value, slopes = loss(offset + design @ (basis @ x))
+        gradient = basis_t @ (design_t @ slopes) + x / spreads**2
+        return value + float(np.square(x / spreads).sum()) / 2, gradient * units
 
     # SciPy's tolerance is relative to the loss.
     options = {"maxiter": max_steps, "maxcor": 8, "ftol": _LEAST_GAIN / max(objective(start / units)[0], 1.0)}

@@ -94,7 +94,7 @@ class WeightFit:
     """Corrections to the counted weights, as one linear problem that can be solved for any of the lists."""
 
     def __init__(self, counted: Weights, lists: Lists) -> None:
-        from scipy.sparse import csr_array
+        from scipy.sparse import block_diag, csr_array, eye_array
 
         evidence, n_fields = lists.evidence, len(counted.levels)
         self._counted, self._lists = counted, lists
@@ -116,7 +116,6 @@ class WeightFit:
                 centred,
                 np.tile(_SLOPE_SPREADS, n_cells),
             ),
-            (couple_cells(evidence.outcomes), 1.0, np.full(counted.couples.size, _COUPLE_SPREAD)),
             (evidence.swapped[:, None].astype(int), 1.0, np.full(2, _CONSTANT_SPREAD)),
             (
                 np.tile(np.arange(len(self._means)), (n_pairs, 1)),
@@ -125,8 +124,15 @@ class WeightFit:
                 / (np.sqrt(np.square(evidence.extras - self._means).sum(axis=0) / max(n_pairs, 1)) + 0.2),
             ),
         ]
-        self._spreads = np.concatenate([spreads for *_, spreads in blocks])
+        # The couples would be most of the design, but few pairs differ in them. So it holds their pattern.
+        patterns, coupled = couple_cells(evidence.outcomes)
+        blocks.append((patterns[:, None], 1.0, np.zeros(len(coupled))))
         self._ends = np.cumsum([len(spreads) for *_, spreads in blocks])
+        couples = np.full(counted.couples.size, _COUPLE_SPREAD)
+        self._spreads = np.concatenate([*(spreads for *_, spreads in blocks[:-1]), couples])
+        starts = np.arange(len(coupled) + 1) * coupled.shape[1]
+        by_pattern = csr_array((np.ones(coupled.size), coupled.ravel(), starts), (len(coupled), len(couples)))
+        self._basis = block_diag([eye_array(self._ends[-2]), by_pattern], "csr")
         width = sum(int(np.prod(columns.shape[1:])) for columns, *_ in blocks)
         indices, data = np.empty((n_pairs, width), np.int32), np.empty((n_pairs, width))
         at = 0
@@ -145,10 +151,11 @@ class WeightFit:
         kept = weights > 0
         pairs = np.flatnonzero(kept[self._lists.list_of])
         loss = self._lists.select(kept).loss(weights[kept])
-        return fit_linear(self._design[pairs], self._offset[pairs], loss, self._spreads, start, _MAX_STEPS)
+        design = self._design if kept.all() else self._design[pairs]
+        return fit_linear(design, self._offset[pairs], loss, self._spreads, start, _MAX_STEPS, self._basis)
 
     def weights(self, corrections: np.ndarray) -> Weights:
-        factors, levels, slopes, couples, constants, extras = np.split(corrections, self._ends[:-1])
+        factors, levels, slopes, constants, extras, couples = np.split(corrections, self._ends[:-1])
         counted, slopes = self._counted, slopes.reshape(self._centres.shape)
         return Weights(
             counted.levels * (1 + factors[:, None])

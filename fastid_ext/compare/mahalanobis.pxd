@@ -68,14 +68,17 @@ cdef inline double distance_at(const Form* form, int field, double level) noexce
 cdef inline double combine(const double* matrix, const double* distances, int n_fields) noexcept nogil:
     # With no negative entry, and one order of operations, the result rises with every distance even
     # after rounding. So lower bounds on the fields give a lower bound on D.
-    cdef int i, j
-    cdef double part, total = 0
-    for i in range(n_fields):
+    cdef double pulls[MAX_FIELDS]  # summed side by side, so that no addition waits for the last
+    cdef double total = 0
+    cdef Py_ssize_t i, j
+    for j in range(n_fields):
+        pulls[j] = matrix[j] * distances[0]
+    for i in range(1, n_fields):
         if distances[i] != 0:
-            part = 0
             for j in range(n_fields):
-                part += matrix[i * n_fields + j] * distances[j]
-            total += distances[i] * part
+                pulls[j] += matrix[i * n_fields + j] * distances[i]
+    for j in range(n_fields):
+        total += distances[j] * pulls[j]
     return sqrt(total) if not total < 0 else 0
 
 

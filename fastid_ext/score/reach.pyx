@@ -1,7 +1,5 @@
 """Which queries are sparse, and how far they are searched."""
 
-from libc.math cimport log
-
 from fastid_ext.compare.comparison cimport N_LEVELS, NO_LEVEL
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Mahalanobis, combine, table_value
 
@@ -14,16 +12,43 @@ cdef enum:
 N_STEPS = STEPS
 
 
+cdef double furthest(const Form* form, int field, bint is_filled) noexcept nogil:
+    cdef double most = table_value(form, field, NO_LEVEL)
+    cdef int level
+    for level in range(N_LEVELS if is_filled else 0):
+        most = max(most, table_value(form, field, level))
+    return most
+
+
 cdef int span(const Form* form, const uint8_t* filled, double* least, double* most) noexcept nogil:
     cdef double parts[2][MAX_FIELDS]
-    cdef int field, level
+    cdef int field
     for field in range(form.n_fields):
-        parts[0][field] = parts[1][field] = 0 if filled[field] else table_value(form, field, NO_LEVEL)
-        for level in range(N_LEVELS if filled[field] else 0):
-            parts[1][field] = max(parts[1][field], table_value(form, field, level))
+        parts[0][field] = 0 if filled[field] else table_value(form, field, NO_LEVEL)
+        parts[1][field] = furthest(form, field, filled[field])
     least[0] = combine(form.matrix, parts[0], form.n_fields)
     most[0] = combine(form.matrix, parts[1], form.n_fields)
     return min(<int>(least[0] * STEPS / max(most[0], 1e-300)), STEPS - 1)
+
+
+cdef double distance_of_crowd(const Form* form, const uint8_t* filled, const int64_t* counts,
+                              double n_records) noexcept nogil:
+    # Hundreds of records share the query's commonest few values by chance, and none is further than this.
+    cdef double parts[MAX_FIELDS]
+    cdef uint8_t left[MAX_FIELDS]
+    cdef double crowd = n_records + 1
+    cdef int field, commonest
+    for field in range(form.n_fields):
+        parts[field], left[field] = furthest(form, field, filled[field]), filled[field]
+    while True:
+        commonest = -1
+        for field in range(form.n_fields):
+            if left[field] and (commonest < 0 or counts[field] > counts[commonest]):
+                commonest = field
+        if commonest < 0 or crowd * counts[commonest] <= MOST_LOOK_ALIKES * (n_records + 1):
+            return combine(form.matrix, parts, form.n_fields)
+        crowd *= counts[commonest] / (n_records + 1)
+        parts[commonest], left[commonest] = 0, False
 
 
 cdef const uint8_t[:, ::1] flags_of(filled, Py_ssize_t n_fields):
@@ -58,16 +83,11 @@ cdef class Radii:
 
     cdef double radius(self, const Form* form, const uint8_t* filled, const int64_t* counts,
                        double n_records) noexcept nogil:
-        # 0 if hundreds of records would fit as well as any, as they do a lone sex or city.
+        # It stops short of any crowd that fits the query alike, as those of its sex and city do.
         cdef double least, most, share = self.shares[span(form, filled, &least, &most)]
-        cdef double size = log(n_records + 1), log_look_alikes = size
-        cdef int field, n_filled = 0
-        for field in range(form.n_fields):
-            if filled[field]:
-                log_look_alikes, n_filled = log_look_alikes + log(max(counts[field], 1)) - size, n_filled + 1
-        if share > 0 and n_filled and log_look_alikes <= log(MOST_LOOK_ALIKES):
-            return least + share * (most - least)
-        return 0
+        if not share > 0:
+            return 0
+        return min(least + share * (most - least), distance_of_crowd(form, filled, counts, n_records) - 1e-9)
 
     def are_sparse(self, filled):
         cdef const uint8_t[:, ::1] flags = flags_of(filled, self.surprises.shape[0])
