@@ -20,7 +20,7 @@ from fastid_ext.score.weighing cimport MAX_COUNTS, MAX_EXTRAS, Case, Sheet, Weig
 from fastid_ext.search.engines cimport run_query
 from fastid_ext.search.findings cimport Findings, Buffer
 from fastid_ext.search.nearest cimport compare
-from fastid_ext.search.query cimport Hit, Query, load_query, start_query
+from fastid_ext.search.query cimport Hit, Query, fetch_hits, load_query, start_query
 from fastid_ext.search.scan cimport Progress
 from fastid_ext.text.records cimport Cells, Records, Text, check_pairs, check_rows
 
@@ -173,6 +173,7 @@ cdef class Pipeline(Weigher):
                     Verdict* verdict) noexcept nogil:
         cdef Contest* contest = &verdict.contest
         cdef Py_ssize_t i
+        fetch_hits(hits, n_hits)
         self.place_in_band(case, verdict)
         cdef double prior = in_band(self.priors, verdict)
         for i in range(n_hits):

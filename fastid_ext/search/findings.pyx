@@ -5,6 +5,7 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
 from fastid_ext.index.segment cimport stored
+from fastid_ext.search.query cimport fetch_hits
 from fastid_ext.text.records cimport Records, Text
 
 import numpy as np
@@ -62,6 +63,7 @@ cdef class Findings:
 
     cdef int add(self, const Query* query) except -1 nogil:
         cdef Py_ssize_t i
+        fetch_hits(query.hits, query.n_hits * self.copies)
         for i in range(query.n_hits):
             self.add_hit(query.hits + i)
         self.n_hits += query.n_hits

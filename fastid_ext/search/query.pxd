@@ -4,8 +4,9 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from fastid_ext.compare.comparison cimport BIT_WORDS
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Form
+from fastid_ext.index.dictionary cimport value_of
 from fastid_ext.index.segment cimport Rows
-from fastid_ext.index.sketch cimport SketchProbe
+from fastid_ext.index.sketch cimport SketchProbe, prefetch
 from fastid_ext.text.records cimport Cells, Text
 from fastid_ext.text.values cimport MAX_VALUES
 
@@ -64,6 +65,24 @@ cdef struct Query:
     double known_distance
     int64_t n_visited  # rows that a filter looked at
     int64_t n_compared  # distances computed
+
+
+cdef inline void fetch_hits(const Hit* hits, Py_ssize_t n_hits) noexcept nogil:
+    # Each step to a stored value is a cache miss, so all the cells take it together.
+    cdef const Rows* segment
+    cdef const uint32_t* codes
+    cdef Py_ssize_t i, column
+    cdef int step
+    for step in range(2):
+        for i in range(n_hits):
+            segment = hits[i].segment
+            codes = segment.codes + hits[i].row * segment.width
+            for column in range(segment.width - 2):
+                if step:
+                    prefetch(value_of(segment.columns + column, codes[column]).data)
+                else:
+                    prefetch(segment.columns[column].offsets + codes[column])
+                    prefetch(segment.columns[column].starts + codes[column])
 
 
 cdef void start_query(Query* query, const Form* form, Py_ssize_t k, double margin) noexcept nogil
