@@ -179,14 +179,15 @@ class Calibration:
 
         Queries that prove too little to be accepted lower the rate, and make no other query safer.
         """
-        counted, far, luck = self._false_accepts(crowding, factor)
-        holds = (far + luck <= max_far) & (far <= max_far * (1 - counted.frr))
+        counted, likely_far, most_far = self._false_accepts(crowding, factor)
+        # Where few are accepted, the count would turn on a single stranger.
+        holds = (most_far <= max_far) & (likely_far <= max_far * (1 - counted.frr))
         return float(counted.threshold[np.flatnonzero(holds)[-1]])
 
     def precise_threshold(self, crowding: float, factor: float, least: float) -> float:
         """The lowest at which the share `least` of the matches are right."""
-        counted, far, luck = self._false_accepts(crowding, factor)
-        wrong = counted.fcr + (far + luck) / (factor * crowding)  # for each member
+        counted, _, most_far = self._false_accepts(crowding, factor)
+        wrong = counted.fcr + most_far / (factor * crowding)  # for each member
         holds = (1 - counted.frr) * (1 - least) >= wrong * least
         return float(counted.threshold[np.flatnonzero(holds)[-1]])
 
@@ -195,4 +196,4 @@ class Calibration:
         # many queries can show, only the odds are left to go by.
         counted, smoothed = (self.curves(crowding, factor, trust=trust) for trust in (0.0, _TRUST))
         luck = _LUCK * np.sqrt(counted.far * crowding / self.n_strangers)
-        return counted, np.maximum(counted.far, smoothed.far), luck
+        return counted, smoothed.far, np.maximum(counted.far, smoothed.far) + luck
