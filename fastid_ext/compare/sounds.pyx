@@ -13,16 +13,16 @@ from fastid_ext.text.records cimport hash_step
 cdef bytes SPELLINGS = (
     b"chr=kr ch=C cz=C ck=k ce=se ci=si cy=si c=k dzh=j dj=j dh=d ee=i gh=g kh=h oo=u ou=u ph=f q=k "
     b"shch=s sch=s sh=s sz=s tsch=C tch=C th=t ts=s tz=s w=v x=ks y=i zh=j z=s ")
-cdef const char* ALL_COMPARER = SPELLINGS
-cdef bytes FIRST_COMPARER = bytes([(b" " + SPELLINGS).find(b" %c" % letter) + 1 for letter in range(256)])
-cdef const uint8_t* FIRST_RULE_OF = FIRST_COMPARER  # counted from 1
+cdef const char* ALL_RULES = SPELLINGS
+cdef bytes FIRST_RULES = bytes([(b" " + SPELLINGS).find(b" %c" % letter) + 1 for letter in range(256)])
+cdef const uint8_t* FIRST_RULE_OF = FIRST_RULES  # counted from 1
 cdef bytes CONSONANTS = bytes.maketrans(b"Cjgdpflaeiouhv", b"ssktbbr\0\0\0\0\0\0\0")
 cdef const uint8_t* CONSONANT_OF = CONSONANTS
 
 
 cdef inline Py_ssize_t respell(Text rest, const char** sound) noexcept nogil:
     # How many letters at the start of `rest` have another spelling, which `sound` then points to.
-    cdef const char* rule = ALL_COMPARER + FIRST_RULE_OF[rest.data[0]] - 1
+    cdef const char* rule = ALL_RULES + FIRST_RULE_OF[rest.data[0]] - 1
     cdef Py_ssize_t n
     while rule[0] == rest.data[0]:
         n = 0

@@ -4,15 +4,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define fastid_prefetch(address) __builtin_prefetch(address)
-    #else
-    #define fastid_prefetch(address) ((void)0)
-    #endif
-    """
-    void fastid_prefetch(const void* address) noexcept nogil
+from fastid_ext.index.sketch cimport prefetch
 
 cdef enum:
     N_BINS = 256
@@ -150,8 +142,8 @@ def split_rows(
             memset(&histograms[slot, 0], 0, 2 * n_bins[features[slot]] * sizeof(double))
         for at in range(n_rows):
             row = rows[min(at + AHEAD, n_rows - 1)]
-            fastid_prefetch(&bins[row, 0])
-            fastid_prefetch(&bins[row, bins.shape[1] - 1])
+            prefetch(&bins[row, 0])
+            prefetch(&bins[row, bins.shape[1] - 1])
             row = rows[at]
             pair, weight, histogram = &bins[row, 0], weights[row], &histograms[0, same[row] != 0]
             for slot in range(n_features):

@@ -16,7 +16,7 @@ from libc.string cimport memcpy, memset
 
 from fastid_ext.compare.comparison cimport TOP_LEVEL
 from fastid_ext.compare.mahalanobis cimport MAX_FIELDS, Form, Mahalanobis, combine, field_distance
-from fastid_ext.compare.mahalanobis cimport table_value
+from fastid_ext.compare.mahalanobis cimport distance_at, table_value
 from fastid_ext.index.dictionary cimport value_of
 from fastid_ext.index.segment cimport SegmentView, is_metric_in, stored
 from fastid_ext.index.sketch cimport sketch_filter
@@ -186,7 +186,7 @@ cdef void filter_on_axes(Query* query, const Rows* segment, int field, const uin
     n_near = keep_within(query.cpu, segment, True, steps, reach * reach, near, n)
     for i in range(n_near):
         consider(query, segment, near[i])
-    left = query.radius - form.tangent[field] * value_at(form, field, level)
+    left = query.radius - form.tangent[field] * distance_at(form, field, level)
     if left < 0 and segment.columns[field].n_rows == segment.n_rows:  # No vector is missing.
         return
     for i in range(n):
@@ -208,12 +208,6 @@ cdef inline int sketched(Query* query, const Rows* segment, const uint32_t* rows
     cdef uint32_t sums[BLOCK]
     return <int>sketch_filter(query.cpu, &query.probe, segment.sketches, <uint32_t>segment.n_rows, rows,
                               <uint32_t>first, n, limit, kept, sums)
-
-
-cdef inline double value_at(const Form* form, int field, double level) noexcept nogil:
-    cdef int whole = min(<int>level, TOP_LEVEL - 1)
-    cdef double low = table_value(form, field, whole)
-    return low + (level - whole) * (table_value(form, field, whole + 1) - low)
 
 
 cdef double level_beyond(const Form* form, int field, double radius) noexcept nogil:
