@@ -70,7 +70,7 @@ def model_from(saved: dict[str, Any]) -> Learned:
         saved["max_far"],
         saved["population"] and Population(**saved["population"]),
         saved["letters"],
-        saved["link_radius"],
+        saved.get("link_radius"),
     )
     _check(learned)
     return learned
@@ -83,7 +83,7 @@ def _scorer_from(saved: dict[str, Any], features: dict[str, list[str]], fields: 
         Forest.from_arrays(trees, len(features["inputs"]))  # It checks them.
         read = _places(features["inputs"], inputs)[trees["feature"]]
         forest = Forest.from_arrays(trees | {"feature": read}, len(inputs))
-    return replace(Scorer.of(weights, fields), forest=forest, blend=saved["blend"], few=saved["few"])
+    return replace(Scorer.of(weights, fields), forest=forest, blend=saved["blend"], few=saved.get("few"))
 
 
 def weights_from(saved: dict[str, np.ndarray], features: dict[str, list[str]], fields: Schema) -> Weights:
