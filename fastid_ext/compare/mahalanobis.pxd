@@ -70,15 +70,18 @@ cdef inline double combine(const double* matrix, const double* distances, int n_
     # after rounding. So lower bounds on the fields give a lower bound on D.
     cdef double pulls[MAX_FIELDS]  # summed side by side, so that no addition waits for the last
     cdef double total = 0
-    cdef Py_ssize_t i, j
-    for j in range(n_fields):
-        pulls[j] = matrix[j] * distances[0]
-    for i in range(1, n_fields):
-        if distances[i] != 0:
-            for j in range(n_fields):
-                pulls[j] += matrix[i * n_fields + j] * distances[i]
-    for j in range(n_fields):
-        total += distances[j] * pulls[j]
+    cdef Py_ssize_t i, j, n, first = 0
+    while first < n_fields:  # Only a caller's own matrix is so wide that it takes several turns.
+        n = min(n_fields - first, <Py_ssize_t>MAX_FIELDS)
+        for j in range(n):
+            pulls[j] = matrix[first + j] * distances[0]
+        for i in range(1, n_fields):
+            if distances[i] != 0:
+                for j in range(n):
+                    pulls[j] += matrix[i * n_fields + first + j] * distances[i]
+        for j in range(n):
+            total += distances[first + j] * pulls[j]
+        first += n
     return sqrt(total) if not total < 0 else 0
 
 

@@ -194,3 +194,10 @@ def test_bad_input_is_named_without_its_data(call, message):
     with pytest.raises(InputError, match=message) as raised:
         call()
     assert "Secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("width", [1, 128, 129, 600])
+def test_mahalanobis_takes_more_distances_than_a_model_has_fields(width):
+    rng = np.random.default_rng(width)
+    parts, root = rng.random((3, width)), rng.normal(size=(width, width))
+    assert mahalanobis(parts, root @ root.T) == pytest.approx(np.linalg.norm(parts @ root, axis=1))
